@@ -1,0 +1,37 @@
+"""The errors that a user can meet. Each message is one or two plain lines."""
+
+
+class CrawlerError(Exception):
+    """The base of our errors. A command prints the message and exits with `exit_code`."""
+
+    exit_code = 1
+
+
+class BadUsage(CrawlerError):
+    """An argument, a setting or an input file is wrong."""
+
+    exit_code = 2
+
+
+class StorageError(CrawlerError):
+    """A database or the raw-page store can't be used, and waiting won't help."""
+
+
+class StorageUnavailable(StorageError):
+    """A database or the raw-page store is out of reach or busy, and may come back."""
+
+
+class UnreadablePage(CrawlerError):
+    """A page is not in a layout that we understand."""
+
+
+class WrongPage(CrawlerError):
+    """A page is understood, but is not the kind that was asked for."""
+
+
+class LimitExceeded(CrawlerError):
+    """A page is past one of the limits in `crawler.limits`."""
+
+
+class ProcessingFailed(CrawlerError):
+    """Work on a page raised, hung or killed its worker process."""

@@ -1,0 +1,1 @@
+"""Bytes in, facts out. Imports no Scrapy, so worker processes start quickly."""

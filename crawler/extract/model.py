@@ -1,0 +1,69 @@
+"""What the extractors return."""
+
+from dataclasses import dataclass, field
+from typing import Literal, NamedTuple
+
+
+class Link(NamedTuple):
+    """A README's link to another repository, or a list's entry that names none."""
+
+    target: str | None  # OWNER/NAME as the README spells it
+    url: str
+    kind: Literal["entry", "mention"]
+    title: str | None
+    description: str | None
+    section: tuple[str, ...]
+
+
+@dataclass(slots=True)
+class Readme:
+    """A README, or a Markdown sub-page of a list."""
+
+    links: list[Link] = field(default_factory=list)
+    # Markdown files of the same repository that may hold more entries, as "REF/PATH".
+    sub_pages: list[str] = field(default_factory=list)
+    # Links that look like repositories and are not: sponsors, topics, gists, look-alike hosts.
+    near_misses: list[str] = field(default_factory=list)
+    text: str = ""
+
+
+@dataclass(slots=True)
+class Repository:
+    """What a repository's home page says. None is for what it does not say."""
+
+    repo: str
+    id: int
+    description: str | None = None
+    homepage: str | None = None
+    stars: int | None = None
+    forks: int | None = None
+    topics: list[str] = field(default_factory=list)
+    language: str | None = None
+    license: str | None = None
+    archived: bool = False
+    fork_of: str | None = None
+    created_at: str | None = None
+    pushed_at: str | None = None
+    is_list: bool = False
+    readme_truncated: bool = False
+    # Where the README itself is, as "REF/PATH".
+    readme_file: str | None = None
+    readme: Readme = field(default_factory=Readme)
+
+
+@dataclass(slots=True)
+class WebPage:
+    """What a page of any site says."""
+
+    title: str | None
+    text: str
+    # A digest of all the visible text, which `text` may hold only the start of.
+    text_digest: str
+    links: list[str]
+    nofollow: bool
+
+
+class SitemapEntry(NamedTuple):
+    url: str
+    lastmod: str | None
+    is_sitemap: bool
