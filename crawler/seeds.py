@@ -1,0 +1,205 @@
+"""Seeds, from the command line and from a file as people save it."""
+
+import codecs
+import csv
+import re
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+from crawler.errors import BadUsage
+
+Parse = Callable[[str], str | None]
+
+# Words that head a column of seeds, the likeliest first.
+_COLUMN_WORDS = [
+    re.compile(word)
+    for word in ("seeds?", "repo(s|sitory|sitories)?", "urls?", "links?", "github", "(web)?sites?")
+]
+_MAX_TITLE_ROWS = 10
+_DELIMITERS = "\t,;|"
+_INVISIBLE = re.compile(r"[\ufeff\u200b\u200e\u200f\u2060\x1a]")
+_HTML_COMMENT = re.compile(r"<!--.*?-->", re.S)
+_IGNORED_LINE = re.compile(r"""[\s"]*(#(?![,;\t])|//\s|```)|[-=*_|:,;"\s]*$""")
+_TRAILING_COMMENT = re.compile(r"\s(#|//\s).*", re.S)
+_BULLET = re.compile(r"(?:(?:[-*+•>]|\d+[.)]|\[[ xX]\])\s+)+")
+_IMAGE = re.compile(r"!\[[^\]]*\]\([^)]*\)")
+_LINK_TARGET = re.compile(r"\]\(\s*<?((?:[^\s()<>]|\([^\s()]*\))+)")
+_URL = re.compile(r"https?://(?:[^\s<>\"`()|]|\([^\s()]*\))+", re.I)
+_DESCRIPTION = re.compile(r"\s+[-–—]\s.*|:\s.*|\s+\(.*", re.S)
+_QUOTES = "\"'`*<>“”‘’"
+
+
+class _Candidate(NamedTuple):
+    line: int
+    text: str
+
+
+class _Row(NamedTuple):
+    line: int
+    cells: list[str]
+
+    def cell(self, column: int) -> str:
+        return self.cells[column] if column < len(self.cells) else ""
+
+
+def read_seeds(seeds: str | None, seeds_file: str | None, parse: Parse, expected: str) -> list[str]:
+    """Return the seeds, each once and in order.
+
+    `parse` turns a candidate into a seed, or None if it is not one. `expected` says what a seed
+    looks like, for error messages.
+    """
+    found: list[str] = []
+    if seeds is not None:
+        found += _from_argument(seeds, parse, expected)
+    if seeds_file is not None:
+        found += _from_file(seeds_file, parse, expected)
+    return list(dict.fromkeys(found))
+
+
+def _from_argument(seeds: str, parse: Parse, expected: str) -> Iterator[str]:
+    values = [value.strip() for value in seeds.split(",") if value.strip()]
+    if not values:
+        raise BadUsage(f"seeds is empty: expected {expected}")
+    for value in values:
+        if not (seed := parse(value)):
+            raise BadUsage(f"seeds: can't read {value!r:.200}: expected {expected}")
+        yield seed
+
+
+def _from_file(name: str, parse: Parse, expected: str) -> list[str]:
+    text = _HTML_COMMENT.sub(lambda comment: "\n" * comment[0].count("\n"), _read_text(name))
+    lines = re.split(r"\r*\n|\r", _INVISIBLE.sub("", text))
+    seeds: list[str] = []
+    cells = _table_cells(lines, parse)
+    for line, candidate in _list_items(lines) if cells is None else cells:
+        found = _seeds_in(candidate, parse)
+        if found is None:
+            value = (candidate or lines[line - 1]).strip()
+            raise BadUsage(f"{name}, line {line}: can't read {value!r:.200}: expected {expected}")
+        seeds += found
+    if not seeds:
+        raise BadUsage(f"seeds_file {name} has no seeds: expected {expected}, one a line")
+    return seeds
+
+
+def _read_text(name: str) -> str:
+    if not name.strip():
+        raise BadUsage("seeds_file is empty: expected the name of a file")
+    try:
+        data = Path(name).expanduser().read_bytes()
+    except (OSError, ValueError, RuntimeError) as error:
+        reason = getattr(error, "strerror", error)
+        raise BadUsage(f"seeds_file {name} can't be read: {reason}") from None
+    if data.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"\x1f\x8b")):
+        raise BadUsage(f"seeds_file {name} is a spreadsheet or an archive: save it as CSV or text")
+    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        return data.decode("utf-16", "replace")
+    if b"\0" in data.rstrip(b"\0"):
+        # Seeds are mostly ASCII, so the side that the zero bytes are on gives the byte order.
+        big_endian = data[::2].count(0) > data[1::2].count(0)
+        return data.decode("utf-16-be" if big_endian else "utf-16-le", "replace")
+    try:
+        return data.decode()
+    except UnicodeDecodeError:
+        return data.decode("cp1252", "replace")
+
+
+def _list_items(lines: list[str]) -> list[_Candidate]:
+    numbered = (_Candidate(number, line) for number, line in enumerate(lines, 1))
+    return [candidate for candidate in numbered if not _IGNORED_LINE.match(candidate.text)]
+
+
+def _seeds_in(text: str, parse: Parse) -> list[str] | None:
+    """Return the seeds of one line or cell, or None if it can't be read."""
+    text = text.strip()
+    if bullet := _BULLET.match(text):
+        text = text[bullet.end() :]
+    if targets := _LINK_TARGET.findall(_IMAGE.sub("", text)):
+        if all(target.startswith("#") for target in targets):
+            return []  # A table of contents.
+        return _first_seed([target for target in targets if not target.startswith("#")], parse)
+    text = _DESCRIPTION.sub("", whole := _TRAILING_COMMENT.sub("", text))
+    # A comma inside a URL is part of it, unless another URL follows.
+    separators = r"\s+|[,;](?=\s|$|https?://)" if "://" in text else r"[\s,;]+"
+    words = [word.strip(_QUOTES) for word in re.split(separators, text) if word]
+    if words and (len(words) == 1 or all("/" in word or "." in word for word in words)):
+        seeds = [seed for word in words if (seed := parse(word))]
+        if len(seeds) == len(words) and (text == whole or "/" in text or "://" not in whole):
+            return seeds
+    return _first_seed([url.rstrip(".,;:*") for url in _URL.findall(whole)], parse)
+
+
+def _first_seed(candidates: list[str], parse: Parse) -> list[str] | None:
+    return next(([seed] for seed in map(parse, candidates) if seed), None)
+
+
+def _table_cells(lines: list[str], parse: Parse) -> list[_Candidate] | None:
+    """Return the seed column of a CSV, TSV or Markdown table, or None if this is no table."""
+    tables = [_rows(lines, delimiter) for delimiter in _DELIMITERS]
+    tables.sort(key=lambda rows: -sum(len(row.cells) > 1 for row in rows))
+    for rows in tables:
+        for index, row in enumerate(rows[:_MAX_TITLE_ROWS]):
+            if _has_seed(row, parse):
+                break
+            if named := _named_columns(row):
+                # Files joined end to end repeat their header.
+                body = [other for other in rows[index + 1 :] if other.cells != row.cells]
+                return _best_column(body, named, parse)
+    return _unnamed_table_cells(tables[0], parse)
+
+
+def _unnamed_table_cells(rows: list[_Row], parse: Parse) -> list[_Candidate] | None:
+    if not rows or any(len(row.cells) < 2 or _BULLET.match(row.cells[0]) for row in rows):
+        return None
+    cells = [cell for row in rows for cell in row.cells if cell]
+    if len(rows) == 1 or all(_is_seed(cell, parse) for cell in cells):
+        return None  # Several seeds a line.
+    has_header = not any(re.search("[/.]", cell) for cell in rows[0].cells)
+    return _best_column(rows[has_header:], [], parse)
+
+
+def _rows(lines: list[str], delimiter: str) -> list[_Row]:
+    reader = csv.reader((f"{line}\n" for line in lines), delimiter=delimiter, skipinitialspace=True)
+    rows, start = [], 1
+    try:
+        for cells in reader:
+            if not _IGNORED_LINE.match(lines[start - 1]):
+                rows.append(_Row(start, [cell.strip() for cell in cells]))
+            start = reader.line_num + 1
+    except csv.Error:
+        return []
+    return rows
+
+
+def _is_seed(cell: str, parse: Parse) -> bool:
+    # A bare word can pass for a host name, and is far likelier to be a heading.
+    return bool(re.search("[/.]", cell) and _seeds_in(cell, parse))
+
+
+def _has_seed(row: _Row, parse: Parse) -> bool:
+    """A header's "Stars/month" has the shape of a seed, so beside a column's name it is not one."""
+    if _named_columns(row):
+        return any("://" in cell for cell in row.cells) or _is_seed(row.cells[0], parse)
+    return any(_is_seed(cell, parse) for cell in row.cells)
+
+
+def _named_columns(row: _Row) -> list[int]:
+    ranks = {}
+    for column, cell in enumerate(row.cells):
+        words = re.findall(r"[^\s_*:-]+", cell.lower())
+        known = [rank for rank, name in enumerate(_COLUMN_WORDS) if any(map(name.fullmatch, words))]
+        if known and len(words) <= 2 + (len(row.cells) > 1):
+            ranks[column] = known[0]
+    return sorted(ranks, key=lambda column: ranks[column])
+
+
+def _best_column(rows: list[_Row], named: list[int], parse: Parse) -> list[_Candidate]:
+    """Prefer a named column, then the one with the most seeds, then the one with most URLs."""
+
+    def merit(column: int) -> tuple[int, int]:
+        seeds = [row.cell(column) for row in rows if _is_seed(row.cell(column), parse)]
+        return len(seeds), 0 if named else sum("://" in seed for seed in seeds)
+
+    best = max(named or range(max(len(row.cells) for row in rows)), key=merit)
+    return [_Candidate(row.line, row.cell(best)) for row in rows]
