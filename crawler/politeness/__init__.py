@@ -1,1 +1,5 @@
-"""When a host may be asked, and how often."""
+"""When a host may be asked: pace, pauses, outages and hours. Imports no Scrapy."""
+
+from crawler.db import Schema
+
+HOSTS = Schema("host table", __name__, steps=(("hosts.1.sql",),))

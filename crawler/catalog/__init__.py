@@ -1,0 +1,5 @@
+"""What the crawls found: schema, writing, queries, ranking and export. Imports no Scrapy."""
+
+from crawler.db import Schema
+
+CATALOG = Schema("catalog", __name__, steps=(("catalog.1.sql",),))

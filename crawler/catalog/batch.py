@@ -1,0 +1,42 @@
+"""What the writers of one transaction share."""
+
+from dataclasses import dataclass, field
+
+from crawler.db import Database
+from crawler.times import iso
+
+
+@dataclass
+class Batch:
+    db: Database
+    # None outside a crawl, where a difference is a correction and not news.
+    pass_id: int | None
+    now: float
+    stale: set[str] = field(default_factory=set)
+    replaced_pages: set[str] = field(default_factory=set)
+    changes: list[tuple[str, str, str | None]] = field(default_factory=list)
+    texts: dict[str, str] = field(default_factory=dict)
+
+    @property
+    def stamp(self) -> str:
+        return iso(self.now)
+
+    def replace_page(self, old: str | None, new: str | None) -> None:
+        if old and old != new:
+            self.replaced_pages.add(old)
+
+    def forget_text(self, key: str) -> None:
+        self.db.execute("DELETE FROM texts WHERE key = ?", key)
+        self.texts.pop(key, None)
+        self.stale.add(key)
+
+    def finish(self) -> None:
+        self.db.upsert("texts", "key", [{"key": k, "text": v} for k, v in self.texts.items()])
+        self.db.execute_values(
+            "INSERT INTO stale VALUES {} ON CONFLICT DO NOTHING",
+            ((key,) for key in self.stale | self.texts.keys()),
+        )
+        if self.pass_id is not None:
+            self.db.execute_values(
+                "INSERT INTO changes VALUES {}", ((self.pass_id, *each) for each in self.changes)
+            )

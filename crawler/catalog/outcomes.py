@@ -1,0 +1,82 @@
+"""What became of every URL met, by any job."""
+
+import heapq
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack
+from itertools import groupby
+from typing import Any, NamedTuple
+
+from crawler.db import Database, chunked, marks
+from crawler.keys import GITHUB, url_of
+from crawler.storage import Storage
+
+# An answer from the server outranks a place in a queue, which outranks a refusal.
+FROM_CATALOG = """
+    SELECT key, 0, CASE WHEN original IS NULL THEN outcome ELSE 'skipped' END,
+        coalesce('duplicate of ' || original, reason), depth, found_on
+    FROM (
+        SELECT v.*, (
+            SELECT original FROM page_originals p
+            WHERE p.key = v.key AND v.outcome = 'ok' AND p.original <> p.url
+        ) AS original
+        FROM visits v {where}
+    ) visited ORDER BY key
+"""
+FROM_FRONTIER = """
+    SELECT key, CASE WHEN state = 'skipped' THEN 2 + barred ELSE 1 END,
+        CASE state WHEN 'skipped' THEN 'skipped' WHEN 'done' THEN outcome ELSE 'queued' END,
+        reason, depth, found_on
+    FROM urls {where} ORDER BY key
+"""
+USUAL_REASONS = {"ok": "fetched", "queued": "not fetched yet"}
+
+
+class Outcome(NamedTuple):
+    url: str
+    outcome: str
+    reason: str
+    depth: int
+    found_on: str | None
+
+
+def github_url(catalog: Database) -> str:
+    """The GITHUB_URL of the latest crawl."""
+    return str(catalog.value("SELECT value FROM meta WHERE name = 'github_url'") or GITHUB)
+
+
+def all_outcomes(storage: Storage, catalog: Database) -> Iterator[Outcome]:
+    """Stream one outcome a URL."""
+    for _, outcome in _merged(storage, catalog, ""):
+        yield outcome
+
+
+def outcomes_of(storage: Storage, catalog: Database, keys: Iterable[str]) -> dict[str, Outcome]:
+    """The outcomes of those of `keys` that were met."""
+    found: dict[str, Outcome] = {}
+    for chunk in chunked(keys, 5000):
+        found.update(_merged(storage, catalog, f"WHERE key IN ({marks(chunk)})", *chunk))
+    return found
+
+
+def _merged(
+    storage: Storage, catalog: Database, where: str, *params: Any
+) -> Iterator[tuple[str, Outcome]]:
+    base = github_url(catalog)
+    with ExitStack() as stack:
+        streams = [catalog.stream(FROM_CATALOG.format(where=where), *params)]
+        for _, frontier in storage.frontiers(catalog):
+            stack.enter_context(frontier)
+            streams.append(frontier.stream(FROM_FRONTIER.format(where=where), *params))
+        merged = heapq.merge(*streams, key=lambda row: (row[0], row[1], row[4]))
+        for key, rows in groupby(merged, key=lambda row: row[0]):
+            _, _, outcome, reason, depth, found_on = next(rows)
+            yield (
+                key,
+                Outcome(
+                    url_of(key, base),
+                    outcome,
+                    reason or USUAL_REASONS.get(outcome, outcome),
+                    depth,
+                    found_on and url_of(found_on, base),
+                ),
+            )

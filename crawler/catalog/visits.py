@@ -1,0 +1,65 @@
+"""The last answer for each key."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, fields, replace
+
+import orjson
+
+from crawler.catalog.results import Result, pack_leads
+from crawler.db import Database
+
+
+@dataclass(slots=True)
+class Visit:
+    key: str
+    kind: str
+    outcome: str
+    reason: str | None
+    depth: int
+    found_on: str | None
+    checked_at: float
+    is_list: int = 0
+    lastmod: str | None = None
+    html_sha256: str | None = None
+    fetched_at: str | None = None
+    url: str | None = None
+    headers: str | None = None
+    data: str | None = None
+    leads: bytes | None = None
+
+    def response_headers(self) -> dict[str, str]:
+        return dict(orjson.loads(self.headers or "{}"))
+
+
+COLUMNS = [field.name for field in fields(Visit)]
+SELECT = f"SELECT {', '.join(COLUMNS)} FROM visits"
+
+
+def read_visits(db: Database, keys: Iterable[str]) -> dict[str, Visit]:
+    return {row[0]: Visit(*row) for row in db.rows_in(f"{SELECT} WHERE key IN ({{}})", keys)}
+
+
+def write_visits(db: Database, visits: Iterable[Visit]) -> None:
+    db.upsert("visits", "key", [{name: getattr(v, name) for name in COLUMNS} for v in visits])
+
+
+def updated_visit(old: Visit | None, result: Result, now: float) -> Visit:
+    """A visit after a result. What the result does not speak of stays as it was."""
+    if old:
+        visit = replace(old)
+    else:
+        visit = Visit(result.key, result.kind, "queued", None, result.depth, result.found_on, 0)
+    if result.depth < visit.depth:
+        visit.depth, visit.found_on = result.depth, result.found_on
+    if result.outcome in (None, "ok"):
+        visit.lastmod = result.lastmod or visit.lastmod
+    if result.outcome:
+        visit.kind, visit.checked_at = result.kind, now
+        visit.outcome, visit.reason = result.outcome, result.reason
+    if content := result.content:
+        visit.html_sha256, visit.fetched_at = content.html_sha256, content.fetched_at
+        visit.url, visit.headers = content.url, orjson.dumps(content.headers).decode()
+        visit.data = orjson.dumps(result.data).decode() if result.data else None
+        if content.leads is not None:
+            visit.leads, visit.is_list = pack_leads(content.leads), int(content.is_list)
+    return visit

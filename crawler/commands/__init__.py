@@ -1,0 +1,1 @@
+"""Thin Scrapy commands over the rest of the package."""

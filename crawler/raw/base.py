@@ -1,0 +1,56 @@
+"""What every raw-page store offers."""
+
+import gzip
+import zlib
+from abc import ABC, abstractmethod
+from collections.abc import Collection
+from typing import NamedTuple
+
+from crawler.errors import UnreadablePage
+
+
+class RawPage(NamedTuple):
+    sha256: str
+    gzipped: bytes
+
+
+class RawStore(ABC):
+    def __init__(self, gzipped: bool) -> None:
+        self._gzipped = gzipped
+
+    def get(self, sha256: str) -> bytes:
+        """A page's HTML, whichever way RAW_HTML_GZIP was set when it was stored."""
+        for name in self._names(sha256):
+            if (content := self._read(name)) is not None:
+                try:
+                    return gzip.decompress(content) if name.endswith(".gz") else content
+                except (OSError, EOFError, zlib.error) as error:
+                    raise UnreadablePage(f"raw page {name} is damaged") from error
+        raise UnreadablePage(f"raw page {self._names(sha256)[0]} is missing")
+
+    def _names(self, sha256: str) -> tuple[str, str]:
+        """The name that a page is written under, then the other that it may have."""
+        plain = f"{sha256[:2]}/{sha256}.html"
+        return (f"{plain}.gz", plain) if self._gzipped else (plain, f"{plain}.gz")
+
+    def _content(self, page: RawPage) -> bytes:
+        return page.gzipped if self._gzipped else gzip.decompress(page.gzipped)
+
+    @abstractmethod
+    def check(self) -> None:
+        """Raise `StorageError` if pages could not be stored."""
+
+    @abstractmethod
+    def put(self, pages: Collection[RawPage]) -> None:
+        """Store pages. Each appears whole or not at all, and is durable on return."""
+
+    @abstractmethod
+    def delete(self, hashes: Collection[str]) -> None:
+        """Remove pages, where they exist."""
+
+    @abstractmethod
+    def clear_partial(self, hashes: Collection[str]) -> None:
+        """Remove what an interrupted `put` of these pages left."""
+
+    @abstractmethod
+    def _read(self, name: str) -> bytes | None: ...

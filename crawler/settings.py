@@ -1,0 +1,3 @@
+BOT_NAME = "awesome-crawler"
+COMMANDS_MODULE = "crawler.commands"
+DATA_DIR = "data"
