@@ -1,0 +1,88 @@
+"""Reduce a URL to the repository, topic or file that it names on GitHub."""
+
+import re
+from collections.abc import Collection
+from urllib.parse import unquote
+
+_GITHUB_HOSTS = frozenset(
+    f"{www}github.com{port}" for www in ("", "www.") for port in ("", ".", ":22", ":80", ":443")
+)
+# First path segments that are GitHub's own pages, not owners.
+_RESERVED = re.compile(
+    "about|account|advisories|apps|blog|codespaces|collections|contact|customer-stories|dashboard"
+    "|enterprise|enterprises|events|explore|features|gist|issues|join|login|logout|marketplace"
+    "|new|notifications|open-source|organizations|orgs|platform|pricing|pulls|readme|resources"
+    "|search|security|sessions|settings|showcases|signup|site|solutions|sponsors|stars|team"
+    "|topics|trending|user-attachments|users",
+    re.IGNORECASE,
+)
+# The scheme is optional, and "hhttps://" and "https;//" are typing slips that lists do hold.
+_URL = re.compile(
+    r"(?:(?:(?:git\+)?(?:h?https?|ssh)|git)[:;]//(?:[^/\\?#@]*@)?|//)?([^/\\?#@]+)/([^?#]*)",
+    re.IGNORECASE,
+)
+_OWNER = re.compile(r"[A-Za-z0-9][A-Za-z0-9_-]{0,38}")
+_NAME = re.compile(r"(?!\.\.?\Z)[A-Za-z0-9._-]{1,100}")
+_TOPIC = re.compile(r"[A-Za-z0-9][A-Za-z0-9-]{0,49}")
+_PASTED_LINK = re.compile(r"(?:\[|%5B).{0,2000}?(?:\]|%5D)\(([^()]+)", re.IGNORECASE)
+_STUCK_PUNCTUATION = ".,;:!)]}>'\"*` 。，；：）"
+
+
+def repo_name(url: str, hosts: Collection[str] = ()) -> str | None:
+    """OWNER/NAME, as spelled, for any URL of a repository on github.com or one of `hosts`."""
+    return _repo(_segments(url, hosts))
+
+
+def topic_name(url: str, hosts: Collection[str] = ()) -> str | None:
+    match _segments(url, hosts):
+        case ["topics", topic] if _TOPIC.fullmatch(topic):
+            return topic
+    return None
+
+
+def blob_file(url: str, hosts: Collection[str] = ()) -> tuple[str, str] | None:
+    """(OWNER/NAME, "REF/PATH") for the URL of a file's page."""
+    segments = _segments(url, hosts)
+    if len(segments) > 4 and segments[2] == "blob" and (repo := _repo(segments)):
+        return repo, "/".join(segments[3:])
+    return None
+
+
+def _repo(segments: list[str]) -> str | None:
+    if len(segments) < 2:
+        return None
+    owner, name = segments[:2]
+    if len(segments) == 2:
+        name = name.rstrip(_STUCK_PUNCTUATION)
+    while name.lower().endswith(".git"):
+        name = name[:-4]
+    if _OWNER.fullmatch(owner) and _NAME.fullmatch(name) and not _RESERVED.fullmatch(owner):
+        return f"{owner}/{name}"
+    return None
+
+
+def _segments(url: str, hosts: Collection[str]) -> list[str]:
+    """The decoded path segments of a URL on GitHub; none for any other URL."""
+    url = url.strip()
+    if url.startswith("git@"):
+        url = url[4:].replace(":", "/", 1)
+    elif pasted := _PASTED_LINK.match(url):
+        url = pasted[1]
+    path = _path(url, hosts)
+    if path.startswith(("https:", "http:", "github.com/")):  # The prefix was pasted twice.
+        path = _path(path, hosts)
+    segments: list[str] = []
+    for segment in (unquote(path) if "%" in path else path).split("/"):
+        if segment == "..":
+            del segments[-1:]
+        elif segment and segment != ".":
+            segments.append(segment)
+    return segments
+
+
+def _path(url: str, hosts: Collection[str]) -> str:
+    if parts := _URL.match(url):
+        host = parts[1].lower()
+        if host in _GITHUB_HOSTS or host in hosts:
+            return parts[2]
+    return ""
