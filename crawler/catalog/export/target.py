@@ -1,0 +1,82 @@
+"""Where output goes: a file that is replaced only once complete, or a stream."""
+
+import os
+import shutil
+import sys
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from secrets import token_hex
+from typing import BinaryIO
+
+from crawler.errors import BadUsage, StorageError
+
+# These may lead to a plain file, which the shell opened and we must not replace.
+OPEN_FILES = ("/dev/std", "/dev/fd/", "/proc/self/fd/")
+
+
+class Target:
+    def __init__(self, file: str | None) -> None:
+        self._file = "-" if file is None else file
+        self._path = Path(os.path.expanduser(self._file))  # noqa: PTH111 (Path's raises)
+        self.name = "standard output" if self._file == "-" else self._file
+
+    @property
+    def is_stream(self) -> bool:
+        if self._file == "-" or self._file.startswith(OPEN_FILES):
+            return True
+        with self._translated_errors():
+            return self._path.is_fifo() or self._path.is_char_device()
+
+    def suffix_among(self, suffixes: Sequence[str]) -> str:
+        """The suffix that picks the format. A stream without one gets the first."""
+        for suffix in suffixes:
+            if self._file.lower().endswith(suffix):
+                return suffix
+        if self.is_stream:
+            return suffixes[0]
+        raise BadUsage(f"Can't tell the format of '{self.name}'. End it in {', '.join(suffixes)}")
+
+    def numbered(self, number: int) -> "Target":
+        return Target(str(self._path.with_stem(f"{self._path.stem}-{number}")))
+
+    @contextmanager
+    def open(self) -> Iterator[BinaryIO]:
+        with self._translated_errors():
+            if self.is_stream:
+                # Our own buffer, so that a failed write is not tried again at exit.
+                name = os.dup(sys.stdout.fileno()) if self._file == "-" else self._path
+                with open(name, "ab") as stream:  # noqa: PTH123
+                    yield stream
+            else:
+                with _replacing(Path(os.path.realpath(self._path))) as file:
+                    yield file
+
+    @contextmanager
+    def _translated_errors(self) -> Iterator[None]:
+        try:
+            yield
+        except BrokenPipeError:
+            raise
+        except OSError as error:
+            raise StorageError(f"Can't write {self.name}: {error.strerror or error}.") from error
+
+
+@contextmanager
+def _replacing(path: Path) -> Iterator[BinaryIO]:
+    existing = path.exists()
+    if existing:
+        # Fail now on a folder, and on a read-only file, which a rename would not respect.
+        path.open("ab").close()
+    partial = path.with_name(f".export-{token_hex(4)}.part")
+    path.parent.mkdir(parents=True, exist_ok=True)
+    try:
+        with partial.open("xb") as file:
+            if existing:
+                shutil.copymode(path, partial)
+            yield file
+            file.flush()
+            os.fsync(file.fileno())
+        partial.replace(path)
+    finally:
+        partial.unlink(missing_ok=True)

@@ -1,0 +1,34 @@
+"""`export`: the catalog as a file."""
+
+import argparse
+import sys
+
+from crawler.command import CatalogCommand
+from crawler.errors import BadUsage
+from crawler.storage import Storage
+from crawler.text import clean
+
+
+class Command(CatalogCommand):
+    def syntax(self) -> str:
+        return "repos|links|pages|outcomes|graph|sitemap|warc [-o FILE]"
+
+    def short_desc(self) -> str:
+        return "Write the catalog as JSON, CSV, Parquet, GraphML, a sitemap or WARC"
+
+    def add_options(self, parser: argparse.ArgumentParser) -> None:
+        super().add_options(parser)
+        parser.add_argument(
+            "-o",
+            "-O",
+            "--output",
+            metavar="FILE",
+            help="replace FILE, in the format of its suffix (default: standard output)",
+        )
+
+    def execute(self, storage: Storage, args: list[str], opts: argparse.Namespace) -> None:
+        from crawler.catalog.export import export
+
+        if len(args) != 1:
+            raise BadUsage(f"Say what to export: {self.syntax()}")
+        export(args[0], opts.output, self.settings, lambda n: print(clean(n), file=sys.stderr))
