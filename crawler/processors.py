@@ -110,7 +110,7 @@ def _load(path: str) -> Callable[[Page], object]:
     return processor
 
 
-def _as_result(answer: object) -> Result:
+def _as_result(answer: Any) -> Result:
     match answer:
         case None:
             return Result()
@@ -153,4 +153,4 @@ def _plain(value: object, depth: int = 0) -> Any:
             return [_plain(member, depth + 1) for member in value]
     if dataclasses.is_dataclass(value) and not isinstance(value, type):
         return _plain(dataclasses.asdict(value), depth)
-    raise TypeError(f"a field holds a {type(value).__name__}, which is not JSON")
+    raise TypeError(f"a field of type {type(value).__name__} is not JSON")

@@ -18,7 +18,7 @@ _COLUMN_WORDS = [
 ]
 _MAX_TITLE_ROWS = 10
 _DELIMITERS = "\t,;|"
-_INVISIBLE = re.compile(r"[\ufeff\u200b\u200e\u200f\u2060\x1a]")
+_INVISIBLE = re.compile(r"[\ufeff\u200b\u200e\u200f\u2060\x00\x1a]")
 _HTML_COMMENT = re.compile(r"<!--.*?-->", re.S)
 _IGNORED_LINE = re.compile(r"""[\s"]*(#(?![,;\t])|//\s|```)|[-=*_|:,;"\s]*$""")
 _TRAILING_COMMENT = re.compile(r"\s(#|//\s).*", re.S)
@@ -71,8 +71,7 @@ def _from_file(name: str, parse: Parse, expected: str) -> list[str]:
     text = _HTML_COMMENT.sub(lambda comment: "\n" * comment[0].count("\n"), _read_text(name))
     lines = re.split(r"\r*\n|\r", _INVISIBLE.sub("", text))
     seeds: list[str] = []
-    cells = _table_cells(lines, parse)
-    for line, candidate in _list_items(lines) if cells is None else cells:
+    for line, candidate in _candidates(lines, parse):
         found = _seeds_in(candidate, parse)
         if found is None:
             value = (candidate or lines[line - 1]).strip()
@@ -95,7 +94,7 @@ def _read_text(name: str) -> str:
         raise BadUsage(f"seeds_file {name} is a spreadsheet or an archive: save it as CSV or text")
     if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
         return data.decode("utf-16", "replace")
-    if b"\0" in data.rstrip(b"\0"):
+    if data.count(0) > len(data) / 8:
         # Seeds are mostly ASCII, so the side that the zero bytes are on gives the byte order.
         big_endian = data[::2].count(0) > data[1::2].count(0)
         return data.decode("utf-16-be" if big_endian else "utf-16-le", "replace")
@@ -134,23 +133,38 @@ def _first_seed(candidates: list[str], parse: Parse) -> list[str] | None:
     return next(([seed] for seed in map(parse, candidates) if seed), None)
 
 
-def _table_cells(lines: list[str], parse: Parse) -> list[_Candidate] | None:
-    """Return the seed column of a CSV, TSV or Markdown table, or None if this is no table."""
+def _candidates(lines: list[str], parse: Parse) -> list[_Candidate]:
+    """Return the seed column of a CSV, TSV or Markdown table, or else the lines of a list."""
     tables = [_rows(lines, delimiter) for delimiter in _DELIMITERS]
-    tables.sort(key=lambda rows: -sum(len(row.cells) > 1 for row in rows))
-    for rows in tables:
-        for index, row in enumerate(rows[:_MAX_TITLE_ROWS]):
-            if _has_seed(row, parse):
-                break
-            if named := _named_columns(row):
-                # Files joined end to end repeat their header.
-                body = [other for other in rows[index + 1 :] if other.cells != row.cells]
-                return _best_column(body, named, parse)
-    return _unnamed_table_cells(tables[0], parse)
+    rows = max(tables, key=lambda rows: (sum(len(row.cells) > 1 for row in rows), _width(rows)))
+    header = _header(rows, parse)
+    if header is None:
+        return _unnamed_table_cells(rows, parse) or _list_items(lines)
+    # Files joined end to end repeat their header.
+    body = [row for row in rows if row.line > header.line and row.cells != header.cells]
+    if len(header.cells) == 1:
+        return [_Candidate(row.line, lines[row.line - 1]) for row in body]
+    return _best_column(body, _named_columns(header), parse)
+
+
+def _header(rows: list[_Row], parse: Parse) -> _Row | None:
+    """Return the last row above the data that names a column of seeds. Others are titles."""
+    header = None
+    for index, row in enumerate(rows[:_MAX_TITLE_ROWS]):
+        named = _named_columns(row)
+        if not any(_is_seed(cell, parse) for cell in row.cells):
+            header = row if named else header
+            continue
+        # "Stars/month" has the shape of a seed, so see whether the named column holds real ones.
+        if named and header is None and not any("://" in cell for cell in row.cells):
+            below = [_is_seed(other.cell(named[0]), parse) for other in rows[index + 1 :]]
+            return row if below and all(below) else None
+        break
+    return header
 
 
 def _unnamed_table_cells(rows: list[_Row], parse: Parse) -> list[_Candidate] | None:
-    if not rows or any(len(row.cells) < 2 or _BULLET.match(row.cells[0]) for row in rows):
+    if _width(rows) < 2 or any(_BULLET.match(row.cells[0]) for row in rows):
         return None
     cells = [cell for row in rows for cell in row.cells if cell]
     if len(rows) == 1 or all(_is_seed(cell, parse) for cell in cells):
@@ -159,17 +173,25 @@ def _unnamed_table_cells(rows: list[_Row], parse: Parse) -> list[_Candidate] | N
     return _best_column(rows[has_header:], [], parse)
 
 
-def _rows(lines: list[str], delimiter: str) -> list[_Row]:
-    reader = csv.reader((f"{line}\n" for line in lines), delimiter=delimiter, skipinitialspace=True)
+def _rows(lines: list[str], delimiter: str, quote: str | None = '"') -> list[_Row]:
+    reader = csv.reader(
+        (f"{line}\n" for line in [*lines, ""]),
+        delimiter=delimiter,
+        quotechar=quote,
+        skipinitialspace=True,
+    )
     rows, start = [], 1
     try:
         for cells in reader:
-            if not _IGNORED_LINE.match(lines[start - 1]):
+            if cells and not _IGNORED_LINE.match(lines[start - 1]):
                 rows.append(_Row(start, [cell.strip() for cell in cells]))
             start = reader.line_num + 1
+        # Unless the blank line that we added came out, a stray quote has swallowed the rest.
+        if not cells:
+            return rows
     except csv.Error:
-        return []
-    return rows
+        pass
+    return _rows(lines, delimiter, quote=None) if quote else []
 
 
 def _is_seed(cell: str, parse: Parse) -> bool:
@@ -177,25 +199,24 @@ def _is_seed(cell: str, parse: Parse) -> bool:
     return bool(re.search("[/.]", cell) and _seeds_in(cell, parse))
 
 
-def _has_seed(row: _Row, parse: Parse) -> bool:
-    """A header's "Stars/month" has the shape of a seed, so beside a column's name it is not one."""
-    if _named_columns(row):
-        return any("://" in cell for cell in row.cells) or _is_seed(row.cells[0], parse)
-    return any(_is_seed(cell, parse) for cell in row.cells)
-
-
 def _named_columns(row: _Row) -> list[int]:
+    """Return the columns that this row names as seeds, the likeliest first."""
     ranks = {}
     for column, cell in enumerate(row.cells):
         words = re.findall(r"[^\s_*:-]+", cell.lower())
         known = [rank for rank, name in enumerate(_COLUMN_WORDS) if any(map(name.fullmatch, words))]
-        if known and len(words) <= 2 + (len(row.cells) > 1):
+        # Alone on its line, "bad repo" is a mistake and not a heading.
+        if known and len(words) <= (3 if len(row.cells) > 1 else len(known)):
             ranks[column] = known[0]
     return sorted(ranks, key=lambda column: ranks[column])
 
 
+def _width(rows: list[_Row]) -> int:
+    return min((len(row.cells) for row in rows), default=0)
+
+
 def _best_column(rows: list[_Row], named: list[int], parse: Parse) -> list[_Candidate]:
-    """Prefer a named column, then the one with the most seeds, then the one with most URLs."""
+    """Of the named columns, or of all if none is, take the one with the most seeds."""
 
     def merit(column: int) -> tuple[int, int]:
         seeds = [row.cell(column) for row in rows if _is_seed(row.cell(column), parse)]

@@ -29,10 +29,10 @@ _HIDDEN = {"script", "style", "template", "noscript", "iframe", "noframes", "svg
 # Tags that don't part words. Any other does, so that "<li>a<li>b" is not "ab".
 _INLINE = {
     *("a", "abbr", "b", "bdi", "cite", "code", "del", "em", "font", "i", "ins", "kbd", "mark"),
-    *("q", "s", "samp", "small", "span", "strong", "sub", "sup", "tt", "u", "var", "wbr"),
+    *("q", "s", "samp", "small", "span", "strong", "sub", "sup", "tt", "u", "var", "img"),
 }
-# libxml2 doesn't know that these are empty, and nests what follows inside them.
-_NEWER_VOID = {"wbr", "source", "track", "embed"}
+# libxml2 doesn't know that these are empty and would nest what follows, so they become <img>.
+_NEWER_VOID = re.compile(r"<(?:wbr|source|track|embed)(?=[\s/>])", re.I)
 
 
 def normalize_url(href: str, base: str | None = None) -> str | None:
@@ -143,7 +143,7 @@ class _Scanner:
         self._in_title = False
 
     def start(self, tag: str, attributes: Mapping[str, str]) -> None:
-        self._depth += tag not in _NEWER_VOID
+        self._depth += 1
         if self._depth > MAX_NESTING:
             raise LimitExceeded(f"elements are nested more than {MAX_NESTING:,} deep")
         if tag not in _INLINE:
@@ -155,7 +155,7 @@ class _Scanner:
             self._read_attributes(tag, attributes)
 
     def end(self, tag: str) -> None:
-        self._depth -= tag not in _NEWER_VOID
+        self._depth -= 1
         if tag not in _INLINE:
             self.text.append(" ")
         if tag in _HIDDEN:
@@ -201,7 +201,7 @@ class _Scanner:
 def _scan(html: str) -> _Scanner:
     scanner = _Scanner()
     parser = etree.HTMLParser(target=scanner, encoding="utf-8", huge_tree=True)  # type: ignore
-    data = html.encode(errors="replace") or b" "
+    data = _NEWER_VOID.sub("<img", html).encode(errors="replace") or b" "
     try:
         # Fed in pieces, because libxml2 reads on to the end of its input after a target raises.
         for start in range(0, len(data), 1 << 16):

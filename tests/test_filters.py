@@ -1,0 +1,60 @@
+import pkgutil
+from datetime import date
+
+import pytest
+
+from crawler import filters
+from crawler.filter_chain import FilterChain
+
+SITE = "https://a.example"
+YEAR = date.today().year
+DEFAULTS = FilterChain([pkgutil.resolve_name(path) for path in filters.DEFAULT_FILTERS])
+PAGES = f"""
+    / /bootcamp /feedback /?p=1 /?p=2&ref=main /2019/05/ /2011/11/11/ /?m=201905 /page/250/
+    /node.js /projects/vue.js /library/json.html /docs/feed-formats /docs/rss/ /tag/feed/
+    /feed/the-birds/ /wp-admin-tips/ /?share=recipes /docs/embed/ /wiki/File:Cake.jpg /a/a/b
+    /serde/1.0/serde/de/serde/ /?tag=a&tag=b /calendar/?month={YEAR}-05 /events/2015/05/our-talk/
+    /archive?year=2009 /calendar/?id=1234 /2015/05/ /products/2999/12
+"""
+REJECTED = {
+    "skip_assets": "/a.JPG /a.css?ver=2 /a.tar.gz /js/x.js /x.min.js /paper.pdf",
+    "skip_feeds": "/feed /a/feed/ /feed/atom/ /rss /atom.xml /a.rss /?feed=rss2",
+    "skip_wordpress": "/wp-admin /b/wp-json/wp/v2 /wp-login.php?x /xmlrpc.php /a/?replytocom=1 "
+    "/a/?share=facebook /2019/05/a/trackback/",
+    "skip_repeating_paths": "/a/a/a /x/a/b/a/b/a/b/y /a/1/a/2/a/3/a " + "/1" * 21,
+    "skip_runaway_queries": "/?a=1&a=2&a=3&a=4 /?a=1&a=1&a=1 /?next=%25252F /?q=" + "x" * 1000,
+    "skip_calendars": f"/calendar/?month={YEAR + 2}-01 /events/{YEAR - 2}-12/ /?year={YEAR + 5} "
+    f"/?view=calendar&date={YEAR - 3}0101",
+}
+
+
+@pytest.mark.parametrize("path", PAGES.split())
+def test_pages_pass_untouched(path):
+    assert DEFAULTS.apply(SITE + path) == (SITE + path, None, None, None)
+
+
+@pytest.mark.parametrize("name", REJECTED)
+def test_what_each_filter_rejects(name):
+    paths = REJECTED[name].split()
+    verdicts = {path: DEFAULTS.apply(SITE + path).rejected_by for path in paths}
+    assert verdicts == dict.fromkeys(paths, name)
+
+
+@pytest.mark.parametrize(
+    ("function", "path", "expected"),
+    [
+        (filters.drop_fragment, "/a?b#c", "/a?b"),
+        (filters.drop_tracking, "/a?utm_source=x&FBCLID=1", "/a"),
+        (filters.drop_tracking, "/a?q=a+b%2F&gclid=1&flag#c", "/a?q=a+b%2F&flag#c"),
+        (filters.strip_query, "/a?b=1", "/a"),
+        (filters.strip_trailing_slash, "/a/?b=/", "/a?b=/"),
+        (filters.strip_trailing_slash, "/", "/"),
+    ],
+)
+def test_rewrites(function, path, expected):
+    assert function(SITE + path) == SITE + expected
+
+
+def test_skip_archives():
+    paths = ["/tag/soup/", "/author/cook/page/2/", "/?tag=soup", "/tagine/", "/2019/05/", "/tags/"]
+    assert [path for path in paths if filters.skip_archives(SITE + path)] == paths[:3]
