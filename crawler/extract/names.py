@@ -23,6 +23,8 @@ _URL = re.compile(
 )
 _OWNER = re.compile(r"[A-Za-z0-9][A-Za-z0-9_-]{0,38}")
 _NAME = re.compile(r"(?!\.\.?\Z)[A-Za-z0-9._-]{1,100}")
+# Nine links in ten are this simple.
+_PLAIN_URL = re.compile(rf"https://github\.com/(({_OWNER.pattern})/[\w-]{{1,100}})", re.ASCII)
 _TOPIC = re.compile(r"[A-Za-z0-9][A-Za-z0-9-]{0,49}")
 _PASTED_LINK = re.compile(r"(?:\[|%5B).{0,2000}?(?:\]|%5D)\(([^()]+)", re.IGNORECASE)
 _STUCK_PUNCTUATION = ".,;:!)]}>'\"*` 。，；：）"
@@ -30,6 +32,10 @@ _STUCK_PUNCTUATION = ".,;:!)]}>'\"*` 。，；：）"
 
 def repo_name(url: str, hosts: Collection[str] = ()) -> str | None:
     """OWNER/NAME, as spelled, for any URL of a repository on github.com or one of `hosts`."""
+    if not hosts and "github.com" not in url.lower():
+        return None
+    if plain := _PLAIN_URL.fullmatch(url):
+        return None if _RESERVED.fullmatch(plain[2]) else plain[1]
     return _repo(_segments(url, hosts))
 
 
@@ -54,7 +60,7 @@ def _repo(segments: list[str]) -> str | None:
     owner, name = segments[:2]
     if len(segments) == 2:
         name = name.rstrip(_STUCK_PUNCTUATION)
-    while name.lower().endswith(".git"):
+    if name.lower().endswith(".git"):
         name = name[:-4]
     if _OWNER.fullmatch(owner) and _NAME.fullmatch(name) and not _RESERVED.fullmatch(owner):
         return f"{owner}/{name}"

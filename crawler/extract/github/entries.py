@@ -14,6 +14,7 @@ from crawler.extract.github.wording import (
     has_separator,
     is_decoration,
     means_source,
+    opens_with_words,
     plain,
     split_name,
     tidy,
@@ -21,6 +22,7 @@ from crawler.extract.github.wording import (
 
 _MAX_NAME_CHARS = 60
 _SHORT_PREFIX = re.compile(r"(?:\S+ ){0,2}\S+(?::|：| [-–—]) ?")
+_JOINED_LINK = re.compile(f" ?(?:[,/&+]|,? ?and) ?{LINK}([^{LINK_END}]*){LINK_END}")
 _FIELD = re.compile(r"\w+(?: \w+)?[:：]")
 _AWESOME_BADGE = re.compile(r"awesome\.re/badge|sindresorhus/awesome/.{0,80}badge")
 
@@ -70,8 +72,9 @@ class EntryReader:
         tag = block.element.tag
         if tag == "p":
             return list(self._paragraph(block.element))
-        entry = self._heading(block) if tag in HEADINGS else self._item(block)
-        return [entry] if entry else []
+        if tag in HEADINGS:
+            return [entry] if (entry := self._heading(block)) else []
+        return self._item(block)
 
     def target(self, link: Element) -> str | None:
         anchor = self._anchors.get(link)
@@ -99,18 +102,37 @@ class EntryReader:
                 return link
         return None
 
-    def _item(self, block: Block) -> Entry | None:
+    def _item(self, block: Block) -> list[Entry]:
         summary = block.element.find("summary") if block.element.tag == "details" else None
         lines = read_lines(block.element if summary is None else summary)
         line = next(lines, None)
         if line is None:
-            return None
-        if lead := find_lead(line):
-            if not self.is_outward(lead.link):
-                return None
-            link = lead.link if self.target(lead.link) else self._source(block, line)
-            description = describe(lead.rest) or _later_description(block.element, lines)
-            return Entry(lead.link if link is None else link, lead.title, description)
+            return []
+        lead = find_lead(line)
+        if lead is None:
+            return [entry] if (entry := self._unlinked_name(block, line)) else []
+        if not self.is_outward(lead.link):
+            return []
+        link = lead.link if self.target(lead.link) else self._source(block, line)
+        description = describe(lead.rest) or _later_description(block.element, lines)
+        entry = Entry(lead.link if link is None else link, lead.title, description)
+        return [entry, *self._co_entries(line, lead, description)]
+
+    def _co_entries(self, line: Line, lead: Lead, description: str | None) -> Iterator[Entry]:
+        """As in "[read] / [write] - For spreadsheets"."""
+        if len(line.links) < 2 or not has_separator(lead.rest):
+            return
+        position = 0
+        for link in line.links[1:]:
+            joined = _JOINED_LINK.match(lead.rest, position)
+            if not joined:
+                return
+            position = joined.end()
+            if self.target(link) and not _is_nameless(joined[1]):
+                yield Entry(link, joined[1], description)
+
+    def _unlinked_name(self, block: Block, line: Line) -> Entry | None:
+        """As in "Fern - A wiki. [Source]"."""
         name, rest = split_name(line.text)
         if LINK in name or not 0 < len(plain(name)) <= _MAX_NAME_CHARS:
             return None
@@ -161,12 +183,8 @@ class EntryReader:
         """Prose holds no entries, unless a line is laid out just as a bullet would be."""
         for line in read_lines(paragraph, split_at_br=True):
             lead = find_lead(line) if line.text.startswith(LINK) else None
-            if lead is None or not self.is_outward(lead.link):
-                continue
-            if lead.rest.lstrip().startswith(("- ", "– ", "— ", ": ", "：")):
-                description = describe(lead.rest)
-                if description and not is_decoration(lead.rest.split(LINK)[0]):
-                    yield Entry(lead.link, lead.title, description)
+            if lead and self.is_outward(lead.link) and opens_with_words(lead.rest):
+                yield Entry(lead.link, lead.title, describe(lead.rest))
 
 
 def _later_description(item: Element, lines: Iterator[Line]) -> str | None:

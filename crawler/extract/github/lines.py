@@ -22,7 +22,7 @@ _NESTED = frozenset(
 # GitHub turns :shortcodes: into emoji and other renderers don't, so both kinds go.
 _ORNAMENT = re.compile(
     r"(?:[⭐★🌟]\ufe0f?|:star2?:) ?(?:\d[\d.,]*[kKM]?(?![\w.,])(?: / )?|[a-z ]{1,20} / )"
-    r"|(?<![A-Za-z0-9:])(?::(?:[a-z0-9_+-]*[a-z][a-z0-9_+-]*|[+-]1|100):)+(?![A-Za-z0-9])"
+    r"|(?<![A-Za-z0-9:])(?::(?:[0-9_+-]*[a-z][a-z0-9_+-]*|[+-]1|100):)+(?![A-Za-z0-9])"
     r"|[\U0001f000-\U0001faff\u2600-\u27bf\u2b00-\u2bff\u231a\u231b\u23e9-\u23fa\u203c\u2049"
     r"\u2139\u25b6\u25c0\u3164][\ufe0f\u200d\U000e0020-\U000e007f]*|.\ufe0f\u20e3?"
 )

@@ -10,6 +10,7 @@ from crawler.extract.github.markup import HEADINGS, Element
 from crawler.extract.github.wording import section_name
 
 _ITEMS = frozenset({"li", "tr", "dt", *HEADINGS})
+_CONTENTS = frozenset({"contents", "table of contents"})
 _NOT_ALPHANUMERIC = re.compile(r"[\W_]+")
 
 
@@ -33,6 +34,7 @@ class Outline:
         self.links: list[tuple[Element, Block, tuple[Element, ...]]] = []
         self._block_of: dict[Element, Block] = {root: self.blocks[0]}
         self._names: dict[Element, str] = {}
+        self._sections: dict[tuple[Element, ...], tuple[str, ...]] = {}
         headings: tuple[Element, ...] = ()
         for element in root.iter("a", *HEADINGS):
             if element.tag != "a":
@@ -45,10 +47,17 @@ class Outline:
                 self.links.append((element, block, headings))
 
     def section(self, headings: tuple[Element, ...]) -> tuple[str, ...]:
+        if headings not in self._sections:
+            self._sections[headings] = self._name_section(headings)
+        return self._sections[headings]
+
+    def _name_section(self, headings: tuple[Element, ...]) -> tuple[str, ...]:
         for heading in headings:
             if heading not in self._names:
                 self._names[heading] = section_name(first_line(heading).text)
-        return tuple(name for heading in headings if (name := self._names[heading]))
+        names = [name for heading in headings if (name := self._names[heading])]
+        # Sections fall under the table of contents only by a slip in heading levels.
+        return tuple(name for name in names if name is names[-1] or name.lower() not in _CONTENTS)
 
     def _block_around(self, link: Element, headings: tuple[Element, ...]) -> Block:
         unseen = []

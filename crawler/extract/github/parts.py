@@ -17,6 +17,7 @@ _META = re.compile(
     rb'|octolytics-dimension-repository_(?:id|nwo|parent_nwo))"[^>]*>'
 )
 _PAYLOAD_KEYS = ("overview", "codeViewRepoRoute", "sidebarAbout", "codeViewBlobRoute", "blob")
+_SPAN_TAG = re.compile(rb"<(?:/span|span class=\"pl-[\w -]*\")>")
 _ICON = re.compile(rb"<path [^>]*></path>")
 
 
@@ -79,8 +80,18 @@ def sliced_parts(html: bytes) -> Parts | None:
         if box < 0 or not after:
             return None
         pieces += _element(before, box, b"<div", b">")
-    article = parse_readme(html[start:end]) if after else None
+    article = parse_readme(_without_highlighting(html[start:end])) if after else None
     return Parts(parse_page(b"".join(pieces)), payload, article)
+
+
+def _without_highlighting(article: bytes) -> bytes:
+    """Colours in code blocks are most of a typical README's elements, and none of its text."""
+    pieces = article.split(b"<pre>")
+    for i, piece in enumerate(pieces[1:], 1):
+        code, closing, rest = piece.partition(b"</pre>")
+        if closing:
+            pieces[i] = _SPAN_TAG.sub(b"", code) + closing + rest
+    return b"<pre>".join(pieces)
 
 
 def _payload(scripts: Iterable[bytes | str]) -> dict[str, Any]:
@@ -114,7 +125,7 @@ def _header(html: bytes) -> list[bytes]:
     stars = html.find(b'id="repo-stars-counter-star"', max(forks, 0))
     if forks < 0 or stars < 0:
         return []
-    archived = html.rfind(b"archived by the owner", 0, forks)
+    archived = html.find(b"archived by the owner")
     return (
         _element(html, archived, b"<div", b"</div>")
         + _element(html, forks, b"<span", b"</span>")
@@ -124,11 +135,13 @@ def _header(html: bytes) -> list[bytes]:
 
 def _sidebar(html: bytes) -> list[bytes]:
     about = html.find(b">About</h2>")
-    # Of the About block we need what comes before the counts of stars and watchers.
-    end = html.find(b'/stargazers"', about)
-    if about < 0 or end < 0:
+    if about < 0:
         return []
-    block = html[html.rfind(b"<h2", 0, about) : html.rfind(b"<", 0, end)]
+    end = html.find(b"<h2", about)
+    block = html[html.rfind(b"<h2", 0, about) : end if end >= 0 else None]
+    # What we need of the About block comes before its counts of stars and watchers.
+    if (counts := block.find(b' class="octicon octicon-star ')) >= 0:
+        block = block[: block.rfind(b"<", 0, counts)]
     return [b"<div>", _ICON.sub(b"", block), b"</div>", *_language(html)]
 
 

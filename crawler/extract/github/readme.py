@@ -7,13 +7,15 @@ from crawler.extract.github.links import read_links
 from crawler.extract.github.markup import Element, clean, text_of
 from crawler.extract.github.outline import find_title
 from crawler.extract.github.sub_pages import find_sub_pages
-from crawler.extract.github.verdict import MIN_UNCLAIMED_REPOS, is_a_list, read_claim
+from crawler.extract.github.verdict import is_a_list, may_be_a_list, read_claim
 from crawler.extract.model import Link, Readme, Repository
 from crawler.limits import MAX_TEXT_CHARS
 
 # GitHub cuts at 512,000 bytes. The margin is for source that leaves no trace, such as comments.
 _MAY_BE_CUT_BYTES = 420_000
-_MARKUP_BYTES_PER_ELEMENT = 5
+# Typical bytes of source for an element's own markup. Cells are padded and raw HTML is wordy.
+_MARKUP_BYTES = {"td": 20, "img": 35, "details": 30, "summary": 20}
+_OTHER_MARKUP_BYTES = 5
 
 
 class Document:
@@ -29,7 +31,7 @@ class Document:
     def read_as_readme(self, facts: Repository) -> tuple[bool, Readme]:
         """Whether the repository is a list, and its README read accordingly."""
         claim = read_claim(facts, self._root, self._text)
-        if claim or len(self._targets) >= MIN_UNCLAIMED_REPOS:
+        if may_be_a_list(claim, self._root, len(self._targets)):
             as_list = self.read(is_list=True)
             if is_a_list(claim, self._root, as_list, len(" ".join(self._all_text.split()))):
                 return True, as_list
@@ -52,7 +54,7 @@ class Document:
             source = image.get("data-canonical-src") or image.get("src", "")
             size += len(source) + len(image.get("alt", ""))
         if size > _MAY_BE_CUT_BYTES / 4:
-            size += _MARKUP_BYTES_PER_ELEMENT * sum(1 for _ in self._root.iter())
+            size += sum(_MARKUP_BYTES.get(e.tag, _OTHER_MARKUP_BYTES) for e in self._root.iter())
         return size >= _MAY_BE_CUT_BYTES
 
 
@@ -60,6 +62,8 @@ def _visible_text(root: Element) -> str:
     for element in root.iter("br", "td", "th", "summary", "script", "style"):
         if element.tag in ("script", "style"):
             element.text = None
+        elif element.tag == "br":
+            element.text = " "
         elif not element.tail:
             element.tail = " "
     return text_of(root)

@@ -12,7 +12,7 @@ _HOUSEKEEPING = re.compile(
     r"(?:^|/)(?:\.github/|(?:issue_|pull_request_)?templates?/|i18n/|translations?/"
     r"|(?:(?:how[-_]to[-_])?contribut[^/]*|(?:un)?licen[sc]e(?:[-_.][^/]*)?|copying"
     r"|code[-_ ]?of[-_ ]?conduct[^/]*|change[-_]?log[^/]*|changes|authors|maintainers|backers"
-    r"|sponsors|(?:[^/]*[-_])?template|(?-i:SECURITY|SUPPORT|HISTORY))\.\w+$)",
+    r"|sponsors(?:hip)?|faq|(?:[^/]*[-_])?template|(?-i:SECURITY|SUPPORT|HISTORY))\.\w+$)",
     re.IGNORECASE,
 )
 _LANGUAGE = (

@@ -7,8 +7,8 @@ from crawler.extract.github.entries import is_awesome_badge
 from crawler.extract.github.markup import HEADINGS, Element, text_of
 from crawler.extract.model import Readme, Repository
 
-# Fewer links to repositories than this make no list, unless it claims to be one.
-MIN_UNCLAIMED_REPOS = 20
+_SEVERAL_REPOS = 20
+_MANY_REPOS = 50
 
 _LIST_TOPICS = frozenset({"awesome-list", "awesome-lists", "curated-list"})
 _HINT_TOPICS = frozenset({"awesome", "list", "lists", "resources"})
@@ -40,6 +40,13 @@ def read_claim(facts: Repository, root: Element, text: str) -> Claim:
     return Claim.NONE
 
 
+def may_be_a_list(claim: Claim, root: Element, repos: int) -> bool:
+    """A cheap first test, which spares most projects from being read as lists."""
+    if claim is Claim.DECLARED or repos >= _MANY_REPOS:
+        return True
+    return (claim is Claim.HINTED or repos >= _SEVERAL_REPOS) and not _is_manual(root)
+
+
 def is_a_list(claim: Claim, root: Element, as_list: Readme, text_length: int) -> bool:
     """`as_list` is the README as it reads if it is a list."""
     entries = [link for link in as_list.links if link.kind == "entry"]
@@ -49,14 +56,14 @@ def is_a_list(claim: Claim, root: Element, as_list: Readme, text_length: int) ->
     mostly_entries = entry_text >= 0.4 * text_length
     if _is_manual(root):
         if claim is Claim.DECLARED:
-            return listed >= 20 or repos >= 20 or (listed >= 10 and entry_text >= 0.2 * text_length)
-        return repos >= 50 and (mostly_entries or claim is Claim.HINTED)
+            return repos >= _SEVERAL_REPOS or (listed >= 10 and entry_text >= 0.2 * text_length)
+        return repos >= _MANY_REPOS and (mostly_entries or claim is Claim.HINTED)
     if claim is Claim.DECLARED:
         return listed >= 2 or repos >= 5 or (listed == 1 and mostly_entries)
     if claim is Claim.HINTED:
         many = repos >= 10 or listed >= 30 or len(as_list.sub_pages) >= 5
         return many or (listed >= 2 and mostly_entries)
-    return repos >= 50 or (repos >= MIN_UNCLAIMED_REPOS and mostly_entries)
+    return repos >= _MANY_REPOS or (repos >= _SEVERAL_REPOS and mostly_entries)
 
 
 def _is_manual(root: Element) -> bool:

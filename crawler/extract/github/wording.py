@@ -15,7 +15,8 @@ _LETTER = re.compile(r"[^\W\d_]")
 _MARKS = re.compile(f"[{LINK}-{CODE_END}]")
 # Between a title and its separator there may be tags, counts and more links.
 _AFTER_TITLE = re.compile(
-    rf"(?:[\s,/&*{CODE_END}]|{_BRACKETED}|{_A_LINK}|{CODE}[^{CODE_END}]*{CODE_END})*+{_SEPARATOR}"
+    rf"(?:[\s,/&+*){CODE_END}]|and (?={LINK})|{_BRACKETED}|{_A_LINK}"
+    rf"|{CODE}[^{CODE_END}]*{CODE_END})*+{_SEPARATOR}"
 )
 _NAME_END = re.compile(rf"\s[-–—―|]+(?:\s|$)|:(?:\s|$)|[：—]|\s?[(\[（](?={LINK})")
 _OPENERS = {")": "(", "]": "[", "）": "（", "】": "【", LINK_END: LINK, CODE_END: CODE}
@@ -23,7 +24,7 @@ _SENTENCE_END = re.compile(r"(?:(?<!e\.g)(?<!i\.e)(?<!\bvs)[.!?。！？…|·�
 _GAP_BEFORE_STOP = re.compile(r" (?=[.,](?: |$))| ?(?:\( ?\)|\[ ?\])(?<!\w\(\))(?<!\w\[\])")
 _ENTRY_COUNT = re.compile(r" \(\d{1,3}\)$")
 _BACK_LINK = re.compile(
-    rf"{LINK}\W*(?:(?:back to )?(?:top|toc|contents))?\W*{LINK_END}$", re.IGNORECASE
+    rf"{LINK}\W{{0,4}}(?:(?:back to )?(?:top|toc|contents)\W?)?{LINK_END}$", re.IGNORECASE
 )
 _SOURCE_WORDS = re.compile(
     r"\W*(?:(?:view |official |project )?(?:on )?(?:git ?hub|gh|source|src|code|repo|repository)"
@@ -48,6 +49,12 @@ def means_source(link_text: str) -> bool:
 
 def has_separator(after_title: str) -> bool:
     return bool(_AFTER_TITLE.match(after_title))
+
+
+def opens_with_words(after_title: str) -> bool:
+    """Whether a separator and then plain words follow, as they don't in a row of links."""
+    separator = _AFTER_TITLE.match(after_title)
+    return bool(separator and _LETTER.search(after_title[separator.end() :].partition(LINK)[0]))
 
 
 def describe(after_title: str) -> str | None:

@@ -1,0 +1,265 @@
+import re
+from dataclasses import replace
+
+import pytest
+
+from crawler.errors import LimitExceeded, UnreadablePage, WrongPage
+from crawler.extract.github import (
+    build_page,
+    build_sub_page,
+    read_repository,
+    read_sub_page,
+    read_topic,
+    render_markdown,
+    resolve_links,
+)
+from crawler.extract.github.pages import read_home_page
+from crawler.extract.github.parts import sliced_parts, whole_parts
+from crawler.extract.model import Readme, Repository
+from crawler.limits import MAX_LINKS_PER_PAGE, MAX_NESTING, MAX_TEXT_CHARS
+from tests.extract.github.samples import (
+    FILE,
+    GH,
+    REPO,
+    SHARED,
+    article,
+    json_page,
+    page,
+    render,
+    shared_index,
+    sidebar_page,
+)
+
+README = render("# Things\n## Birds\n- [wren](GH/a/wren) - Sings.\n- [owl](GH/a/owl) - Hoots.")
+LOOK_ALIKES = {"not_found", "profile", "topic", "blob", "tree", "releases", "login", "marketing"}
+LICENSES = {"View license": "Other", "Apache License 2.0": "Apache-2.0"}
+
+
+def real(*kinds):
+    return pytest.mark.parametrize(
+        "item", shared_index("github-pages", lambda i: i["kind"] in kinds)
+    )
+
+
+def html_of(item):
+    return (SHARED / "github-pages" / item["file"]).read_bytes()
+
+
+@real("repo")
+def test_real_page(item):
+    html = html_of(item)
+    found = read_repository(html)
+    for name in ("repo", "stars", "forks", "topics", "language", "archived", "fork_of"):
+        assert getattr(found, name) == item[name]
+    assert found.id == item["repository_id"]
+    assert found.description == (item["description"] and item["description"].strip())
+    wording = LICENSES.get(item["license"], item["license"])
+    assert found.license == (wording and re.split(" [Ll]icense", wording)[0])
+    assert bool(found.readme.text) == (item["readme_location"] != "none")
+    assert found.is_list == (item["repo"] == "sindresorhus/awesome")
+    assert not found.readme_truncated
+
+    assert found == read_home_page(whole_parts(html))
+    if item["date"] >= "2022":
+        assert found == read_home_page(sliced_parts(html))
+    if item["readme_location"] == "both":
+        assert found == read_repository(re.sub(rb"(?s)<article.*</article>", b"", html))
+    if b'"sidebarAbout"' in html:
+        assert found == read_repository(html.replace(b"-counter", b"-gone"))
+
+
+@real(*LOOK_ALIKES)
+def test_real_look_alike(item):
+    with pytest.raises(WrongPage):
+        read_repository(html_of(item))
+
+
+@real("topic")
+def test_real_topic(item):
+    assert len(read_topic(html_of(item))) == 20
+
+
+@real("blob")
+def test_real_blob(item):
+    assert read_sub_page(html_of(item), REPO).text
+
+
+@pytest.mark.parametrize(
+    "item", shared_index("readmes", lambda i: "over-400kB" in i["style_tags"] and i["is_list"])
+)
+def test_real_list_grown_to_the_limit_may_be_cut(item):
+    source = (SHARED / "readmes" / item["repo"] / item["file"]).read_bytes()
+    readme = render_markdown((source * 2)[:510_000].decode(errors="ignore"), REPO, FILE)
+    assert read_repository(sidebar_page(readme)).readme_file == "HEAD/README.md"
+
+
+def test_newest_layout():
+    about = {
+        "description": " Some\x1b\u202e\nthings ",
+        "website": "",
+        "stargazerCount": 0,
+        "forksCount": 2**63,
+        "topics": [{"name": "birds"}, None],
+        "repo": {"isArchived": True, "license": {"spdxId": "NOASSERTION"}},
+    }
+    found = read_repository(json_page(README, about=about))
+    assert [link.target for link in found.readme.links] == ["a/wren", "a/owl"]
+    assert replace(found, readme=Readme()) == Repository(
+        REPO,
+        7,
+        description="Some things",
+        stars=0,
+        topics=["birds"],
+        license="Other",
+        archived=True,
+        fork_of="ann/things",
+        is_list=True,
+        readme_file=FILE,
+    )
+
+
+@pytest.mark.parametrize(
+    "html",
+    [
+        json_page(None),
+        sidebar_page(None),
+        page("<h3>This repository is empty.</h3>"),
+        page("", {"sidebarAbout": {}, "codeViewLayoutRoute": {"repo": {"isEmpty": True}}}),
+    ],
+    ids=range(4),
+)
+def test_no_readme_is_fine(html):
+    assert read_repository(html).readme == Readme()
+
+
+@pytest.mark.parametrize(
+    "html",
+    [
+        b"",
+        b"\xff\x00",
+        b"<html><body><p>Hello</p></body></html>",
+        page(article(README)),
+        page('<span id="repo-stars-counter-star" title="1"></span>'),
+        page("", {"sidebarAbout": {"stargazerCount": 1}}),
+        json_page(README, about={"stars": 5}),
+        json_page(README, richText=None),
+        json_page(README, timedOut=True),
+        sidebar_page(README).replace(b"article", b"section"),
+    ],
+    ids=range(10),
+)
+def test_unknown_layout(html):
+    with pytest.raises(UnreadablePage):
+        read_repository(html)
+
+
+@pytest.mark.parametrize("escape", ["", "</article></div>", "<article>x</article>"])
+def test_a_readme_cannot_spoof_facts(escape):
+    spoof = (
+        '<meta name="octolytics-dimension-repository_id" content="9">'
+        '<span id="repo-stars-counter-star" title="9"></span>'
+        '<div class="flash-warn">archived by the owner</div>'
+        '<div><h2>About</h2><p class="f4">No.</p><a class="topic-tag">no</a></div>'
+        "<h2>Languages</h2><ul><li><span>No</span></li></ul>"
+        '<script data-target="a.embeddedData">{"payload":{"sidebarAbout":{"repo":9}}}</script>'
+    )
+    found = read_repository(sidebar_page(escape + spoof))
+    assert replace(found, readme=Readme()) == read_repository(sidebar_page(""))
+
+
+def test_links_outside_the_readme_do_not_count():
+    other = f'<a href="{GH}/a/other">other</a>'
+    html = json_page(README, f"{other}{article(README)}{other}<article>{other}</article>")
+    assert len(read_repository(html).readme.links) == 2
+
+
+def test_text_is_visible_and_bounded():
+    html = "<p>a<br>b</p>\n<!-- no --><style>no</style>" + "c " * MAX_TEXT_CHARS
+    text = read_repository(json_page(html)).readme.text
+    assert text.startswith("a b c c")
+    assert MAX_TEXT_CHARS - 1 <= len(text) <= MAX_TEXT_CHARS
+
+
+def test_a_big_readme_may_be_cut():
+    found = read_repository(json_page("<p>" + "word " * 100_000))
+    assert (found.readme_truncated, found.readme_file) == (True, FILE)
+
+
+@pytest.mark.parametrize("make_page", [json_page, sidebar_page])
+@pytest.mark.parametrize(
+    "readme",
+    ["<div>" * (MAX_NESTING + 1), "<div>" * 5_000, '<a href="x"></a>' * (MAX_LINKS_PER_PAGE + 1)],
+    ids=["deep", "past libxml2's depth", "links"],
+)
+def test_limits(make_page, readme):
+    with pytest.raises(LimitExceeded):
+        read_repository(make_page(readme))
+
+
+def test_nesting_within_the_limit_is_read():
+    readme = "<ul><li>label" * (MAX_NESTING // 2 - 5) + f'<a href="{GH}/a/a">a</a>'
+    assert read_repository(json_page(readme)).readme.links[0].target == "a/a"
+
+
+@pytest.mark.parametrize(
+    "html",
+    [
+        page(article(README)),
+        page("", {"codeViewBlobRoute": {"richText": article(README)}}),
+        page("", {"blob": {"richText": article(README)}}),
+        build_sub_page(README),
+    ],
+    ids=range(4),
+)
+def test_sub_page(html):
+    assert read_sub_page(html, REPO).links[0].section == ("Things", "Birds")
+    assert read_sub_page(html, REPO, is_readme=True) == read_repository(json_page(README)).readme
+
+
+@pytest.mark.parametrize(
+    "html", [page(""), page("", {"blob": {"richText": README, "richTextTruncated": True}})]
+)
+def test_unreadable_sub_page(html):
+    with pytest.raises(UnreadablePage):
+        read_sub_page(html, REPO)
+
+
+def test_topic():
+    title = "<title>birds · GitHub Topics · GitHub</title>"
+    card = '<article><h3><a href="/a">a</a> / <a href="/a/wren">wren</a></h3></article>'
+    assert read_topic(f'{title}<a href="/a/nav">x</a>{card}'.encode()) == ["a/wren"]
+    for html in (title, card):
+        with pytest.raises(UnreadablePage):
+            read_topic(html.encode())
+
+
+@pytest.mark.parametrize(
+    "junk", ["", "</div></article></body></html>", "<script>", "<article><textarea><div>"]
+)
+def test_a_built_page_reads_back(junk):
+    facts = Repository(
+        REPO,
+        2**62,
+        description="</script><article>",
+        topics=["birds"],
+        language="C",
+        pushed_at="2020-01-02T03:04:05Z",
+        readme_truncated=True,
+        readme_file="dev/README.rst",
+    )
+    found = read_repository(build_page(facts, junk + README))
+    assert replace(found, readme=Readme(), is_list=False) == facts
+    assert found.readme.links == read_repository(json_page(README)).readme.links
+    assert read_repository(build_page(facts, None)) == facts
+
+
+def test_relative_links_resolve_as_on_github():
+    hrefs = ["a.md", "./b.md?x=1&amp;y=2", "/c.md", "#top", "https://s.example/", "mailto:a@b"]
+    html = "".join(f"<a class=x href='{href}'>" for href in hrefs)
+    resolved = resolve_links(html, "a/b", "main/docs/README.md")
+    assert re.findall("href=.(.*?).>", resolved) == [
+        "/a/b/blob/main/docs/a.md",
+        "/a/b/blob/main/docs/b.md?x=1&amp;y=2",
+        "/a/b/blob/main/c.md",
+        *hrefs[3:],
+    ]
