@@ -134,7 +134,10 @@ def occurrences(source, suffix, link):
             above = [parent for parent in above if parent[0] < level]
         if not fenced and url.search(line):
             wrapped = following if re.match(r"\s+[^\s*+-]", following) else ""
-            text = re.sub(r"https?://[^\s)>\]\"]+", "URL", f"{line.strip()} {wrapped.strip()}")
+            text = f"{line.strip()} {wrapped.strip()}"
+            if text.startswith("[![") and len(above) > 1:  # A badge: the entry is further up.
+                text = above[-2][1]
+            text = re.sub(r"https?://[^\s)>\]\"']+", "URL", text)
             yield [parent[1][:40] for parent in above], text
         if level:
             above.append((level, name.strip()))

@@ -17,12 +17,13 @@ from crawler.extract.github.wording import (
     opens_with_words,
     plain,
     split_name,
+    split_title,
     tidy,
 )
 
 _MAX_NAME_CHARS = 60
 _SHORT_PREFIX = re.compile(r"(?:\S+ ){0,2}\S+(?::|：| [-–—]) ?")
-_JOINED_LINK = re.compile(f" ?(?:[,/&+]|,? ?and) ?{LINK}([^{LINK_END}]*){LINK_END}")
+_JOINED_LINK = re.compile(f" ?(?:[,、/&+]|,? ?and) ?{LINK}([^{LINK_END}]*){LINK_END}")
 _FIELD = re.compile(r"\w+(?: \w+)?[:：]")
 _AWESOME_BADGE = re.compile(r"awesome\.re/badge|sindresorhus/awesome/.{0,80}badge")
 
@@ -115,7 +116,8 @@ class EntryReader:
             return []
         link = lead.link if self.target(lead.link) else self._source(block, line)
         description = describe(lead.rest) or _later_description(block.element, lines)
-        entry = Entry(lead.link if link is None else link, lead.title, description)
+        title, description = (lead.title, description) if description else split_title(lead.title)
+        entry = Entry(lead.link if link is None else link, title, description)
         return [entry, *self._co_entries(line, lead, description)]
 
     def _co_entries(self, line: Line, lead: Lead, description: str | None) -> Iterator[Entry]:

@@ -15,7 +15,7 @@ _LETTER = re.compile(r"[^\W\d_]")
 _MARKS = re.compile(f"[{LINK}-{CODE_END}]")
 # Between a title and its separator there may be tags, counts and more links.
 _AFTER_TITLE = re.compile(
-    rf"(?:[\s,/&+*){CODE_END}]|and (?={LINK})|{_BRACKETED}|{_A_LINK}"
+    rf"(?:[\s,、/&+*){CODE_END}]|and (?={LINK})|{_BRACKETED}|{_A_LINK}"
     rf"|{CODE}[^{CODE_END}]*{CODE_END})*+{_SEPARATOR}"
 )
 _NAME_END = re.compile(rf"\s[-–—―|]+(?:\s|$)|:(?:\s|$)|[：—]|\s?[(\[（](?={LINK})")
@@ -68,6 +68,12 @@ def tidy(text: str) -> str | None:
     """A description without its trailing links and tags, or None if no words are left."""
     text = _GAP_BEFORE_STOP.sub("", plain(_without_trailer(text))).rstrip(" -–—|·•,")
     return text if _LETTER.search(text) else None
+
+
+def split_title(title: str) -> tuple[str, str | None]:
+    """Split a link's text that holds the description too, as in "Tides - Hourly sea levels"."""
+    name, _, rest = title.partition(" - ")
+    return (name, rest) if rest.count(" ") >= 2 else (title, None)
 
 
 def split_name(text: str) -> tuple[str, str]:

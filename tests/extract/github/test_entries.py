@@ -90,6 +90,10 @@ LAYOUTS = {
         "- [in](GH/a/in) / [out](GH/a/out) - Doors.",
         [("a/in", "in", "Doors.", ""), ("a/out", "out", "Doors.", "")],
     ),
+    "description inside the link": (
+        "- [Tides - Hourly sea levels](https://t.example)\n- [Waves - Part 2](https://w.example)",
+        [(None, "Tides", "Hourly sea levels", ""), (None, "Waves - Part 2", None, "")],
+    ),
     "heading as entry": (
         """
         ## Birds
