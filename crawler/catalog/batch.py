@@ -32,10 +32,8 @@ class Batch:
 
     def finish(self) -> None:
         self.db.upsert("texts", "key", [{"key": k, "text": v} for k, v in self.texts.items()])
-        self.db.execute_values(
-            "INSERT INTO stale VALUES {} ON CONFLICT DO NOTHING",
-            ((key,) for key in self.stale | self.texts.keys()),
-        )
+        stale = self.stale | self.texts.keys()
+        self.db.upsert("stale", "key", [{"key": key, "noted_at": self.now} for key in stale])
         if self.pass_id is not None:
             self.db.execute_values(
                 "INSERT INTO changes VALUES {}", ((self.pass_id, *each) for each in self.changes)

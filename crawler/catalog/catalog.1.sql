@@ -124,7 +124,8 @@ CREATE INDEX pages_by_twin ON pages (twin_digest);
 CREATE TABLE texts (key TEXT PRIMARY KEY, text TEXT NOT NULL);
 
 -- Keys whose record, links or name changed since the search index and ranks were built.
-CREATE TABLE stale (key TEXT PRIMARY KEY) WITHOUT ROWID;
+-- `noted_at` shows a key that changed again while it was being indexed.
+CREATE TABLE stale (key TEXT PRIMARY KEY, noted_at REAL NOT NULL DEFAULT 0) WITHOUT ROWID;
 
 -- `change` is added or removed (an entry `detail` of list `repo`), renamed (to `detail`) or lost.
 CREATE TABLE changes (

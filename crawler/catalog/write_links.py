@@ -52,6 +52,7 @@ def write_links(batch: Batch, pages: Sequence[LinkPage]) -> None:
     rows: list[dict[str, Any]] = []
     for page in {(page.source_id, page.page): page for page in pages}.values():
         rows += _compare(batch, page, stored[page.source_id, page.page], page.source_id in known)
+        batch.stale.add(page.source.lower())
     batch.db.upsert("links", "source_id, page, digest", rows)
 
 
