@@ -2,4 +2,6 @@
 
 from crawler.db import Schema
 
-CATALOG = Schema("catalog", __name__, steps=(("catalog.1.sql",),))
+CATALOG = Schema(
+    "catalog", __name__, steps=(("catalog.1.sql", "discovery.1.sql", "search.1.{dialect}.sql"),)
+)

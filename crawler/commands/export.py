@@ -1,12 +1,11 @@
 """`export`: the catalog as a file."""
 
 import argparse
-import sys
 
 from crawler.command import CatalogCommand
+from crawler.discovery_command import notify
 from crawler.errors import BadUsage
 from crawler.storage import Storage
-from crawler.text import clean
 
 
 class Command(CatalogCommand):
@@ -31,4 +30,4 @@ class Command(CatalogCommand):
 
         if len(args) != 1:
             raise BadUsage(f"Say what to export: {self.syntax()}")
-        export(args[0], opts.output, self.settings, lambda n: print(clean(n), file=sys.stderr))
+        export(args[0], opts.output, self.settings, notify)

@@ -1,0 +1,1 @@
+"""Find, rank and compare what the catalog holds."""

@@ -1,0 +1,62 @@
+"""Split text into the words that the index holds. Both databases, and queries, get the same."""
+
+import re
+import unicodedata
+from functools import lru_cache
+
+_SEPARATORS = bytes(b if b > 127 or chr(b).isalnum() else 32 for b in range(256))
+# Written to start with the rare character, which is what makes them quick on a README.
+_SYMBOLS = (
+    ("++", re.compile(r"\+\+(?<=[a-z]\+\+)"), "pp "),
+    ("#", re.compile(r"#(?<=\b[cf]#)"), "sharp "),
+    (".net", re.compile(r"\.net\b(?:(?<!\w\.net)|(?<=asp\.net))"), " dotnet "),
+)
+_NOT_ASCII = re.compile(r"[^\x00-\x7f][^\x00-\x7f]*")
+_ACCENTS = re.compile("[\u0300-\u036f\ufe00-\ufe0f\u20e3]")
+# Thai, kana, Chinese and Hangul.
+_UNSPACED = re.compile("[\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af]+")
+_COMPOUND = re.compile(r"\b[A-Za-z]+[-.][A-Za-z]+\b")
+_HUMP = re.compile(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})")
+
+
+def spaced_words(text: str) -> str:
+    """The words of `text` between spaces, in lower case and without accents."""
+    text = text.casefold()
+    if not text.isascii():
+        text = _NOT_ASCII.sub(lambda run: _fold(run[0]), text)
+    for symbol, pattern, spelling in _SYMBOLS:
+        if symbol in text:
+            text = pattern.sub(spelling, text)
+    return text.encode().translate(_SEPARATORS).decode()
+
+
+def words(text: str) -> list[str]:
+    return spaced_words(text).split()
+
+
+def label_words(text: str) -> list[str]:
+    """As `words`, and `node.js` is also nodejs."""
+    joined = [word.replace("-", "").replace(".", "") for word in _COMPOUND.findall(text)]
+    return words(" ".join([text, *joined]))
+
+
+def name_words(name: str) -> list[str]:
+    """As `label_words`, and `FastAPI` is also fast and api."""
+    return label_words(f"{name} {_HUMP.sub(' ', name)}")
+
+
+def is_unspaced(word: str) -> bool:
+    return _UNSPACED.match(word) is not None
+
+
+@lru_cache(maxsize=4096)
+def _fold(run: str) -> str:
+    run = unicodedata.normalize("NFC", _ACCENTS.sub("", unicodedata.normalize("NFKD", run)))
+    run = "".join(c if unicodedata.category(c)[0] in "LNM" else " " for c in run.casefold())
+    return _UNSPACED.sub(_pairs, run)
+
+
+def _pairs(run: re.Match[str]) -> str:
+    """With no spaces to go by, every character and every pair is a word."""
+    text = run[0]
+    return f" {' '.join(text[i : i + 2] for i in range(len(text) - 1))} {' '.join(text)} "

@@ -1,0 +1,25 @@
+-- Only which row has which word: no text and no positions. The words come ready-made.
+CREATE VIRTUAL TABLE search USING fts5 (
+    words, content = '', detail = none, columnsize = 0, tokenize = "ascii tokenchars '_'"
+);
+
+-- What `browse` shows. Datasette finds a row in the search index by its `id`.
+CREATE VIEW projects AS
+SELECT d.name AS repo, round(d.score, 1) AS score, d.lists, r.stars,
+    coalesce(r.description, d.blurb) AS description, r.language, nullif(r.topics, '[]') AS topics,
+    r.license, CASE r.archived WHEN 1 THEN 'yes' WHEN 0 THEN 'no' END AS archived, d.id
+FROM ranked d LEFT JOIN repos r ON r.key = d.key WHERE d.kind = 'project';
+
+CREATE VIEW lists AS
+SELECT d.name AS repo, round(d.score, 1) AS score, w.size, r.stars,
+    coalesce(r.description, d.blurb) AS description, nullif(r.topics, '[]') AS topics, d.id
+FROM ranked d LEFT JOIN repos r ON r.key = d.key LEFT JOIN list_weights w ON w.id = r.id
+WHERE d.kind = 'list';
+
+CREATE VIEW entries AS
+SELECT l.source AS list, l.section, l.title, l.description, l.target AS repo, l.url, d.id
+FROM current_links l LEFT JOIN ranked d ON d.key = l.target_key WHERE l.kind = 'entry';
+
+CREATE VIEW site_pages AS
+SELECT p.title, p.url, p.depth, p.fetched_at, d.id
+FROM distinct_pages p JOIN ranked d ON d.key = p.key;

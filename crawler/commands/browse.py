@@ -1,0 +1,40 @@
+"""`browse`: the catalog in Datasette."""
+
+import argparse
+from pathlib import Path
+
+from crawler.command import CatalogCommand
+from crawler.discovery_command import open_current, whole_number
+from crawler.errors import BadUsage
+from crawler.extras import needs_extra
+from crawler.storage import Storage
+
+
+class Command(CatalogCommand):
+    def syntax(self) -> str:
+        return "[--port N]"
+
+    def short_desc(self) -> str:
+        return "Explore the catalog in a browser, read-only, with Datasette"
+
+    def add_options(self, parser: argparse.ArgumentParser) -> None:
+        super().add_options(parser)
+        parser.add_argument(
+            "-p", "--port", metavar="N", default="8001", help="0 picks a free one (default: 8001)"
+        )
+
+    def execute(self, storage: Storage, args: list[str], opts: argparse.Namespace) -> None:
+        if args:
+            raise BadUsage("browse takes only options.")
+        if storage.database_url:
+            raise BadUsage("browse needs a SQLite catalog; Datasette can't read PostgreSQL.")
+        port = whole_number(opts.port, "--port", 0, 65535)
+        with needs_extra("browse", "browse"):
+            from crawler.catalog.browse import serve
+
+        with open_current(storage) as db:
+            serve(Path(db.name), port, _announce)
+
+
+def _announce(url: str) -> None:
+    print(f"The catalog is at {url} until you press Ctrl-C.", flush=True)

@@ -1,0 +1,40 @@
+"""`report`: the last pass and the best of the catalog, as one HTML page."""
+
+import argparse
+
+from crawler.command import CatalogCommand
+from crawler.discovery_command import notify, open_current
+from crawler.errors import BadUsage
+from crawler.storage import Storage
+
+
+class Command(CatalogCommand):
+    def syntax(self) -> str:
+        return "[-o FILE]"
+
+    def short_desc(self) -> str:
+        return "Write one self-contained HTML page about the crawl and what it found"
+
+    def add_options(self, parser: argparse.ArgumentParser) -> None:
+        super().add_options(parser)
+        parser.add_argument(
+            "-o",
+            "-O",
+            "--output",
+            metavar="FILE",
+            default="report.html",
+            help="replace FILE (default: report.html)",
+        )
+
+    def execute(self, storage: Storage, args: list[str], opts: argparse.Namespace) -> None:
+        from crawler.catalog.export.target import Target
+        from crawler.catalog.report import render_report
+
+        if args:
+            raise BadUsage("report takes only options. Name its file with -o FILE.")
+        target = Target(opts.output)
+        target.suffix_among((".html", ".htm"))
+        with open_current(storage) as db, target.open() as out:
+            out.write(render_report(storage, db).encode())
+        if not target.is_stream:
+            notify(f"Wrote {target.name}")

@@ -1,0 +1,48 @@
+"""The console, and the tables and text that go to it."""
+
+import sys
+
+from rich.console import Console, RenderableType
+from rich.table import Column, Table
+from rich.text import Text
+
+from crawler.text import clean
+
+# A pipe has no width, and a name cut short is of no use to grep.
+PIPE_WIDTH = 160
+
+
+def show(*parts: RenderableType) -> None:
+    console = Console(width=None if sys.stdout.isatty() else PIPE_WIDTH, markup=False, emoji=False)
+    with console.capture() as captured:
+        for part in parts:
+            console.print(part, highlight=False)
+    lines = "".join(f"{line.rstrip()}\n" for line in captured.get().splitlines())
+    sys.stdout.buffer.write(lines.encode(sys.stdout.encoding, "replace"))
+    sys.stdout.flush()
+
+
+def text(value: object, style: str = "") -> Text:
+    return Text("" if value is None else clean(str(value)), style)
+
+
+def heading(title: str) -> Text:
+    return Text("\n").append(clean(title), "bold")
+
+
+def table(*columns: Column) -> Table:
+    has_header = any(column.header for column in columns)
+    return Table(*columns, box=None, pad_edge=False, show_header=has_header, header_style="dim")
+
+
+def whole(header: str = "") -> Column:
+    """A column whose text is never cut."""
+    return Column(header, overflow="fold")
+
+
+def number(header: str = "") -> Column:
+    return Column(header, justify="right", no_wrap=True)
+
+
+def counted(count: int, one: str, many: str = "") -> str:
+    return f"{count:,} {one if count == 1 else many or one + 's'}"
