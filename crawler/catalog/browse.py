@@ -30,7 +30,7 @@ LINKS = " · ".join(
 VIEWS: dict[str, dict[str, Any]] = {
     "projects": {"sort_desc": "score", "facets": ["language", {"array": "topics"}, "archived"]},
     "lists": {"sort_desc": "score", "facets": [{"array": "topics"}]},
-    "entries": {"facets": ["list", {"array": "section"}]},
+    "entries": {"facets": ["list"]},
     "site_pages": {"sort": "url", "facets": ["depth"]},
 }
 SETTINGS = {
@@ -72,7 +72,8 @@ async def _open_first_view(datasette: Datasette) -> Response:
 
 
 def _expression(text: str) -> str:
-    return index.expression("sqlite", parse(text), index.ANYWHERE) or '""'
+    """FTS5 refuses an empty query, so one without words asks for what no row has."""
+    return index.expression("sqlite", parse(text), index.ANYWHERE) or '"_"'
 
 
 def serve(catalog: Path, port: int, announce: Callable[[str], None]) -> None:

@@ -1,24 +1,28 @@
 -- Only which row has which word: no text and no positions. The words come ready-made.
 CREATE VIRTUAL TABLE search USING fts5 (
-    words, content = '', detail = none, columnsize = 0, tokenize = "ascii tokenchars '_'"
+    words, content = '', detail = none, tokenize = "ascii tokenchars '_'"
 );
 
 -- What `browse` shows. Datasette finds a row in the search index by its `id`.
+-- `topics` is a subquery because SQLite 3.40 gives its facet no rows from a LEFT JOIN.
 CREATE VIEW projects AS
 SELECT d.name AS repo, round(d.score, 1) AS score, d.lists, r.stars,
-    coalesce(r.description, d.blurb) AS description, r.language, nullif(r.topics, '[]') AS topics,
+    coalesce(r.description, d.blurb) AS description, r.language,
+    (SELECT nullif(topics, '[]') FROM repos WHERE key = d.key) AS topics,
     r.license, CASE r.archived WHEN 1 THEN 'yes' WHEN 0 THEN 'no' END AS archived, d.id
 FROM ranked d LEFT JOIN repos r ON r.key = d.key WHERE d.kind = 'project';
 
 CREATE VIEW lists AS
 SELECT d.name AS repo, round(d.score, 1) AS score, w.size, r.stars,
-    coalesce(r.description, d.blurb) AS description, nullif(r.topics, '[]') AS topics, d.id
+    coalesce(r.description, d.blurb) AS description,
+    (SELECT nullif(topics, '[]') FROM repos WHERE key = d.key) AS topics, d.id
 FROM ranked d LEFT JOIN repos r ON r.key = d.key LEFT JOIN list_weights w ON w.id = r.id
 WHERE d.kind = 'list';
 
 CREATE VIEW entries AS
 SELECT l.source AS list, l.section, l.title, l.description, l.target AS repo, l.url, d.id
-FROM current_links l LEFT JOIN ranked d ON d.key = l.target_key WHERE l.kind = 'entry';
+FROM current_links l LEFT JOIN ranked d ON d.key = l.target_key
+WHERE l.kind = 'entry' AND l.source_id IN (SELECT id FROM list_weights);
 
 CREATE VIEW site_pages AS
 SELECT p.title, p.url, p.depth, p.fetched_at, d.id

@@ -6,6 +6,8 @@ from crawler.catalog.discovery.words import is_unspaced, words
 
 MAX_TERMS = 24
 FILLERS = frozenset(words("a an and as at by for from how i in is of on or that the to with"))
+# These say nothing of a project, unless they are all that was asked.
+VAGUE = frozenset(words("app apps best good library libraries project projects tool tools"))
 SYNONYMS = (
     {"js", "javascript"},
     {"ts", "typescript"},
@@ -19,7 +21,7 @@ SYNONYMS = (
     {"auth", "authentication"},
     {"config", "configuration"},
 )
-ENDINGS = ("ers", "ing", "ies", "er", "es", "ed", "e", "s", "y")
+ENDINGS = ("ers", "ing", "er", "es", "ed", "e", "s")
 # A shorter stem has too many strangers among its forms: "car" for "caring".
 SHORTEST_STEM = 4
 
@@ -45,19 +47,22 @@ def parse(text: str) -> list[Term]:
 def _without_fillers(typed: list[str]) -> list[str]:
     paired = "".join(word for word in typed if len(word) == 2 and is_unspaced(word))
     kept = [w for w in typed if w not in FILLERS and not (is_unspaced(w) and w in set(paired))]
-    return kept or typed
+    return [word for word in kept if word not in VAGUE] or kept or typed
 
 
 def _inflections(word: str) -> set[str]:
     """Expanding the query, where others stem the text, keeps indexing quick and words exact."""
     if not (word.isascii() and word.isalpha()) or len(word) < 3:
         return set()
+    if word.endswith(("y", "ies")):
+        stem = word[:-1] if word.endswith("y") else word[:-3]
+        return {f"{stem}y", f"{stem}ys", f"{stem}ies", word.removesuffix("s")}
+    singular = word.removesuffix("s") if len(word) > 3 else word
     stem = next((word.removesuffix(end) for end in ENDINGS if word.endswith(end)), word)
-    plurals = {f"{word}s", word.removesuffix("s") if len(word) > 3 else word}
     if len(stem) < SHORTEST_STEM:
-        stem = word.removesuffix("s") if len(word) > 3 else word
-        return plurals | {f"{stem}{stem[-1]}{end}" for end in ("er", "ing")}
-    stems = {stem, stem[:-1] if stem[-1] == stem[-2] and stem[-1] not in "ls" else stem}
-    endings = ("y", "ies", "ying") if word.endswith(("y", "ies")) else ("", "e", "s", "es")
-    forms = {stem + end for end in (*endings, "ed", "er", "ers", "ing")}
-    return plurals | forms | {each + end for each in stems - {stem} for end in ("", "s")}
+        # log, logs, logger, logging
+        return {singular, f"{singular}s"} | {singular + singular[-1] + e for e in ("er", "ing")}
+    forms = {singular, f"{singular}s", stem, *(stem + end for end in ENDINGS)}
+    if stem[-1] == stem[-2] and stem[-1] not in "ls":
+        forms |= {stem[:-1], f"{stem[:-1]}s"}
+    return forms

@@ -1,5 +1,6 @@
 """Search: the index offers the best-scored matches, which are then ordered by relevance too."""
 
+import math
 from collections.abc import Sequence
 from itertools import pairwise
 
@@ -15,8 +16,10 @@ from crawler.db import Database
 
 CANDIDATES = 100
 # What a word is worth in each of `Fields`, and at most in a README or a page's text.
-FIELD_WORTH = (1.0, 0.9, 0.7, 0.7)
+FIELD_WORTH = (1.0, 0.9, 0.85, 0.8)
 TEXT_WORTH = 0.4
+# A list's README has every word of its entries, and those are the better answers.
+LIST_TEXT_SHARE = 0.25
 INFLECTED_SHARE = 0.85
 # What each further field that has the word adds, as a share of its worth.
 ECHO_SHARE = 0.15
@@ -59,8 +62,9 @@ def relevance(profile: Profile, terms: Sequence[Term]) -> float:
     worths = [_worth_in_fields(term, fields) for term in terms]
     if not all(worths):
         text = words(profile.text)
-        worths = [w or _worth_in_text(t, text) for w, t in zip(worths, terms, strict=True)]
-    total = sum(worths) / len(worths)
+        share = LIST_TEXT_SHARE if profile.kind == "list" else 1
+        worths = [w or share * _worth_in_text(t, text) for w, t in zip(worths, terms, strict=True)]
+    total = math.pow(math.prod(worths), 1 / len(worths))
     if len(terms) > 1 and _has_phrase(terms, [*fields.name, *fields.summary, *fields.sections]):
         total *= PHRASE_BONUS
     if "".join(words(profile.key.partition("/")[2])) == "".join(term.word for term in terms):

@@ -1,5 +1,6 @@
 """Split text into the words that the index holds. Both databases, and queries, get the same."""
 
+import codecs
 import re
 import unicodedata
 from functools import lru_cache
@@ -7,27 +8,24 @@ from functools import lru_cache
 _SEPARATORS = bytes(b if b > 127 or chr(b).isalnum() else 32 for b in range(256))
 # Written to start with the rare character, which is what makes them quick on a README.
 _SYMBOLS = (
-    ("++", re.compile(r"\+\+(?<=[a-z]\+\+)"), "pp "),
-    ("#", re.compile(r"#(?<=\b[cf]#)"), "sharp "),
-    (".net", re.compile(r"\.net\b(?:(?<!\w\.net)|(?<=asp\.net))"), " dotnet "),
+    (b"+", re.compile(rb"\+\+(?<=[a-z]\+\+)"), b"pp "),
+    (b"#", re.compile(rb"#(?<=(?<![a-z0-9])[cf]#)"), b"sharp "),
+    (b".net", re.compile(rb"\.net\b(?:(?<!\w\.net)|(?<=asp\.net))"), b" dotnet "),
 )
-_NOT_ASCII = re.compile(r"[^\x00-\x7f][^\x00-\x7f]*")
 _ACCENTS = re.compile("[\u0300-\u036f\ufe00-\ufe0f\u20e3]")
 # Thai, kana, Chinese and Hangul.
 _UNSPACED = re.compile("[\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af]+")
-_COMPOUND = re.compile(r"\b[A-Za-z]+[-.][A-Za-z]+\b")
+_COMPOUND = re.compile(r"\b([A-Za-z]++)[-.](?=([A-Za-z]+))")
 _HUMP = re.compile(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})")
 
 
 def spaced_words(text: str) -> str:
     """The words of `text` between spaces, in lower case and without accents."""
-    text = text.casefold()
-    if not text.isascii():
-        text = _NOT_ASCII.sub(lambda run: _fold(run[0]), text)
+    encoded = text.encode("ascii", __name__).lower()
     for symbol, pattern, spelling in _SYMBOLS:
-        if symbol in text:
-            text = pattern.sub(spelling, text)
-    return text.encode().translate(_SEPARATORS).decode()
+        if symbol in encoded:
+            encoded = pattern.sub(spelling, encoded)
+    return encoded.translate(_SEPARATORS).decode()
 
 
 def words(text: str) -> list[str]:
@@ -36,8 +34,7 @@ def words(text: str) -> list[str]:
 
 def label_words(text: str) -> list[str]:
     """As `words`, and `node.js` is also nodejs."""
-    joined = [word.replace("-", "").replace(".", "") for word in _COMPOUND.findall(text)]
-    return words(" ".join([text, *joined]))
+    return words(" ".join([text, *map("".join, _COMPOUND.findall(text))]))
 
 
 def name_words(name: str) -> list[str]:
@@ -50,13 +47,22 @@ def is_unspaced(word: str) -> bool:
 
 
 @lru_cache(maxsize=4096)
-def _fold(run: str) -> str:
+def _fold(run: str) -> bytes:
     run = unicodedata.normalize("NFC", _ACCENTS.sub("", unicodedata.normalize("NFKD", run)))
     run = "".join(c if unicodedata.category(c)[0] in "LNM" else " " for c in run.casefold())
-    return _UNSPACED.sub(_pairs, run)
+    return _UNSPACED.sub(_pairs, run).encode()
 
 
 def _pairs(run: re.Match[str]) -> str:
     """With no spaces to go by, every character and every pair is a word."""
     text = run[0]
     return f" {' '.join(text[i : i + 2] for i in range(len(text) - 1))} {' '.join(text)} "
+
+
+def _fold_run(error: UnicodeError) -> tuple[bytes, int]:
+    assert isinstance(error, UnicodeEncodeError)
+    return _fold(error.object[error.start : error.end]), error.end
+
+
+# The ASCII encoder finds the runs of other characters several times faster than a pattern does.
+codecs.register_error(__name__, _fold_run)

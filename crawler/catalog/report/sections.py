@@ -14,7 +14,7 @@ from crawler.times import iso
 TOTALS = {
     "projects": "ranked WHERE kind = 'project'",
     "lists": "ranked WHERE kind = 'list'",
-    "list entries": "current_links WHERE kind = 'entry'",
+    "list entries": "current_links JOIN list_weights w ON w.id = source_id WHERE kind = 'entry'",
     "repositories fetched": "repos",
     "site pages": "distinct_pages",
 }
