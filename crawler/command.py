@@ -54,3 +54,9 @@ class CatalogCommand(ScrapyCommand):
 
     @abstractmethod
     def execute(self, storage: Storage, args: list[str], opts: argparse.Namespace) -> None: ...
+
+
+def leave_jobs_alone(settings: Settings | None) -> None:
+    """For commands that look at a page: no frontier, no catalog and no raw pages."""
+    assert settings is not None
+    settings.setdict({"FRONTIER_ENABLED": False, "JOBDIR": None}, priority="cmdline")

@@ -35,3 +35,7 @@ class LimitExceeded(CrawlerError):
 
 class ProcessingFailed(CrawlerError):
     """Work on a page raised, hung or killed its worker process."""
+
+
+class PrivateAddress(CrawlerError):
+    """A link or a redirect leads to a private address that the user did not name."""

@@ -75,7 +75,7 @@ def _merged(
                 Outcome(
                     url_of(key, base),
                     outcome,
-                    reason or USUAL_REASONS.get(outcome, outcome),
+                    reason or USUAL_REASONS.get(outcome, ""),
                     depth,
                     found_on and url_of(found_on, base),
                 ),

@@ -1,6 +1,7 @@
 """One row a URL of a site."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import orjson
 
@@ -10,7 +11,7 @@ from crawler.records import PAGE_FIELDS
 
 
 def write_pages(batch: Batch, results: Sequence[Result]) -> None:
-    rows = {}
+    rows: dict[str, dict[str, Any]] = {}
     for result in results:
         assert result.content and result.content.record
         row = {name: result.content.record.get(name) for name in PAGE_FIELDS}

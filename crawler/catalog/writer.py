@@ -41,6 +41,20 @@ class CatalogWriter:
         if batch.replaced_pages:
             self.sweep(self._owner)
 
+    def rewrite(self, results: Sequence[Result]) -> None:
+        """Store new readings of stored pages, but for any that a crawl has since replaced."""
+        with self._db.transaction():
+            visits = read_visits(self._db, [result.key for result in results])
+            current = [
+                result
+                for result in results
+                if result.content and result.content.html_sha256 == visits[result.key].html_sha256
+            ]
+            batch = Batch(self._db, self._pass_id, self._db.now())
+            write_results(batch, current)
+            batch.finish()
+            self._note_loose(batch.replaced_pages)
+
     def sweep(self, owner: str) -> None:
         """Delete the loose pages of `owner`, who is not writing any, unless they are in use."""
         # Files go within the transaction, so that nobody starts to use one meanwhile.

@@ -42,7 +42,8 @@ class Postgres(Database):
         except psycopg.Error:
             # The driver's message would quote the URL, password and all.
             raise BadUsage("DATABASE_URL is not a valid postgresql:// URL.") from None
-        if "@" in self._options.get("host", "") or not _is_port(self._options.get("port", "")):
+        host, port = (str(self._options.get(name, "")) for name in ("host", "port"))
+        if "@" in host or not re.fullmatch(r"[\d,]*", port):
             raise BadUsage("DATABASE_URL is malformed. Percent-encode any @ or / in its password.")
         self.name = f"PostgreSQL database {self._options.get('dbname', '')} ({namespace})"
         self.schema, self.namespace, self._durable = schema, namespace, durable
@@ -135,7 +136,3 @@ class Postgres(Database):
 @lru_cache(maxsize=256)
 def _with_driver_marks(sql: str) -> str:
     return sql.replace("%", "%%").replace("?", "%s")
-
-
-def _is_port(ports: str) -> bool:
-    return re.fullmatch(r"[\d,]*", ports) is not None

@@ -21,14 +21,15 @@ class SQLite(Database):
     dialect = "sqlite"
 
     def __init__(
-        self, path: Path, schema: Schema, *, verify: bool = False, durable: bool = True
+        self, path: Path | None, schema: Schema, *, verify: bool = False, durable: bool = True
     ) -> None:
-        self.path, self.name, self.schema = path, str(path), schema
+        """With no `path`, the database is in memory."""
+        self.path, self.name, self.schema = path or Path("memory"), str(path), schema
         self._application_id = zlib.crc32(f"awesome-crawler {schema.name}".encode()) >> 1
-        self._mode = "mode=rwc"
-        with storage_errors(path), self._translated_errors():
-            make_folder(path.parent)
-            version = self._inspect(verify) if path.exists() else 0
+        self._mode = "mode=rwc" if path else "mode=memory"
+        with storage_errors(self.path), self._translated_errors():
+            make_folder(self.path.parent)
+            version = self._inspect(verify) if path and path.exists() else 0
             self._connection = self._connect(self._mode)
             self._connection.execute(f"PRAGMA synchronous = {'FULL' if durable else 'NORMAL'}")
             if version < schema.version:

@@ -31,6 +31,7 @@ CREATE TABLE urls (
     crashes INTEGER NOT NULL DEFAULT 0,
     not_before REAL NOT NULL DEFAULT 0,
     outcome TEXT,
+    moved_to TEXT,
     worker TEXT,
     -- Changed while leased, so its links must be followed again.
     changed INTEGER NOT NULL DEFAULT 0

@@ -1,0 +1,67 @@
+"""Scrapy's `shell`, with our extractors at hand and no job or catalog touched."""
+
+import argparse
+import gzip
+import sys
+import zlib
+from pathlib import Path
+from typing import Any
+
+from scrapy.commands import shell
+from scrapy.http import HtmlResponse, Response
+
+from crawler.command import leave_jobs_alone, plain_errors
+from crawler.errors import BadUsage
+from crawler.origins import host_of
+
+HELP = """\
+[s] awesome-crawler's extractors, which read the current response:
+[s]   repository()   a GitHub repository's facts
+[s]   links()        its README's links, with title, description and section
+[s]   page()         any page's title, text and links
+[s]   repo_name(url) the repository that a URL names"""
+
+
+class Command(shell.Command):
+    def process_options(self, args: list[str], opts: argparse.Namespace) -> None:
+        super().process_options(args, opts)
+        leave_jobs_alone(self.settings)
+        assert self.settings is not None
+        self.settings.set("FEEDS", {}, priority="cmdline")
+
+    def run(self, args: list[str], opts: argparse.Namespace) -> None:
+        with plain_errors(self):
+            # Scrapy would take `page.html.gz` for a host name.
+            if args and "://" not in args[0]:
+                if Path(args[0]).is_file():
+                    args = [Path(args[0]).resolve().as_uri()]
+                elif args[0].endswith((".html", ".gz")):
+                    raise BadUsage(f"There is no file {args[0]}. A URL starts with https://")
+            if not opts.code:
+                print(HELP, file=sys.stderr)
+            super().run(args, opts)
+
+    def update_vars(self, vars: dict[str, Any]) -> None:
+        from crawler.extract.github import read_repository
+        from crawler.extract.names import repo_name
+        from crawler.extract.web import read_web_page
+
+        assert self.settings is not None
+        hosts = {host_of(self.settings["GITHUB_URL"])}
+        response = vars["response"] = _inflated(vars.get("response"))
+        body, url = (response.body, response.url) if response else (b"", "")
+        content_type = (response and response.headers.get("Content-Type")) or b""
+        vars["repository"] = lambda: read_repository(body, hosts)
+        vars["links"] = lambda: read_repository(body, hosts).readme.links
+        vars["page"] = lambda: read_web_page(body, url, content_type.decode("latin-1"), None)
+        vars["repo_name"] = lambda url: repo_name(url, hosts)
+
+
+def _inflated(response: Response | None) -> Response | None:
+    if not response or not response.url.startswith("file:") or response.body[:2] != b"\x1f\x8b":
+        return response
+    try:
+        body = gzip.decompress(response.body)
+    except (OSError, EOFError, zlib.error) as error:
+        raise BadUsage(f"{response.url} is damaged: {error}") from error
+    return HtmlResponse(response.url, body=body, request=response.request)

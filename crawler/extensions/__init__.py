@@ -1,0 +1,1 @@
+"""Components that live as long as a crawl."""

@@ -1,0 +1,136 @@
+"""Shows how a crawl is going: live on a terminal, elsewhere a plain line now and then."""
+
+import logging
+import sys
+import time
+from collections import deque
+from typing import Self
+
+from scrapy import signals
+from scrapy.crawler import Crawler
+from scrapy.exceptions import NotConfigured
+from scrapy.utils.asyncio import create_looping_call
+from scrapy.utils.log import get_scrapy_root_handler
+
+from crawler.command import program
+from crawler.components import extension
+from crawler.console import Printable, say
+from crawler.extensions.job import Job, has_job
+from crawler.extensions.politeness import Politeness
+from crawler.frontier.ledger import Sample
+from crawler.live import LiveDisplay
+from crawler.politeness.hosts import Host
+from crawler.summary import describe
+from crawler.times import local_time, spoken_duration
+
+TICK_SECONDS = 0.25
+RATE_SECONDS = 60
+LARGE_CRAWL_PAGES = 2000
+
+
+class Progress:
+    def __init__(self, crawler: Crawler) -> None:
+        self._crawler, self._settings = crawler, crawler.settings
+        self._started = time.monotonic()
+        self._history: deque[tuple[float, int]] = deque(maxlen=int(RATE_SECONDS / TICK_SECONDS))
+        self._line_every = crawler.settings.getfloat("LOGSTATS_INTERVAL")
+        self._next_line = self._started + min(self._line_every, 5)
+        self._next_sample = 0.0
+        self._announced: dict[str, float] = {}
+        self._live: LiveDisplay | None = None
+        self._ticker = create_looping_call(self._tick)
+        crawler.signals.connect(self._opened, signals.spider_opened)
+        crawler.signals.connect(self._closed, signals.spider_closed)
+
+    @classmethod
+    def from_crawler(cls, crawler: Crawler) -> Self:
+        if not has_job(crawler):
+            raise NotConfigured
+        return cls(crawler)
+
+    def _say(self, line: str) -> None:
+        say(self._settings, line)
+
+    def _opened(self) -> None:
+        self._job = extension(self._crawler, Job)
+        self._politeness = extension(self._crawler, Politeness)
+        self._may_suggest_api = getattr(self._job.spider, "api", True) is None
+        if handler := get_scrapy_root_handler():
+            handler.setFormatter(Printable(handler.formatter or logging.Formatter()))
+        start = self._job.current.start
+        verb = {"new": "Starting", "resumed": "Resuming", "refresh": "Refreshing"}[start]
+        where = "PostgreSQL" if self._job.storage.database_url else self._settings["JOBDIR"]
+        self._say(f"{verb} {self._job.spider.name} in {where}")
+        if start != "new" and self._settings.getdict("FEEDS"):
+            self._say(f"The feed will hold this run's items only; `{program()} export` has all.")
+        if sys.stderr.isatty() and self._settings.getbool("LOG_ENABLED"):
+            self._live = LiveDisplay(handler)
+        self._ticker.start(TICK_SECONDS, now=True)
+
+    def _tick(self) -> None:
+        now, (done, queued) = time.monotonic(), self._job.progress
+        self._history.append((now, done))
+        then, done_then = self._history[0]
+        rate = max(done - done_then, 0) / (now - then) if now > then else 0.0
+        hosts = self._politeness.hosts.known.values()
+        host = max(hosts, key=lambda host: host.requests, default=None)
+        waits = self._politeness.waits()
+        notes = [f"Waiting until {local_time(until)}: {why}" for why, until in waits.items()]
+        if self._job.outage:
+            waits[self._job.outage[0]] = 0
+            notes.append(f"Waiting for storage: {self._job.outage[0]}")
+
+        line = f"{done:,} done, {queued:,} queued, {rate:.1f} pages/s"
+        line += f", delay {host.gap:.2f} s" if host else ""
+        line += f", about {spoken_duration(queued / rate)} left" if rate and queued else ""
+        if self._live:
+            self._live.update(done, done + queued, [line, *notes[:5]])
+        else:
+            for (why, until), note in zip(waits.items(), notes, strict=True):
+                if abs(until - self._announced.get(why, -2)) > 1.5:
+                    self._say(note)
+            self._announced = waits
+            if self._line_every and now >= self._next_line:
+                self._next_line = now + self._line_every
+                self._say(line)
+        self._sample(now, host, next(iter(waits), None))
+        self._suggest_api(queued, host)
+
+    def _sample(self, now: float, host: Host | None, pause: str | None) -> None:
+        if host and now >= self._next_sample and not self._job.outage:
+            # Fine at first, so that a short crawl has a chart too.
+            self._next_sample = now + min((now - self._started) / 100, 30)
+            sample = Sample(host.name, host.pace.throttle.latency or None, host.gap, pause)
+            self._job.handover.samples.append(sample)
+
+    def _suggest_api(self, queued: int, host: Host | None) -> None:
+        if self._may_suggest_api and queued >= LARGE_CRAWL_PAGES and host:
+            self._may_suggest_api = False
+            self._say(
+                f"{queued:,} pages are queued so far, which will take at least "
+                f"{spoken_duration(queued * host.gap)} at this delay. With a GITHUB_TOKEN, "
+                "-a source=api continues this crawl in far fewer requests."
+            )
+
+    def _closed(self, reason: str) -> None:
+        if self._ticker.running:
+            self._ticker.stop()
+        if self._live:
+            self._live.close()
+        tally, name = self._job.tally, program()
+        elapsed = spoken_duration(time.monotonic() - self._started)
+        if self._job.error or not tally:
+            return
+        limit = f" at {reason.upper()}" if reason.startswith("closespider_") else ""
+        self._say(
+            f"Finished in {elapsed}." if tally.finished else f"Paused{limit} after {elapsed}."
+        )
+        for line in describe(tally):
+            self._say(line)
+        if not tally.finished:
+            self._say("Run the same command again to continue.")
+        elif tally.outcomes["failed"]:
+            self._say(f"`{name} export outcomes` says what failed; `{name} retry` queues it again.")
+        step = "export pages -o pages.csv" if self._job.spider.name == "site" else "top"
+        data_dir = self._settings["DATA_DIR"]
+        self._say(f"Next: {name} {step}" + (f" -s DATA_DIR={data_dir}" * (data_dir != "data")))

@@ -1,0 +1,46 @@
+"""Every use of Scrapy's and Twisted's private parts. A test fails when one changes."""
+
+from collections.abc import Callable, Container
+from typing import Any
+
+from scrapy import Request
+from scrapy.core.downloader.handlers.http11 import HTTP11DownloadHandler
+from scrapy.core.engine import ExecutionEngine
+
+
+def requests_in_progress(engine: ExecutionEngine) -> Container[Request]:
+    """A request leaves this only after its callback, and its items' pipelines, have run."""
+    return engine._slot.inprogress if engine._slot else ()
+
+
+def is_closing(engine: ExecutionEngine) -> bool:
+    """No signal tells of a stop before it has waited for every download."""
+    return engine._slot is not None and engine._slot.closing is not None
+
+
+def wake(engine: ExecutionEngine) -> None:
+    """Have the engine ask the scheduler for requests."""
+    if engine._slot and not engine._slot.closing:
+        engine._slot.nextcall.schedule()
+
+
+def check_connections(handler: HTTP11DownloadHandler, check: Callable[[str, str], None]) -> None:
+    """Call `check(hostname, address)` on each new direct connection, before a byte is sent."""
+    connect = handler._pool._newConnection
+
+    def checked(protocol: Any, hostname: str) -> Any:
+        try:
+            check(hostname, protocol.transport.getPeer().host)
+        except Exception:
+            protocol.transport.abortConnection()
+            raise
+        return protocol
+
+    def connect_and_check(key: Any, endpoint: Any) -> Any:
+        connecting = connect(key, endpoint)
+        # Direct is (scheme, host, port, bind address). A proxy's key is longer or marked.
+        if len(key) == 4 and key[0] != b"http-proxy":
+            connecting.addCallback(checked, key[1].decode().strip("[]"))
+        return connecting
+
+    handler._pool._newConnection = connect_and_check  # type: ignore[method-assign]

@@ -1,0 +1,96 @@
+"""Pauses a host that asks for it, and reports how every other answer bodes."""
+
+import math
+import re
+import time
+from contextlib import suppress
+from email.utils import mktime_tz, parsedate_tz
+from typing import Self
+
+from scrapy import Request
+from scrapy.crawler import Crawler
+from scrapy.http import Response
+
+from crawler import signals
+from crawler.components import extension
+from crawler.extensions.politeness import Politeness
+from crawler.setbacks import Limited, Transient, as_setback
+from crawler.signals import Health
+
+# Both, in a small page: a README or a post that quotes one must not stop a crawl.
+LIMIT_PAGE = (
+    re.compile(rb"<h1[^>]*>\s*(?:Whoa there!|Too many requests)\s*</h1>", re.I),
+    re.compile(rb"<title>\s*(?:Rate limit|Too many requests)[^<]{0,20}GitHub\s*</title>", re.I),
+)
+LIMIT_PAGE_BYTES = 20_000
+
+
+class BackoffMiddleware:
+    def __init__(self, crawler: Crawler, politeness: Politeness) -> None:
+        self._crawler, self._politeness = crawler, politeness
+
+    @classmethod
+    def from_crawler(cls, crawler: Crawler) -> Self:
+        return cls(crawler, extension(crawler, Politeness))
+
+    def process_response(self, request: Request, response: Response) -> Response:
+        if "sent_at" not in request.meta:
+            return response
+        wait = retry_after(response)
+        if reason := _limit_reason(response, wait):
+            self._crawler.stats.inc_value("backoff/pauses")
+            sent_at, learn = request.meta["sent_at"], self._politeness.manners.adaptive
+            # A 503 is an outage and an API states its quota; neither tells of a hidden rate.
+            learn &= response.status != 503 and not request.meta.get("quota_spent")
+            self._politeness.host(request.url).changes.append(
+                lambda pace, now: pace.limit.refused(wait, reason, sent_at, now, learn=learn)
+            )
+            self._report(request, Health.LIMITED)
+            if "tasks" in request.meta or request.meta.get("dont_obey_robotstxt"):
+                raise Limited(f"rate limited ({reason})", response.status)
+        elif response.status >= 500 or response.status == 408:
+            self._report(request, Health.BAD)
+        else:
+            self._report(request, Health.GOOD if response.status < 300 else Health.NEUTRAL)
+        return response
+
+    def process_exception(self, request: Request, exception: Exception) -> None:
+        if "sent_at" in request.meta and isinstance(as_setback(exception), Transient):
+            self._report(request, Health.BAD)
+
+    def _report(self, request: Request, health: Health) -> None:
+        host = self._politeness.host(request.url)
+        self._crawler.signals.send_catch_log(
+            signals.host_answered, request=request, host=host, health=health
+        )
+        self._politeness.hosts.sync(host)
+
+
+def _limit_reason(response: Response, wait: float | None) -> str | None:
+    if response.status == 429 or (response.status in (403, 503) and wait is not None):
+        return f"HTTP {response.status}"
+    body = response.body
+    if len(body) < LIMIT_PAGE_BYTES and all(mark.search(body) for mark in LIMIT_PAGE):
+        return "GitHub's rate-limit page"
+    return None
+
+
+def retry_after(response: Response) -> float | None:
+    value = (response.headers.get("Retry-After") or b"").decode("latin-1")
+    with suppress(ValueError):
+        if 0 <= float(value) < math.inf:
+            return float(value)
+    moment = _http_date(value)
+    return moment and max(moment - server_time(response), 0)
+
+
+def server_time(response: Response) -> float:
+    """What a server's own dates are measured from, however wrong either clock is."""
+    return _http_date((response.headers.get("Date") or b"").decode("latin-1")) or time.time()
+
+
+def _http_date(value: str) -> float | None:
+    with suppress(ValueError, OverflowError):
+        if parts := parsedate_tz(value):
+            return mktime_tz(parts)
+    return None

@@ -1,0 +1,25 @@
+"""Counts crashes against the page that causes them."""
+
+from typing import Self
+
+from scrapy import Request
+from scrapy.crawler import Crawler
+
+from crawler.components import extension
+from crawler.extensions.job import Job
+
+
+class SuspectMiddleware:
+    """Charges a suspect only now, so that a kill during start-up is not held against it."""
+
+    def __init__(self, job: Job) -> None:
+        self._job = job
+
+    @classmethod
+    def from_crawler(cls, crawler: Crawler) -> Self:
+        return cls(extension(crawler, Job))
+
+    async def process_request(self, request: Request) -> None:
+        for task in request.meta.get("tasks", ()):
+            if task.is_suspect:
+                await self._job.charge(task.row)

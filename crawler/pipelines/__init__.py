@@ -1,0 +1,1 @@
+"""What happens to a record: its raw page, its catalog rows, then the feeds."""

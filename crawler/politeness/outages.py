@@ -1,0 +1,46 @@
+"""Servers that do not answer, and when to try them again. Pure: the caller gives the time."""
+
+from dataclasses import dataclass
+
+LONGEST_PAUSE_SECONDS = 120.0
+# How long a server that has not answered in this run is waited for. One that is at least
+# there, and says 5xx, gets longer than a missing network.
+UNREACHABLE_PATIENCE = 2.5
+ERROR_PATIENCE = 10.0
+
+
+@dataclass(slots=True)
+class Outage:
+    since: float
+    cause: str = ""
+    tries: int = 0
+    retry_at: float = 0.0
+    # Still tried now and then, but no reason to keep the crawl going.
+    given_up: bool = False
+
+
+class Outages:
+    def __init__(self, patience: float) -> None:
+        self._patience = patience
+        self.current: dict[str, Outage] = {}
+
+    def failed(self, origin: str, cause: str, now: float, *, known: bool, reached: bool) -> None:
+        """`known`: it answered earlier in this run. `reached`: it sent an error status now."""
+        outage = self.current.setdefault(origin, Outage(now))
+        patience = self._patience
+        if not known:
+            patience = min(patience, ERROR_PATIENCE if reached else UNREACHABLE_PATIENCE)
+        outage.cause = cause
+        outage.retry_at = now + min(2.0 ** min(outage.tries, 20), LONGEST_PAUSE_SECONDS)
+        outage.tries += 1
+        outage.given_up = now - outage.since >= patience
+
+    def answered(self, origin: str) -> None:
+        self.current.pop(origin, None)
+
+    def wait(self, origin: str, now: float) -> float:
+        outage = self.current.get(origin)
+        return max(outage.retry_at - now, 0.0) if outage else 0.0
+
+    def given_up(self) -> dict[str, str]:
+        return {origin: each.cause for origin, each in self.current.items() if each.given_up}

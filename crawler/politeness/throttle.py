@@ -1,0 +1,81 @@
+"""How much to slow down for a host that shows strain. Pure: the caller gives the time."""
+
+from dataclasses import dataclass
+
+# Added to both sides of the ratio, so that a few milliseconds of noise mean nothing.
+NOISE_SECONDS = 0.05
+SLOW_RATIO = 1.5
+MAX_SLOWDOWN = 8.0
+MAX_BACKOFF = 64.0
+# This many slow, or healthy, responses in a row are a trend.
+SPELL = 5
+WARM_UP_SAMPLES = 10
+BASELINE_DOUBLING_SECONDS = 30 * 60
+# What is multiplied where DOWNLOAD_DELAY is 0.
+LEAST_UNIT_SECONDS = 0.02
+
+
+@dataclass(slots=True)
+class Throttle:
+    baseline: float = 0.0
+    samples: int = 0
+    latency: float = 0.0
+    observed_at: float = 0.0
+    # Follows the latest response times, up and down.
+    slowdown: float = 1.0
+    # Multiplied by trouble, and eased only after a healthy spell.
+    backoff: float = 1.0
+    backed_off_at: float = 0.0
+    # Healthy responses in a row, or minus the slow ones.
+    streak: int = 0
+
+    def delay(self, floor: float) -> float:
+        unit = max(floor, min(self.baseline, 1.0), LEAST_UNIT_SECONDS)
+        return floor + unit * (self.slowdown * self.backoff - 1)
+
+    def answered(self, latency: float, now: float) -> None:
+        """A page came. `latency` is the time to its headers, so its size does not count."""
+        previous = self.latency if self.samples else latency
+        if not self.samples:
+            self.baseline = latency
+        # One slow page says nothing of the host; one quick page shows that it can be quick.
+        ratio = self._ratio(min(latency, previous))
+        slow = ratio > SLOW_RATIO
+        self.slowdown += ((min(ratio, MAX_SLOWDOWN) if slow else 1.0) - self.slowdown) / 2
+        if slow:
+            self.streak = min(self.streak, 0) - 1
+            if self.streak == -SPELL:
+                self.backoff = min(self.backoff * 1.5, MAX_BACKOFF)
+        else:
+            self.streak = max(self.streak, 0) + 1
+            if self.streak >= SPELL:
+                self.backoff = max(self.backoff / 2, 1.0)
+        self._move_baseline(latency, previous, now)
+        self.latency, self.observed_at = latency, now
+
+    def failed(self, sent_at: float, now: float) -> None:
+        """A timeout, a broken connection or a 5xx, however quickly it came."""
+        self.streak = 0
+        # Requests that were out together met the same trouble.
+        if sent_at >= self.backed_off_at:
+            self.backoff, self.backed_off_at = min(self.backoff * 2, MAX_BACKOFF), now
+
+    def start_afresh(self) -> None:
+        """Forget passing trouble, and keep what is normal for the host."""
+        self.slowdown, self.backoff, self.streak = 1.0, 1.0, 0
+
+    def _ratio(self, latency: float) -> float:
+        return (latency + NOISE_SECONDS) / (self.baseline + NOISE_SECONDS)
+
+    def _move_baseline(self, latency: float, previous: float, now: float) -> None:
+        if self.samples < WARM_UP_SAMPLES and self._ratio(latency) <= SLOW_RATIO:
+            self.samples += 1
+            self.baseline += (latency - self.baseline) / self.samples
+        elif self._ratio(max(latency, previous)) < 1 / 2:
+            # We first met the host in a bad hour.
+            self.baseline = (self.baseline + latency) / 2
+        else:
+            # A running median that moves by the clock, so a slow host stays "slow" for long.
+            elapsed = min(max(now - self.observed_at, 0) / BASELINE_DOUBLING_SECONDS, 10)
+            step = (self.baseline + NOISE_SECONDS) * (2**elapsed - 1)
+            self.baseline += max(-step, min(step, latency - self.baseline))

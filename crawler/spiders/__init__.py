@@ -1,0 +1,1 @@
+"""What to ask for next. No parsing rules and no storage."""

@@ -1,0 +1,1 @@
+"""The processes that read pages, so that downloading goes on meanwhile."""

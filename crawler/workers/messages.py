@@ -1,0 +1,37 @@
+"""What goes to a worker for a page, and what comes back."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from isal import isal_zlib
+
+from crawler.catalog.results import Content
+from crawler.keys import GITHUB
+
+
+@dataclass(slots=True)
+class Source:
+    kind: str
+    url: str
+    depth: int
+    fetched_at: str
+    body: bytes
+    # Whether `body` is still the gzip that the server sent.
+    gzipped: bool = False
+    headers: dict[str, str] = field(default_factory=dict)
+    data: dict[str, Any] = field(default_factory=dict)
+    github_url: str = GITHUB
+    hosts: frozenset[str] = frozenset()
+
+    def html(self) -> bytes:
+        return isal_zlib.decompress(self.body, wbits=31) if self.gzipped else self.body
+
+
+@dataclass(slots=True)
+class Reading:
+    content: Content
+    outcome: str = "ok"
+    reason: str | None = None
+    unreadable: bool = False
+    # The raw page, unless the source is gzip already.
+    gzipped: bytes | None = None

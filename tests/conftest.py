@@ -1,0 +1,87 @@
+import os
+from contextlib import ExitStack
+
+import pytest
+
+from tests.harness import Project
+from tests.services import Missing, PostgresServer, S3Server
+from tests.standin import GitHub, Server
+
+
+def _service(kind, *args):
+    try:
+        return kind(*args)
+    except Missing as reason:
+        pytest.skip(str(reason))
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport(item, call):
+    """CI installs every program that a test needs, so there only missing samples excuse a skip."""
+    report = yield
+    if report.skipped and os.environ.get("TESTS_MUST_RUN") and "shared" not in report.longrepr[2]:
+        report.outcome, report.longrepr = "failed", f"must not skip here: {report.longrepr[2]}"
+    return report
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    with _service(PostgresServer) as server:
+        yield server
+
+
+@pytest.fixture
+def s3(tmp_path_factory):
+    with _service(S3Server, tmp_path_factory.mktemp("s3")) as server:
+        yield server
+
+
+@pytest.fixture(params=["sqlite", "postgres"])
+def database_url(request):
+    """None for SQLite, then the URL of an empty PostgreSQL database."""
+    if request.param == "postgres":
+        return request.getfixturevalue("postgres").new_database()
+    return None
+
+
+@pytest.fixture
+def cleanup():
+    with ExitStack() as stack:
+        yield stack
+
+
+@pytest.fixture
+def github(cleanup):
+    return cleanup.enter_context(GitHub())
+
+
+@pytest.fixture
+def new_server(cleanup):
+    return lambda *args, **kwargs: cleanup.enter_context(Server(*args, **kwargs))
+
+
+@pytest.fixture
+def server(new_server):
+    return new_server()
+
+
+@pytest.fixture
+def new_project(tmp_path, cleanup):
+    def make(name, **settings):
+        made = Project(tmp_path / name, **settings)
+        cleanup.callback(made.close)
+        return made
+
+    return make
+
+
+@pytest.fixture
+def project(new_project):
+    """On SQLite."""
+    return new_project("project")
+
+
+@pytest.fixture
+def any_project(new_project, database_url):
+    """On each database in turn."""
+    return new_project("project", DATABASE_URL=database_url)
