@@ -32,7 +32,9 @@ class Batch:
 
     def finish(self) -> None:
         self.db.upsert("texts", "key", [{"key": k, "text": v} for k, v in self.texts.items()])
-        stale = self.stale | self.texts.keys()
+        # A link to an old name counts for the new.
+        renamed = self.db.rows_in("SELECT new_key FROM renames WHERE old_key IN ({})", self.stale)
+        stale = self.stale | self.texts.keys() | {key for (key,) in renamed}
         self.db.upsert("stale", "key", [{"key": key, "noted_at": self.now} for key in stale])
         if self.pass_id is not None:
             self.db.execute_values(

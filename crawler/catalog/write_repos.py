@@ -28,8 +28,8 @@ def write_repos(batch: Batch, results: Sequence[Result]) -> dict[str, str]:
         batch.texts[result.key] = result.content.text
 
     former_keys = {}
-    columns = f"id, key, depth, html_sha256, first_pass, {', '.join(REMEMBERED)}"
-    for repo_id, key, depth, sha256, first_pass, *remembered in db.rows_in(
+    columns = f"id, key, depth, html_sha256, first_pass, gone_at, {', '.join(REMEMBERED)}"
+    for repo_id, key, depth, sha256, first_pass, gone_at, *remembered in db.rows_in(
         f"SELECT {columns} FROM repos WHERE id IN ({{}})", rows
     ):
         row = rows[repo_id]
@@ -38,6 +38,8 @@ def write_repos(batch: Batch, results: Sequence[Result]) -> dict[str, str]:
         batch.replace_page(sha256, row["html_sha256"])
         if key != row["key"]:
             former_keys[key] = row["repo"]
+        if gone_at or key != row["key"]:
+            _mark_targets_stale(batch, key)
 
     # A name can pass to another repository; the record that held it gives way.
     by_key = {row["key"]: row for row in rows.values()}
@@ -74,7 +76,10 @@ def write_rename(batch: Batch, old_key: str, new_name: str) -> None:
     new_key = new_name.lower()
     if db.value("SELECT new_key FROM renames WHERE old_key = ?", old_key) == new_key:
         return
-    db.execute("DELETE FROM renames WHERE old_key = ?", new_key)
+    undone = db.rows(
+        "DELETE FROM renames WHERE old_key IN (?, ?) RETURNING new_key", old_key, new_key
+    )
+    batch.stale.update(key for (key,) in undone)
     db.execute(
         "UPDATE renames SET new_key = ?, new_name = ? WHERE new_key = ?", new_key, new_name, old_key
     )

@@ -24,6 +24,13 @@ def test_changed_words_replace_the_old(add, db):
     assert (found(db, "kettle"), found(db, "teapot"), found(db, "samovar")) == ([], [], ["a/b"])
 
 
+def test_links_count_again_under_a_known_old_name_or_from_a_revived_source(add, db):
+    add(repo("a/new"), renamed("a/old", "a/new"), repo("b/app", ["c/linked"]))
+    add(gone("b/app"))
+    add(awesome("l/list", [entry("a/old", "kettle")]), repo("b/app", ["c/linked"]))
+    assert (found(db, "kettle"), found(db, "linked")) == (["a/new"], ["c/linked"])
+
+
 def test_new_stars_do_not_index_the_text_again(add, db):
     add(repo("a/b", text="teapot", stars=9))
     before = db.row("SELECT id, score FROM ranked")
@@ -31,16 +38,17 @@ def test_new_stars_do_not_index_the_text_again(add, db):
     assert db.row("SELECT id, score FROM ranked") == (before[0], before[1] + 1)
 
 
-def test_refreshing_at_every_step_ends_as_refreshing_once(add, db, tmp_path):
-    rng = random.Random(7)
-    names = [f"o{number % 9}/p{number}" for number in range(24)]
+@pytest.mark.parametrize("seed", range(3))
+def test_refreshing_at_every_step_ends_as_refreshing_once(add, db, tmp_path, seed):
+    rng = random.Random(seed)
+    names = [f"o{number % 9}/p{number}" for number in range(14)]
     lists = [f"c{number % 3}/list{number}" for number in range(5)]
     at_once = Storage(tmp_path / "at-once")
-    for _ in range(60):
+    for _ in range(40):
         name, other = rng.sample(names, 2)
         result = rng.choice(
             [
-                awesome(rng.choice(lists), rng.sample(names, rng.randint(1, 20)), stars=len(name)),
+                awesome(rng.choice(lists), rng.sample(names, rng.randint(1, 14)), stars=len(name)),
                 repo(name, [other], stars=rng.randrange(1000), description=other),
                 repo(rng.choice(lists), [other]),
                 gone(rng.choice(names + lists)),
