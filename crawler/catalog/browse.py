@@ -47,9 +47,9 @@ hookimpl = HookimplMarker("datasette")
 class Plugin:
     __name__ = "awesome-crawler"
 
-    @hookimpl
+    @hookimpl(trylast=True)
     def prepare_connection(self, conn: sqlite3.Connection) -> None:
-        # Datasette passes the search box through this function, so it gets our words.
+        # Datasette passes the search box through this function, so ours replaces its own.
         conn.create_function("escape_fts", 1, _expression, deterministic=True)
 
     @hookimpl
@@ -72,8 +72,7 @@ async def _open_first_view(datasette: Datasette) -> Response:
 
 
 def _expression(text: str) -> str:
-    """FTS5 refuses an empty query, so one without words asks for what no row has."""
-    return index.expression("sqlite", parse(text), index.ANYWHERE) or '"_"'
+    return index.expression("sqlite", parse(text), index.ANYWHERE) or '""'
 
 
 def serve(catalog: Path, port: int, announce: Callable[[str], None]) -> None:

@@ -4,11 +4,12 @@ from collections import Counter
 from collections.abc import Iterator
 
 from rich.console import RenderableType
-from rich.table import Column, Table
+from rich.table import Column
+from rich.text import Text
 
 from crawler.catalog.discovery.audit import Audit
 from crawler.catalog.discovery.summaries import Row
-from crawler.printing.console import counted, heading, show, table, text, whole
+from crawler.printing.console import counted, heading, show, table, text
 
 MOST_UNKNOWNS = 10
 
@@ -27,28 +28,28 @@ def _parts(audit: Audit) -> Iterator[RenderableType]:
     yield text(f"{audit.repo}: {entries}; {verdict}{unchecked}", "bold")
     if audit.problems:
         yield heading("Problems")
-        yield _findings(audit.problems, "red")
+        yield from _findings(audit.problems, "red")
     if unknown:
         yield heading("Could not be checked")
-        yield _findings(unknown[:MOST_UNKNOWNS], "yellow")
+        yield from _findings(unknown[:MOST_UNKNOWNS], "yellow")
         if len(unknown) > MOST_UNKNOWNS:
             yield text(f"and {len(unknown) - MOST_UNKNOWNS:,} more, which --json gives", "dim")
     if advice:
         yield heading("Advice only: similar lists also carry")
-        suggested = table(whole(), whole(), whole())
+        suggested = table(Column(no_wrap=True), Column(no_wrap=True, ratio=1))
+        suggested.expand = True
         for row in advice:
-            suggested.add_row(
-                text(row["repo"], "cyan"), text(row["title"]), text(row["detail"], "dim")
-            )
+            suggested.add_row(text(row["repo"], "cyan"), text(row["title"]))
         yield suggested
 
 
-def _findings(rows: list[Row], style: str) -> Table:
-    result = table(
-        Column(style=style, no_wrap=True), whole("entry"), whole("section"), whole("why")
-    )
+def _findings(rows: list[Row], style: str) -> Iterator[Text]:
     for row in rows:
         place = " › ".join(filter(None, (row["page"], *row["section"])))
-        entry = text(row["repo"] or row["url"], "cyan")
-        result.add_row(row["finding"], entry, text(place), text(row["detail"]))
-    return result
+        parts = (
+            Text(f"{row['finding']:10}", style),
+            text(row["repo"] or row["url"], "cyan"),
+            text(place and f"[{place}]", "dim"),
+            text(row["detail"]),
+        )
+        yield Text(" ").join(filter(None, parts))

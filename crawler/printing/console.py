@@ -6,6 +6,7 @@ from rich.console import Console, RenderableType
 from rich.table import Column, Table
 from rich.text import Text
 
+from crawler.catalog.export.target import Target
 from crawler.text import clean
 
 # A pipe has no width, and a name cut short is of no use to grep.
@@ -16,10 +17,11 @@ def show(*parts: RenderableType) -> None:
     console = Console(width=None if sys.stdout.isatty() else PIPE_WIDTH, markup=False, emoji=False)
     with console.capture() as captured:
         for part in parts:
-            console.print(part, highlight=False)
+            # The terminal wraps plain lines itself, which keeps a URL in one piece.
+            console.print(part, highlight=False, soft_wrap=isinstance(part, Text))
     lines = "".join(f"{line.rstrip()}\n" for line in captured.get().splitlines())
-    sys.stdout.buffer.write(lines.encode(sys.stdout.encoding, "replace"))
-    sys.stdout.flush()
+    with Target(None).open() as out:
+        out.write(lines.encode(sys.stdout.encoding, "replace"))
 
 
 def text(value: object, style: str = "") -> Text:

@@ -21,7 +21,7 @@ def render_report(storage: Storage, db: Database) -> str:
         style=_asset("style.css"),
         subtitle=sections.subtitle(latest),
         totals=sections.totals(db),
-        progress=progress_chart(samples),
+        progress=progress_chart(samples, bool(latest and latest.finished_at)),
         pace=pace_chart(samples),
         top=sections.projects(top(db, "project", Filters(), PROJECTS), "score"),
         novel=sections.projects(novel(db, "project", Filters(), PROJECTS), "novelty"),

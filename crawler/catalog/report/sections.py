@@ -95,10 +95,12 @@ def outcomes(storage: Storage, db: Database) -> Markup:
 
 
 def changes(db: Database, latest: Pass | None) -> Markup:
+    if not latest:
+        return note("No crawl has run yet.")
     parts = []
-    for change in CHANGES if latest else ():
-        rows = "FROM changes WHERE pass_id = ? AND change = ?"
-        params = (latest and latest.id, change)
+    rows = "FROM changes WHERE pass_id = ? AND change = ?"
+    for change in CHANGES:
+        params = (latest.id, change)
         if count := db.value(f"SELECT count(*) {rows}", *params):
             first = db.rows(
                 f"SELECT repo, detail {rows} ORDER BY 1, 2 LIMIT {MOST_CHANGES}", *params
@@ -106,7 +108,7 @@ def changes(db: Database, latest: Pass | None) -> Markup:
             items = [_change(change, repo, detail) for repo, detail in first]
             items += [tag("li", f"and {count - len(first):,} more")] if count > len(first) else []
             parts += [tag("h3", f"{count:,} {change}"), tag("ul", *items)]
-    if latest and latest.is_first:
+    if latest.is_first:
         parts.append(
             note("This is the first pass. Crawl again to see what the lists add and drop.")
         )

@@ -14,7 +14,7 @@ MOST_BANDS = 200
 MOST_REASONS = 3
 
 
-def progress_chart(samples: Sequence[Sample]) -> Markup:
+def progress_chart(samples: Sequence[Sample], is_finished: bool) -> Markup:
     if len(samples) < 2:
         return TOO_SHORT
     start, last = samples[0].at, samples[-1]
@@ -22,9 +22,8 @@ def progress_chart(samples: Sequence[Sample]) -> Markup:
         Line("done", "first", [(each.at - start, each.done) for each in samples]),
         Line("queued", "second", [(each.at - start, each.queued) for each in samples]),
     ]
-    summary = (
-        f"{last.done:,} done and {last.queued:,} queued after {spoken_duration(last.at - start)}."
-    )
+    state = "Finished" if is_finished else f"{last.done:,} done and {last.queued:,} queued"
+    summary = f"{state} after {spoken_duration(last.at - start)}."
     return join(chart(lines, [], last.at - start), note(summary))
 
 

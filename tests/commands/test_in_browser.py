@@ -1,0 +1,132 @@
+"""The report and `browse`, in headless Chromium."""
+
+import re
+import shutil
+import signal
+import socket
+import time
+from urllib.parse import urlsplit
+
+import pytest
+
+from crawler.storage import Storage
+from tests.catalog.filling import awesome, entry, failed, fill, gone, renamed, repo
+
+HOSTILE = '<img src=x onerror="document.title=1"></td><script>document.title=1</script>$top'
+QUIET = [
+    "--disable-gpu",
+    "--disable-quic",
+    "--no-first-run",
+    "--disable-background-networking",
+    "--disable-component-update",
+    "--disable-sync",
+]
+
+
+@pytest.fixture(scope="module")
+def browser():
+    playwright = pytest.importorskip("playwright.sync_api")
+    if not (chromium := shutil.which("chromium")):
+        pytest.skip("chromium is not on PATH")
+    with playwright.sync_playwright() as driver:
+        yield driver.chromium.launch(executable_path=chromium, args=QUIET)
+
+
+@pytest.fixture
+def tab(browser):
+    with browser.new_context() as context:
+        yield context.new_page()
+
+
+def two_passes(project):
+    storage = Storage(project.data, project.settings.get("DATABASE_URL"))
+    kept = ["x/best", entry("x/cxx", "A C++ compiler"), "x/old", "x/dead", "x/slow"]
+    best = repo("x/best", stars=50_000, description=HOSTILE, language="Go", topics=["tea"])
+    fill(storage, awesome("a/list", [*kept, "x/dropped"]), best, repo("x/dead"))
+    fresh = repo("x/fresh", stars=20, language="Rust")
+    news = [renamed("x/old", "x/new"), gone("x/dead"), failed("x/slow", HOSTILE), fresh]
+    fill(storage, awesome("a/list", [*kept, "x/fresh"]), *news, pass_id=2)
+    with storage.catalog() as db:
+        start = db.now() - 5000
+        db.execute("INSERT INTO passes VALUES (1, 'job', 0, 1), (2, 'job', ?, NULL)", start)
+        pauses = dict.fromkeys([*range(100, 150), *range(700, 720)], HOSTILE)
+        db.execute_values(
+            "INSERT INTO samples VALUES {}",
+            [(2, start + 5 * n, n, 999 - n, "host", 0.2, 1.0, pauses.get(n)) for n in range(900)],
+        )
+
+
+def test_the_report(any_project, tab):
+    two_passes(any_project)
+    any_project.run("report", "-o", "out.html")
+    requests = []
+    tab.on("request", lambda request: requests.append(request.url))
+    tab.goto((any_project.folder / "out.html").as_uri())
+
+    assert requests == [tab.url]
+    assert tab.title().startswith("Crawl report")
+    assert tab.locator("img, script").count() == 0
+    assert tab.locator("#top a").first.get_attribute("href") == "https://github.com/x/best"
+    assert tab.locator("#top small").first.text_content() == HOSTILE
+    assert tab.locator("#novel a").first.inner_text() == "x/fresh"
+    assert "899 done and 100 queued" in tab.inner_text("#progress")
+    assert all(line.bounding_box()["width"] > 300 for line in tab.locator("polyline").all())
+    assert (tab.locator("polyline").count(), tab.locator("#pace rect").count()) == (4, 2)
+    assert re.search(r"gone\s+HTTP 404\s+1", tab.inner_text("#outcomes"))
+    changes = ["1 added", "1 removed", "1 renamed", "1 lost"]
+    assert tab.locator("#changes h3").all_inner_texts() == changes
+    tab.set_viewport_size({"width": 360, "height": 800})
+    assert tab.evaluate("document.documentElement.scrollWidth") == 360
+
+
+def test_the_report_of_an_empty_catalog(project, tab):
+    Storage(project.data).catalog().close()
+    project.run("report")
+    tab.goto((project.folder / "report.html").as_uri())
+    assert "No projects yet" in tab.inner_text("#top")
+
+
+def announced_url(running, folder):
+    for _ in range(1200):
+        if found := re.search(r"http://\S+", (folder / "run-0.out").read_text()):
+            return found[0]
+        assert running.process.poll() is None, running.err
+        time.sleep(0.05)
+    raise TimeoutError("browse did not start")
+
+
+def test_browse(project, tab):
+    pytest.importorskip("datasette")
+    two_passes(project)
+    running = project.start("browse", "--port", 0)
+    url = announced_url(running, project.folder)
+    assert urlsplit(url).hostname == "127.0.0.1"
+
+    def rows_after(action):
+        with tab.expect_navigation():
+            action()
+        return tab.locator("td.col-repo").all_inner_texts()
+
+    def searching(words):
+        tab.fill("[name=_search]", words)
+        return lambda: tab.press("[name=_search]", "Enter")
+
+    assert rows_after(lambda: tab.goto(url))[0] == "x/best"
+    assert tab.locator("td.col-description").first.inner_text() == HOSTILE
+    assert rows_after(searching("c++")) == ["x/cxx"]
+    assert rows_after(searching('"')) == []
+    for facet, expected in (("tea", "x/best"), ("Rust", "x/fresh")):
+        tab.goto(url)
+        assert rows_after(tab.locator(".facet-info").get_by_text(facet).click) == [expected]
+    assert rows_after(tab.get_by_role("link", name="Lists", exact=True).click) == ["a/list"]
+    assert "x/new" in rows_after(tab.get_by_role("link", name="Entries", exact=True).click)
+    assert tab.goto(f"{url}catalog").ok
+    assert tab.goto(f"{url}catalog?sql=delete+from+repos").status == 400
+    assert "Traceback" not in running.signal(signal.SIGINT).wait(0).err
+
+
+def test_browse_on_a_port_that_is_taken(project):
+    pytest.importorskip("datasette")
+    Storage(project.data).catalog().close()
+    with socket.create_server(("127.0.0.1", 0)) as taken:
+        assert "Try --port 0" in project.run("browse", "-p", taken.getsockname()[1], code=1).err
