@@ -1,6 +1,7 @@
 """The console, and the tables and text that go to it."""
 
 import sys
+from io import StringIO
 
 from rich.console import Console, RenderableType
 from rich.table import Column, Table
@@ -14,12 +15,15 @@ PIPE_WIDTH = 160
 
 
 def show(*parts: RenderableType) -> None:
-    console = Console(width=None if sys.stdout.isatty() else PIPE_WIDTH, markup=False, emoji=False)
-    with console.capture() as captured:
-        for part in parts:
-            # The terminal wraps plain lines itself, which keeps a URL in one piece.
-            console.print(part, highlight=False, soft_wrap=isinstance(part, Text))
-    lines = "".join(f"{line.rstrip()}\n" for line in captured.get().splitlines())
+    drawn = StringIO()
+    if sys.stdout.isatty():
+        console = Console(file=drawn, force_terminal=True)
+    else:
+        console = Console(file=drawn, width=PIPE_WIDTH)
+    for part in parts:
+        # The terminal wraps plain lines itself, which keeps a URL in one piece.
+        console.print(part, markup=False, highlight=False, soft_wrap=isinstance(part, Text))
+    lines = "".join(f"{line.rstrip()}\n" for line in drawn.getvalue().splitlines())
     with Target(None).open() as out:
         out.write(lines.encode(sys.stdout.encoding, "replace"))
 

@@ -41,6 +41,7 @@ def test_only_the_same_place_twice_is_a_duplicate(add, findings):
         *("x/base", mention("x/base", **elsewhere)),
         *(entry("x/mono", path=f"/tree/main/packages/{name}") for name in "ab"),
         *(entry("x/guide", path=f"#{name}") for name in ("go", "rust")),
+        *("x/mono", entry("x/mono", "(part of mono) An ORM", title="mono.db", **elsewhere)),
         *("x/base2", "x/former"),
     ]
     add(awesome("a/list", links), renamed("x/former", "x/base2"))

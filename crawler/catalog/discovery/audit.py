@@ -19,12 +19,15 @@ from crawler.storage import Storage
 PROBLEMS = ("gone", "renamed", "archived", "duplicate")
 SUGGESTIONS = 10
 LINKS = """
-    SELECT c.target_key, c.target, l.target, c.url, c.title, c.section, c.page, c.kind, r.archived
+    SELECT c.target_key, c.target, l.target, c.url, c.title, c.description, c.section, c.page,
+        c.kind, r.archived
     FROM current_links c JOIN links l ON l.id = c.id LEFT JOIN repos r ON r.key = c.target_key
     WHERE c.source_id = ? ORDER BY c.page, c.position, c.url, c.section
 """
 # What a URL may end in and still mean the same place. A branch is no other place.
 SAME_PLACE = re.compile(r"^\.git|\?[^#]*|#readme(-ov-file)?$|#$|^/+(tree|blob)/[^/#?]+|/readme\.md")
+# How a list tells apart packages of one repository that have no URL of their own.
+A_PART = re.compile(r"\W*part of\b", re.IGNORECASE)
 
 
 class Entry(NamedTuple):
@@ -33,6 +36,7 @@ class Entry(NamedTuple):
     written_repo: str | None
     url: str
     title: str | None
+    description: str | None
     section_json: str
     page: str
     kind: str
@@ -54,6 +58,8 @@ class Entry(NamedTuple):
         """The same for two entries only if they point at the same thing."""
         if self.key is None:
             return None, self.url.rstrip("/")
+        if A_PART.match(self.description or ""):
+            return self.key, f"the part called {self.title}"
         path = SAME_PLACE.sub("", unquote(self.inner_path).lower())
         return self.key, re.sub("/+#", "#", path).strip("/")
 
@@ -128,5 +134,13 @@ def _finding(entry: Entry, finding: str, detail: str) -> Row:
 
 
 def _suggestion(row: Row) -> Row:
-    entry = Entry(None, None, row["repo"], row["url"], row["description"], "[]", "", "", None)
-    return _finding(entry, "suggestion", f"on {', '.join(row['carried_by'])}")
+    return {
+        "repo": row["repo"],
+        "finding": "suggestion",
+        "detail": f"on {', '.join(row['carried_by'])}",
+        "url": row["url"],
+        "new_url": None,
+        "title": row["description"],
+        "section": [],
+        "page": None,
+    }
