@@ -17,7 +17,7 @@ from crawler.db import Database
 from crawler.errors import StorageError, StorageUnavailable
 from crawler.storage import Storage
 
-KEYS_PER_TRANSACTION = 1000
+KEYS_PER_TRANSACTION = 500
 NOTICEABLE_BACKLOG = 10_000
 
 

@@ -58,8 +58,9 @@ def clear_if_mostly_dead(db: Database) -> bool:
 
 def matching(db: Database) -> str:
     """A query for the ids that match its parameter, an `expression`."""
-    test = "search MATCH ?" if db.dialect == "sqlite" else "words @@ CAST(? AS tsquery)"
-    return f"SELECT rowid FROM search WHERE {test}"
+    if db.dialect == "postgres":
+        return "SELECT * FROM search_ids(CAST(? AS tsquery))"
+    return "SELECT rowid FROM search WHERE search MATCH ?"
 
 
 def expression(
