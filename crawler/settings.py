@@ -1,6 +1,7 @@
 """The project's settings. Components are listed in the order that a page meets them.
 
-docs/settings.md says what each setting means.
+docs/settings.md says what each setting means. A crawl with a job also turns off the stock
+middlewares whose work the frontier does; see `crawler.components`.
 """
 
 import os
@@ -32,22 +33,12 @@ DOWNLOADER_MIDDLEWARES = {
     "crawler.middlewares.backoff.BackoffMiddleware": 560,
     "crawler.middlewares.api.ApiMiddleware": 570,
     "crawler.middlewares.compression.CompressionMiddleware": 590,
-    "crawler.middlewares.redirect.RedirectMiddleware": 600,
     "crawler.middlewares.turns.TurnMiddleware": 950,
-    "scrapy.downloadermiddlewares.offsite.OffsiteMiddleware": None,
     "scrapy.downloadermiddlewares.robotstxt.RobotsTxtMiddleware": None,
     "scrapy.downloadermiddlewares.useragent.UserAgentMiddleware": None,
-    "scrapy.downloadermiddlewares.retry.RetryMiddleware": None,
     "scrapy.downloadermiddlewares.httpcompression.HttpCompressionMiddleware": None,
-    "scrapy.downloadermiddlewares.redirect.RedirectMiddleware": None,
 }
-SPIDER_MIDDLEWARES = {
-    "crawler.middlewares.scope.ScopeMiddleware": 100,
-    "scrapy.spidermiddlewares.depth.DepthMiddleware": None,
-    "scrapy.spidermiddlewares.metacopy.MetaCopyDetectionMiddleware": None,
-    "scrapy.spidermiddlewares.start.StartSpiderMiddleware": None,
-    "scrapy.spidermiddlewares.urllength.UrlLengthMiddleware": None,
-}
+SPIDER_MIDDLEWARES = {"crawler.middlewares.scope.ScopeMiddleware": 100}
 ITEM_PIPELINES = {
     "crawler.pipelines.raw_html.RawHtmlPipeline": 800,
     "crawler.pipelines.catalog.CatalogPipeline": 900,
@@ -117,8 +108,6 @@ REMOTE_CONTROL_ENABLED = False
 
 # What we have no use for costs time at every page
 COOKIES_ENABLED = False
-METAREFRESH_ENABLED = False
-REFERER_ENABLED = False
 WARN_ON_GENERATOR_RETURN_VALUE = False
 CONCURRENT_ITEMS = 2
 # The scheduler bounds pages by number. Scrapy's 5 MB would let one big page stop downloads.

@@ -31,6 +31,6 @@ def spoken_duration(seconds: float) -> str:
 
 def local_time(moment: float) -> str:
     """A time for the operator: local, with the date unless it is today."""
-    then = datetime.fromtimestamp(moment).astimezone()
+    then = datetime.fromtimestamp(round(moment)).astimezone()
     today = then.date() == datetime.now().astimezone().date()
     return then.strftime("%H:%M:%S %Z" if today else "%Y-%m-%d %H:%M:%S %Z")

@@ -11,6 +11,10 @@ from dataclasses import dataclass
 from itertools import pairwise
 from pathlib import Path
 
+from crawler.catalog.export.records import read_records
+from crawler.storage import Storage
+from tests.standin import Reply, html
+
 ROOT = Path(__file__).resolve().parent.parent
 FAST = {
     "DOWNLOAD_DELAY": 0,
@@ -32,7 +36,7 @@ def environment(**extra):
     kept = {
         name: value
         for name, value in os.environ.items()
-        if not name.lower().endswith("_proxy") and not name.startswith(("GITHUB_", "AWS_"))
+        if not name.lower().endswith("_proxy") and not name.startswith(("GITHUB_", "AWS_", "MAKE"))
     }
     kept.pop("PYTHONDONTWRITEBYTECODE", None)
     return kept | {"GITHUB_URL": closed, "GITHUB_API_URL": closed} | extra
@@ -123,7 +127,13 @@ class Project:
         return self.run("crawl", "site", seeds=seeds, **options)
 
     def export(self, kind):
-        return self.run("export", kind).records()
+        """What `export` prints, less the second that it takes to start."""
+        storage = self.storage()
+        with storage.existing_catalog() as catalog:
+            return list(read_records(kind, storage, catalog))
+
+    def storage(self):
+        return Storage(self.data, self.settings.get("DATABASE_URL"))
 
     def repos(self):
         return {record["repo"]: record for record in self.export("repos")}
@@ -157,3 +167,29 @@ class Project:
     def close(self):
         for running in self._started:
             running.kill()
+
+
+def listing(*names, section="Tools"):
+    """A list's README with an entry for each repository."""
+    entries = "".join(f"- [{n}](https://github.com/{n}) - About {n}.\n" for n in names)
+    return f"# Awesome things\n\n## {section}\n\n{entries}"
+
+
+def add_list(github, name, *members):
+    """Add a list, and any of its members that the stand-in doesn't know."""
+    for member in members:
+        if not github.find(member) and member.lower() not in github.removed:
+            github.add(member, f"# {member}\n")
+    return github.add(name, listing(*members), topics=["awesome", "awesome-list"])
+
+
+def add_pages(server, count, **reply):
+    """Add a home page that links to `count` others, and return their paths."""
+    paths = [f"/page-{number}" for number in range(count)]
+    server.pages["/"] = html(*paths)
+    server.pages |= {path: Reply(html(title=path), **reply) for path in paths}
+    return paths
+
+
+def robots(text, **reply):
+    return Reply(text, content_type="text/plain", **reply)

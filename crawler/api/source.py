@@ -75,10 +75,13 @@ class ApiSource:
         else:
             self._spider.record_setback(failure)
 
+    def halve(self, failed_size: int) -> None:
+        if failed_size > 1:
+            self.batch_size, self._answers = min(self.batch_size, failed_size // 2), 0
+
     def _too_much(self, tasks: list[Task], reason: str) -> None:
         """Halve the batch. Only a repository that fails alone is charged an attempt."""
-        if len(tasks) > 1:
-            self.batch_size, self._answers = len(tasks) // 2, 0
+        self.halve(len(tasks))
         for task in tasks:
             task.settle(POSTPONED if len(tasks) > 1 else TRANSIENT, reason)
 

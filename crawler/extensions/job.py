@@ -14,6 +14,7 @@ from scrapy.http import Response
 from twisted.python.failure import Failure
 
 from crawler import options, signals
+from crawler.components import turn_off_replaced
 from crawler.errors import CrawlerError, StorageUnavailable
 from crawler.frontier import tally
 from crawler.frontier.ledger import Delivery, Handover, Ledger, Order
@@ -88,6 +89,7 @@ class Job:
         if not has_job(crawler):
             raise NotConfigured
         assert isinstance(crawler.spider, FrontierSpider)
+        turn_off_replaced(crawler.settings)
         return cls(crawler, crawler.spider)
 
     @property

@@ -7,12 +7,13 @@ from urllib.parse import unquote
 _GITHUB_HOSTS = frozenset(
     f"{www}github.com{port}" for www in ("", "www.") for port in ("", ".", ":22", ":80", ":443")
 )
-# First path segments that are GitHub's own pages, not owners.
+# First path segments that GitHub has pages of its own under. Kept to those that get linked:
+# one too few costs a request, and one too many loses a repository.
 _RESERVED = re.compile(
-    "about|account|advisories|apps|blog|codespaces|collections|contact|customer-stories|dashboard"
-    "|enterprise|enterprises|events|explore|features|gist|issues|join|login|logout|marketplace"
-    "|new|notifications|open-source|organizations|orgs|platform|pricing|pulls|readme|resources"
-    "|search|security|sessions|settings|showcases|signup|site|solutions|sponsors|stars|team"
+    "about|account|advisories|apps|blog|codespaces|collections|contact|customer-stories"
+    "|enterprise|enterprises|explore|features|gist|login|marketplace"
+    "|notifications|open-source|organizations|orgs|platform|pricing|readme|resources"
+    "|search|security|sessions|settings|showcases|site|solutions|sponsors|stars"
     "|topics|trending|user-attachments|users",
     re.IGNORECASE,
 )

@@ -63,9 +63,7 @@ class Lanes:
         if self.reusable:
             return [self.reusable.popleft()], 0.0
         busy = [lane for lane in self.by_name.values() if lane.waiting]
-        # No server gets so many of CONCURRENT_REQUESTS that others wait for it.
-        share = max(self._concurrency // max(len(busy), 1), 1)
-        allowed = min(share, self._politeness.manners.concurrency)
+        allowed = min(self._fair_share(), self._politeness.manners.concurrency)
         soonest = math.inf
         for lane in busy:
             if lane.downloading >= allowed:
@@ -81,6 +79,18 @@ class Lanes:
             else:
                 return self._take_from(lane, most), 0.0
         return [], soonest
+
+    def _fair_share(self) -> int:
+        """No server gets so much of CONCURRENT_REQUESTS that others must wait for it."""
+        if len(self.by_name) < 2:
+            return self._concurrency
+        lately = time.monotonic() - FAR_SECONDS
+        lanes = self.by_name.values()
+        active = sum(
+            bool(lane.waiting or lane.out or lane.last_dispatch > lately) for lane in lanes
+        )
+        # One is kept for a lane that comes back from a pause.
+        return max(min(self._concurrency // max(active, 1), self._concurrency - 1), 1)
 
     def _take_from(self, lane: Lane, most: int) -> list[Task]:
         count = min(self._batch_size(lane.name), most, len(lane.waiting))

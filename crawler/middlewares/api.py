@@ -11,12 +11,12 @@ from scrapy.crawler import Crawler
 from scrapy.exceptions import NotConfigured
 from scrapy.http import Response
 
-from crawler.api.source import token_from_environment
+from crawler.api.source import ApiSource, token_from_environment
 from crawler.components import extension
 from crawler.errors import CrawlerError
 from crawler.extensions.job import Job
 from crawler.extensions.politeness import Politeness
-from crawler.middlewares.backoff import retry_after, server_time
+from crawler.headers import retry_after, server_time
 from crawler.origins import origin_of
 from crawler.politeness.pace import Pace
 from crawler.setbacks import Postponed, Transient, as_setback
@@ -31,9 +31,9 @@ FAILURES_OF_AN_OUTAGE = 10
 
 
 class ApiMiddleware:
-    def __init__(self, url: str, job: Job, politeness: Politeness) -> None:
-        self._url, self._job, self._politeness = url, job, politeness
-        self._origin, self._token = origin_of(url), token_from_environment()
+    def __init__(self, api: ApiSource, job: Job, politeness: Politeness) -> None:
+        self._api, self._url, self._job, self._politeness = api, api.url, job, politeness
+        self._origin, self._token = origin_of(api.url), token_from_environment()
         self._has_answered = False
         self._failures = self._secondary_limits = 0
 
@@ -41,7 +41,7 @@ class ApiMiddleware:
     def from_crawler(cls, crawler: Crawler) -> Self:
         if not (api := getattr(crawler.spider, "api", None)):
             raise NotConfigured
-        return cls(api.url, extension(crawler, Job), extension(crawler, Politeness))
+        return cls(api, extension(crawler, Job), extension(crawler, Politeness))
 
     def process_request(self, request: Request) -> None:
         # These requests never follow a redirect, and the token is taken off again on return.
@@ -54,7 +54,7 @@ class ApiMiddleware:
             return response
         request.headers.pop("Authorization", None)
         if response.status >= 500:
-            self._failed(f"HTTP {response.status}", certain=False)
+            self._failed(request, f"HTTP {response.status}", certain=False)
             return response
         self._has_answered, self._failures = True, 0
         self._politeness.outages.answered(self._origin)
@@ -78,9 +78,9 @@ class ApiMiddleware:
             if isinstance(setback, Transient):
                 # A query can be too slow, or break off; it can't make a server refuse to connect.
                 certain = not re.match("timed out|body|connection broken", setback.reason)
-                self._failed(setback.reason, certain=certain)
+                self._failed(request, setback.reason, certain=certain)
 
-    def _failed(self, reason: str, *, certain: bool) -> None:
+    def _failed(self, request: Request, reason: str, *, certain: bool) -> None:
         self._failures += 1
         if certain or self._failures >= FAILURES_OF_AN_OUTAGE:
             self._politeness.outages.failed(
@@ -92,6 +92,8 @@ class ApiMiddleware:
             )
         if certain:
             raise Postponed
+        # Here, because the next query is put together before the spider hears of this one.
+        self._api.halve(len(request.meta["tasks"]))
 
     def _stop(self, message: str) -> Postponed:
         self._job.fail(CrawlerError(message))

@@ -1,10 +1,6 @@
 """Pauses a host that asks for it, and reports how every other answer bodes."""
 
-import math
 import re
-import time
-from contextlib import suppress
-from email.utils import mktime_tz, parsedate_tz
 from typing import Self
 
 from scrapy import Request
@@ -14,6 +10,7 @@ from scrapy.http import Response
 from crawler import signals
 from crawler.components import extension
 from crawler.extensions.politeness import Politeness
+from crawler.headers import retry_after
 from crawler.setbacks import Limited, Transient, as_setback
 from crawler.signals import Health
 
@@ -72,25 +69,4 @@ def _limit_reason(response: Response, wait: float | None) -> str | None:
     body = response.body
     if len(body) < LIMIT_PAGE_BYTES and all(mark.search(body) for mark in LIMIT_PAGE):
         return "GitHub's rate-limit page"
-    return None
-
-
-def retry_after(response: Response) -> float | None:
-    value = (response.headers.get("Retry-After") or b"").decode("latin-1")
-    with suppress(ValueError):
-        if 0 <= float(value) < math.inf:
-            return float(value)
-    moment = _http_date(value)
-    return moment and max(moment - server_time(response), 0)
-
-
-def server_time(response: Response) -> float:
-    """What a server's own dates are measured from, however wrong either clock is."""
-    return _http_date((response.headers.get("Date") or b"").decode("latin-1")) or time.time()
-
-
-def _http_date(value: str) -> float | None:
-    with suppress(ValueError, OverflowError):
-        if parts := parsedate_tz(value):
-            return mktime_tz(parts)
     return None

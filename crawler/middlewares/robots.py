@@ -9,12 +9,12 @@ from typing import Self
 from protego import Protego
 from scrapy import Request
 from scrapy.crawler import Crawler
-from scrapy.exceptions import IgnoreRequest
 from scrapy.http.request import NO_CALLBACK
 
 from crawler import options, signals
 from crawler.components import extension
 from crawler.extensions.politeness import Politeness
+from crawler.headers import redirect_target
 from crawler.origins import origin_of
 from crawler.setbacks import Disallowed, Limited, Postponed, Setback, Skipped, Transient, as_setback
 from crawler.signals import Health
@@ -117,20 +117,18 @@ class RobotsMiddleware:
             self._politeness.probing.discard(origin)
 
     async def _download(self, origin: str) -> str:
-        meta = {
-            "dont_obey_robotstxt": True,
-            "download_timeout": self._timeout,
-            "redirect_ttl": MAX_REDIRECTS,
-        }
-        request = Request(f"{origin}/robots.txt", callback=NO_CALLBACK, meta=meta)
-        try:
+        url: str | None = f"{origin}/robots.txt"
+        meta = dict.fromkeys(("dont_obey_robotstxt", "dont_redirect", "dont_retry"), True)
+        for _ in range(MAX_REDIRECTS + 1):
+            request = Request(
+                str(url), NO_CALLBACK, meta=meta | {"download_timeout": self._timeout}
+            )
             response = await self._crawler.engine.download_async(request)
-        except IgnoreRequest as error:
-            if "max redirections" in str(error):
-                return ""
-            raise
+            if not 300 <= response.status < 400 or not (url := redirect_target(response)):
+                break
         if response.status >= 500:
             raise Transient(f"HTTP {response.status}", response.status)
+        # No such file, or more redirects than the RFC asks us to follow: no rules.
         if response.status >= 300:
             return ""
         body = response.body

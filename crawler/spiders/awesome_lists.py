@@ -35,7 +35,8 @@ class AwesomeListsSpider(FrontierSpider):
     @classmethod
     def update_settings(cls, settings: BaseSettings) -> None:
         super().update_settings(settings)
-        settings.set("DEPTH_LIMIT", 2, priority="default")
+        # Above Scrapy's default, and below anything that the user sets.
+        settings.set("DEPTH_LIMIT", 2, priority="addon")
 
     def configure(self, **arguments: Any) -> None:
         settings = self.settings

@@ -1,12 +1,10 @@
 """What both spiders do with a row: ask for it, have it read, and follow its leads."""
 
 import hashlib
-import string
 import time
 from collections.abc import AsyncIterator, Iterable, Iterator
 from itertools import chain
 from typing import Any, ClassVar, Self
-from urllib.parse import quote
 
 import orjson
 from scrapy import Request, Spider
@@ -20,9 +18,9 @@ from crawler.components import extension
 from crawler.errors import BadUsage
 from crawler.extensions.interruption import Interruption
 from crawler.extensions.workers import Workers
-from crawler.extract.web import normalize_url
 from crawler.frontier.rows import NewRow, Row
 from crawler.frontier.task import POSTPONED, RESPELLED, Task
+from crawler.headers import redirect_target
 from crawler.items import Record
 from crawler.limits import MAX_REDIRECTS
 from crawler.raw import RawPage
@@ -89,10 +87,8 @@ class FrontierSpider(Spider):
         return self.task_request(self.url_of(tasks[0].row), tasks)
 
     def task_request(self, url: str, tasks: list[Task], **kwargs: Any) -> Request:
-        # Redirects and errors come to us, since they go through the frontier like all else.
-        meta = {"tasks": tasks, "handle_httpstatus_all": True, "dont_redirect": True}
         kwargs.setdefault("errback", self.record_setback)
-        return Request(url, meta=meta, dont_filter=True, **kwargs)
+        return Request(url, meta={"tasks": tasks}, dont_filter=True, **kwargs)
 
     def record_setback(self, failure: Failure) -> None:
         assert failure.value is not None
@@ -101,7 +97,9 @@ class FrontierSpider(Spider):
             task.discard(setback.outcome, setback.reason, setback.status)
 
     async def parse(self, response: Response, **kwargs: Any) -> AsyncIterator[Any]:
-        (task,) = response.meta.get("tasks") or [self._task_without_a_job(response.url)]
+        task = response.meta["tasks"][0] if "tasks" in response.meta else kwargs.get("task")
+        task = task or self._task_without_a_job(self.seed_lead(response.url), None)
+        assert task
         if task.reuse:
             assert task.previous
             leads = unpack_leads(task.previous.leads)
@@ -165,18 +163,18 @@ class FrontierSpider(Spider):
 
     def follow(self, task: Task, leads: Iterable[Lead], is_list: bool) -> Iterator[Request]:
         for lead in leads:
-            # Leads are normalised already, and doing it again would double their cost.
-            yield Request(lead.url, meta={"lead": lead, "parent": task, "verbatim_url": True})
+            if task.row.id:
+                # Leads are normalised already, and doing it again would double their cost.
+                yield Request(lead.url, meta={"lead": lead, "parent": task, "verbatim_url": True})
+            elif onward := self._task_without_a_job(lead, task.row):
+                yield Request(self.url_of(onward.row), cb_kwargs={"task": onward})
 
     def _redirect(self, task: Task, response: Response) -> Iterator[Request]:
         row = task.row
-        location = response.headers.get("Location") or b""
-        target = normalize_url(quote(location, safe=string.printable), response.url)
         hops = (row.data or {}).get("hops", 0) + 1
-        if not location or not target:
+        if not (target := redirect_target(response)):
             task.settle("failed", f"HTTP {response.status} to no http(s) URL")
             return
-        target = target.partition("#")[0]
         if hops > MAX_REDIRECTS or target == response.url:
             task.settle(
                 "failed", "redirect loop" if target == response.url else "too many redirects"
@@ -200,7 +198,9 @@ class FrontierSpider(Spider):
         task.settle("moved", f"redirects to {lead.url}")
         return lead
 
-    def _task_without_a_job(self, url: str) -> Task:
-        """For `scrapy parse`."""
-        row = self.scope.place(self.seed_lead(url), None)[-1]
-        return Task(Row(0, row.key, row.url, row.kind, row.lane, 0))
+    def _task_without_a_job(self, lead: Lead, parent: Row | None) -> Task | None:
+        """For `scrapy parse`, where no middleware sees our requests."""
+        row = self.scope.place(lead, parent)[-1]
+        if row.refusal and parent:
+            return None
+        return Task(Row(0, row.key, row.url, row.kind, row.lane, row.depth, data=row.data))

@@ -1,0 +1,44 @@
+PYTHON ?= python3
+PAGES ?= 300
+BIN := .venv/bin
+
+.PHONY: crawl demo test lint bench lock
+
+# make exits 2 for any failure, except when asked a question: then it passes on a + line's 1.
+ifeq ($(MAKECMDGOALS)$(findstring n,$(firstword -$(MAKEFLAGS))),crawl)
+MAKEFLAGS += --question
+RUN := +
+endif
+
+crawl:
+	@$(RUN)MAKEFLAGS= make --silent .venv/.base && \
+	  $(BIN)/scrapy crawl awesome_lists -s CLOSESPIDER_PAGECOUNT=$(PAGES) $(ARGS) || \
+	  { echo 'No network? `make demo` runs the same crawl offline.' >&2; exit 1; }
+
+demo: .venv/.base
+	@$(BIN)/python -m tests.demo
+
+test: .venv/.dev
+	$(BIN)/pytest --numprocesses=4 --dist=worksteal $(ARGS)
+
+lint: .venv/.dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+bench: .venv/.bench
+	$(BIN)/python -m tests.benchmarks.speed $(ARGS)
+
+lock: .venv/.dev
+	$(BIN)/pip install --quiet uv
+	$(BIN)/uv pip compile --quiet --universal --python-version 3.11 --all-extras \
+	  --no-header --no-annotate --output-file constraints.txt pyproject.toml
+
+EXTRAS_dev := [dev]
+EXTRAS_bench := [dev,bench]
+
+.venv/.%: pyproject.toml constraints.txt
+	@echo 'Installing the pinned packages in .venv' >&2
+	@test -x $(BIN)/pip || $(PYTHON) -m venv .venv
+	@$(BIN)/pip install --quiet --retries 1 --constraint constraints.txt --editable '.$(EXTRAS_$*)'
+	@touch $@

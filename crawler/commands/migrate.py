@@ -1,0 +1,23 @@
+"""`migrate`: move a crawl from SQLite to PostgreSQL."""
+
+import argparse
+
+from crawler.command import CatalogCommand
+from crawler.errors import BadUsage
+from crawler.storage import Storage
+
+
+class Command(CatalogCommand):
+    def syntax(self) -> str:
+        return "-s DATABASE_URL=postgresql://..."
+
+    def short_desc(self) -> str:
+        return "Copy the catalog and jobs in DATA_DIR to the PostgreSQL database at DATABASE_URL"
+
+    def execute(self, storage: Storage, args: list[str], opts: argparse.Namespace) -> None:
+        from crawler.migration import migrate
+
+        if args or not storage.database_url:
+            raise BadUsage("migrate takes no arguments, and needs -s DATABASE_URL=postgresql://...")
+        jobs = migrate(Storage(storage.data_dir), storage)
+        print(f"Copied the catalog and {jobs:,} job(s). {storage.data_dir} is unchanged.")

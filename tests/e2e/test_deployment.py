@@ -1,0 +1,144 @@
+"""The project as others get it: a wheel, a git URL, and an egg on scrapyd."""
+
+import json
+import shutil
+import subprocess
+import sys
+import sysconfig
+from pathlib import Path
+from urllib.parse import urlencode
+from urllib.request import ProxyHandler, build_opener
+
+import pytest
+
+from tests.harness import FAST, ROOT, Project, add_list, environment, free_port
+from tests.services import wait_until
+
+LIST = "ann/awesome-things"
+BIN = Path(sys.executable).parent
+CHECKOUT = ["pyproject.toml", "setup.py", "scrapy.cfg", "README.md", "LICENSE"]
+
+
+@pytest.fixture
+def checkout(tmp_path):
+    folder = tmp_path / "checkout"
+    shutil.copytree(
+        ROOT / "crawler", folder / "crawler", ignore=shutil.ignore_patterns("__pycache__")
+    )
+    for name in CHECKOUT:
+        shutil.copy(ROOT / name, folder)
+    return folder
+
+
+@pytest.fixture
+def bare_python(tmp_path):
+    """An environment with our dependencies and without us."""
+    subprocess.run([sys.executable, "-m", "venv", "--without-pip", tmp_path / "env"], check=True)
+    (packages,) = (tmp_path / "env").glob("lib/*/site-packages")
+    # A folder added this way has its own .pth files, and so the editable install, ignored.
+    (packages / "dependencies.pth").write_text(sysconfig.get_path("purelib"))
+    python = tmp_path / "env/bin/python"
+    assert run(python, "-c", "import crawler", cwd=tmp_path, check=False).returncode
+    return python
+
+
+def run(*command, cwd, check=True):
+    env = environment()
+    env.pop("PYTHONPATH", None)
+    done = subprocess.run(command, cwd=cwd, env=env, capture_output=True, text=True)
+    assert not (check and done.returncode), done.stdout + done.stderr
+    return done
+
+
+def test_the_wheel_works_outside_the_checkout(checkout, bare_python, tmp_path, github):
+    add_list(github, LIST, "bo/jar")
+    run(sys.executable, "-m", "build", "--wheel", "--no-isolation", cwd=checkout)
+    (wheel,) = checkout.glob("dist/*.whl")
+    install = ["install", "--no-deps", "--no-index", "--ignore-installed", wheel]
+    run(bare_python, "-m", "pip", *install, cwd=tmp_path)
+    shutil.rmtree(checkout)
+
+    program, folder = bare_python.with_name("awesome-crawler"), tmp_path / "elsewhere"
+    folder.mkdir()
+    (folder / "mine.py").write_text("def mark(page):\n    return {'seen': True}\n")
+    settings = [f"GITHUB_URL={github.url}", "DOWNLOAD_DELAY=0", "PAGE_PROCESSORS=mine.mark"]
+    options = [part for setting in settings for part in ("-s", setting)]
+    crawled = run(program, "crawl", "awesome_lists", "-a", f"seeds={LIST}", *options, cwd=folder)
+    assert "Next: awesome-crawler top" in crawled.stderr
+    assert run(program, "export", "repos", cwd=folder).stdout.count('"seen":true') == 2
+    run(program, "report", "-o", "report.html", cwd=folder)
+    assert "bo/jar" in (folder / "report.html").read_text()
+
+
+def test_scrapyd_deploys_cancels_and_resumes(checkout, bare_python, tmp_path, github, cleanup):
+    add_list(github, LIST, *(f"owner/project-{number}" for number in range(40)))
+    node, port = tmp_path / "node", free_port()
+    node.mkdir()
+    conf = (ROOT / "docs/scrapyd.conf").read_text()
+    (node / "scrapyd.conf").write_text(conf.replace("6800", str(port)))
+    log = cleanup.enter_context((node / "scrapyd.log").open("wb"))
+    scrapyd = subprocess.Popen(
+        [bare_python, "-m", "scrapyd"], cwd=node, env=environment(), stdout=log, stderr=log
+    )
+    cleanup.callback(scrapyd.wait)
+    cleanup.callback(scrapyd.terminate)
+    wait_until(lambda: b"Scrapyd" in (node / "scrapyd.log").read_bytes())
+
+    def call(name, **fields):
+        url, query = f"http://127.0.0.1:{port}/{name}.json", urlencode(fields, doseq=True)
+        request = (f"{url}?{query}",) if name == "listjobs" else (url, query.encode())
+        with build_opener(ProxyHandler({})).open(*request) as response:
+            answer = json.load(response)
+        assert answer["status"] == "ok", answer
+        return answer
+
+    def schedule(delay, **arguments):
+        settings = FAST | {"GITHUB_URL": github.url, "DOWNLOAD_DELAY": delay}
+        settings["PAGE_PROCESSORS"] = "crawler.mine.mark"
+        pairs = [f"{name}={value}" for name, value in settings.items()]
+        return call("schedule", **project, spider="awesome_lists", setting=pairs, **arguments)[
+            "jobid"
+        ]
+
+    def log_of(job):
+        wait_until(lambda: job in [each["id"] for each in call("listjobs", **project)["finished"]])
+        return next(node.glob(f"logs/*/*/{job}.log")).read_text()
+
+    project = {"project": "awesome_crawler"}
+    (checkout / "crawler/mine.py").write_text("def mark(page):\n    return {'from': __file__}\n")
+    config = checkout / "scrapy.cfg"
+    config.write_text(config.read_text().replace("6800", str(port)))
+    before = sorted(checkout.rglob("*"))
+    deployed = run(bare_python, "-m", "scrapyd_client.deploy", cwd=checkout)
+    assert '"spiders": 2' in deployed.stdout
+    assert sorted(checkout.rglob("*")) == before
+
+    first = schedule(0.2, seeds=LIST)
+    github.wait_for(5, timeout=60)
+    call("cancel", **project, job=first)
+    assert "Paused" in log_of(first)
+    assert "Finished" in log_of(schedule(0, seeds=LIST))
+    repos = Project(node).export("repos")
+    assert len(repos) == len(github.paths()) == 41
+    assert all(".egg/crawler/mine.py" in repo["extra"]["from"] for repo in repos)
+    assert "ERROR: Error: No seed could be read" in log_of(schedule(0, seeds="no/such"))
+
+
+def test_make_crawl_with_no_network_points_to_the_demo(tmp_path):
+    command = ["make", "crawl", f"ARGS=-s DATA_DIR={tmp_path}", f"BIN={BIN}"]
+    done = subprocess.run(command, cwd=ROOT, env=environment(), capture_output=True, text=True)
+    assert done.returncode == 1
+    assert "connection refused" in done.stderr and "make demo" in done.stderr
+
+
+def test_the_demo_shows_a_catalog(project):
+    done = subprocess.run(
+        [sys.executable, "-m", "tests.demo"],
+        cwd=project.folder,
+        env=project.env,
+        capture_output=True,
+        text=True,
+    )
+    assert done.returncode == 0, done.stderr
+    assert "Finished" in done.stderr and "$ scrapy top" in done.stdout
+    assert (project.folder / "demo-data/report.html").exists()

@@ -1,0 +1,161 @@
+import time
+
+from tests.harness import add_list, listing
+from tests.standin import Reply, html, worlds
+
+LIST = "ann/awesome-things"
+
+
+def test_a_second_run_reads_lists_again_and_records_what_changed(any_project, github):
+    github.add("bo/jar", "Uses [gale](https://github.com/gil/gale).")
+    github.add("gil/gale")
+    add_list(github, "cy/awesome", "di/dart")
+    add_list(github, LIST, "bo/jar", "cy/awesome", "ed/dropped")
+    project = any_project.use(github)
+    project.crawl(LIST)
+    first_seen = {link["target"]: link["first_seen"] for link in project.export("links")}
+    time.sleep(1)
+
+    github.log.clear()
+    github.add("fi/new")
+    github.repos[LIST].readme = listing("cy/awesome", "fi/new") + listing("bo/jar", section="Moved")
+    ended = project.crawl(LIST)
+    assert sorted(github.paths()) == [f"/{LIST}", "/cy/awesome", "/fi/new"]
+    assert "1 entries added, 1 removed; 0 renamed, 0 lost" in ended.err
+    links = {link["target"]: link["first_seen"] for link in project.export("links")}
+    assert links.pop("fi/new") > first_seen.pop("ed/dropped")
+    assert links == first_seen
+    assert project.run("status", "--json").records()[0]["ok"] == 6  # gale, by a stored link
+    assert len(project.raw_pages()) == len(project.repos()) == 7
+    with project.storage().catalog() as db:
+        assert db.value("SELECT removed_at FROM links WHERE target = 'ed/dropped'")
+
+
+def test_old_visits_are_made_again_and_a_failure_wipes_nothing(any_project, github):
+    add_list(github, "cy/awesome", "di/dart")
+    add_list(github, LIST, "bo/jar", "cy/awesome", "old/name", "ed/lost", "fi/unreadable")
+    project = any_project.use(github)
+    project.crawl(LIST)
+    with project.storage().catalog() as db:
+        db.execute("UPDATE star_history SET day = '2020-01-01'")
+
+    github.repos["di/dart"].stars = 99
+    github.rename("old/name", "new/name")
+    github.remove("ed/lost")
+    github.pages["/cy/awesome"] = Reply(status=500)
+    github.pages["/fi/unreadable"] = html(text="a layout of the future")
+    ended = project.crawl(LIST, DELTAFETCH_MAX_AGE=0)
+    assert "1 renamed, 1 lost" in ended.err
+    repos = project.repos()
+    assert set(repos) == {
+        LIST,
+        "bo/jar",
+        "cy/awesome",
+        "di/dart",
+        "ed/lost",
+        "fi/unreadable",
+        "new/name",
+    }
+    assert repos["di/dart"]["stars"] == 99  # reached through the failed list's stored links
+    assert ("cy/awesome", "di/dart") in {
+        (x["source"], x["target"]) for x in project.export("links")
+    }
+    stored = set(project.raw_pages())
+    assert len(stored - {repo["html_sha256"] for repo in repos.values()}) == 1
+    assert len(stored) == len(repos) + 1
+    with project.storage().catalog() as db:
+        query = "SELECT stars FROM star_history WHERE repo_id = ? ORDER BY day"
+        assert db.rows(query, repos["di/dart"]["id"]) == [(0,), (99,)]
+
+
+def test_reset_or_off_fetches_everything_and_a_deeper_limit_reuses(project, github):
+    add_list(github, LIST, "bo/jar")
+    github.repos["bo/jar"].readme = "Uses [gale](https://github.com/gil/gale)."
+    github.add("gil/gale")
+    project.use(github).crawl(LIST, DEPTH_LIMIT=1)
+    project.crawl(LIST, DEPTH_LIMIT=2)
+    assert github.paths()[2:] == [f"/{LIST}", "/gil/gale"]
+    for setting in ({"DELTAFETCH_RESET": True}, {"DELTAFETCH_ENABLED": False}):
+        github.log.clear()
+        project.crawl(LIST, **setting)
+        assert github.paths() == [f"/{LIST}", "/bo/jar", "/gil/gale"]
+    assert len(project.raw_pages()) == 3
+
+
+def test_a_name_that_passes_to_another_repository(any_project, github):
+    add_list(github, LIST, "bo/jar")
+    project = any_project.use(github)
+    project.crawl(LIST)
+    github.add("bo/jar", id=42, stars=7)
+    project.crawl(LIST, DELTAFETCH_RESET=True)
+    assert project.repos()["bo/jar"]["id"] == 42
+    assert len(project.raw_pages()) == 2
+
+
+def test_reparse_rebuilds_the_records_with_no_request(any_project, github):
+    worlds.generated(github, 120)
+    project = any_project.use(github)
+    project.crawl("awesome/root")
+    before = project.export("repos"), project.snapshot("links", "outcomes")
+    with project.storage().catalog() as db:  # as a faulty extractor would have left it
+        db.execute("UPDATE repos SET stars = NULL, description = 'wrong'")
+        db.execute("DELETE FROM links WHERE position > 1")
+        db.execute("UPDATE links SET title = 'wrong'")
+        db.execute(
+            "UPDATE visits SET outcome = 'failed', reason = 'unreadable layout: x'"
+            " WHERE key = 'awesome/root'"
+        )
+        db.execute("DELETE FROM repos WHERE key = 'awesome/root'")
+    github.log.clear()
+    assert "1 of them had failed" in project.run("reparse").out
+    assert (project.export("repos"), project.snapshot("links", "outcomes")) == before
+    assert not github.log
+
+
+def test_reparse_reports_a_missing_page_and_keeps_its_record(project, github):
+    add_list(github, LIST, "bo/jar")
+    project.use(github).crawl(LIST)
+    before = project.repos()
+    next(project.data.rglob(f"{before['bo/jar']['html_sha256']}*")).unlink()
+    assert "bo/jar: raw page" in project.run("reparse", code=1).err
+    assert project.repos() == before
+
+
+def test_a_site_refresh_uses_lastmod_and_conditional_requests(any_project, server):
+    def sitemap(**lastmods):
+        urls = "".join(
+            f"<url><loc>{server.url}/{name}</loc><lastmod>{day}</lastmod></url>"
+            for name, day in lastmods.items()
+        )
+        return Reply(f"<urlset>{urls}</urlset>", content_type="application/xml")
+
+    def page(title, *links):
+        return Reply(html(*links, title=title), headers={"ETag": f'"{title}"'})
+
+    server.pages |= {
+        "/robots.txt": Reply(f"Sitemap: {server.url}/map.xml", content_type="text/plain"),
+        "/map.xml": sitemap(same="2020-01-01", edited="2020-01-01"),
+        "/": page("home", "/front"),
+        "/front": page("front", "/deep", "/plain"),
+        "/deep": page("deep", "/deeper"),
+        "/deeper": page("deeper"),
+        "/plain": html(title="no validators"),
+        "/same": page("same"),
+        "/edited": page("edited"),
+    }
+    any_project.crawl_site(server.url)
+    server.log.clear()
+    server.pages |= {
+        "/map.xml": sitemap(same="2020-01-01", edited="2021-01-01", new="2021-01-01"),
+        "/edited": page("edited again"),
+        "/deeper": page("deeper again"),
+        "/new": page("new"),
+    }
+    any_project.crawl_site(server.url)
+    assert sorted((visit.path, visit.status) for visit in server.log) == [
+        *(("/", 200), ("/deep", 304), ("/deeper", 200), ("/edited", 200), ("/front", 200)),
+        *(("/map.xml", 200), ("/new", 200), ("/robots.txt", 200)),
+    ]
+    titles = {page["title"] for page in any_project.export("pages")}
+    assert {"edited again", "deeper again", "deep", "same", "new"} < titles
+    assert len(any_project.raw_pages()) == len(titles) == 8
