@@ -1,11 +1,18 @@
 """For scrapyd-deploy, which runs this file. The project is described in pyproject.toml."""
 
 import sys
+from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from setuptools import setup
 
-with TemporaryDirectory() as scratch:
-    # An egg is built outside the checkout, so that deploying leaves nothing behind.
-    elsewhere = {"build": {"build_base": scratch}, "egg_info": {"egg_base": scratch}}
-    setup(options=elsewhere if "bdist_egg" in sys.argv else {})
+if "bdist_egg" in sys.argv:
+    # Built in a folder that then goes, so that deploying leaves nothing behind. The path must
+    # be relative, or setuptools leaves the metadata out of the egg.
+    with TemporaryDirectory(prefix="egg-", dir=".") as scratch:
+        folder = Path(scratch).name
+        setup(
+            options={"build": {"build_base": f"{folder}/build"}, "egg_info": {"egg_base": folder}}
+        )
+else:
+    setup()
