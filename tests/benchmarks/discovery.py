@@ -20,6 +20,7 @@ from crawler.catalog.derived import refresh
 from crawler.db import chunked
 from crawler.storage import Storage
 from tests.catalog.filling import awesome, entry, fill, repo
+from tests.harness import environment
 
 LINKS_PER_REPO = 3
 REPOS_PER_LIST = 100
@@ -105,7 +106,8 @@ def run(storage, command):
         "print(time.perf_counter() - started, resource.getrusage(resource.RUSAGE_CHILDREN)[2])"
     )
     scrapy = [sys.executable, "-m", "scrapy", *command.split(), *(f"--set={s}" for s in settings)]
-    seconds, peak = subprocess.check_output([sys.executable, "-c", measure, *scrapy]).split()
+    output = subprocess.check_output([sys.executable, "-c", measure, *scrapy], env=environment())
+    seconds, peak = output.split()
     return float(seconds), int(peak) / 1024
 
 
