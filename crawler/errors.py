@@ -33,6 +33,10 @@ class LimitExceeded(CrawlerError):
     """A page is past one of the limits in `crawler.limits`."""
 
 
+class BrokenBody(CrawlerError):
+    """A compressed body is cut off or corrupt."""
+
+
 class ProcessingFailed(CrawlerError):
     """Work on a page raised, hung or killed its worker process."""
 

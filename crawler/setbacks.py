@@ -5,7 +5,7 @@ import re
 from scrapy import exceptions
 from scrapy.exceptions import IgnoreRequest
 
-from crawler.errors import PrivateAddress
+from crawler.errors import BrokenBody, PrivateAddress
 from crawler.frontier.task import LIMITED, POSTPONED, TRANSIENT
 
 
@@ -68,6 +68,8 @@ def as_setback(error: BaseException) -> Setback:
         return Setback("larger than DOWNLOAD_MAXSIZE")
     if isinstance(error, IgnoreRequest | PrivateAddress):
         return Skipped(str(error) or "a middleware ignored it")
+    if isinstance(error, BrokenBody):
+        return Transient(str(error))
     if type(error) in CAUSES:
         return Transient(CAUSES[type(error)])
     if re.search("certificate verify failed|VerificationError|CertificateError", str(error)):

@@ -1,6 +1,7 @@
 """Scrapy's `crawl`, with an exit code that can be trusted."""
 
 import argparse
+import gc
 import logging
 import signal
 from typing import Any
@@ -40,6 +41,9 @@ class Command(crawl.Command):
             raise BadUsage(f"{problem}Name one spider: {' or '.join(names)}.")
         crawler = self._create_crawler(args[0])
         crawling: Any = process.crawl(crawler, **opts.spargs)
+        # What is imported by now lives to the end, and needs no collector going over it.
+        gc.freeze()
+        gc.set_threshold(20_000)
         process.start()
         if crawling.done() and not crawling.cancelled() and crawling.exception():
             raise crawling.exception()

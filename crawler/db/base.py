@@ -34,6 +34,8 @@ class Schema:
     name: str
     package: str
     steps: tuple[tuple[str, ...], ...]
+    # Its tables change too fast for PostgreSQL's statistics, which then choose table scans.
+    is_volatile: bool = False
 
     @property
     def version(self) -> int:

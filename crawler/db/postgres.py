@@ -61,7 +61,9 @@ class Postgres(Database):
                 f'SET search_path = "{self.namespace}";'
                 # A frozen worker must not keep the others waiting for its locks.
                 "SET idle_in_transaction_session_timeout = '20s';"
-                "SET jit = off;" + ("" if self._durable else "SET synchronous_commit = off")
+                "SET jit = off;"
+                + "SET synchronous_commit = off;" * (not self._durable)
+                + "SET enable_seqscan = off; SET enable_bitmapscan = off" * self.schema.is_volatile
             )
         return self._connection
 

@@ -2,4 +2,4 @@
 
 from crawler.db import Schema
 
-FRONTIER = Schema("frontier", __name__, steps=(("frontier.1.sql",),))
+FRONTIER = Schema("frontier", __name__, steps=(("frontier.1.sql",),), is_volatile=True)

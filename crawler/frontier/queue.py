@@ -16,7 +16,7 @@ SUSPECT_CRASHES = 2
 # A URL met again counts only if the new path to it is better. A finished row then goes back
 # to the queue, so that its links are followed from its new depth.
 ADD = """
-    INSERT INTO urls (key, url, kind, lane, depth, barred, state, reason, found_on, data, lastmod)
+    INSERT INTO urls (key, url, kind, lane, depth, barred, state, reason, found_on, data, listed)
     VALUES {}
     ON CONFLICT (key) DO UPDATE SET
         url = CASE WHEN urls.state = 'skipped' THEN excluded.url ELSE urls.url END,
@@ -25,6 +25,7 @@ ADD = """
         state = CASE WHEN urls.state IN ('skipped', 'done') THEN excluded.state
             ELSE urls.state END,
         reason = CASE WHEN urls.state = 'skipped' THEN excluded.reason ELSE urls.reason END,
+        listed = CASE WHEN urls.state = 'skipped' THEN excluded.listed ELSE urls.listed END,
         changed = 1
     WHERE (excluded.barred, excluded.depth) < (urls.barred, urls.depth)
 """
@@ -70,17 +71,20 @@ class Queue:
                 lastmods[row.key] = row.lastmod
             if row.kind == "repo" and not row.refusal and not self._too_deep(row):
                 listed[row.key] += 1
-        self.db.execute_values(ADD, map(self._columns, best.values()))
-        self.db.execute_values(LEARN_LASTMOD, lastmods.items())
         by_count = defaultdict(list)
         for key, count in listed.items():
             by_count[count].append(key)
         for count, keys in by_count.items():
+            # The `||` keeps the planner on the key's index, and off the whole queue's.
             self.db.execute_in(
                 "UPDATE urls SET listed = listed + ? WHERE key IN ({}) AND state || '' = 'queued'",
                 keys,
                 count,
             )
+        self.db.execute_values(
+            ADD, ((*self._columns(row), listed[row.key]) for row in best.values())
+        )
+        self.db.execute_values(LEARN_LASTMOD, lastmods.items())
 
     def _too_deep(self, row: NewRow) -> bool:
         return 0 < self._depth_limit < row.depth
@@ -89,7 +93,7 @@ class Queue:
         reason = row.refusal or (PAST_DEPTH_LIMIT if self._too_deep(row) else None)
         return (
             *(row.key, _url_column(row), row.kind, row.lane, row.depth, int(bool(row.refusal))),
-            *("skipped" if reason else "queued", reason, row.found_on, _json(row.data), None),
+            *("skipped" if reason else "queued", reason, row.found_on, _json(row.data)),
         )
 
     def lease(self, lane: str, count: int, max_depth: int | None, now: float) -> list[Row]:

@@ -67,11 +67,10 @@ class FrontierScheduler(BaseScheduler):
         return not self._finished
 
     def enqueue_request(self, request: Request) -> bool:
+        """A page's links don't come this way; the scope middleware keeps them with the page."""
         if "row" not in request.meta:
             return self._flights.substitute(request)
-        # A page's links are committed with its acknowledgement, or not at all.
-        parent = request.meta.get("parent")
-        (parent.children if parent else self._job.handover.found).append(request.meta["row"])
+        self._job.handover.found.append(request.meta["row"])
         return True
 
     def next_request(self) -> Request | None:

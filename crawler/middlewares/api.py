@@ -117,7 +117,9 @@ class ApiMiddleware:
             if not remaining:
                 pace.limit.refused(seconds, "API quota spent", now, now, learn=False)
 
-        self._politeness.host(self._url).changes.append(heed)
+        host = self._politeness.host(self._url)
+        host.changes.append(heed)
+        self._politeness.hosts.report(host, urgent=True)
         return None if remaining else seconds
 
     def _as_429(self, request: Request, response: Response, until_reset: float | None) -> Response:

@@ -60,7 +60,7 @@ class BackoffMiddleware:
         self._crawler.signals.send_catch_log(
             signals.host_answered, request=request, host=host, health=health
         )
-        self._politeness.hosts.sync(host)
+        self._politeness.hosts.report(host, urgent=health in (Health.BAD, Health.LIMITED))
 
 
 def _limit_reason(response: Response, wait: float | None) -> str | None:

@@ -1,8 +1,7 @@
-"""Inflates gzip quickly, and keeps the bytes as they came, to be stored as the raw page."""
+"""Leaves a page's gzip as it came: a worker inflates it, and it is stored as the raw page."""
 
 from typing import Self
 
-from isal import isal_zlib
 from scrapy import Request
 from scrapy.crawler import Crawler
 from scrapy.downloadermiddlewares.httpcompression import HttpCompressionMiddleware
@@ -10,7 +9,11 @@ from scrapy.exceptions import IgnoreRequest
 from scrapy.http import Response
 from scrapy.responsetypes import responsetypes
 
-from crawler.setbacks import Setback, Transient
+from crawler.inflate import inflate
+from crawler.setbacks import Transient
+
+# A body this small may be a rate-limit page, which the back-off middleware must be able to read.
+SMALL_BYTES = 8192
 
 
 class CompressionMiddleware:
@@ -31,35 +34,18 @@ class CompressionMiddleware:
         encodings = response.headers.getlist("Content-Encoding")
         if not encodings or not response.body:
             return response
-        try:
-            inflated = self._inflate(request, response) if encodings == [b"gzip"] else None
-            return inflated or self._stock.process_response(request, response)
-        except IgnoreRequest:
-            raise
-        except Exception as error:
-            raise Transient("body can't be inflated") from error
-
-    def _inflate(self, request: Request, response: Response) -> Response | None:
-        """None for anything but one whole gzip stream, which is left to Scrapy."""
-        limit = request.meta.get("download_maxsize", self._limit)
-        inflater = isal_zlib.decompressobj(wbits=31)
-        body = inflater.decompress(response.body, limit and limit + 1)
-        if 0 < limit < len(body):
-            raise Setback("larger than DOWNLOAD_MAXSIZE")
-        if not inflater.eof:
-            raise Transient("body cut off")
-        if inflater.unused_data:
-            return None
+        if encodings != [b"gzip"] or "tasks" not in request.meta:
+            try:
+                return self._stock.process_response(request, response)
+            except IgnoreRequest:
+                raise
+            except Exception as error:
+                raise Transient("body can't be inflated") from error
         request.meta["gzipped_body"] = response.body
+        is_page = "Content-Type" in response.headers and not request.meta.get("api")
+        if is_page and len(response.body) > SMALL_BYTES:
+            return response
+        body, _ = inflate(response.body, request.meta.get("download_maxsize", self._limit))
         del response.headers["Content-Encoding"]
         kind = responsetypes.from_args(headers=response.headers, url=response.url, body=body)
-        return kind(
-            response.url,
-            status=response.status,
-            headers=response.headers,
-            body=body,
-            flags=response.flags,
-            ip_address=response.ip_address,
-            protocol=response.protocol,
-            certificate=response.certificate,
-        )
+        return kind(response.url, status=response.status, headers=response.headers, body=body)

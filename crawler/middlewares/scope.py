@@ -1,5 +1,6 @@
 """The depth and domain middleware: turns a spider's requests into frontier rows."""
 
+import asyncio
 from collections.abc import AsyncIterator
 from typing import Any, Self
 
@@ -12,9 +13,15 @@ from crawler.components import extension
 from crawler.extensions.job import Job
 from crawler.scope.base import Scope
 
+# A huge list must not hold up the downloads.
+REQUESTS_BETWEEN_BREAKS = 200
+
 
 class ScopeMiddleware:
-    """Rows that are out of scope or too deep go to the frontier too, to say why."""
+    """Requests end here. Their rows are committed with the page that they came from.
+
+    Those that are out of scope or too deep get a row too, which says why.
+    """
 
     def __init__(self, scope: Scope) -> None:
         self._scope = scope
@@ -26,18 +33,15 @@ class ScopeMiddleware:
     async def process_spider_output(
         self, response: Response, result: AsyncIterator[Any]
     ) -> AsyncIterator[Any]:
+        requests = 0
         async for output in result:
-            if not isinstance(output, Request) or self._admit(output, response):
+            if not isinstance(output, Request):
                 yield output
-
-    def _admit(self, request: Request, response: Response) -> bool:
-        meta = request.meta
-        parent = meta.setdefault("parent", response.meta["tasks"][0])
-        lead = meta.get("lead") or Lead(request.url)
-        if lead.url != request.url:
-            lead = lead._replace(url=request.url)
-        *rewritten, meta["row"] = self._scope.place(lead, parent.row)
-        parent.children += rewritten
-        if meta["row"].refusal:
-            parent.children.append(meta["row"])
-        return not meta["row"].refusal
+                continue
+            parent = output.meta.get("parent") or response.meta["tasks"][0]
+            lead = output.meta.get("lead") or Lead(output.url)
+            if lead.url != output.url:
+                lead = lead._replace(url=output.url)
+            parent.children += self._scope.place(lead, parent.row)
+            if (requests := requests + 1) % REQUESTS_BETWEEN_BREAKS == 0:
+                await asyncio.sleep(0)

@@ -14,6 +14,7 @@ Change = Callable[[Pace, float], None]
 # A worker that is silent for this long has no request in flight.
 SILENCE_SECONDS = 5.0
 BUSY_POLL_SECONDS = 0.02
+FRESH_SECONDS = 0.05
 MAX_REMEMBERED = 5000
 
 
@@ -29,6 +30,10 @@ class Host:
     crawl_delay: float = 0.0
     in_flight: int = 0
     requests: int = 0
+    # The requests in flight that the table has down for us, and its clock, at the last look.
+    claimed: int = 0
+    synced_at: float = 0.0
+    clock_offset: float = 0.0
     # Kept until the table has them, so that a pause outlives a database restart.
     changes: list[Change] = field(default_factory=list)
 
@@ -53,7 +58,24 @@ class Hosts:
 
     def take_turn(self, host: Host) -> float | None:
         """Claim the next request if it is due. Returns its time on the shared clock."""
-        return None if host.wait else self.sync(host, take=True)
+        moment = time.monotonic()
+        if host.in_flight >= host.claimed or not self._is_fresh_and_unpaced(host, moment):
+            return None if host.wait else self.sync(host, take=True)
+        # With no gap to keep, a place that we hold already can be used again unannounced.
+        now = moment + host.clock_offset
+        host.changes.append(lambda pace, _: pace.sent(now))
+        host.in_flight += 1
+        host.requests += 1
+        return now
+
+    def report(self, host: Host, *, urgent: bool) -> None:
+        """Pass on the host's changes, if they can bear on the next request."""
+        if urgent or not self._is_fresh_and_unpaced(host, time.monotonic()):
+            self.sync(host)
+
+    def _is_fresh_and_unpaced(self, host: Host, moment: float) -> bool:
+        fresh = moment - host.synced_at < FRESH_SECONDS
+        return fresh and not host.gap and host.paused_until <= time.time()
 
     def end_turn(self, host: Host) -> None:
         is_first = host.requests == 1
@@ -65,6 +87,8 @@ class Hosts:
 
         host.in_flight -= 1
         host.changes.append(end)
+        if self._is_fresh_and_unpaced(host, time.monotonic()):
+            host.ready_at = 0.0
 
     def sync(self, host: Host, *, take: bool = False) -> float | None:
         """Apply the host's changes to the table, and learn of other workers'."""
@@ -78,8 +102,8 @@ class Hosts:
                     change(pace, now)
                 taken = take and not self._wait(host, pace, now, host.in_flight)
                 if taken:
-                    pace.limit.sent(pace.last_sent, now)
-                    pace.last_sent, pace.dice = now, random.random()
+                    pace.sent(now)
+                    pace.dice = random.random()
                 gap = pace.gap(self._manners, host.crawl_delay)
                 pace.workers[self._worker] = host.in_flight + taken, now + SILENCE_SECONDS
                 self._db.execute(
@@ -98,7 +122,9 @@ class Hosts:
         host.pace, host.gap = pace, gap
         host.in_flight += taken
         host.requests += taken
-        host.ready_at = time.monotonic() + self._wait(host, pace, now, host.in_flight)
+        host.claimed, host.synced_at = host.in_flight, time.monotonic()
+        host.clock_offset = now - host.synced_at
+        host.ready_at = host.synced_at + self._wait(host, pace, now, host.in_flight)
         host.paused_until = time.time() + pace.limit.paused_until - now
         return now if taken else None
 

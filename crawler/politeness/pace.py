@@ -40,6 +40,12 @@ class Pace:
         adapted = min(self.throttle.delay(floor), ceiling) * (1 + self.dice * manners.jitter)
         return max(adapted, min(self.limit.gap, ceiling))
 
+    def sent(self, now: float) -> None:
+        # Turns at an unpaced host are reported late, so not always in order.
+        if now >= self.last_sent:
+            self.limit.sent(self.last_sent, now)
+            self.last_sent = now
+
     def dumps(self) -> str:
         return orjson.dumps(self).decode()
 

@@ -1,6 +1,6 @@
 """Pauses that a host asked for, and the rate that they teach. Pure: the caller gives the time."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from math import sqrt
 
 FIRST_PAUSE_SECONDS = 5.0
@@ -11,6 +11,7 @@ FORGOTTEN_AFTER = 24 * 3600.0
 MARGIN = 1.1
 # Responses that show a pause to have worked.
 CALM_RESPONSES = 20
+GAPS_KEPT = 18
 
 
 @dataclass(slots=True)
@@ -25,16 +26,14 @@ class RateLimit:
     # Responses since the last pause, and between the two before: about the size of the quota.
     accepted: int = 0
     quota: int = 0
-    # A running mean of the real gaps between requests.
-    recent_gap: float = 0.0
-    gaps_seen: int = 0
+    # The real gaps between the latest requests.
+    recent_gaps: list[float] = field(default_factory=list)
 
     def sent(self, previous: float, now: float) -> None:
         if self.gap and now - self.paused_until > FORGOTTEN_AFTER:
             self.gap = self.refused_gap = 0.0
-        if previous > self.paused_at and now - previous < 60 + self.gap:
-            self.gaps_seen += 1
-            self.recent_gap += (now - previous - self.recent_gap) / min(self.gaps_seen, 50)
+        if previous > self.paused_at:
+            self.recent_gaps = [*self.recent_gaps[1 - GAPS_KEPT :], round(now - previous, 4)]
 
     def answered(self) -> None:
         self.accepted += 1
@@ -55,13 +54,15 @@ class RateLimit:
             wait = min(FIRST_PAUSE_SECONDS * 2 ** min(self.strikes - 1, 20), LONGEST_GUESSED_PAUSE)
         wait = min(max(wait, 1.0), LONGEST_PAUSE)
         if is_new:
-            if learn and self.accepted > 1 and self.gaps_seen:
+            if learn and self.accepted > 1 and self.recent_gaps:
                 self._learn(wait)
-            self.paused_at, self.accepted, self.gaps_seen = now, 0, 0
+            self.paused_at, self.accepted, self.recent_gaps = now, 0, []
         self.paused_until, self.reason = max(self.paused_until, now + wait), reason
 
     def _learn(self, wait: float) -> None:
-        drew = max(self.recent_gap, self.gap)
+        # The widest third are left out, as times when we had nothing to ask for.
+        busy = sorted(self.recent_gaps)[: max(len(self.recent_gaps) * 2 // 3, 1)]
+        drew = max(sum(busy) / len(busy), self.gap, 0.001)
         # The allowed gap lies between the one that drew the limit and the one that we averaged
         # with the pause counted in. A pause can be a punishment, though, so steps are bounded.
         averaged = drew + wait / self.accepted

@@ -19,7 +19,7 @@ from crawler.errors import BadUsage
 from crawler.extensions.interruption import Interruption
 from crawler.extensions.workers import Workers
 from crawler.frontier.rows import NewRow, Row
-from crawler.frontier.task import POSTPONED, RESPELLED, Task
+from crawler.frontier.task import POSTPONED, RESPELLED, TRANSIENT, Task
 from crawler.headers import redirect_target
 from crawler.items import Record
 from crawler.limits import MAX_REDIRECTS
@@ -130,6 +130,7 @@ class FrontierSpider(Spider):
             *(row.kind, self.url_of(row), row.depth, iso(time.time())),
             *(body, gzipped, headers, row.data or {}),
         )
+        source.max_size = self.settings.getint("DOWNLOAD_MAXSIZE")
         self.complete(source)
         try:
             with extension(self.crawler, Interruption).allowed():
@@ -142,7 +143,7 @@ class FrontierSpider(Spider):
         if content.html_sha256:
             raw = RawPage(content.html_sha256, reading.gzipped or body)
         if not content.record:
-            task.settle(reading.outcome, reading.reason)
+            task.settle(TRANSIENT if reading.may_pass else reading.outcome, reading.reason)
             if raw or content.leads is not None:
                 task.content, task.raw = content, raw
             return self.follow(task, content.leads or [], content.is_list)

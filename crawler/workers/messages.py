@@ -3,8 +3,6 @@
 from dataclasses import dataclass, field
 from typing import Any
 
-from isal import isal_zlib
-
 from crawler.catalog.results import Content
 from crawler.keys import GITHUB
 
@@ -22,9 +20,7 @@ class Source:
     data: dict[str, Any] = field(default_factory=dict)
     github_url: str = GITHUB
     hosts: frozenset[str] = frozenset()
-
-    def html(self) -> bytes:
-        return isal_zlib.decompress(self.body, wbits=31) if self.gzipped else self.body
+    max_size: int = 0
 
 
 @dataclass(slots=True)
@@ -33,5 +29,7 @@ class Reading:
     outcome: str = "ok"
     reason: str | None = None
     unreadable: bool = False
+    # Another download may not fail in this way.
+    may_pass: bool = False
     # The raw page, unless the source is gzip already.
     gzipped: bytes | None = None

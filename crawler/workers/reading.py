@@ -6,11 +6,12 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 from crawler.catalog.results import Content, Lead
-from crawler.errors import LimitExceeded, UnreadablePage, WrongPage
+from crawler.errors import BrokenBody, LimitExceeded, UnreadablePage, WrongPage
 from crawler.extract.github import read_repository, read_sub_page, read_topic
 from crawler.extract.model import Readme
 from crawler.extract.sitemap import read_sitemap
 from crawler.extract.web import decode_html, normalize_url, read_web_page
+from crawler.inflate import inflate
 from crawler.keys import GITHUB, blob_url
 from crawler.limits import MAX_SITEMAP_BYTES
 from crawler.processors import Page, Result, run_processors
@@ -22,11 +23,16 @@ LAST_TOPIC_PAGE = 50
 
 
 def read(source: Source, keep_raw: bool) -> Reading:
-    html = source.html()
     reading = Reading(Content(source.url, source.fetched_at, source.headers))
+    try:
+        html, is_storable = _inflated(source)
+    except (BrokenBody, LimitExceeded) as error:
+        reading.outcome, reading.reason = "failed", str(error)
+        reading.may_pass = isinstance(error, BrokenBody)
+        return reading
     if source.kind != "sitemap":
         reading.content.html_sha256 = hashlib.sha256(html).hexdigest()
-        if keep_raw and not source.gzipped:
+        if keep_raw and not is_storable:
             reading.gzipped = zlib.compress(html, 6, wbits=31)
     try:
         READERS[source.kind](source, html, reading.content)
@@ -44,8 +50,13 @@ def read(source: Source, keep_raw: bool) -> Reading:
 
 
 def process(source: Source, record: dict[str, Any], processors: Sequence[str]) -> Result:
-    html = decode_html(source.html(), source.headers.get("content-type"))
+    html = decode_html(_inflated(source)[0], source.headers.get("content-type"))
     return run_processors(processors, Page(record["url"], html, record))
+
+
+def _inflated(source: Source) -> tuple[bytes, bool]:
+    limit = MAX_SITEMAP_BYTES if source.kind == "sitemap" else source.max_size
+    return inflate(source.body, limit) if source.gzipped else (source.body, False)
 
 
 def _repo(source: Source, html: bytes, content: Content) -> None:

@@ -43,7 +43,8 @@ def fill(github, count, level=6):
         github.add(name, listing(*names[index * PER_LIST :][:PER_LIST]))
     for number, name in enumerate(names):
         old_name, old_id, page = shapes[number % len(shapes)]
-        page = page.replace(old_name, name.encode()).replace(old_id, b"%d" % (number + 1))
+        page = re.sub(re.escape(old_name) + rb"(?![\w-])", name.encode(), page)
+        page = page.replace(old_id, b"%d" % (number + 1))
         page = LINK.sub(lambda _: f"https://github.com/{rng.choice(names)}".encode(), page)
         body = gzip.compress(page, level)
         github.pages[f"/{name}"] = Reply(body, headers={"Content-Encoding": "gzip"})

@@ -1,0 +1,26 @@
+"""Inflates gzip within a limit."""
+
+from isal import isal_zlib
+
+from crawler.errors import BrokenBody, LimitExceeded
+
+MAGIC = b"\x1f\x8b"
+
+
+def inflate(body: bytes, limit: int) -> tuple[bytes, bool]:
+    """The content, and whether `body` was one clean stream, fit to be stored as it is."""
+    members: list[bytes] = []
+    size = 0
+    while not members or body.startswith(MAGIC):
+        inflater = isal_zlib.decompressobj(wbits=31)
+        try:
+            members.append(inflater.decompress(body, limit and limit - size + 1))
+        except isal_zlib.error as error:
+            raise BrokenBody("body can't be inflated") from error
+        size += len(members[-1])
+        if 0 < limit < size:
+            raise LimitExceeded("larger than DOWNLOAD_MAXSIZE")
+        if not inflater.eof:
+            raise BrokenBody("body cut off")
+        body = inflater.unused_data
+    return b"".join(members), len(members) == 1 and not body
