@@ -1,11 +1,13 @@
 """Every use of Scrapy's and Twisted's private parts. A test fails when one changes."""
 
 from collections.abc import Callable, Container
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from scrapy import Request
-from scrapy.core.downloader.handlers.http11 import HTTP11DownloadHandler
 from scrapy.core.engine import ExecutionEngine
+
+if TYPE_CHECKING:
+    from scrapy.core.downloader.handlers.http11 import HTTP11DownloadHandler
 
 
 def requests_in_progress(engine: ExecutionEngine) -> Container[Request]:
@@ -24,7 +26,7 @@ def wake(engine: ExecutionEngine) -> None:
         engine._slot.nextcall.schedule()
 
 
-def check_connections(handler: HTTP11DownloadHandler, check: Callable[[str, str], None]) -> None:
+def check_connections(handler: "HTTP11DownloadHandler", check: Callable[[str, str], None]) -> None:
     """Call `check(hostname, address)` on each new direct connection, before a byte is sent."""
     connect = handler._pool._newConnection
 

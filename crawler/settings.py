@@ -6,6 +6,8 @@ middlewares whose work the frontier does; see `crawler.components`.
 
 import os
 
+from scrapy.settings import default_settings
+
 from crawler import __version__
 from crawler.filters import DEFAULT_FILTERS
 from crawler.scope import ADS_AND_SOCIAL
@@ -52,12 +54,17 @@ EXTENSIONS = {
     "crawler.extensions.throttle.AdaptiveThrottle": 50,
     "crawler.extensions.interruption.Interruption": 60,
     "crawler.extensions.progress.Progress": 70,
+    "crawler.extensions.indexing.Indexing": 75,
     "crawler.extensions.close_spider.CloseSpider": 80,
     "scrapy.extensions.closespider.CloseSpider": None,
     "scrapy.extensions.logstats.LogStats": None,
-    "scrapy.extensions.remote_control.RemoteControl": None,
     "scrapy.extensions.spiderstate.SpiderState": None,
-    "scrapy.extensions.telnet.TelnetConsole": None,
+}
+# No listeners. Scrapy imports even what is set to None, and these two are slow to import.
+EXTENSIONS_BASE = {
+    path: order
+    for path, order in default_settings.EXTENSIONS_BASE.items()
+    if not path.endswith(("TelnetConsole", "RemoteControl"))
 }
 
 # Storage
@@ -106,14 +113,17 @@ DOWNLOAD_VERIFY_CERTIFICATES = True
 TELNETCONSOLE_ENABLED = False
 REMOTE_CONTROL_ENABLED = False
 
-# What we have no use for costs time at every page
+# Speed: what we have no use for costs time at every page
 COOKIES_ENABLED = False
+DOWNLOADER_STATS = False
 WARN_ON_GENERATOR_RETURN_VALUE = False
-CONCURRENT_ITEMS = 2
+CONCURRENT_ITEMS = 1
+ASYNCIO_EVENT_LOOP = "uvloop.Loop"
 # The scheduler bounds pages by number. Scrapy's 5 MB would let one big page stop downloads.
 SCRAPER_SLOT_MAX_ACTIVE_SIZE = 64 * 1024 * 1024
 
 # Output
 LOG_LEVEL = "WARNING"
+LOG_FORMATTER = "crawler.log_formatter.BriefLogFormatter"
 STATS_DUMP = False
 FEED_EXPORT_ENCODING = "utf-8"

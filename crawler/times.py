@@ -1,14 +1,15 @@
 """How times and durations are written."""
 
 import re
-from datetime import UTC, datetime
+import time
+from datetime import datetime
 
 UNIT_SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86400, "w": 604800}
 
 
 def iso(moment: float) -> str:
     """A time as records carry it: UTC, ISO 8601, to the second."""
-    return datetime.fromtimestamp(moment, UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
+    return time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(moment))
 
 
 def parse_duration(text: object) -> float:

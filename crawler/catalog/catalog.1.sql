@@ -82,6 +82,7 @@ CREATE TABLE links (
     title TEXT,
     description TEXT,
     section TEXT NOT NULL,
+    repeats INTEGER NOT NULL DEFAULT 0,
     first_seen TEXT NOT NULL,
     removed_at TEXT,
     UNIQUE (source_id, page, digest)

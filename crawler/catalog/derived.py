@@ -35,6 +35,11 @@ def refresh(db: Database) -> None:
         refresh(db)
 
 
+def refresh_storage(storage: Storage) -> None:
+    with storage.catalog() as db:
+        refresh(db)
+
+
 def _stale_keys(db: Database, cutoff: float, after: str) -> list[str]:
     query = "SELECT key FROM stale WHERE key > ? AND noted_at <= ? ORDER BY key LIMIT ?"
     return [key for (key,) in db.rows(query, after, cutoff, KEYS_PER_TRANSACTION)]

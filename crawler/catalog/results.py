@@ -32,7 +32,7 @@ def unpack_leads(packed: bytes | None) -> list[Lead]:
     return [Lead(*fields) for fields in orjson.loads(zlib.decompress(packed))] if packed else []
 
 
-@dataclass(slots=True)
+@dataclass
 class Content:
     """What was read off one response."""
 

@@ -10,7 +10,16 @@ import orjson
 from crawler.catalog.batch import Batch
 from crawler.extract.model import Link
 
-COMPARED = ("position", "target_key", "target", "kind", "title", "description", "removed_at")
+COMPARED = (
+    "position",
+    "target_key",
+    "target",
+    "kind",
+    "title",
+    "description",
+    "repeats",
+    "removed_at",
+)
 
 
 class LinkPage(NamedTuple):
@@ -118,6 +127,7 @@ def _rows(page: LinkPage) -> dict[int, dict[str, Any]]:
                 "title": link.title,
                 "description": link.description,
                 "section": section.decode(),
+                "repeats": link.repeats,
                 "removed_at": None,
             },
         )

@@ -62,7 +62,6 @@ class Command(crawl.Command):
             # The reading commands would do this too, but then the first of them would be slow.
             for signum in (signal.SIGINT, signal.SIGTERM):
                 signal.signal(signum, signal.default_int_handler)
-            with job.storage.catalog() as catalog:
-                derived.refresh(catalog)
+            derived.refresh_storage(job.storage)
         if any(name.startswith("feedexport/failed_count") for name in stats):
             raise CrawlerError("The feed could not be written. `export` has all the records.")

@@ -26,6 +26,7 @@ from crawler.times import local_time, spoken_duration
 TICK_SECONDS = 0.25
 RATE_SECONDS = 60
 LARGE_CRAWL_PAGES = 2000
+FASTEST_GAP_SECONDS = 0.002
 
 
 class Progress:
@@ -106,9 +107,10 @@ class Progress:
     def _suggest_api(self, queued: int, host: Host | None) -> None:
         if self._may_suggest_api and queued >= LARGE_CRAWL_PAGES and host:
             self._may_suggest_api = False
+            seconds = queued * max(host.gap, FASTEST_GAP_SECONDS)
             self._say(
                 f"{queued:,} pages are queued so far, which will take at least "
-                f"{spoken_duration(queued * host.gap)} at this delay. With a GITHUB_TOKEN, "
+                f"{spoken_duration(seconds)} at this delay. With a GITHUB_TOKEN, "
                 "-a source=api continues this crawl in far fewer requests."
             )
 

@@ -13,6 +13,8 @@ class Link(NamedTuple):
     title: str | None
     description: str | None
     section: tuple[str, ...]
+    # How many more entries of this section have the very same URL. Only `audit` asks.
+    repeats: int = 0
 
 
 @dataclass(slots=True)

@@ -33,7 +33,8 @@ _STUCK_PUNCTUATION = ".,;:!)]}>'\"*` 。，；：）"
 
 def repo_name(url: str, hosts: Collection[str] = ()) -> str | None:
     """OWNER/NAME, as spelled, for any URL of a repository on github.com or one of `hosts`."""
-    if not hosts and "github.com" not in url.lower():
+    lowered = url.lower()
+    if "github.com" not in lowered and not any(host in lowered for host in hosts):
         return None
     if plain := _PLAIN_URL.fullmatch(url):
         return None if _RESERVED.fullmatch(plain[2]) else plain[1]

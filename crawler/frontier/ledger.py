@@ -99,6 +99,7 @@ class Ledger:
             self._resources = stack.pop_all()
         self.progress = tally.progress(self.frontier)
         self._next_count = 0.0
+        self._last_sample: Sample | None = None
         self._lane_cursor = ""
         self._lost_contact = False
 
@@ -144,6 +145,7 @@ class Ledger:
             "INSERT INTO samples VALUES {}",
             ((self.current.id, self.catalog.now(), *self.progress, *s) for s in handover.samples),
         )
+        self._last_sample = handover.samples[-1] if handover.samples else self._last_sample
         handover.samples = []
 
     def _lease(self, order: Order) -> Delivery:
@@ -186,6 +188,9 @@ class Ledger:
     def leave(self, handover: Handover) -> tuple[tally.Tally | None, str | None]:
         """The last commit of a run. Returns where the pass stands, and if no seed worked, why."""
         self._commit(handover)
+        self._count(force=True)
+        if self._last_sample:
+            self._commit(Handover(samples=[self._last_sample._replace(pause=None)]))
         with self.frontier.transaction():
             self.queue.release_unknown(set())
             self._membership.leave()

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Collection
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import suppress
 from pathlib import Path
 from secrets import token_hex
@@ -11,13 +11,16 @@ from crawler.errors import StorageError
 from crawler.files import make_folder, storage_errors, sync_folder
 from crawler.raw.base import RawPage, RawStore
 
+# The file system folds concurrent syncs into one journal commit.
+THREADS = 4
+
 
 class FolderStore(RawStore):
     def __init__(self, root: Path, gzipped: bool) -> None:
         super().__init__(gzipped)
         self._root = root
-        # The file system folds concurrent syncs into one journal commit.
-        self._threads = ThreadPoolExecutor(4)
+        self._threads, self._writer = ThreadPoolExecutor(THREADS), token_hex(4)
+        self._folders: dict[str, Path] = {}
 
     def check(self) -> None:
         with storage_errors(self._root):
@@ -26,28 +29,38 @@ class FolderStore(RawStore):
             raise StorageError(f"Can't write {self._root}: the folder is read-only.")
 
     def put(self, pages: Collection[RawPage]) -> None:
+        everything = list(pages)
+        shares = [everything[start::THREADS] for start in range(min(THREADS, len(everything)))]
         with storage_errors(self._root):
-            # Every write is waited for, so that none is still going on when an error comes out.
-            writes = [self._threads.submit(self._write, page) for page in pages]
-            for write in writes:
-                write.exception()
-            list(self._threads.map(sync_folder, {write.result() for write in writes}))
+            # Every share is waited for, so that none is still going on when an error comes out.
+            writes = [self._threads.submit(self._write_all, share) for share in shares]
+            wait(writes)
+            for folder in set().union(*(write.result() for write in writes)):
+                sync_folder(folder)
+
+    def _write_all(self, pages: list[RawPage]) -> set[Path]:
+        return {self._write(page) for page in pages}
 
     def _write(self, page: RawPage) -> Path:
-        path = self._root / self._names(page.sha256)[0]
-        folder = path.parent
-        make_folder(folder)
-        partial = self._root / f".{page.sha256}.{token_hex(4)}.part"
+        """Returns the page's folder. Plain system calls, since this runs for every page."""
+        prefix = page.sha256[:2]
+        if prefix not in self._folders:
+            make_folder(self._root / prefix)
+            self._folders[prefix] = self._root / prefix
+        partial = f"{self._root}/.{page.sha256}.{self._writer}.part"
+        descriptor = os.open(partial, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o666)
         try:
-            with partial.open("wb") as file:
-                file.write(self._content(page))
-                file.flush()
-                os.fsync(file.fileno())
-            partial.replace(path)
+            content = memoryview(self._content(page))
+            while content:
+                content = content[os.write(descriptor, content) :]
+            os.fsync(descriptor)
+            os.replace(partial, f"{self._root}/{self._names(page.sha256)[0]}")  # noqa: PTH105
         except OSError:
-            partial.unlink(missing_ok=True)
+            Path(partial).unlink(missing_ok=True)
             raise
-        return folder
+        finally:
+            os.close(descriptor)
+        return self._folders[prefix]
 
     def delete(self, hashes: Collection[str]) -> None:
         with storage_errors(self._root):

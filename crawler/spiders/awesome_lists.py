@@ -100,6 +100,8 @@ class AwesomeListsSpider(FrontierSpider):
             {"source": source, **link._asdict(), "first_seen": content.fetched_at}
             for link in content.links or ()
         ]
+        for link in links:
+            del link["repeats"]
         return RepoItem(content.record, links=links)
 
     def leads_of(self, task: Task, content: Content) -> list[Lead]:

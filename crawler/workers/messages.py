@@ -7,7 +7,7 @@ from crawler.catalog.results import Content
 from crawler.keys import GITHUB
 
 
-@dataclass(slots=True)
+@dataclass
 class Source:
     kind: str
     url: str
@@ -23,7 +23,7 @@ class Source:
     max_size: int = 0
 
 
-@dataclass(slots=True)
+@dataclass
 class Reading:
     content: Content
     outcome: str = "ok"

@@ -62,9 +62,9 @@ def test_another_kind_of_database_is_refused(tmp_path):
 
 # Users have files in these formats. To change one, add a step to its Schema, and a line here.
 RELEASED = {
-    ("catalog", 1): "",
-    ("frontier", 1): "",
-    ("host table", 1): "",
+    ("catalog", 1): "2a9a213098d0",
+    ("frontier", 1): "802314b51c60",
+    ("host table", 1): "3d6cbc4c2d13",
 }
 
 

@@ -3,11 +3,13 @@ import json
 import os
 import pty
 import re
+import signal
 import subprocess
 from dataclasses import replace
 
 from crawler.records import LINK_FIELDS, REPO_FIELDS
 from tests.harness import add_list, listing
+from tests.services import wait_until
 from tests.standin import Reply, html, worlds
 
 LIST = "ann/awesome-things"
@@ -173,6 +175,14 @@ def test_a_run_of_unreadable_pages_stops_the_crawl_and_keeps_them(project, githu
     assert len(project.raw_pages()) == len(failed) + 1
 
 
+def test_an_entry_that_stands_twice_in_a_section_is_one_link_that_audit_finds(project, github):
+    add_list(github, LIST, "bo/jar", "cy/moss", "bo/jar")
+    project.use(github).crawl(LIST, DEPTH_LIMIT=1)
+    assert [link["target"] for link in project.export("links")] == ["bo/jar", "cy/moss"]
+    (finding,) = project.run("audit", LIST, "--json", code=1).records()
+    assert (finding["finding"], finding["repo"]) == ("duplicate", "bo/jar")
+
+
 def test_no_readable_seed_is_exit_1(project, github):
     ended = project.use(github).crawl("no/such", code=1)
     assert ended.err.endswith("Error: No seed could be read. no/such: gone (HTTP 404)\n")
@@ -196,6 +206,22 @@ def test_a_large_crawl_says_once_how_long_it_will_take(project, github):
     ended = project.use(github).crawl(LIST, DOWNLOAD_DELAY=0.5, CLOSESPIDER_PAGECOUNT=5)
     (hint,) = [line for line in ended.err.splitlines() if "source=api" in line]
     assert re.search(r"at least 2\d min", hint)
+
+
+def test_a_long_crawl_indexes_as_it_goes(project, github):
+    add_list(github, LIST, "bo/jar", "cy/hangs")
+    github.pages["/cy/hangs"] = Reply(fault="hang")
+    (project.folder / "hasty.py").write_text(
+        "from crawler.settings import *\n"
+        "from crawler.extensions import indexing\n"
+        "indexing.LEAST_INTERVAL_SECONDS = 0.2\n"
+    )
+    project.use(github).env["SCRAPY_SETTINGS_MODULE"] = "hasty"
+    running = project.start("crawl", "awesome_lists", seeds=LIST)
+    github.wait_for(3)
+    with project.storage().catalog() as catalog:
+        wait_until(lambda: catalog.value("SELECT count(*) FROM ranked") == 3)
+    assert "Traceback" not in running.signal(signal.SIGINT).wait(0).err
 
 
 def test_a_terminal_gets_a_live_display(project, github):

@@ -20,7 +20,7 @@ PROBLEMS = ("gone", "renamed", "archived", "duplicate")
 SUGGESTIONS = 10
 LINKS = """
     SELECT c.target_key, c.target, l.target, c.url, c.title, c.description, c.section, c.page,
-        c.kind, r.archived
+        c.kind, r.archived, l.repeats
     FROM current_links c JOIN links l ON l.id = c.id LEFT JOIN repos r ON r.key = c.target_key
     WHERE c.source_id = ? ORDER BY c.page, c.position, c.url, c.section
 """
@@ -41,6 +41,7 @@ class Entry(NamedTuple):
     page: str
     kind: str
     archived: int | None
+    repeats: int
 
     @property
     def section(self) -> list[str]:
@@ -99,6 +100,8 @@ def audit(storage: Storage, db: Database, name: str) -> Audit:
         if (first := firsts.setdefault(entry.place, entry)) is not entry:
             where = " › ".join(first.section) or "the top"
             findings.append(_finding(entry, "duplicate", f"also under {where}"))
+        elif entry.repeats and not A_PART.match(entry.description or ""):
+            findings.append(_finding(entry, "duplicate", "more than once in this section"))
     findings += map(_suggestion, suggestions(db, key, carried, SUGGESTIONS))
 
     warning = "Only the start of the README was read." if truncated else None

@@ -119,5 +119,7 @@ def _without_repeats(rows: list[Link], bare_table_rows: set[Link]) -> list[Link]
     unique: dict[tuple[str, tuple[str, ...]], Link] = {}
     for row in rows:
         if worth(row) == best[(row.target or row.url).lower()]:
-            unique.setdefault((row.url, row.section), row)
+            first = unique.setdefault((row.url, row.section), row)
+            if first is not row and row.kind == "entry" and row not in bare_table_rows:
+                unique[row.url, row.section] = first._replace(repeats=first.repeats + 1)
     return list(unique.values())

@@ -15,6 +15,8 @@ HEADINGS = ("h1", "h2", "h3", "h4", "h5", "h6")
 
 # libxml2 silently drops what follows an element 2,048 deep, so our own limit must fire first.
 _TOO_DEEP = etree.XPath(f"boolean(/html/body{'/*' * (MAX_NESTING + 1)})")
+# That path takes long to walk even where it leads nowhere.
+_DEEP = etree.XPath(f"boolean(/html/body{'/*' * 12})")
 _UNSAFE = re.compile(
     "[\x00-\x08\x0e-\x1b\x7f-\x84\x86-\x9f\u061c\u200b\u200e\u200f\u202a-\u202e\u2066-\u2069"
     "\ud800-\udfff\ufeff\ufffe\uffff]"
@@ -29,16 +31,17 @@ def parse_page(html: bytes) -> Selector:
 
 def parse_readme(html: bytes | str) -> Element:
     """A plain lxml tree, whose elements are much cheaper to visit than parsel's."""
-    if isinstance(html, bytes):
-        html = html.decode(errors="replace")
+    if isinstance(html, str) or not html.isascii():
+        text = html if isinstance(html, str) else html.decode(errors="replace")
+        html = text.encode(errors="replace")
     parser = etree.HTMLParser(encoding="utf-8", huge_tree=True, collect_ids=False)
-    root = etree.fromstring(b"<body>" + html.encode(errors="replace"), parser)
+    root = etree.fromstring(b"<body>" + html, parser)
     _check_nesting(root)
     return root
 
 
 def _check_nesting(root: Element) -> None:
-    if _TOO_DEEP(root):
+    if _DEEP(root) and _TOO_DEEP(root):
         raise LimitExceeded(f"elements are nested more than {MAX_NESTING:,} deep")
 
 
