@@ -15,7 +15,7 @@ def inflate(body: bytes, limit: int) -> tuple[bytes, bool]:
         inflater = isal_zlib.decompressobj(wbits=31)
         try:
             members.append(inflater.decompress(body, limit and limit - size + 1))
-        except isal_zlib.error as error:
+        except isal_zlib.error as error:  # type: ignore[misc]
             raise BrokenBody("body can't be inflated") from error
         size += len(members[-1])
         if 0 < limit < size:

@@ -27,8 +27,9 @@ if TYPE_CHECKING:
     from crawler.spiders.base import FrontierSpider
 
 LARGEST_BATCH = 50
-# Answers in a row after which a halved batch grows by a tenth.
-ANSWERS_TO_GROW = 5
+# Answers in a row after which a halved batch grows by a tenth. Slowly, since GitHub takes
+# extra points for a timeout.
+ANSWERS_TO_GROW = 10
 NOT_FOUND = "not found, or private"
 
 

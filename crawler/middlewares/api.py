@@ -24,6 +24,8 @@ from crawler.setbacks import Postponed, Transient, as_setback
 API_VERSION = "2022-11-28"
 # GitHub's advice for a secondary limit that names no time: a minute, then longer.
 SECONDARY_WAIT_SECONDS = 60
+# GitHub asks clients to stop after some number of them in a row.
+MAX_SECONDARY_LIMITS = 7
 # Below this share of the quota, the rest is spread over the time until it resets.
 LOW_QUOTA = 0.1
 # More failures in a row than it takes to halve a batch down to one repository and retry it.
@@ -124,9 +126,12 @@ class ApiMiddleware:
 
     def _as_429(self, request: Request, response: Response, until_reset: float | None) -> Response:
         wait = retry_after(response) or until_reset
-        if wait is None:
-            wait = SECONDARY_WAIT_SECONDS * 2 ** min(self._secondary_limits, 6)
-            self._secondary_limits += 1
+        wait = wait or SECONDARY_WAIT_SECONDS * 2**self._secondary_limits
+        self._secondary_limits += until_reset is None
+        if self._secondary_limits >= MAX_SECONDARY_LIMITS:
+            self._job.fail(
+                CrawlerError("GitHub keeps answering with a secondary rate limit. Try again later.")
+            )
         request.meta["quota_spent"] = until_reset is not None
         return Response(response.url, status=429, headers={"Retry-After": str(wait)})
 

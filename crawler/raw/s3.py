@@ -72,7 +72,11 @@ class S3Store(RawStore):
         objects = ({"Key": self._prefix + name} for each in hashes for name in self._names(each))
         with self._translated_errors():
             for chunk in chunked(objects):
-                self._client.delete_objects(Bucket=self._bucket, Delete={"Objects": chunk})
+                answer = self._client.delete_objects(Bucket=self._bucket, Delete={"Objects": chunk})
+                # Each object has its own result, inside a 200.
+                for error in answer.get("Errors", ()):
+                    kind = StorageError if error["Code"] == "AccessDenied" else StorageUnavailable
+                    raise kind(f"Can't delete from {self._url}: {error.get('Message')}")
 
     def clear_partial(self, hashes: Collection[str]) -> None:
         """An interrupted upload leaves nothing."""

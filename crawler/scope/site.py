@@ -59,6 +59,9 @@ class SiteScope(Scope):
         hostname = hostname_of(url)
         if within(hostname, self._always_blocked):
             return BLOCKED
+        # With no seeds at all, this is `scrapy parse` on its one URL.
+        if not (self._hosts or parent):
+            return None
         # A page's own host is in scope, even if it was another worker that carried it in.
         if self.is_named(url) or (parent and host_of(parent.url) == host_of(url)):
             return None

@@ -42,9 +42,8 @@ class AwesomeListsSpider(FrontierSpider):
         settings = self.settings
         follow = _choice(arguments, "follow", "all", "lists")
         self.github_url = options.base_url(settings, "GITHUB_URL")
-        self.api = (
-            ApiSource(self) if _choice(arguments, "source", "pages", "api") == "api" else None
-        )
+        source = _choice(arguments, "source", "pages", "api")
+        self.api = ApiSource(self) if source == "api" else None
         self.scope = GitHubScope(
             [self.github_url, *([self.api.url] if self.api else [])],
             options.host_names("BLOCKED_DOMAINS", settings.getlist("BLOCKED_DOMAINS")),
@@ -80,9 +79,7 @@ class AwesomeListsSpider(FrontierSpider):
         return self.api.batch_size if self.api and lane == REPOS else 1
 
     def url_of(self, row: Row) -> str:
-        return (
-            row.url if row.url.startswith(("http:", "https:")) else f"{self.github_url}/{row.url}"
-        )
+        return f"{self.github_url}/{row.url}"
 
     def request_for(self, tasks: list[Task]) -> Request:
         if self.api and tasks[0].row.lane == REPOS and not tasks[0].reuse:
@@ -90,7 +87,6 @@ class AwesomeListsSpider(FrontierSpider):
         return super().request_for(tasks)
 
     def complete(self, source: Source) -> None:
-        source.kind = source.kind or "repo"
         source.github_url, source.hosts = self.github_url, self.scope.hosts
 
     def item_for(self, content: Content) -> RepoItem:

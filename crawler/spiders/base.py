@@ -99,7 +99,9 @@ class FrontierSpider(Spider):
     async def parse(self, response: Response, **kwargs: Any) -> AsyncIterator[Any]:
         task = response.meta["tasks"][0] if "tasks" in response.meta else kwargs.get("task")
         task = task or self._task_without_a_job(self.seed_lead(response.url), None)
-        assert task
+        if not task:
+            self.logger.error("%s is out of this spider's scope", response.url)
+            return
         if task.reuse:
             assert task.previous
             leads = unpack_leads(task.previous.leads)
@@ -202,6 +204,6 @@ class FrontierSpider(Spider):
     def _task_without_a_job(self, lead: Lead, parent: Row | None) -> Task | None:
         """For `scrapy parse`, where no middleware sees our requests."""
         row = self.scope.place(lead, parent)[-1]
-        if row.refusal and parent:
+        if row.refusal:
             return None
         return Task(Row(0, row.key, row.url, row.kind, row.lane, row.depth, data=row.data))

@@ -140,6 +140,13 @@ def test_a_secondary_limit_with_no_time_waits_a_minute(project, github):
     assert limit.paused_until - limit.paused_at == pytest.approx(60)
 
 
+def test_secondary_limits_that_go_on_end_the_run(project, github):
+    refusal = api_error(403, {"message": "a secondary rate limit"}, **{"Retry-After": "1"})
+    github.api.intercept = lambda visit: refusal
+    assert "secondary rate limit" in project.use(github).crawl(source="api", code=1).err
+    assert len(github.api.log) == 7
+
+
 def test_a_missing_or_rejected_token_is_one_line(project, github):
     project.use(github).env["GITHUB_TOKEN"] = ""
     (line,) = project.crawl(source="api", code=2).err.splitlines()

@@ -7,6 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from crawler.extract.github import build_sub_page, read_repository, read_sub_page
+from crawler.extract.model import Link
 from tests.extract.github.samples import GH, REPO, json_page, read_markdown, render
 
 quick = settings(derandomize=True, database=None, deadline=None, max_examples=100)
@@ -207,7 +208,7 @@ def test_layout(layout):
 
 def test_a_mention_has_only_its_own_text():
     mention = links(render("## S\n- [a](GH/a/a) - Like [b](GH/a/b)."))[1]
-    assert mention == ("a/b", f"{GH}/a/b", "mention", "b", None, ("S",))
+    assert mention == Link("a/b", f"{GH}/a/b", "mention", "b", None, ("S",))
 
 
 @pytest.mark.parametrize(
