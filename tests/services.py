@@ -121,13 +121,13 @@ class S3Server:
             self._process = subprocess.Popen(
                 command, cwd=self._folder, env=keys, stdout=log, stderr=log
             )
-        wait_until(self._takes_objects)
+        wait_until(self._takes_objects, timeout=180)
 
     def stop(self):
         self._process.kill()
         self._process.wait()
 
-    def client(self):
+    def client(self, attempts=4):
         import boto3
         from botocore.config import Config
 
@@ -137,18 +137,20 @@ class S3Server:
             aws_access_key_id=self.settings["AWS_ACCESS_KEY_ID"],
             aws_secret_access_key=self.settings["AWS_SECRET_ACCESS_KEY"],
             region_name=self.settings["AWS_REGION_NAME"],
-            config=Config(retries={"total_max_attempts": 1}, read_timeout=10, proxies={}),
+            config=Config(retries={"total_max_attempts": attempts}, read_timeout=10, proxies={}),
         )
 
     def _takes_objects(self):
         from botocore.exceptions import BotoCoreError, ClientError
 
         assert self._process.poll() is None, (self._folder / "log").read_text()[-2000:]
-        client = self.client()
+        client = self.client(attempts=1)
         try:
             if not client.list_buckets()["Buckets"]:
                 client.create_bucket(Bucket="pages")
-            client.put_object(Bucket="pages", Key="ready", Body=b"x" * 10_000)
+            # Its first uploads can hang while it makes volumes.
+            for number in range(20):
+                client.put_object(Bucket="pages", Key=f"ready/{number}", Body=b"x" * 10_000)
         except (BotoCoreError, ClientError):
             return False
         return True

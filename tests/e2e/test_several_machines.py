@@ -83,21 +83,30 @@ def test_a_sqlite_crawl_moves_to_postgresql_and_goes_on(new_project, postgres, g
 
 
 def test_s3_holds_the_raw_pages_through_an_outage(project, s3, github):
+    def stored():
+        listed = s3.client().list_objects_v2(Bucket="pages", Prefix="raw/")["Contents"]
+        return {each["Key"] for each in listed}
+
+    def recorded():
+        hashes = [repo["html_sha256"] for repo in project.export("repos")]
+        return {f"raw/html/{sha256[:2]}/{sha256}.html.gz" for sha256 in hashes}
+
     add_list(github, "ann/awesome", *(f"owner/project-{number}" for number in range(60)))
     project.use(github).settings |= s3.settings | {"RAW_HTML_STORE": "s3://pages/raw/html"}
+    for _ in range(2):  # The second page replaces the first.
+        project.crawl("owner/project-0")
+    assert stored() == recorded() and len(recorded()) == 1
+
     running = project.start("crawl", "awesome_lists", seeds="ann/awesome", DOWNLOAD_DELAY=0.05)
     wait_until(lambda: len(github.paths()) > 20)
     s3.stop()
     wait_until(lambda: "Waiting for storage" in running.err)
-    acknowledged = project.export("repos")
+    acknowledged = recorded()
     s3.start()
-    running.wait(0)
-    assert len(acknowledged) < len(project.export("repos")) == len(github.paths()) == 61
+    running.wait(0, timeout=240)
+    assert acknowledged < recorded() <= stored()
+    assert len(recorded()) == 61 and len(github.paths()) == 62
 
-    project.crawl("ann/awesome", DELTAFETCH_RESET=True)
-    listed = s3.client().list_objects_v2(Bucket="pages", Prefix="raw/")["Contents"]
-    hashes = {repo["html_sha256"] for repo in project.export("repos")}
-    assert {each["Key"] for each in listed} == {f"raw/html/{h[:2]}/{h}.html.gz" for h in hashes}
     assert not (project.data / "pages").exists()
     assert "Read 61 pages" in project.run("reparse").out
     project.run("export", "warc", "-o", "pages.warc")
