@@ -35,6 +35,7 @@ def test_every_command_and_option_of_ours_is_documented(name):
     assert re.search(rf"(scrapy |`){name}\b", DOCS)
     if COMMANDS[name].__base__.__module__.startswith("crawler"):
         own_help = parser_of(COMMANDS[name]).format_help().partition("Global Options")[0]
+        own_help = own_help.partition("\n\n")[2]  # less the usage line, which has Scrapy's too
         assert [option for option in re.findall(r"--[a-z-]+", own_help) if option not in DOCS] == []
 
 

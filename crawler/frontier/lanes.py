@@ -133,12 +133,13 @@ class Lanes:
         """Hold about half a second of work, so that the queue's order stays nearly exact."""
         if len(self.reusable) > MAX_REUSABLE // 2:
             return 0
-        most = max(4 * self._politeness.manners.concurrency, 32)
+        most = max(8 * self._politeness.manners.concurrency, 32)
         gap = self._politeness.host(lane.origin).gap
         requests = min(math.ceil(0.5 / max(gap, 0.001)), most, MAX_HELD // len(self.by_name))
         target = max(requests, 2) * self._batch_size(lane.name)
         target = max(min(target, MAX_REUSABLE), min(2 * lane.reused, MAX_REUSABLE))
-        if len(lane.waiting) > target // 2:
+        # Early, since a lease has to wait for its round's commit.
+        if len(lane.waiting) > target * 3 // 4:
             return 0
         near = self._politeness.wait(lane.origin) <= self._horizon(lane, NEAR_SECONDS)
         return target - len(lane.waiting) if near else 0

@@ -12,7 +12,7 @@ from crawler.files import make_folder, storage_errors, sync_folder
 from crawler.raw.base import RawPage, RawStore
 
 # The file system folds concurrent syncs into one journal commit.
-THREADS = 4
+THREADS = 8
 
 
 class FolderStore(RawStore):
@@ -35,8 +35,8 @@ class FolderStore(RawStore):
             # Every share is waited for, so that none is still going on when an error comes out.
             writes = [self._threads.submit(self._write_all, share) for share in shares]
             wait(writes)
-            for folder in set().union(*(write.result() for write in writes)):
-                sync_folder(folder)
+            folders = {folder for write in writes for folder in write.result()}
+            list(self._threads.map(sync_folder, folders))
 
     def _write_all(self, pages: list[RawPage]) -> set[Path]:
         return {self._write(page) for page in pages}
