@@ -3,6 +3,7 @@ PAGES ?= 300
 BIN := .venv/bin
 
 .PHONY: crawl demo test lint bench lock
+.DEFAULT_GOAL := demo
 
 # make exits 2 for any failure, except when asked a question: then it passes on a + line's 1.
 ifeq ($(MAKECMDGOALS)$(findstring n,$(firstword -$(MAKEFLAGS))),crawl)
@@ -11,7 +12,7 @@ RUN := +
 endif
 
 crawl:
-	@$(RUN)MAKEFLAGS= make --silent .venv/.base && \
+	@$(RUN)MAKEFLAGS= make --silent PYTHON=$(PYTHON) .venv/.base && \
 	  $(BIN)/scrapy crawl awesome_lists -s CLOSESPIDER_PAGECOUNT=$(PAGES) $(ARGS) || \
 	  { echo 'No network? `make demo` runs the same crawl offline.' >&2; exit 1; }
 
@@ -41,4 +42,4 @@ EXTRAS_bench := [dev,bench]
 	@echo 'Installing the pinned packages in .venv' >&2
 	@test -x $(BIN)/pip || $(PYTHON) -m venv .venv
 	@$(BIN)/pip install --quiet --retries 1 --constraint constraints.txt --editable '.$(EXTRAS_$*)'
-	@touch $@
+	@touch .venv/.base $@

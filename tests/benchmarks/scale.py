@@ -68,13 +68,13 @@ def big_list(folder):
         with GitHub(made_up=True) as github:
             others = [f"other/project-{number}" for number in range(300)]
             github.add(SEED, listing(*others[:100], "big/awesome", *others[100:]))
-            big = github.add("big/awesome", "placeholder")
+            big = github.add("big/awesome", "PLACEHOLDER")
             # Past the stand-in's renderer, which cuts a README as GitHub does.
             items = "".join(
-                f'<li><a href="https://github.com/o{n}/p{n}">p{n}</a> - Does job {n}.</li>'
+                f"<li><a href='https://github.com/o{n}/p{n}'>p{n}</a> - Does job {n}.</li>"
                 for n in range(entries)
             )
-            page = pages.home_page(big).replace("<p>placeholder</p>", f"<ul>{items}</ul>")
+            page = pages.home_page(big).replace("PLACEHOLDER", f"<ul>{items}</ul>")
             github.pages["/big/awesome"] = Reply(page, gzip=True)
             github.pages["/big/awesome/blob/main/README.md"] = Reply(status=404)
             project = Project(folder / str(entries)).use(github)

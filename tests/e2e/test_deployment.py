@@ -124,6 +124,7 @@ def test_scrapyd_deploys_cancels_and_resumes(checkout, bare_python, tmp_path, gi
     assert "ERROR: Error: No seed could be read" in log_of(schedule(0, seeds="no/such"))
 
 
+@pytest.mark.skipif(not (ROOT / ".venv/.base").exists(), reason="make has not set up .venv")
 def test_make_crawl_with_no_network_points_to_the_demo(tmp_path):
     command = ["make", "crawl", f"ARGS=-s DATA_DIR={tmp_path}", f"BIN={BIN}"]
     done = subprocess.run(command, cwd=ROOT, env=environment(), capture_output=True, text=True)
