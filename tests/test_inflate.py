@@ -5,7 +5,7 @@ import pytest
 from crawler.errors import BrokenBody, LimitExceeded
 from crawler.inflate import inflate
 
-PACKED = gzip.compress(b"x" * 100)
+PACKED = gzip.compress(b"x" * 100, mtime=0)
 
 
 def test_only_one_clean_stream_is_fit_to_store():
