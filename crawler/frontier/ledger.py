@@ -122,7 +122,6 @@ class Ledger:
             return Delivery(ending=Ending())
         delivery = self._lease(order)
         if not order.held and not delivery.tasks:
-            self._sweep_after_the_dead()
             delivery.ending = passes.conclude(
                 self.queue, self.catalog, self.current.id, order.outage_of
             )

@@ -119,9 +119,8 @@ def _page(source: Source, html: bytes, content: Content) -> None:
 def _sitemap(source: Source, html: bytes, content: Content) -> None:
     content.is_list = True
     content.leads = [
-        Lead(url, "sitemap", 0) if entry.is_sitemap else Lead(url, lastmod=entry.lastmod)
-        for entry in read_sitemap(html, source.url, MAX_SITEMAP_BYTES)
-        if (url := normalize_url(entry.url, source.url))
+        Lead(url, "sitemap", 0) if is_sitemap else Lead(url, lastmod=lastmod)
+        for url, lastmod, is_sitemap in read_sitemap(html, source.url, MAX_SITEMAP_BYTES)
     ]
 
 
