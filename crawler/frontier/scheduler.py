@@ -21,6 +21,7 @@ from crawler.frontier.flights import Flight, Flights
 from crawler.frontier.lanes import Lanes
 from crawler.frontier.ledger import Delivery, Order
 from crawler.frontier.task import FATAL_CRASHES
+from crawler.workers.pool import CALLS_A_WORKER
 
 COMMIT_SECONDS = 0.2
 
@@ -43,7 +44,7 @@ class FrontierScheduler(BaseScheduler):
         )
         self._flights = Flights(self._engine)
         # Past this, pages are piling up before the worker processes, and downloads wait.
-        self._max_flights = concurrency + 8 * self._pool.size
+        self._max_flights = concurrency + CALLS_A_WORKER * self._pool.size
         self._page_limit = crawler.settings.getint("CLOSESPIDER_PAGECOUNT") or 2**62
         self._finished = self._closing = False
         self._round_wanted = asyncio.Event()
