@@ -14,14 +14,15 @@ from datetime import date, time
 from decimal import Decimal
 from functools import cache, cached_property
 from types import MappingProxyType
-from typing import Any, NamedTuple
-
-from parsel import Selector, SelectorList
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from crawler.errors import ProcessingFailed
 from crawler.extract.web import normalize_url
 from crawler.limits import MAX_LINKS_PER_PAGE
 from crawler.text import clean
+
+if TYPE_CHECKING:
+    from parsel import Selector, SelectorList
 
 _UNSTORABLE = re.compile(r"[\x00\ud800-\udfff]")
 # Comments, CDATA markers and semicolons that publishers put around or between JSON values.
@@ -39,13 +40,15 @@ class Page:
     record: dict[str, Any] = dataclasses.field(default_factory=dict)
 
     @cached_property
-    def selector(self) -> Selector:
+    def selector(self) -> "Selector":
+        from parsel import Selector
+
         return Selector(text=self.html, type="html", base_url=self.url)
 
-    def css(self, query: str) -> SelectorList[Selector]:
+    def css(self, query: str) -> "SelectorList[Selector]":
         return self.selector.css(query)
 
-    def xpath(self, query: str, **variables: Any) -> SelectorList[Selector]:
+    def xpath(self, query: str, **variables: Any) -> "SelectorList[Selector]":
         return self.selector.xpath(query, **variables)
 
 

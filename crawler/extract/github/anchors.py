@@ -6,10 +6,11 @@ from typing import NamedTuple
 from urllib.parse import quote
 
 from crawler.errors import LimitExceeded
-from crawler.extract.github.markup import Element, clean, text_of
+from crawler.extract.github.markup import Element, text_of
 from crawler.extract.github.rendering import blob_path
 from crawler.extract.names import repo_name
 from crawler.limits import MAX_LINKS_PER_PAGE
+from crawler.text import clean
 
 _SCHEME = re.compile(r"[A-Za-z][A-Za-z0-9+.-]*:")
 _WEB = re.compile(r"https?://[^/?#]", re.IGNORECASE)

@@ -7,8 +7,9 @@ import orjson
 
 from crawler.errors import UnreadablePage
 from crawler.extract.github.facts import as_count, as_text, as_time
-from crawler.extract.github.markup import Element, clean, parse_readme
+from crawler.extract.github.markup import Element, parse_fragment
 from crawler.extract.model import Repository
+from crawler.text import clean
 
 # The policy keeps a README's raw HTML inert if someone opens the stored page in a browser.
 _START = (
@@ -57,7 +58,7 @@ def is_built(html: bytes) -> bool:
 
 
 def built_readme(html: bytes) -> Element:
-    return parse_readme(_split(html)[1])
+    return parse_fragment(_split(html)[1])
 
 
 def built_facts(html: bytes) -> Repository:

@@ -6,7 +6,15 @@ from itertools import islice
 from typing import NamedTuple
 
 from crawler.extract.github.anchors import Anchor
-from crawler.extract.github.lines import LINK, LINK_END, Line, first_line, link_text, read_lines
+from crawler.extract.github.lines import (
+    LINK,
+    LINK_END,
+    Line,
+    first_line,
+    is_one_line_of_prose,
+    link_text,
+    read_lines,
+)
 from crawler.extract.github.markup import HEADINGS, Element
 from crawler.extract.github.outline import Block, after_heading
 from crawler.extract.github.wording import (
@@ -183,6 +191,8 @@ class EntryReader:
 
     def _paragraph(self, paragraph: Element) -> Iterator[Entry]:
         """Prose holds no entries, unless a line is laid out just as a bullet would be."""
+        if is_one_line_of_prose(paragraph):
+            return
         for line in read_lines(paragraph, split_at_br=True):
             lead = find_lead(line) if line.text.startswith(LINK) else None
             if lead and self.is_outward(lead.link) and opens_with_words(lead.rest):

@@ -4,12 +4,11 @@ import re
 from datetime import UTC, datetime
 from typing import Any
 
-from parsel import Selector
-
 from crawler.errors import UnreadablePage, WrongPage
-from crawler.extract.github.markup import clean, text_of
+from crawler.extract.github.markup import Element, select, text_of
 from crawler.extract.github.parts import Parts, dig, sidebar_data
 from crawler.extract.model import Repository
+from crawler.text import clean
 
 _HOME_LOCATION = "/<user-name>/<repo-name>"
 _HOME_ROUTE = "/:user_id/:repository"
@@ -21,7 +20,7 @@ _LICENSE_WORD = re.compile(r"\s*\blicen[sc]es?\b(?: found)?", re.IGNORECASE)
 
 def read_facts(parts: Parts) -> Repository:
     frame, payload, _ = parts
-    metas = {meta.get("name"): meta.get("content") for meta in frame.root.iter("meta")}
+    metas = {meta.get("name"): meta.get("content") for meta in frame.iter("meta")}
     _require_home_page(metas, frame)
     repo, repo_id = _repo(metas.get(_DIMENSION + "nwo")), as_count(metas.get(_DIMENSION + "id"))
     if repo is None or repo_id is None:
@@ -51,15 +50,15 @@ def is_empty(parts: Parts) -> bool:
     """Whether the repository has no commits."""
     layout = parts.payload.get("codeViewLayoutRoute") or parts.payload
     return dig(layout, "repo", "isEmpty") is True or bool(
-        parts.frame.xpath("//h3[starts-with(normalize-space(), 'This repository is empty')]")
+        select(parts.frame, "//h3[starts-with(normalize-space(), 'This repository is empty')]")
     )
 
 
-def _require_home_page(metas: dict[str, str], frame: Selector) -> None:
+def _require_home_page(metas: dict[str, str], frame: Element) -> None:
     location, route = metas.get("analytics-location"), metas.get("route-pattern")
     if location == _HOME_LOCATION:
         return
-    if frame.xpath("//title[starts-with(., 'Page not found') and contains(., 'GitHub')]"):
+    if select(frame, "//title[starts-with(., 'Page not found') and contains(., 'GitHub')]"):
         raise WrongPage("GitHub's page for what is not found")
     if location and location.startswith(_HOME_LOCATION + "/"):
         kind = clean(location.split("/")[3])[:40]
@@ -83,38 +82,36 @@ def _read_sidebar_data(facts: Repository, about: dict[str, Any]) -> None:
     facts.archived = dig(about, "repo", "isArchived") is True
 
 
-def _read_sidebar(facts: Repository, frame: Selector) -> None:
-    if about := frame.xpath("//h2[.='About']/.."):
+def _read_sidebar(facts: Repository, frame: Element) -> None:
+    if about := select(frame, "//h2[.='About']/.."):
         block = about[0]
         facts.description = _first(block, ".//p[contains(@class, 'f4')]")
         link = ".//svg[contains(@class, 'octicon-link')]/following-sibling::span/a/@href"
-        facts.homepage = as_text(block.xpath(link).get())
+        facts.homepage = _first(block, link)
     else:
         block = frame
         facts.description = _first(block, "//*[@itemprop='about']")
-        facts.homepage = as_text(block.xpath("//*[@itemprop='url']/a/@href").get())
+        facts.homepage = _first(block, "//*[@itemprop='url']/a/@href")
         facts.language = facts.language or _first(block, "//span[@class='lang']")
-    topics = block.xpath(".//a[contains(@class, 'topic-tag')]")
-    facts.topics = list(dict.fromkeys(filter(None, (clean(text_of(a.root)) for a in topics))))
+    topics = select(block, ".//a[contains(@class, 'topic-tag')]")
+    facts.topics = list(dict.fromkeys(filter(None, (clean(text_of(a)) for a in topics))))
     # The security policy has the same icon.
     law = ".//svg[contains(@class, 'octicon-law')]/parent::*[contains(., 'icense')]"
     facts.license = _license(_first(block, law))
     banner = "//div[contains(@class, 'flash-warn')][contains(., 'archived by the owner')]"
-    facts.archived = bool(frame.xpath(banner))
+    facts.archived = bool(select(frame, banner))
 
 
-def _counter(frame: Selector, element_id: str, verb: str) -> int | None:
-    return as_count(
-        frame.xpath("//span[@id=$id]/@title", id=element_id).get()
-        or frame.xpath(
-            "//a[contains(@class, 'social-count')]/@aria-label[contains(., $verb)]", verb=verb
-        ).get()
-    )
+def _counter(frame: Element, element_id: str, verb: str) -> int | None:
+    social = f"//a[contains(@class, 'social-count')]/@aria-label[contains(., '{verb}')]"
+    return as_count(_first(frame, f"//span[@id='{element_id}']/@title") or _first(frame, social))
 
 
-def _first(block: Selector, query: str) -> str | None:
-    found = block.xpath(query)
-    return as_text(text_of(found[0].root)) if found else None
+def _first(block: Element, query: str) -> str | None:
+    """The text of the first element or attribute that matches."""
+    for found in select(block, query):
+        return as_text(found if isinstance(found, str) else text_of(found))
+    return None
 
 
 def _license(wording: str | None) -> str | None:

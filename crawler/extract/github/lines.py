@@ -6,7 +6,8 @@ from typing import Any, NamedTuple
 
 from lxml import etree
 
-from crawler.extract.github.markup import HEADINGS, Element, clean, text_of
+from crawler.extract.github.markup import HEADINGS, Element, text_of
+from crawler.text import clean
 
 # Lone surrogates, because no parsed text can hold one.
 LINK, LINK_END, CODE, CODE_END = "\ud800", "\ud801", "\ud802", "\ud803"
@@ -19,6 +20,8 @@ _BREAKS = frozenset({"p", "div", "blockquote", "hr"})
 _NESTED = frozenset(
     {"ul", "ol", "li", "dl", "dt", "dd", "table", "tr", "details", "pre", "svg", *HEADINGS}
 )
+_LINE_ENDS = _BREAKS | _NESTED | {"br"}
+_WORD = re.compile("[A-Za-z]{2}")
 # GitHub turns :shortcodes: into emoji and other renderers don't, so both kinds go.
 _ORNAMENT = re.compile(
     r"(?:[⭐★🌟]\ufe0f?|:star2?:) ?(?:\d[\d.,]*[kKM]?(?![\w.,])(?: / )?|[a-z ]{1,20} / )"
@@ -26,7 +29,9 @@ _ORNAMENT = re.compile(
     r"|[\U0001f000-\U0001faff\u2600-\u27bf\u2b00-\u2bff\u231a\u231b\u23e9-\u23fa\u203c\u2049"
     r"\u2139\u25b6\u25c0\u3164][\ufe0f\u200d\U000e0020-\U000e007f]*|.\ufe0f\u20e3?"
 )
+# Every ornament has one of these, and they are far quicker to look for.
 _SHORTCODE = re.compile(r":[\w+-]+:")
+_SYMBOL = re.compile(r"[\u203c-\u2bff\u3164\ufe0f\U0001f000-\U0001faff]")
 
 
 class Line(NamedTuple):
@@ -36,7 +41,7 @@ class Line(NamedTuple):
 
 def without_ornaments(text: str) -> str:
     """One line, without emoji or star counts."""
-    if not text.isascii() or _SHORTCODE.search(text):
+    if _SHORTCODE.search(text) or (not text.isascii() and _SYMBOL.search(text)):
         text = _ORNAMENT.sub(" ", text)
     return " ".join(text.split())
 
@@ -49,6 +54,9 @@ def link_text(link: Element) -> str:
 
 def read_lines(element: Element, *, split_at_br: bool = False) -> Iterator[Line]:
     """The element's own paragraphs that have text. Lists, tables and code blocks are left out."""
+    if len(element) == 0:
+        yield from _line([element.text or ""], [])
+        return
     pieces: list[str] = []
     links: list[Element] = []
     walk: Any = etree.iterwalk(element, events=("start", "end", "comment"))
@@ -72,6 +80,13 @@ def read_lines(element: Element, *, split_at_br: bool = False) -> Iterator[Line]
         else:
             pieces += (CODE if tag == "code" else " " if tag == "br" else "", node.text or "")
     yield from _line(pieces, links)
+
+
+def is_one_line_of_prose(element: Element) -> bool:
+    """Whether it opens with a word and has no break, which is known without reading its lines."""
+    return bool(_WORD.match(element.text or "")) and not any(
+        node.tag in _LINE_ENDS for node in element.iterdescendants()
+    )
 
 
 def first_line(element: Element) -> Line:

@@ -37,8 +37,9 @@ class Outline:
         self._sections: dict[tuple[Element, ...], tuple[str, ...]] = {}
         headings: tuple[Element, ...] = ()
         for element in root.iter("a", *HEADINGS):
-            if element.tag != "a":
-                headings = tuple(above for above in headings if above.tag < element.tag)
+            if (tag := element.tag) != "a":
+                while headings and headings[-1].tag >= tag:
+                    headings = headings[:-1]
                 if element is not title:
                     headings += (element,)
             elif element in wanted:
@@ -72,7 +73,7 @@ class Outline:
             if element in self._block_of:
                 block = self._block_of[element]
             elif _starts_block(element, block):
-                above = tuple(heading for heading in headings if heading is not element)
+                above = headings[:-1] if headings and headings[-1] is element else headings
                 inner = Block(element, block, above)
                 block.children.append(inner)
                 self.blocks.append(inner)

@@ -7,7 +7,7 @@ from typing import Any
 from crawler.errors import UnreadablePage, WrongPage
 from crawler.extract.github.built_pages import built_facts, built_readme, is_built
 from crawler.extract.github.facts import as_text, is_empty, read_facts
-from crawler.extract.github.markup import Element, parse_page, parse_readme
+from crawler.extract.github.markup import Element, parse_fragment, parse_page, select
 from crawler.extract.github.parts import Parts, dig, overview, sliced_parts, whole_parts
 from crawler.extract.github.readme import Document
 from crawler.extract.model import Readme, Repository
@@ -58,13 +58,13 @@ def _find_readme(parts: Parts) -> tuple[Element | None, str | None]:
         if files or article is None:
             return None, None
     if article is not None:
-        path = as_text(frame.xpath("//div[@id='readme']/@data-tagsearch-path").get())
+        path = as_text(select(frame, "string(//div[@id='readme']/@data-tagsearch-path)"))
         return article, path and f"HEAD/{path}"
     if is_empty(parts):
         return None, None
-    if frame.xpath("//*[@id='readme'] | //a[@href='#readme' or @href='#readme-ov-file']"):
+    if select(frame, "//*[@id='readme'] | //a[@href='#readme' or @href='#readme-ov-file']"):
         raise UnreadablePage("the page has a README that we can't find")
-    if payload or not frame.xpath("//h2[.='About'] | //*[contains(@class, 'repository-meta')]"):
+    if payload or not select(frame, "//h2[.='About'] | //*[contains(@class, 'repository-meta')]"):
         raise UnreadablePage("the page does not say whether there is a README")
     return None, None
 
@@ -75,7 +75,7 @@ def _listed_readme(file: dict[str, Any], article: Element | None) -> tuple[Eleme
     if article is None:
         if not isinstance(rendered := file.get("richText"), str):
             raise UnreadablePage("the page has a README that we can't find")
-        article = parse_readme(rendered)
+        article = parse_fragment(rendered)
     ref, path = as_text(file.get("refName")) or "HEAD", as_text(file.get("path"))
     return article, path and f"{ref}/{path}"
 
@@ -102,7 +102,7 @@ def _rendered_file(parts: Parts) -> Element:
         return parts.article
     for blob in blobs:
         if isinstance(rendered := dig(blob, "richText"), str):
-            return parse_readme(rendered)
+            return parse_fragment(rendered)
     raise UnreadablePage("the page has no rendered file")
 
 

@@ -8,9 +8,8 @@ from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
 import orjson
-from parsel import Selector
 
-from crawler.extract.github.markup import Element, parse_page, parse_readme
+from crawler.extract.github.markup import Element, parse_fragment, parse_page
 
 _META = re.compile(
     rb'<meta name="(?:analytics-location|route-pattern'
@@ -22,7 +21,7 @@ _ICON = re.compile(rb"<path [^>]*></path>")
 
 
 class Parts(NamedTuple):
-    frame: Selector  # GitHub's own markup, without the README
+    frame: Element  # GitHub's own markup, without the README
     payload: dict[str, Any]  # the embedded JSON
     article: Element | None
 
@@ -51,7 +50,7 @@ def whole_parts(html: bytes) -> Parts:
     if article is not None:
         article.getparent().remove(article)
     scripts = frame.css('script[data-target$=".embeddedData"]::text').getall()
-    return Parts(frame, _payload(scripts), article)
+    return Parts(frame.root, _payload(scripts), article)
 
 
 def sliced_parts(html: bytes) -> Parts | None:
@@ -80,8 +79,8 @@ def sliced_parts(html: bytes) -> Parts | None:
         if box < 0 or not after:
             return None
         pieces += _element(before, box, b"<div", b">")
-    article = parse_readme(_without_highlighting(html[start:end])) if after else None
-    return Parts(parse_page(b"".join(pieces)), payload, article)
+    article = parse_fragment(_without_highlighting(html[start:end])) if after else None
+    return Parts(parse_fragment(b"".join(pieces)), payload, article)
 
 
 def _without_highlighting(article: bytes) -> bytes:

@@ -4,12 +4,13 @@ from collections.abc import Collection
 
 from crawler.extract.github.anchors import Anchors
 from crawler.extract.github.links import read_links
-from crawler.extract.github.markup import Element, clean, text_of
+from crawler.extract.github.markup import Element, text_of
 from crawler.extract.github.outline import find_title
 from crawler.extract.github.sub_pages import find_sub_pages
 from crawler.extract.github.verdict import is_a_list, may_be_a_list, read_claim
 from crawler.extract.model import Link, Readme, Repository
 from crawler.limits import MAX_TEXT_CHARS
+from crawler.text import clean
 
 # GitHub cuts at 512,000 bytes. The margin is for source that leaves no trace, such as comments.
 _MAY_BE_CUT_BYTES = 420_000

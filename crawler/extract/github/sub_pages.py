@@ -5,8 +5,8 @@ from collections import defaultdict
 from collections.abc import Collection
 
 from crawler.extract.github.anchors import Anchors
-from crawler.extract.github.markup import clean
 from crawler.extract.names import blob_file
+from crawler.text import clean
 
 _HOUSEKEEPING = re.compile(
     r"(?:^|/)(?:\.github/|(?:issue_|pull_request_)?templates?/|i18n/|translations?/"

@@ -3,7 +3,7 @@
 import re
 
 from crawler.extract.github.lines import CODE, CODE_END, LINK, LINK_END, MAX_TITLE_CHARS
-from crawler.extract.github.markup import clean
+from crawler.text import clean
 
 _A_LINK = f"{LINK}[^{LINK_END}]*{LINK_END}"
 _BRACKETED = r"\([^()]*\)|\[[^\[\]]*\]|（[^（）]*）|【[^【】]*】"
