@@ -26,12 +26,16 @@ REPLACED_BY_THE_FRONTIER = {
         "scrapy.spidermiddlewares.urllength.UrlLengthMiddleware",
     ),
 }
+COOKIES = "scrapy.downloadermiddlewares.cookies.CookiesMiddleware"
 
 
 def turn_off_replaced(settings: BaseSettings) -> None:
     for name, paths in REPLACED_BY_THE_FRONTIER.items():
         components = settings.getdict(name) | dict.fromkeys(paths)
         settings.set(name, components, priority="cmdline")
+    # Scrapy imports even what is turned off, and this brings in `requests`.
+    if not settings.getbool("COOKIES_ENABLED"):
+        settings["DOWNLOADER_MIDDLEWARES_BASE"].pop(COOKIES, None)
 
 
 def extension(crawler: Crawler, kind: type[T]) -> T:

@@ -1,10 +1,14 @@
 """Scrapy's downloader and HTTP handler, fitted to our pacing and limits."""
 
-from scrapy import Request, signals
+from functools import partial
+
+from scrapy import Request, Spider, signals
 from scrapy.core.downloader import Downloader
 from scrapy.core.downloader.handlers.http11 import HTTP11DownloadHandler
 from scrapy.crawler import Crawler
 from scrapy.http import Response
+from scrapy.utils.defer import deferred_from_coro
+from twisted.internet.defer import Deferred
 
 from crawler import internals
 from crawler.components import extension
@@ -13,15 +17,27 @@ from crawler.extensions.job import Job
 
 
 class UnpacedDownloader(Downloader):
-    """Sends a request at once, since it has waited for its turn already."""
+    """Has no slots or queues, since a request has waited for its turn in the middlewares."""
 
-    def __init__(self, crawler: Crawler) -> None:
-        super().__init__(crawler)
-        crawler.signals.connect(self._open_slot, signals.request_reached_downloader)
+    def fetch(self, request: Request, spider: Spider | None = None) -> Deferred[Response | Request]:
+        self.active.add(request)
+        return deferred_from_coro(self._through_middlewares(request))
 
-    def _open_slot(self, request: Request) -> None:
-        slot = self.slots[request.meta[self.DOWNLOAD_SLOT]]
-        slot.delay, slot.concurrency = 0, max(slot.concurrency, 1)
+    async def _through_middlewares(self, request: Request) -> Response | Request:
+        try:
+            return await self.middleware.download_async(self._send, request)
+        finally:
+            self.active.remove(request)
+
+    async def _send(self, request: Request) -> Response:
+        tell = partial(self.signals.send_catch_log, request=request, spider=self.crawler.spider)
+        tell(signals.request_reached_downloader)
+        try:
+            response = await self.handlers.download_request_async(request)
+            tell(signals.response_downloaded, response=response)
+            return response
+        finally:
+            tell(signals.request_left_downloader)
 
 
 class GuardedHandler(HTTP11DownloadHandler):

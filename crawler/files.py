@@ -1,5 +1,6 @@
 """File operations that survive a power cut."""
 
+import ctypes
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -21,6 +22,26 @@ def sync_folder(folder: Path) -> None:
     descriptor = os.open(folder, os.O_RDONLY)
     try:
         os.fsync(descriptor)
+    finally:
+        os.close(descriptor)
+
+
+def can_sync_at_once(folder: Path) -> bool:
+    """Whether `folder` is on ext4 or XFS under Linux. Some others let a syncfs do nothing."""
+    device = folder.stat().st_dev
+    name = Path(f"/sys/dev/block/{os.major(device)}:{os.minor(device)}").resolve().name
+    return any(Path("/sys/fs", kind, name).is_dir() for kind in ("ext4", "xfs"))
+
+
+@contextmanager
+def synced_at_once(folder: Path) -> Iterator[None]:
+    """Make what is written meanwhile durable, with all else on the folder's file system."""
+    # Opened first, since only errors from then on are reported.
+    descriptor = os.open(folder, os.O_RDONLY)
+    try:
+        yield
+        if ctypes.CDLL(None, use_errno=True).syncfs(descriptor):
+            raise OSError(number := ctypes.get_errno(), os.strerror(number))
     finally:
         os.close(descriptor)
 

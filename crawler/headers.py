@@ -20,7 +20,9 @@ def redirect_target(response: Response) -> str | None:
 
 
 def retry_after(response: Response) -> float | None:
-    value = (response.headers.get("Retry-After") or b"").decode("latin-1")
+    if not (header := response.headers.get("Retry-After")):
+        return None
+    value = header.decode("latin-1")
     with suppress(ValueError):
         if 0 <= float(value) < math.inf:
             return float(value)

@@ -16,6 +16,8 @@ class Flight:
     request: Request
     tasks: list[Task]
     lane: Lane
+    # How many pages it asks a server for.
+    pages: int
 
 
 class Flights:
@@ -24,11 +26,16 @@ class Flights:
         self.out: list[Flight] = []
         # Requests that a downloader middleware put in another's place.
         self.substitutes: deque[Request] = deque()
-        # Pages asked of a server in this run, but for those that it put off.
-        self.pages = 0
+        # Pages asked of a server in this run, but for those that it put off, and those to come.
+        self.pages = self.pages_out = 0
 
-    def pages_out(self) -> int:
-        return sum(len(flight.tasks) for flight in self.out if not flight.tasks[0].reuse)
+    def add(self, request: Request, tasks: list[Task], lane: Lane) -> None:
+        flight = Flight(request, tasks, lane, 0 if tasks[0].reuse else len(tasks))
+        self.out.append(flight)
+        if flight.pages:
+            self.pages_out += flight.pages
+            lane.downloading += 1
+            lane.unsent += 1
 
     def substitute(self, request: Request) -> bool:
         for flight in self.out:
@@ -51,7 +58,7 @@ class Flights:
                 finished += self._finish(flight)
                 continue
             still_out.append(flight)
-            if request in downloading and not flight.tasks[0].reuse:
+            if flight.pages and request in downloading:
                 flight.lane.downloading += 1
                 flight.lane.unsent += "sent_at" not in request.meta
         self.out = still_out
@@ -59,6 +66,7 @@ class Flights:
 
     def _finish(self, flight: Flight) -> list[Task]:
         flight.lane.out -= len(flight.tasks)
+        self.pages_out -= flight.pages
         finished = []
         for task in reversed(flight.tasks):
             if task.outcome == POSTPONED:

@@ -17,13 +17,15 @@ from crawler.errors import CrawlerError
 from crawler.extensions.job import Job
 from crawler.extensions.politeness import Politeness
 from crawler.extensions.workers import Workers
-from crawler.frontier.flights import Flight, Flights
+from crawler.frontier.flights import Flights
 from crawler.frontier.lanes import Lanes
 from crawler.frontier.ledger import Delivery, Order
 from crawler.frontier.task import FATAL_CRASHES
 from crawler.workers.pool import CALLS_A_WORKER
 
 COMMIT_SECONDS = 0.2
+# While the workers have a backlog, requests go out this many together, which costs less CPU.
+SHORTEST_RUN = 16
 
 
 class FrontierScheduler(BaseScheduler):
@@ -46,7 +48,7 @@ class FrontierScheduler(BaseScheduler):
         # Past this, pages are piling up before the worker processes, and downloads wait.
         self._max_flights = concurrency + CALLS_A_WORKER * self._pool.size
         self._page_limit = crawler.settings.getint("CLOSESPIDER_PAGECOUNT") or 2**62
-        self._finished = self._closing = False
+        self._finished = self._closing = self._is_in_a_run = False
         self._round_wanted = asyncio.Event()
         self._alarm: asyncio.TimerHandle | None = None
 
@@ -75,21 +77,35 @@ class FrontierScheduler(BaseScheduler):
         return True
 
     def next_request(self) -> Request | None:
-        self._job.handover.finished += self._flights.land()
         if self._flights.substitutes:
             return self._flights.substitutes.popleft()
-        budget = self._page_limit - self._flights.pages - self._flights.pages_out()
-        if budget > 0 and len(self._flights.out) < self._max_flights and self._job.keeps_up():
-            tasks, wait = self._lanes.take(budget)
-            if tasks:
-                request = self._spider.request_for(tasks)
-                self._flights.out.append(
-                    Flight(request, tasks, self._lanes.by_name[tasks[0].row.lane])
-                )
-                return request
-            self._set_alarm(wait)
+        # Landing looks at every flight, so a run of requests does it once.
+        if not self._is_in_a_run:
+            self._job.handover.finished += self._flights.land()
+        if request := self._due_request():
+            if not self._is_in_a_run:
+                self._is_in_a_run = True
+                asyncio.get_running_loop().call_soon(self._end_run)
+            return request
         self._ask_for_round_if_due()
         return None
+
+    def _end_run(self) -> None:
+        self._is_in_a_run = False
+
+    def _due_request(self) -> Request | None:
+        budget = self._page_limit - self._flights.pages - self._flights.pages_out
+        room = self._max_flights - len(self._flights.out)
+        least_room = 1 if self._is_in_a_run else SHORTEST_RUN
+        if budget <= 0 or room < least_room or not self._job.keeps_up():
+            return None
+        tasks, wait = self._lanes.take(budget)
+        if not tasks:
+            self._set_alarm(wait)
+            return None
+        request = self._spider.request_for(tasks)
+        self._flights.add(request, tasks, self._lanes.by_name[tasks[0].row.lane])
+        return request
 
     def _ask_for_round_if_due(self) -> None:
         if not self._round_wanted.is_set():

@@ -34,7 +34,7 @@ class TurnMiddleware:
             host = self._politeness.host(request.url)
             closed = self._politeness.closed_for()
             if not closed and (sent_at := self._politeness.hosts.take_turn(host)):
-                request.meta.update(sent_at=sent_at, turn=host, download_slot=host.name)
+                request.meta.update(sent_at=sent_at, turn=host)
                 return
             wait = closed or host.wait
             if wait > LONGEST_WAIT_SECONDS and "tasks" in request.meta:

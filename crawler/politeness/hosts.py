@@ -105,7 +105,11 @@ class Hosts:
                     pace.sent(now)
                     pace.dice = random.random()
                 gap = pace.gap(self._manners, host.crawl_delay)
-                pace.workers[self._worker] = host.in_flight + taken, now + SILENCE_SECONDS
+                claimed = host.in_flight + taken
+                # Alone at an unpaced host, we hold every place until the next look.
+                if taken and not gap and pace.workers.keys() <= {self._worker}:
+                    claimed = max(claimed, self._manners.concurrency)
+                pace.workers[self._worker] = claimed, now + SILENCE_SECONDS
                 self._db.execute(
                     "INSERT INTO hosts VALUES (?, ?)"
                     " ON CONFLICT (host) DO UPDATE SET pace = excluded.pace",
@@ -122,7 +126,7 @@ class Hosts:
         host.pace, host.gap = pace, gap
         host.in_flight += taken
         host.requests += taken
-        host.claimed, host.synced_at = host.in_flight, time.monotonic()
+        host.claimed, host.synced_at = claimed, time.monotonic()
         host.clock_offset = now - host.synced_at
         host.ready_at = host.synced_at + self._wait(host, pace, now, host.in_flight)
         host.paused_until = time.time() + pace.limit.paused_until - now

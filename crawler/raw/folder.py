@@ -8,11 +8,14 @@ from pathlib import Path
 from secrets import token_hex
 
 from crawler.errors import StorageError
-from crawler.files import make_folder, storage_errors, sync_folder
+from crawler.files import can_sync_at_once, make_folder, storage_errors, sync_folder, synced_at_once
 from crawler.raw.base import RawPage, RawStore
 
 # The file system folds concurrent syncs into one journal commit.
 THREADS = 8
+# From this many, one sync of the whole file system beats one of each file and folder. It waits
+# for other programs' writes too, so only a crawl that runs flat out should get here.
+MANY_PAGES = 32
 
 
 class FolderStore(RawStore):
@@ -29,38 +32,58 @@ class FolderStore(RawStore):
             raise StorageError(f"Can't write {self._root}: the folder is read-only.")
 
     def put(self, pages: Collection[RawPage]) -> None:
-        everything = list(pages)
-        shares = [everything[start::THREADS] for start in range(min(THREADS, len(everything)))]
         with storage_errors(self._root):
-            # Every share is waited for, so that none is still going on when an error comes out.
-            writes = [self._threads.submit(self._write_all, share) for share in shares]
-            wait(writes)
-            folders = {folder for write in writes for folder in write.result()}
-            list(self._threads.map(sync_folder, folders))
+            try:
+                if len(pages) >= MANY_PAGES and can_sync_at_once(self._root):
+                    self._put_at_once(pages)
+                else:
+                    self._put_each(pages)
+            except OSError:
+                for page in pages:
+                    with suppress(OSError):
+                        Path(self._partial(page)).unlink()
+                raise
 
-    def _write_all(self, pages: list[RawPage]) -> set[Path]:
-        return {self._write(page) for page in pages}
+    def _put_at_once(self, pages: Collection[RawPage]) -> None:
+        with synced_at_once(self._root):
+            for page in pages:
+                self._write(page, sync=False)
+        with synced_at_once(self._root):
+            self._name(pages)
 
-    def _write(self, page: RawPage) -> Path:
-        """Returns the page's folder. Plain system calls, since this runs for every page."""
-        prefix = page.sha256[:2]
-        if prefix not in self._folders:
-            make_folder(self._root / prefix)
-            self._folders[prefix] = self._root / prefix
-        partial = f"{self._root}/.{page.sha256}.{self._writer}.part"
-        descriptor = os.open(partial, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o666)
+    def _put_each(self, pages: Collection[RawPage]) -> None:
+        writes = [self._threads.submit(self._write, page, sync=True) for page in pages]
+        # All are waited for, so that none is still going on when an error comes out.
+        for write in wait(writes).done:
+            write.result()
+        list(self._threads.map(sync_folder, self._name(pages)))
+
+    def _partial(self, page: RawPage) -> str:
+        return f"{self._root}/.{page.sha256}.{self._writer}.part"
+
+    def _write(self, page: RawPage, *, sync: bool) -> None:
+        """Plain system calls, since this runs for every page."""
+        descriptor = os.open(self._partial(page), os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o666)
         try:
             content = memoryview(self._content(page))
             while content:
                 content = content[os.write(descriptor, content) :]
-            os.fsync(descriptor)
-            os.replace(partial, f"{self._root}/{self._names(page.sha256)[0]}")  # noqa: PTH105
-        except OSError:
-            Path(partial).unlink(missing_ok=True)
-            raise
+            if sync:
+                os.fsync(descriptor)
         finally:
             os.close(descriptor)
-        return self._folders[prefix]
+
+    def _name(self, pages: Collection[RawPage]) -> set[Path]:
+        """Give written pages their names. Returns the folders that have changed."""
+        changed = set()
+        for page in pages:
+            if not (folder := self._folders.get(prefix := page.sha256[:2])):
+                (folder := self._root / prefix).mkdir(exist_ok=True)
+                self._folders[prefix] = folder
+                changed.add(self._root)
+            os.replace(self._partial(page), f"{self._root}/{self._names(page.sha256)[0]}")  # noqa: PTH105
+            changed.add(folder)
+        return changed
 
     def delete(self, hashes: Collection[str]) -> None:
         with storage_errors(self._root):

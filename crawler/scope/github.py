@@ -33,7 +33,7 @@ class GitHubScope(Scope):
             key = sub_page_key(repo, file.partition("/")[2])
             return [row._replace(key=key, url=f"{repo}/blob/{quote(file)}", lane=REPOS)]
         if row.kind in ("", "repo") and (name := repo_name(row.url, self.hosts)):
-            return [row._replace(key=name.lower(), url=name, kind="repo", lane=REPOS)]
+            return [NewRow(name.lower(), name, "repo", REPOS, *row[4:])]
         return [row._replace(refusal=NOT_A_REPOSITORY)]
 
     def refusal(self, row: Row) -> str | None:

@@ -31,6 +31,8 @@ from crawler.workers.messages import Source
 
 KEPT_HEADERS = ("content-type", "etag", "last-modified", "x-robots-tag")
 SCRAPYD_ARGUMENTS = {"_job", "_version"}
+# Our URLs are normalised already, and doing it again would double a request's cost.
+VERBATIM = {"verbatim_url": True}
 
 
 class FrontierSpider(Spider):
@@ -88,7 +90,7 @@ class FrontierSpider(Spider):
 
     def task_request(self, url: str, tasks: list[Task], **kwargs: Any) -> Request:
         kwargs.setdefault("errback", self.record_setback)
-        return Request(url, meta={"tasks": tasks}, dont_filter=True, **kwargs)
+        return Request(url, meta={"tasks": tasks, **VERBATIM}, dont_filter=True, **kwargs)
 
     def record_setback(self, failure: Failure) -> None:
         assert failure.value is not None
@@ -167,8 +169,7 @@ class FrontierSpider(Spider):
     def follow(self, task: Task, leads: Iterable[Lead], is_list: bool) -> Iterator[Request]:
         for lead in leads:
             if task.row.id:
-                # Leads are normalised already, and doing it again would double their cost.
-                yield Request(lead.url, meta={"lead": lead, "parent": task, "verbatim_url": True})
+                yield Request(lead.url, meta={"lead": lead, "parent": task, **VERBATIM})
             elif onward := self._task_without_a_job(lead, task.row):
                 yield Request(self.url_of(onward.row), cb_kwargs={"task": onward})
 

@@ -29,10 +29,14 @@ def main(descriptor: int, parent: int, preload: list[str]) -> None:
     # A service manager signals every process; the crawl decides when its workers stop.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     signal.signal(signal.SIGTERM, signal.SIG_IGN)
+    # Its group is in the terminal's background, where a processor's print() could stop it.
+    signal.signal(signal.SIGTTOU, signal.SIG_IGN)
     os.set_inheritable(descriptor, False)
     for name in preload:
         pkgutil.resolve_name(name)
     gc.freeze()
+    # The crawl feeds every worker, so a core stands idle whenever it has to wait for one.
+    os.nice(5)
     with socket.socket(fileno=descriptor) as channel, channel.makefile("rb") as calls:
         try:
             channel.sendall(frame((None, None)))

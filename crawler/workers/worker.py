@@ -43,7 +43,8 @@ class Worker:
                 stdin=subprocess.DEVNULL,
                 stdout=2,  # A processor's print() must not end up in `-o -`.
                 pass_fds=[theirs.fileno()],
-                start_new_session=True,
+                # Not a session of its own, in which Linux would ignore its niceness.
+                process_group=0,
             )
         self._timeout, self._changed = timeout, changed
         self._serving: asyncio.Future[None] | None = None

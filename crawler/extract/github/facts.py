@@ -20,7 +20,7 @@ _LICENSE_WORD = re.compile(r"\s*\blicen[sc]es?\b(?: found)?", re.IGNORECASE)
 
 def read_facts(parts: Parts) -> Repository:
     frame, payload, _ = parts
-    metas = {meta.get("name"): meta.get("content") for meta in frame.iter("meta")}
+    metas = {meta.get("name", ""): meta.get("content", "") for meta in frame.iter("meta")}
     _require_home_page(metas, frame)
     repo, repo_id = _repo(metas.get(_DIMENSION + "nwo")), as_count(metas.get(_DIMENSION + "id"))
     if repo is None or repo_id is None:
