@@ -25,7 +25,7 @@ from crawler.workers.pool import CALLS_A_WORKER
 
 COMMIT_SECONDS = 0.2
 # While the workers have a backlog, requests go out this many together, which costs less CPU.
-SHORTEST_RUN = 16
+SHORTEST_RUN = 32
 
 
 class FrontierScheduler(BaseScheduler):

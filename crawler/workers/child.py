@@ -7,21 +7,15 @@ import pickle
 import pkgutil
 import signal
 import socket
-import struct
 import sys
 import threading
 import time
 from typing import Any
 
 from crawler.errors import CrawlerError
+from crawler.workers.frames import frame, read_frames
 
-LENGTH = struct.Struct("!Q")
 PR_SET_PDEATHSIG = 1
-
-
-def frame(message: Any) -> bytes:
-    payload = pickle.dumps(message, pickle.HIGHEST_PROTOCOL)
-    return LENGTH.pack(len(payload)) + payload
 
 
 def main(descriptor: int, parent: int, preload: list[str]) -> None:
@@ -40,8 +34,7 @@ def main(descriptor: int, parent: int, preload: list[str]) -> None:
     with socket.socket(fileno=descriptor) as channel, channel.makefile("rb") as calls:
         try:
             channel.sendall(frame((None, None)))
-            while header := calls.read(LENGTH.size):
-                function, args = pickle.loads(calls.read(*LENGTH.unpack(header)))
+            for function, args in read_frames(calls):
                 channel.sendall(_answer(function, args))
         except (OSError, EOFError, pickle.UnpicklingError):
             return  # The crawl has died.

@@ -8,13 +8,13 @@ from collections import deque
 from collections.abc import Callable, Sequence
 from typing import Any, TypeVar, cast
 
-from crawler.workers.child import frame
+from crawler.workers.frames import frame
 from crawler.workers.worker import Call, Worker
 
 T = TypeVar("T")
 
 # A worker gets its next calls early, so that it never waits for the busy main process.
-CALLS_A_WORKER = 16
+CALLS_A_WORKER = 32
 # But not behind a call that has taken this long, and may take far longer.
 SLOW_CALL_SECONDS = 0.1
 
@@ -75,4 +75,4 @@ class Pool:
     def close(self) -> None:
         self._is_closed = True
         for worker in self._workers:
-            worker.kill()
+            worker.close()

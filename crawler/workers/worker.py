@@ -2,7 +2,6 @@
 
 import asyncio
 import os
-import pickle
 import signal
 import socket
 import subprocess
@@ -11,12 +10,15 @@ import time
 from collections import deque
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 from crawler.errors import CrawlerError, ProcessingFailed
-from crawler.workers.child import LENGTH
+from crawler.workers.frames import take_frames
 
-BUFFER_BYTES = 1024 * 1024
+BUFFER_BYTES = 2 * 1024 * 1024
+# Answers are cheaper to take many at a time, so those of a worker with a backlog wait a little.
+BACKLOG_CALLS = 12
+LONGEST_LULL_SECONDS = 0.03
 NOT_STARTED = "A worker process did not start."
 
 
@@ -25,7 +27,7 @@ class Call(NamedTuple):
     answer: asyncio.Future[Any]
 
 
-class Worker:
+class Worker(asyncio.Protocol):
     """Answers calls in order. If it dies or hangs, only the call in hand has failed."""
 
     def __init__(self, preload: Sequence[str], timeout: float, changed: Callable[[], None]) -> None:
@@ -48,8 +50,10 @@ class Worker:
             )
         self._timeout, self._changed = timeout, changed
         self._serving: asyncio.Future[None] | None = None
-        self._writer: asyncio.StreamWriter | None = None
+        self._received = bytearray()
+        # Set once it has said that it is ready, or has gone.
         self._started = asyncio.Event()
+        self._has_greeted = False
         self.calls: deque[Call] = deque()
         # When it took up the first of `calls`.
         self.busy_since = 0.0
@@ -58,7 +62,7 @@ class Worker:
     async def ready(self) -> None:
         self._serving = self._serving or asyncio.ensure_future(self._serve())
         await self._started.wait()
-        if not self._writer:
+        if not self._has_greeted:
             raise CrawlerError(NOT_STARTED)
 
     def send(self, calls: list[Call]) -> None:
@@ -66,8 +70,8 @@ class Worker:
         if not self.calls:
             self.busy_since = time.monotonic()
         self.calls += calls
-        if self._writer:
-            self._writer.writelines(call.message for call in calls)
+        if self._has_greeted:
+            self._transport.writelines([call.message for call in calls])
 
     def take_back(self) -> list[Call]:
         """The calls that it went before it got to."""
@@ -75,53 +79,80 @@ class Worker:
         return [call for call in calls if not call.answer.done()]
 
     async def _serve(self) -> None:
-        reader, writer = await asyncio.open_connection(sock=self._socket, limit=BUFFER_BYTES)
-        watchdog = asyncio.ensure_future(self._watch())
-        try:
-            await _receive(reader)
-            self._writer, self.busy_since = writer, time.monotonic()
-            self._started.set()
-            writer.writelines(call.message for call in self.calls)
-            while True:
-                result, error = await _receive(reader)
-                if self.is_gone:
-                    return
-                self.busy_since = time.monotonic()
-                _settle(self.calls.popleft(), result, error)
-                self._changed()
-        except (EOFError, OSError):
-            self._give_up(f"its worker process died (exit status {self.kill()})")
-        finally:
-            watchdog.cancel()
-            writer.close()
-            self._started.set()
-
-    async def _watch(self) -> None:
+        if self.is_gone:
+            return
+        # A copy, since a transport closes its socket on an error, with answers still unread.
+        await asyncio.get_running_loop().create_connection(lambda: self, sock=self._socket.dup())
         await self._started.wait()
-        while not self.calls or time.monotonic() < self.busy_since + self._timeout:
+        while not self.is_gone:
+            if self.calls and time.monotonic() >= self.busy_since + self._timeout:
+                self._give_up(f"timed out after {self._timeout:g} s (PAGE_PROCESSOR_TIMEOUT)")
             await asyncio.sleep(min(self._timeout / 4, 0.5))
-        self.kill()
-        self._give_up(f"timed out after {self._timeout:g} s (PAGE_PROCESSOR_TIMEOUT)")
 
-    def _give_up(self, reason: str) -> None:
-        if self.calls:
-            _settle(self.calls[0], None, reason if self._writer else NOT_STARTED)
+    def connection_made(self, transport: asyncio.BaseTransport) -> None:
+        self._transport = cast(asyncio.Transport, transport)
+
+    def data_received(self, data: bytes) -> None:
+        since = self.busy_since
+        if self.is_gone or not (answered := self._take_in(data)):
+            return
+        self._changed()
+        if len(self.calls) >= BACKLOG_CALLS:
+            backlog_seconds = (self.busy_since - since) / answered * len(self.calls)
+            lull = min(backlog_seconds / 2, LONGEST_LULL_SECONDS)
+            self._transport.pause_reading()
+            asyncio.get_running_loop().call_later(lull, self._listen_again)
+
+    def _take_in(self, data: bytes) -> int:
+        """Returns how many calls were answered."""
+        self._received += data
+        if not (answers := take_frames(self._received)):
+            return 0
+        self.busy_since = time.monotonic()
+        if not self._has_greeted:
+            self._has_greeted = True
+            self._started.set()
+            self._transport.writelines([call.message for call in self.calls])
+            return 0
+        for result, error in answers:
+            _settle(self.calls.popleft(), result, error)
+        return len(answers)
+
+    def _listen_again(self) -> None:
+        if not self._transport.is_closing():
+            self._transport.resume_reading()
+
+    def connection_lost(self, error: Exception | None) -> None:
+        if not self.is_gone:
+            self._give_up(None)
+        self._started.set()
+
+    def _give_up(self, timeout: str | None) -> None:
+        """End it, and fail the call that it was really at."""
+        status = self._end_process()
+        unread = bytearray()
+        with suppress(OSError):
+            while self._has_greeted and (data := self._socket.recv(65536, socket.MSG_DONTWAIT)):
+                unread += data
+        self._socket.close()
+        # With answers unread, it was we who were slow.
+        was_innocent = self._take_in(bytes(unread)) and timeout
+        if self.calls and not was_innocent:
+            death = f"its worker process died (exit status {status})"
+            _settle(self.calls[0], None, timeout or death if self._has_greeted else NOT_STARTED)
         self._changed()
 
-    def kill(self) -> int:
-        """End the process, and any that it started. Returns its exit status."""
+    def close(self) -> None:
+        self._end_process()
+        self._socket.close()
+
+    def _end_process(self) -> int:
+        """And any that it started. Returns its exit status."""
         if not self.is_gone:
             self.is_gone = True
             with suppress(ProcessLookupError, PermissionError):
                 os.killpg(self._process.pid, signal.SIGKILL)
-        if not self._serving:
-            self._socket.close()
         return self._process.wait()
-
-
-async def _receive(reader: asyncio.StreamReader) -> Any:
-    (length,) = LENGTH.unpack(await reader.readexactly(LENGTH.size))
-    return pickle.loads(await reader.readexactly(length))
 
 
 def _settle(call: Call, result: Any, error: str | None) -> None:

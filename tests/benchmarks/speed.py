@@ -2,7 +2,6 @@
 
 import argparse
 import os
-import shutil
 import sys
 import tempfile
 import time
@@ -37,6 +36,13 @@ def disk_used(folder):
     return sum(path.stat().st_blocks * 512 for path in folder.rglob("*"))
 
 
+def empty_files(folder):
+    """Not deleted, since ext4 would then be slower to make the next program's files."""
+    for path in folder.rglob("*"):
+        if path.is_file():
+            os.truncate(path, 0)
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--pages", type=int, default=2000)
@@ -56,7 +62,7 @@ def main():
                 env = project.env | {"GITHUB_URL": github.url}
                 if name != "awesome-crawler":
                     del env["SCRAPY_SETTINGS_MODULE"]
-                (folder := Path(scratch, "run")).mkdir()
+                folder = Path(tempfile.mkdtemp(dir=scratch))
                 github.log.clear()
                 os.sync()
                 started = time.monotonic()
@@ -66,7 +72,7 @@ def main():
                 if name == "awesome-crawler":
                     assert len(Project(folder).export("repos")) == len(paths)
                 disks[name] = disk_used(folder)
-                shutil.rmtree(folder)
+                empty_files(folder)
     print(f"{len(paths):,} pages, median of {options.runs} runs")
     for name, runs in speeds.items():
         each = ", ".join(f"{speed:.0f}" for speed in runs)
