@@ -4,14 +4,16 @@ from isal import isal_zlib
 
 from crawler.errors import BrokenBody, LimitExceeded
 
-MAGIC = b"\x1f\x8b"
+
+def is_gzip(body: bytes) -> bool:
+    return body.startswith(b"\x1f\x8b")
 
 
 def inflate(body: bytes, limit: int) -> tuple[bytes, bool]:
     """The content, and whether `body` was one clean stream, fit to be stored as it is."""
     members: list[bytes] = []
     size = 0
-    while not members or body.startswith(MAGIC):
+    while not members or is_gzip(body):
         inflater = isal_zlib.decompressobj(wbits=31)
         try:
             members.append(inflater.decompress(body, limit and limit - size + 1))
@@ -19,7 +21,7 @@ def inflate(body: bytes, limit: int) -> tuple[bytes, bool]:
             raise BrokenBody("body can't be inflated") from error
         size += len(members[-1])
         if 0 < limit < size:
-            raise LimitExceeded("larger than DOWNLOAD_MAXSIZE")
+            raise LimitExceeded(f"more than {limit:,} bytes once inflated")
         if not inflater.eof:
             raise BrokenBody("body cut off")
         body = inflater.unused_data

@@ -1,5 +1,7 @@
 """Bounds on what an untrusted page can cost. Size, time and URL length are Scrapy settings."""
 
+TOO_LARGE = "larger than DOWNLOAD_MAXSIZE"
+
 MAX_LINKS_PER_PAGE = 100_000
 MAX_NESTING = 1_000
 MAX_REDIRECTS = 10

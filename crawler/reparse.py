@@ -31,8 +31,13 @@ class Reparsed:
 
 async def reparse(catalog: Database, raw: RawStore, reader: Reader) -> Reparsed:
     report, writer = Reparsed(), CatalogWriter(catalog, raw, "reparse", None)
+    readable: list[Result] = []
     for visits in _stored_pages(catalog):
-        results = await asyncio.gather(*(_read(visit, raw, reader) for visit in visits))
+        # The workers read one chunk while the one before is written.
+        results, _ = await asyncio.gather(
+            asyncio.gather(*(_read(visit, raw, reader) for visit in visits)),
+            asyncio.to_thread(writer.rewrite, readable),
+        )
         for visit, result in zip(visits, results, strict=True):
             if not result.content and visit.outcome != "skipped":
                 report.problems[visit.key] = str(result.reason)
@@ -40,7 +45,7 @@ async def reparse(catalog: Database, raw: RawStore, reader: Reader) -> Reparsed:
                 report.mended.append(visit.key)
         readable = [result for result in results if result.content]
         report.pages += len(readable)
-        writer.rewrite(readable)
+    writer.rewrite(readable)
     writer.sweep("reparse")
     return report
 
@@ -62,15 +67,18 @@ async def _read(visit: Visit, raw: RawStore, reader: Reader) -> Result:
     data = orjson.loads(visit.data or "{}")
     result = Result(visit.key, visit.kind, visit.depth, visit.found_on, data)
     try:
-        html = await asyncio.to_thread(raw.get, visit.html_sha256)
+        body, gzipped = await asyncio.to_thread(raw.get_as_stored, visit.html_sha256)
     except UnreadablePage as error:
         result.reason = str(error)
         return result
-    source = Source(visit.kind, visit.url, visit.depth, visit.fetched_at, html)
+    source = Source(visit.kind, visit.url, visit.depth, visit.fetched_at, body, gzipped)
     source.headers, source.data = visit.response_headers(), data
     source.github_url, source.hosts = origin_of(visit.url), frozenset({host_of(visit.url)})
     reading = await reader.read(source, keep_raw=False)
     record = reading.content.record
+    if reading.may_pass or reading.content.html_sha256 not in (None, visit.html_sha256):
+        result.reason = raw.damaged(visit.html_sha256)
+        return result
     if reading.outcome != "ok":
         result.reason = reading.reason
         return result

@@ -5,8 +5,9 @@ import re
 from scrapy import exceptions
 from scrapy.exceptions import IgnoreRequest
 
-from crawler.errors import BrokenBody, PrivateAddress
+from crawler.errors import BrokenBody, LimitExceeded, PrivateAddress
 from crawler.frontier.task import LIMITED, POSTPONED, TRANSIENT
+from crawler.limits import TOO_LARGE
 
 
 class Setback(IgnoreRequest):
@@ -64,8 +65,9 @@ CAUSES: dict[type[BaseException], str] = {
 def as_setback(error: BaseException) -> Setback:
     if isinstance(error, Setback):
         return error
-    if isinstance(error, exceptions.DownloadCancelledError) or "DOWNLOAD_MAXSIZE" in str(error):
-        return Setback("larger than DOWNLOAD_MAXSIZE")
+    too_large = exceptions.DownloadCancelledError | LimitExceeded
+    if isinstance(error, too_large) or "DOWNLOAD_MAXSIZE" in str(error):
+        return Setback(TOO_LARGE)
     if isinstance(error, IgnoreRequest | PrivateAddress):
         return Skipped(str(error) or "a middleware ignored it")
     if isinstance(error, BrokenBody):

@@ -21,6 +21,7 @@ from crawler.errors import BadUsage, ProcessingFailed
 from crawler.extensions.interruption import Interruption
 from crawler.extensions.workers import Workers
 from crawler.frontier.task import POSTPONED, TRANSIENT, Task
+from crawler.limits import TOO_LARGE
 from crawler.setbacks import Postponed, Transient, as_setback
 
 if TYPE_CHECKING:
@@ -71,7 +72,7 @@ class ApiSource:
     def _query_failed(self, failure: Failure) -> None:
         assert failure.value is not None
         setback = as_setback(failure.value)
-        if isinstance(setback, Transient) or "DOWNLOAD_MAXSIZE" in setback.reason:
+        if isinstance(setback, Transient) or setback.reason == TOO_LARGE:
             self._too_much(failure.request.meta["tasks"], setback.reason)  # type: ignore[attr-defined]
         else:
             self._spider.record_setback(failure)

@@ -1,9 +1,7 @@
 """Scrapy's `shell`, with our extractors at hand and no job or catalog touched."""
 
 import argparse
-import gzip
 import sys
-import zlib
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +9,8 @@ from scrapy.commands import shell
 from scrapy.http import HtmlResponse, Response
 
 from crawler.command import leave_jobs_alone, plain_errors
-from crawler.errors import BadUsage
+from crawler.errors import BadUsage, BrokenBody
+from crawler.inflate import inflate, is_gzip
 from crawler.origins import host_of
 
 HELP = """\
@@ -58,10 +57,10 @@ class Command(shell.Command):
 
 
 def _inflated(response: Response | None) -> Response | None:
-    if not response or not response.url.startswith("file:") or response.body[:2] != b"\x1f\x8b":
+    if not response or not response.url.startswith("file:") or not is_gzip(response.body):
         return response
     try:
-        body = gzip.decompress(response.body)
-    except (OSError, EOFError, zlib.error) as error:
+        body, _ = inflate(response.body, 0)
+    except BrokenBody as error:
         raise BadUsage(f"{response.url} is damaged: {error}") from error
     return HtmlResponse(response.url, body=body, request=response.request)

@@ -5,6 +5,7 @@ import logging
 import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from typing import Any, Self, TypeVar
 
 from scrapy import signals as scrapy_signals
@@ -110,6 +111,13 @@ class Job:
             return None
         self.outage = None
         return delivery
+
+    async def lease(self, order: Order) -> Delivery | None:
+        """A round that leaves the handover for the next."""
+        with suppress(StorageUnavailable):
+            if not self.outage:
+                return await self._in_thread(self._ledger.round, Handover(), order)
+        return None
 
     async def charge(self, row: Row) -> None:
         try:

@@ -1,28 +1,28 @@
 """Sitemaps: URL sets, indexes and plain text, gzipped or not."""
 
 import re
-import zlib
 from collections.abc import Iterator
-from gzip import GzipFile
-from io import BytesIO
 
 from lxml import etree
 
-from crawler.errors import LimitExceeded, UnreadablePage
+from crawler.errors import BrokenBody, LimitExceeded, UnreadablePage
 from crawler.extract.model import SitemapEntry
 from crawler.extract.web import decode_html, normalize_url
+from crawler.inflate import inflate, is_gzip
 from crawler.limits import MAX_LINKS_PER_PAGE
 from crawler.text import clean
 
-_GZIP_MAGIC = b"\x1f\x8b"
 # Sitemaps made by templates often leave "&" unescaped, and libxml2 would drop what follows it.
 _BARE_AMPERSAND = re.compile(r"<!\[CDATA\[.*?(?:]]>|\Z)|&(?!#?\w+;)", re.S)
 
 
 def read_sitemap(body: bytes, url: str, max_size: int) -> list[SitemapEntry]:
     """Return a sitemap's http(s) entries, each once. A `max_size` of 0 is no limit."""
-    if body.startswith(_GZIP_MAGIC):
-        body = _inflate(body, max_size)
+    if is_gzip(body):
+        try:
+            body, _ = inflate(body, max_size)
+        except BrokenBody as error:
+            raise UnreadablePage(f"a damaged gzip file: {error}") from None
     # Plug-ins often print a blank line before the XML declaration, which XML forbids.
     text = decode_html(body, None).strip()
     entries: dict[str, SitemapEntry] = {}
@@ -33,16 +33,6 @@ def read_sitemap(body: bytes, url: str, max_size: int) -> list[SitemapEntry]:
         if entry.url and (location := normalize_url(entry.url, url)):
             entries.setdefault(location, entry._replace(url=location))
     return list(entries.values())
-
-
-def _inflate(body: bytes, max_size: int) -> bytes:
-    try:
-        inflated = GzipFile(fileobj=BytesIO(body)).read(max_size + 1 if max_size else -1)
-    except (OSError, EOFError, zlib.error) as error:
-        raise UnreadablePage(f"a damaged gzip file: {error}") from None
-    if max_size and len(inflated) > max_size:
-        raise LimitExceeded(f"more than {max_size:,} bytes once inflated")
-    return inflated
 
 
 def _text_entries(text: str) -> Iterator[SitemapEntry]:

@@ -116,26 +116,28 @@ class Lanes:
                     del self.by_name[lane.name]
         return shed
 
-    def wants(self) -> dict[str, Want]:
+    def wants(self, ahead: float) -> dict[str, Want]:
+        """`ahead`: seconds of work to add, while a page with many links is committed."""
         wants = {}
         for lane in self.by_name.values():
-            if rows := self._shortfall(lane):
+            if rows := self._shortfall(lane, ahead):
                 # Breadth first: links still to come from this depth may outrank deeper rows.
                 starved = time.monotonic() - lane.last_dispatch > LEVEL_WAIT_SECONDS
-                deeper = not lane.waiting and (starved or not lane.out)
+                deeper = not ahead and not lane.waiting and (starved or not lane.out)
                 wants[lane.name] = Want(rows, None if deeper else lane.depth)
         return wants
 
     def running_low(self) -> bool:
         return any(lane.has_more and self._shortfall(lane) for lane in self.by_name.values())
 
-    def _shortfall(self, lane: Lane) -> int:
+    def _shortfall(self, lane: Lane, ahead: float = 0.0) -> int:
         """Hold about half a second of work, so that the queue's order stays nearly exact."""
         if len(self.reusable) > MAX_REUSABLE // 2:
             return 0
         most = max(8 * self._politeness.manners.concurrency, 32)
         gap = self._politeness.host(lane.origin).gap
-        requests = min(math.ceil(0.5 / max(gap, 0.001)), most, MAX_HELD // len(self.by_name))
+        due = math.ceil((0.5 + ahead) / max(gap, 0.001))
+        requests = min(due, MAX_REUSABLE if ahead else most, MAX_HELD // len(self.by_name))
         target = max(requests, 2) * self._batch_size(lane.name)
         target = max(min(target, MAX_REUSABLE), min(2 * lane.reused, MAX_REUSABLE))
         # Early, since a lease has to wait for its round's commit.

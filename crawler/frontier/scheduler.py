@@ -21,11 +21,10 @@ from crawler.frontier.flights import Flights
 from crawler.frontier.lanes import Lanes
 from crawler.frontier.ledger import Delivery, Order
 from crawler.frontier.task import FATAL_CRASHES
-from crawler.workers.pool import CALLS_A_WORKER
 
 COMMIT_SECONDS = 0.2
-# While the workers have a backlog, requests go out this many together, which costs less CPU.
-SHORTEST_RUN = 32
+# A round that commits this many links takes about a second, in which nothing is leased.
+LINKS_A_SECOND = 10_000
 
 
 class FrontierScheduler(BaseScheduler):
@@ -40,13 +39,11 @@ class FrontierScheduler(BaseScheduler):
         self._job, self._spider = job, job.spider
         self._politeness = extension(crawler, Politeness)
         self._pool = extension(crawler, Workers).pool
-        concurrency = crawler.settings.getint("CONCURRENT_REQUESTS") or 1024
+        self._concurrency = crawler.settings.getint("CONCURRENT_REQUESTS") or 1024
         self._lanes = Lanes(
-            self._politeness, self._spider.origin_of, self._spider.batch_size, concurrency
+            self._politeness, self._spider.origin_of, self._spider.batch_size, self._concurrency
         )
         self._flights = Flights(self._engine)
-        # Past this, pages are piling up before the worker processes, and downloads wait.
-        self._max_flights = concurrency + CALLS_A_WORKER * self._pool.size
         self._page_limit = crawler.settings.getint("CLOSESPIDER_PAGECOUNT") or 2**62
         self._finished = self._closing = self._is_in_a_run = False
         self._round_wanted = asyncio.Event()
@@ -95,9 +92,7 @@ class FrontierScheduler(BaseScheduler):
 
     def _due_request(self) -> Request | None:
         budget = self._page_limit - self._flights.pages - self._flights.pages_out
-        room = self._max_flights - len(self._flights.out)
-        least_room = 1 if self._is_in_a_run else SHORTEST_RUN
-        if budget <= 0 or room < least_room or not self._job.keeps_up():
+        if budget <= 0 or not self._workers_keep_up() or not self._job.keeps_up():
             return None
         tasks, wait = self._lanes.take(budget)
         if not tasks:
@@ -106,6 +101,11 @@ class FrontierScheduler(BaseScheduler):
         request = self._spider.request_for(tasks)
         self._flights.add(request, tasks, self._lanes.by_name[tasks[0].row.lane])
         return request
+
+    def _workers_keep_up(self) -> bool:
+        backlog, appetite = len(self._flights.out) - self._concurrency, self._pool.appetite()
+        # Once full, they work off half first. Requests cost less CPU many at a time.
+        return backlog < (appetite if self._is_in_a_run else appetite // 2)
 
     def _ask_for_round_if_due(self) -> None:
         if not self._round_wanted.is_set():
@@ -142,14 +142,13 @@ class FrontierScheduler(BaseScheduler):
         handover = self._job.handover
         handover.finished += self._flights.land()
         handover.untried += [task.row for task in self._lanes.shed()]
-        at_limit = self._at_page_limit()
-        held = [*self._lanes.held(), *(t for flight in self._flights.out for t in flight.tasks)]
-        order = Order(held={task.row.id for task in held})
-        if not at_limit and not any(task.is_suspect for task in held):
-            order.wants = self._lanes.wants()
-        down = self._politeness.outages.given_up()
-        order.outage_of = lambda lane: down.get(self._spider.origin_of(lane))
-
+        commit_seconds = sum(len(task.children) for task in handover.finished) / LINKS_A_SECOND
+        if commit_seconds > COMMIT_SECONDS:
+            order = self._order(ahead=commit_seconds)
+            order.held |= {task.row.id for task in handover.finished}
+            if delivery := await self._job.lease(order):
+                self._receive(delivery, order)
+        at_limit, order = self._at_page_limit(), self._order()
         delivery = await self._job.round(order)
         if not self._closing:
             self._round_wanted.clear()
@@ -166,6 +165,15 @@ class FrontierScheduler(BaseScheduler):
         elif at_limit:
             self._closing = True
             self._job.stop("closespider_pagecount")
+
+    def _order(self, ahead: float = 0.0) -> Order:
+        held = [*self._lanes.held(), *(t for flight in self._flights.out for t in flight.tasks)]
+        order = Order(held={task.row.id for task in held})
+        if not self._at_page_limit() and not any(task.is_suspect for task in held):
+            order.wants = self._lanes.wants(ahead)
+        down = self._politeness.outages.given_up()
+        order.outage_of = lambda lane: down.get(self._spider.origin_of(lane))
+        return order
 
     def _receive(self, delivery: Delivery, order: Order) -> None:
         for task in [task for task in delivery.tasks if task.row.crashes >= FATAL_CRASHES]:

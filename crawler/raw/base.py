@@ -1,12 +1,11 @@
 """What every raw-page store offers."""
 
-import gzip
-import zlib
 from abc import ABC, abstractmethod
 from collections.abc import Collection
 from typing import NamedTuple
 
-from crawler.errors import UnreadablePage
+from crawler.errors import BrokenBody, UnreadablePage
+from crawler.inflate import inflate
 
 
 class RawPage(NamedTuple):
@@ -19,14 +18,22 @@ class RawStore(ABC):
         self._gzipped = gzipped
 
     def get(self, sha256: str) -> bytes:
-        """A page's HTML, whichever way RAW_HTML_GZIP was set when it was stored."""
+        """A page's HTML."""
+        content, gzipped = self.get_as_stored(sha256)
+        try:
+            return inflate(content, 0)[0] if gzipped else content
+        except BrokenBody as error:
+            raise UnreadablePage(self.damaged(sha256)) from error
+
+    def get_as_stored(self, sha256: str) -> tuple[bytes, bool]:
+        """A page, and whether it is gzipped, as RAW_HTML_GZIP was set when it was stored."""
         for name in self._names(sha256):
             if (content := self._read(name)) is not None:
-                try:
-                    return gzip.decompress(content) if name.endswith(".gz") else content
-                except (OSError, EOFError, zlib.error) as error:
-                    raise UnreadablePage(f"raw page {name} is damaged") from error
+                return content, name.endswith(".gz")
         raise UnreadablePage(f"raw page {self._names(sha256)[0]} is missing")
+
+    def damaged(self, sha256: str) -> str:
+        return f"raw page {self._names(sha256)[0]} is damaged"
 
     def _names(self, sha256: str) -> tuple[str, str]:
         """The name that a page is written under, then the other that it may have."""
@@ -34,7 +41,7 @@ class RawStore(ABC):
         return (f"{plain}.gz", plain) if self._gzipped else (plain, f"{plain}.gz")
 
     def _content(self, page: RawPage) -> bytes:
-        return page.gzipped if self._gzipped else gzip.decompress(page.gzipped)
+        return page.gzipped if self._gzipped else inflate(page.gzipped, 0)[0]
 
     @abstractmethod
     def check(self) -> None:

@@ -33,6 +33,7 @@ class FolderStore(RawStore):
 
     def put(self, pages: Collection[RawPage]) -> None:
         with storage_errors(self._root):
+            make_folder(self._root)
             try:
                 if len(pages) >= MANY_PAGES and can_sync_at_once(self._root):
                     self._put_at_once(pages)

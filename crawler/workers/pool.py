@@ -17,6 +17,8 @@ T = TypeVar("T")
 CALLS_A_WORKER = 32
 # But not behind a call that has taken this long, and may take far longer.
 SLOW_CALL_SECONDS = 0.1
+BACKLOG_SECONDS = 0.4
+FEWEST_CALLS_A_WORKER = 8
 
 
 class Pool:
@@ -26,6 +28,7 @@ class Pool:
         self._timeout, self._preload = timeout, preload
         self._workers = [self._new_worker() for _ in range(self.size)]
         self._waiting: deque[Call] = deque()
+        self._answered_at: deque[float] = deque(maxlen=CALLS_A_WORKER * self.size)
         self._deal_is_due = self._is_closed = False
 
     def _new_worker(self) -> Worker:
@@ -39,7 +42,16 @@ class Pool:
         call = Call(frame((function, args)), asyncio.get_running_loop().create_future())
         self._waiting.append(call)
         self._deal_soon()
-        return cast(T, await call.answer)
+        try:
+            return cast(T, await call.answer)
+        finally:
+            self._answered_at.append(time.monotonic())
+
+    def appetite(self) -> int:
+        """How many calls to have waiting: few where they are slow, since a crash loses them."""
+        while self._answered_at and self._answered_at[0] < time.monotonic() - BACKLOG_SECONDS:
+            self._answered_at.popleft()
+        return max(len(self._answered_at), FEWEST_CALLS_A_WORKER * self.size)
 
     def _deal_soon(self) -> None:
         """Once a turn of the loop, so that a worker is woken once for many calls."""

@@ -13,7 +13,7 @@ from crawler.extract.sitemap import read_sitemap
 from crawler.extract.web import decode_html, normalize_url, read_web_page
 from crawler.inflate import inflate
 from crawler.keys import GITHUB, blob_url
-from crawler.limits import MAX_SITEMAP_BYTES
+from crawler.limits import MAX_SITEMAP_BYTES, TOO_LARGE
 from crawler.processors import Page, Result, run_processors
 from crawler.records import REPO_FIELDS
 from crawler.workers.messages import Reading, Source
@@ -27,8 +27,8 @@ def read(source: Source, keep_raw: bool) -> Reading:
     try:
         html, is_storable = _inflated(source)
     except (BrokenBody, LimitExceeded) as error:
-        reading.outcome, reading.reason = "failed", str(error)
         reading.may_pass = isinstance(error, BrokenBody)
+        reading.outcome, reading.reason = "failed", str(error) if reading.may_pass else TOO_LARGE
         return reading
     if source.kind != "sitemap":
         reading.content.html_sha256 = hashlib.sha256(html).hexdigest()
