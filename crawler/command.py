@@ -6,19 +6,13 @@ import sys
 from abc import abstractmethod
 from collections.abc import Iterator
 from contextlib import contextmanager
-from pathlib import Path
 
 from scrapy.commands import ScrapyCommand
 from scrapy.settings import Settings
 
 from crawler.errors import BadUsage, CrawlerError
+from crawler.printing.notices import notify
 from crawler.storage import Storage
-from crawler.text import clean
-
-
-def program() -> str:
-    """The name that the user runs us by, for hints."""
-    return "awesome-crawler" if Path(sys.argv[0]).name == "awesome-crawler" else "scrapy"
 
 
 @contextmanager
@@ -28,7 +22,7 @@ def plain_errors(command: ScrapyCommand) -> Iterator[None]:
         yield
     except CrawlerError as error:
         for line in f"Error: {error}".splitlines():
-            print(clean(line), file=sys.stderr)
+            notify(line)
         command.exitcode = error.exit_code
     except KeyboardInterrupt:
         command.exitcode = 130
@@ -56,7 +50,22 @@ class CatalogCommand(ScrapyCommand):
     def execute(self, storage: Storage, args: list[str], opts: argparse.Namespace) -> None: ...
 
 
-def leave_jobs_alone(settings: Settings | None) -> None:
-    """For commands that look at a page: no frontier, no catalog and no raw pages."""
-    assert settings is not None
-    settings.setdict({"FRONTIER_ENABLED": False, "JOBDIR": None}, priority="cmdline")
+class Jobless(ScrapyCommand):
+    """For Scrapy's commands that look at a page: no frontier, no catalog and no raw pages."""
+
+    settings: Settings
+
+    def process_options(self, args: list[str], opts: argparse.Namespace) -> None:
+        super().process_options(args, opts)
+        self.settings.setdict({"FRONTIER_ENABLED": False, "JOBDIR": None}, priority="cmdline")
+
+
+def refuse_arguments(args: list[str], command: str, hint: str = "") -> None:
+    if args:
+        raise BadUsage(f"{command} takes only options, but got {args[0]!r}. {hint}".strip())
+
+
+def add_output_option(parser: argparse.ArgumentParser, purpose: str, default: str | None) -> None:
+    """`-o` and `-O` are the same here, where Scrapy's `crawl` appends with the first."""
+    help_text = f"replace FILE{purpose} (default: {default or 'standard output'})"
+    parser.add_argument("-o", "-O", "--output", metavar="FILE", default=default, help=help_text)

@@ -1,7 +1,6 @@
 """What the commands that search and rank share."""
 
 import argparse
-import sys
 from collections.abc import Iterable
 from contextlib import AbstractContextManager
 from typing import TYPE_CHECKING, Any
@@ -9,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 from crawler.command import CatalogCommand
 from crawler.db import Database
 from crawler.errors import BadUsage
+from crawler.printing.notices import notify
 from crawler.storage import Storage
 from crawler.text import clean
 
@@ -16,10 +16,6 @@ if TYPE_CHECKING:
     from crawler.catalog.discovery.filters import Filters
 
 LARGEST_NUMBER = 10**12
-
-
-def notify(note: str) -> None:
-    print(clean(note), file=sys.stderr)
 
 
 def open_current(storage: Storage) -> AbstractContextManager[Database]:

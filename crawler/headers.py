@@ -9,7 +9,7 @@ from urllib.parse import quote
 
 from scrapy.http import Response
 
-from crawler.extract.web import normalize_url
+from crawler.extract.urls import normalize_url
 
 
 def redirect_target(response: Response) -> str | None:

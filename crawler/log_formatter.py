@@ -1,4 +1,4 @@
-"""Scrapy's lines for each page, without the items in them, and only when they would show."""
+"""Keeps what comes from pages out of the log: items, and control characters."""
 
 import logging
 from typing import Any, Self
@@ -11,6 +11,8 @@ from twisted.python.failure import Failure
 
 
 class BriefLogFormatter(LogFormatter):
+    """Builds the lines for each page only when they would show."""
+
     def __init__(self, debug: bool) -> None:
         self._debug = debug
 
@@ -28,3 +30,21 @@ class BriefLogFormatter(LogFormatter):
             "args": {"source": response},
         }
         return line if self._debug else None
+
+
+class Printable(logging.Formatter):
+    def __init__(self, inner: logging.Formatter) -> None:
+        super().__init__()
+        self._inner = inner
+
+    def format(self, record: logging.LogRecord) -> str:
+        record = logging.makeLogRecord(record.__dict__)
+        record.msg, record.args = _printable(record.getMessage()), None
+        if record.exc_info:
+            record.exc_text = _printable(self.formatException(record.exc_info))
+            record.exc_info = None
+        return self._inner.format(record)
+
+
+def _printable(text: str) -> str:
+    return "".join(char if char.isprintable() or char == "\n" else " " for char in text)

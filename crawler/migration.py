@@ -4,7 +4,7 @@ from contextlib import ExitStack
 
 from crawler.db import Database
 from crawler.errors import StorageError
-from crawler.frontier.workers import lock_job
+from crawler.frontier.membership import lock_job
 from crawler.storage import Storage
 
 # The search index and the ranks are built anew from these.

@@ -10,7 +10,7 @@ from typing import Any
 from scrapy.settings import BaseSettings
 
 from crawler.errors import BadUsage
-from crawler.extract.web import normalize_url
+from crawler.extract.urls import normalize_url
 from crawler.origins import hostname_of, origin_of
 from crawler.times import parse_duration
 
@@ -61,6 +61,10 @@ def base_url(settings: BaseSettings, name: str, *, path_allowed: bool = False) -
     if not url or re.search("[?#]", url) or (url != origin_of(url) and not path_allowed):
         raise BadUsage(f"{name}={settings[name]!r} must be a URL such as https://HOST[:PORT].")
     return url
+
+
+def hosts(settings: BaseSettings, name: str) -> list[str]:
+    return host_names(name, settings.getlist(name))
 
 
 def host_names(name: str, values: list[str]) -> list[str]:

@@ -62,6 +62,10 @@ CAUSES: dict[type[BaseException], str] = {
 }
 
 
+def is_transient(status: int) -> bool:
+    return status >= 500 or status == 408
+
+
 def as_setback(error: BaseException) -> Setback:
     if isinstance(error, Setback):
         return error

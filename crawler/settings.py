@@ -53,6 +53,7 @@ EXTENSIONS = {
     "crawler.extensions.politeness.Politeness": 40,
     "crawler.extensions.throttle.AdaptiveThrottle": 50,
     "crawler.extensions.interruption.Interruption": 60,
+    "crawler.extensions.layout.LayoutWatch": 65,
     "crawler.extensions.progress.Progress": 70,
     "crawler.extensions.indexing.Indexing": 75,
     "crawler.extensions.close_spider.CloseSpider": 80,

@@ -7,6 +7,7 @@ from scrapy.settings import Settings, default_settings
 from scrapy.utils.misc import walk_modules_iter
 
 from crawler import filters, records, settings
+from crawler.command import CatalogCommand
 from crawler.spiders.awesome_lists import AwesomeListsSpider
 from crawler.spiders.site import SiteSpider
 from tests.harness import ROOT
@@ -19,7 +20,7 @@ COMMANDS = {
     if hasattr(module, "Command")
 }
 WIRING = re.compile(
-    r".*(_MODULES?|_MIDDLEWARES|_PIPELINES|_HANDLERS)|EXTENSIONS.*|SCHEDULER|DOWNLOADER"
+    r".*(_MODULES?|_MIDDLEWARES(_BASE)?|_PIPELINES|_HANDLERS)|EXTENSIONS.*|SCHEDULER|DOWNLOADER"
 )
 
 
@@ -33,7 +34,7 @@ def parser_of(kind):
 @pytest.mark.parametrize("name", COMMANDS)
 def test_every_command_and_option_of_ours_is_documented(name):
     assert re.search(rf"(scrapy |`){name}\b", DOCS)
-    if COMMANDS[name].__base__.__module__.startswith("crawler"):
+    if issubclass(COMMANDS[name], CatalogCommand):
         own_help = parser_of(COMMANDS[name]).format_help().partition("Global Options")[0]
         own_help = own_help.partition("\n\n")[2]  # less the usage line, which has Scrapy's too
         assert [option for option in re.findall(r"--[a-z-]+", own_help) if option not in DOCS] == []

@@ -4,7 +4,7 @@ from datetime import date
 import pytest
 
 from crawler import filters
-from crawler.filter_chain import FilterChain
+from crawler.scope.filter_chain import FilterChain
 
 SITE = "https://a.example"
 YEAR = date.today().year

@@ -3,7 +3,8 @@ from datetime import date
 import pytest
 
 from crawler.errors import ProcessingFailed
-from crawler.processors import Page, Result, json_ld, run_processors
+from crawler.processors import Page, Result, json_ld
+from crawler.workers.processing import run_processors
 
 SITE = "https://a.example"
 RECIPE = '{"@type": "Recipe"}'

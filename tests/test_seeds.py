@@ -3,7 +3,7 @@ import re
 import pytest
 
 from crawler.errors import BadUsage
-from crawler.extract.web import normalize_url
+from crawler.extract.urls import normalize_url
 from crawler.seeds import read_seeds
 
 BOTH = ["ann/acorn", "bo/jar"]

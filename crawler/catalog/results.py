@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import orjson
 
 from crawler.extract.model import Link
+from crawler.keys import GITHUB
 
 
 class Lead(NamedTuple):
@@ -67,3 +68,18 @@ class Result:
     content: Content | None = None
     # A renamed repository's OWNER/NAME.
     new_name: str | None = None
+
+
+def moved(result: Result, new_name: str, stamp: str) -> Result:
+    """The result for a repository's old name, where no redirect told of the new one."""
+    url = f"{GITHUB}/{new_name}"
+    return Result(
+        result.key,
+        result.kind,
+        result.depth,
+        result.found_on,
+        outcome="moved",
+        reason=f"renamed to {new_name}",
+        content=Content(url, stamp, leads=[Lead(url, step=0)]),
+        new_name=new_name,
+    )

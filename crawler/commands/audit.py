@@ -2,7 +2,8 @@
 
 import argparse
 
-from crawler.discovery_command import DiscoveryCommand, notify, open_current, print_json
+from crawler.discovery_command import DiscoveryCommand, open_current, print_json
+from crawler.printing.notices import notify
 from crawler.storage import Storage
 
 

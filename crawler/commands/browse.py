@@ -3,7 +3,7 @@
 import argparse
 from pathlib import Path
 
-from crawler.command import CatalogCommand
+from crawler.command import CatalogCommand, refuse_arguments
 from crawler.discovery_command import open_current, whole_number
 from crawler.errors import BadUsage
 from crawler.extras import needs_extra
@@ -24,8 +24,7 @@ class Command(CatalogCommand):
         )
 
     def execute(self, storage: Storage, args: list[str], opts: argparse.Namespace) -> None:
-        if args:
-            raise BadUsage("browse takes only options.")
+        refuse_arguments(args, "browse")
         if storage.database_url:
             raise BadUsage("browse needs a SQLite catalog; Datasette can't read PostgreSQL.")
         port = whole_number(opts.port, "--port", 0, 65535)

@@ -10,8 +10,8 @@ from scrapy.commands import crawl
 from scrapy.crawler import Crawler
 
 from crawler.command import plain_errors
-from crawler.console import log_to_file
 from crawler.errors import BadUsage, CrawlerError
+from crawler.printing.notices import log_to_file
 
 
 class Command(crawl.Command):

@@ -2,9 +2,9 @@
 
 import argparse
 
-from crawler.command import CatalogCommand
-from crawler.discovery_command import notify
+from crawler.command import CatalogCommand, add_output_option
 from crawler.errors import BadUsage
+from crawler.printing.notices import notify
 from crawler.storage import Storage
 
 
@@ -17,13 +17,7 @@ class Command(CatalogCommand):
 
     def add_options(self, parser: argparse.ArgumentParser) -> None:
         super().add_options(parser)
-        parser.add_argument(
-            "-o",
-            "-O",
-            "--output",
-            metavar="FILE",
-            help="replace FILE, in the format of its suffix (default: standard output)",
-        )
+        add_output_option(parser, ", in the format of its suffix", None)
 
     def execute(self, storage: Storage, args: list[str], opts: argparse.Namespace) -> None:
         from crawler.catalog.export import export

@@ -1,13 +1,9 @@
 """Scrapy's `fetch`, kept away from jobs and the catalog."""
 
-import argparse
-
 from scrapy.commands import fetch
 
-from crawler.command import leave_jobs_alone
+from crawler.command import Jobless
 
 
-class Command(fetch.Command):
-    def process_options(self, args: list[str], opts: argparse.Namespace) -> None:
-        super().process_options(args, opts)
-        leave_jobs_alone(self.settings)
+class Command(Jobless, fetch.Command):
+    pass

@@ -2,7 +2,7 @@
 
 import argparse
 
-from crawler.command import CatalogCommand
+from crawler.command import CatalogCommand, refuse_arguments
 from crawler.errors import BadUsage
 from crawler.storage import Storage
 
@@ -17,7 +17,8 @@ class Command(CatalogCommand):
     def execute(self, storage: Storage, args: list[str], opts: argparse.Namespace) -> None:
         from crawler.migration import migrate
 
-        if args or not storage.database_url:
-            raise BadUsage("migrate takes no arguments, and needs -s DATABASE_URL=postgresql://...")
+        refuse_arguments(args, "migrate")
+        if not storage.database_url:
+            raise BadUsage("migrate needs -s DATABASE_URL=postgresql://...")
         jobs = migrate(Storage(storage.data_dir), storage)
         print(f"Copied the catalog and {jobs:,} job(s). {storage.data_dir} is unchanged.")

@@ -4,15 +4,13 @@ import argparse
 
 from scrapy.commands import parse
 
-from crawler.command import leave_jobs_alone
+from crawler.command import Jobless
 from crawler.origins import host_of
 
 
-class Command(parse.Command):
+class Command(Jobless, parse.Command):
     def process_options(self, args: list[str], opts: argparse.Namespace) -> None:
         super().process_options(args, opts)
-        leave_jobs_alone(self.settings)
-        assert self.settings is not None
         if args and not opts.spider:
             on_github = host_of(args[0]) in ("github.com", host_of(self.settings["GITHUB_URL"]))
             opts.spider = "awesome_lists" if on_github else "site"

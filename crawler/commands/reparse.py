@@ -2,14 +2,13 @@
 
 import argparse
 import asyncio
-import sys
 from contextlib import closing
 from itertools import islice
 
-from crawler.command import CatalogCommand
-from crawler.errors import BadUsage, CrawlerError
+from crawler.command import CatalogCommand, refuse_arguments
+from crawler.errors import CrawlerError
+from crawler.printing.notices import notify
 from crawler.storage import Storage
-from crawler.text import clean
 
 
 class Command(CatalogCommand):
@@ -19,13 +18,12 @@ class Command(CatalogCommand):
     def execute(self, storage: Storage, args: list[str], opts: argparse.Namespace) -> None:
         from crawler import options
         from crawler.catalog import derived
-        from crawler.frontier.passes import mark_mended
+        from crawler.frontier.repairs import mark_mended
         from crawler.raw import open_raw_store
         from crawler.reparse import reparse
         from crawler.workers.reader import Reader
 
-        if args:
-            raise BadUsage(f"reparse takes no arguments, but got {args[0]!r}.")
+        refuse_arguments(args, "reparse")
         options.check_settings(self.settings)
         raw = open_raw_store(self.settings)
         with storage.existing_catalog() as catalog, asyncio.Runner() as runner:
@@ -40,7 +38,7 @@ class Command(CatalogCommand):
             f"Read {report.pages:,} pages again; {len(report.mended):,} of them had failed before."
         )
         for key, problem in islice(report.problems.items(), 10):
-            print(clean(f"{key}: {problem}"), file=sys.stderr)
+            notify(f"{key}: {problem}")
         if report.problems:
             raise CrawlerError(
                 f"{len(report.problems):,} pages could not be read. Their records are unchanged."

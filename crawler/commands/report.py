@@ -2,9 +2,9 @@
 
 import argparse
 
-from crawler.command import CatalogCommand
-from crawler.discovery_command import notify, open_current
-from crawler.errors import BadUsage
+from crawler.command import CatalogCommand, add_output_option, refuse_arguments
+from crawler.discovery_command import open_current
+from crawler.printing.notices import notify
 from crawler.storage import Storage
 
 
@@ -17,21 +17,13 @@ class Command(CatalogCommand):
 
     def add_options(self, parser: argparse.ArgumentParser) -> None:
         super().add_options(parser)
-        parser.add_argument(
-            "-o",
-            "-O",
-            "--output",
-            metavar="FILE",
-            default="report.html",
-            help="replace FILE (default: report.html)",
-        )
+        add_output_option(parser, "", "report.html")
 
     def execute(self, storage: Storage, args: list[str], opts: argparse.Namespace) -> None:
         from crawler.catalog.export.target import Target
         from crawler.catalog.report import render_report
 
-        if args:
-            raise BadUsage("report takes only options. Name its file with -o FILE.")
+        refuse_arguments(args, "report", "Name its file with -o FILE.")
         target = Target(opts.output)
         target.suffix_among((".html", ".htm"))
         with open_current(storage) as db, target.open() as out:

@@ -2,8 +2,7 @@
 
 import argparse
 
-from crawler.command import CatalogCommand
-from crawler.errors import BadUsage
+from crawler.command import CatalogCommand, refuse_arguments
 from crawler.storage import Storage
 
 
@@ -12,10 +11,9 @@ class Command(CatalogCommand):
         return "Queue every failed URL again, for its crawl's next run"
 
     def execute(self, storage: Storage, args: list[str], opts: argparse.Namespace) -> None:
-        from crawler.frontier.passes import requeue_failed
+        from crawler.frontier.repairs import requeue_failed
 
-        if args:
-            raise BadUsage(f"retry takes no arguments, but got {args[0]!r}.")
+        refuse_arguments(args, "retry")
         total = 0
         with storage.existing_catalog() as catalog:
             for location, frontier in storage.frontiers(catalog):

@@ -8,7 +8,7 @@ from typing import Any
 from scrapy.commands import shell
 from scrapy.http import HtmlResponse, Response
 
-from crawler.command import leave_jobs_alone, plain_errors
+from crawler.command import Jobless, plain_errors
 from crawler.errors import BadUsage, BrokenBody
 from crawler.inflate import inflate, is_gzip
 from crawler.origins import host_of
@@ -21,11 +21,9 @@ HELP = """\
 [s]   repo_name(url) the repository that a URL names"""
 
 
-class Command(shell.Command):
+class Command(Jobless, shell.Command):
     def process_options(self, args: list[str], opts: argparse.Namespace) -> None:
         super().process_options(args, opts)
-        leave_jobs_alone(self.settings)
-        assert self.settings is not None
         self.settings.set("FEEDS", {}, priority="cmdline")
 
     def run(self, args: list[str], opts: argparse.Namespace) -> None:
@@ -45,7 +43,6 @@ class Command(shell.Command):
         from crawler.extract.names import repo_name
         from crawler.extract.web import read_web_page
 
-        assert self.settings is not None
         hosts = {host_of(self.settings["GITHUB_URL"])}
         response = vars["response"] = _inflated(vars.get("response"))
         body, url = (response.body, response.url) if response else (b"", "")

@@ -2,13 +2,16 @@
 
 import argparse
 import json
+from collections.abc import Iterator
+from typing import Any, NamedTuple
 
-from crawler.command import CatalogCommand
-from crawler.errors import BadUsage
-from crawler.frontier.tally import CHANGES, OUTCOMES, tally
-from crawler.frontier.workers import has_workers
+from crawler.command import CatalogCommand, refuse_arguments
+from crawler.db import Database
+from crawler.discovery_command import print_json
+from crawler.frontier.membership import has_workers
+from crawler.frontier.tally import CHANGES, OUTCOMES, Tally, tally
+from crawler.printing.summary import describe
 from crawler.storage import Storage
-from crawler.summary import describe
 from crawler.text import clean
 from crawler.times import iso
 
@@ -20,6 +23,14 @@ TOTALS = {
 }
 
 
+class JobStatus(NamedTuple):
+    location: str
+    spider: str
+    seeds: str
+    state: str
+    tally: Tally
+
+
 class Command(CatalogCommand):
     def short_desc(self) -> str:
         return "Show how far each job has come, and what the catalog holds"
@@ -29,35 +40,42 @@ class Command(CatalogCommand):
         parser.add_argument("--json", action="store_true", help="print JSON Lines, a job a line")
 
     def execute(self, storage: Storage, args: list[str], opts: argparse.Namespace) -> None:
-        if args:
-            raise BadUsage(f"status takes no arguments, but got {args[0]!r}.")
+        refuse_arguments(args, "status")
         with storage.existing_catalog() as catalog:
             totals = {
                 name: catalog.value(f"SELECT count(*) FROM {rows}") for name, rows in TOTALS.items()
             }
-            if not opts.json:
-                print(
-                    "Catalog: " + ", ".join(f"{count:,} {name}" for name, count in totals.items())
-                )
-            for location, frontier in storage.frontiers(catalog):
-                with frontier:
-                    standing = tally(frontier, catalog)
-                    running = has_workers(frontier)
-                if not standing:
-                    continue
-                job = catalog.row("SELECT spider, arguments FROM jobs WHERE location = ?", location)
-                assert job
-                arguments = json.loads(job[1])
-                state = "finished" if standing.finished else "running" if running else "paused"
-                if opts.json:
-                    record = {"job": location, "spider": job[0], "state": state}
-                    record |= {"started_at": iso(standing.started_at), "catalog": totals}
-                    record |= {name: standing.outcomes[name] for name in OUTCOMES}
-                    record["changes"] = {name: standing.changes[name] for name in CHANGES}
-                    print(json.dumps(record))
-                    continue
-                more = arguments["seed_count"] - len(arguments["seeds"])
-                seeds = ", ".join(arguments["seeds"]) + (f" and {more:,} more" if more else "")
-                print(f"\n{location}: {state}, pass begun {iso(standing.started_at)}")
-                for line in (f"Seeds: {seeds}", *describe(standing)):
-                    print(f"  {clean(line)}")
+            jobs = list(_jobs(storage, catalog))
+        if opts.json:
+            print_json(_record(job, totals) for job in jobs)
+            return
+        print("Catalog: " + ", ".join(f"{count:,} {name}" for name, count in totals.items()))
+        for job in jobs:
+            print(f"\n{job.location}: {job.state}, pass begun {iso(job.tally.started_at)}")
+            for line in (f"Seeds: {job.seeds}", *describe(job.tally)):
+                print(f"  {clean(line)}")
+
+
+def _jobs(storage: Storage, catalog: Database) -> Iterator[JobStatus]:
+    for location, frontier in storage.frontiers(catalog):
+        with frontier:
+            standing, running = tally(frontier, catalog), has_workers(frontier)
+        job = catalog.row("SELECT spider, arguments FROM jobs WHERE location = ?", location)
+        if standing and job:
+            arguments = json.loads(job[1])
+            more = arguments["seed_count"] - len(arguments["seeds"])
+            seeds = ", ".join(arguments["seeds"]) + (f" and {more:,} more" if more else "")
+            state = "finished" if standing.finished else "running" if running else "paused"
+            yield JobStatus(location, job[0], seeds, state, standing)
+
+
+def _record(job: JobStatus, totals: dict[str, int]) -> dict[str, Any]:
+    return {
+        "job": job.location,
+        "spider": job.spider,
+        "state": job.state,
+        "started_at": iso(job.tally.started_at),
+        "catalog": totals,
+        **{name: job.tally.outcomes[name] for name in OUTCOMES},
+        "changes": {name: job.tally.changes[name] for name in CHANGES},
+    }

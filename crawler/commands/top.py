@@ -2,9 +2,9 @@
 
 import argparse
 
-from crawler.command import program
+from crawler.command import refuse_arguments
 from crawler.discovery_command import RankingCommand, open_current
-from crawler.errors import BadUsage
+from crawler.printing.notices import program
 from crawler.storage import Storage
 
 
@@ -25,8 +25,7 @@ class Command(RankingCommand):
     def execute(self, storage: Storage, args: list[str], opts: argparse.Namespace) -> None:
         from crawler.catalog.discovery.top import novel, top
 
-        if args:
-            raise BadUsage(f"top takes only options. For words, use: {program()} search WORDS")
+        refuse_arguments(args, "top", f"For words, use: {program()} search WORDS")
         rank, kind = novel if opts.novel else top, "list" if opts.lists else "project"
         filters, limit = self.filters(opts), self.limit(opts)
         with open_current(storage) as db:

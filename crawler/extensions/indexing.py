@@ -8,11 +8,10 @@ from typing import Self
 
 from scrapy import signals
 from scrapy.crawler import Crawler
-from scrapy.exceptions import NotConfigured
 
 from crawler.catalog import derived
 from crawler.errors import CrawlerError
-from crawler.extensions.job import has_job
+from crawler.extensions.job import require_job
 from crawler.storage import Storage
 from crawler.workers.pool import Pool
 
@@ -28,8 +27,7 @@ class Indexing:
 
     @classmethod
     def from_crawler(cls, crawler: Crawler) -> Self:
-        if not has_job(crawler):
-            raise NotConfigured
+        require_job(crawler)
         indexing = cls(Storage.from_settings(crawler.settings))
         crawler.signals.connect(indexing.opened, signals.spider_opened)
         crawler.signals.connect(indexing.closed, signals.spider_closed)

@@ -18,8 +18,9 @@ from crawler import options, signals
 from crawler.components import turn_off_replaced
 from crawler.errors import CrawlerError, StorageUnavailable
 from crawler.frontier import tally
-from crawler.frontier.ledger import Delivery, Handover, Ledger, Order
+from crawler.frontier.ledger import Ledger
 from crawler.frontier.passes import JobSpec
+from crawler.frontier.rounds import Delivery, Handover, Order
 from crawler.frontier.rows import Row
 from crawler.frontier.task import RetryPolicy
 from crawler.items import Record
@@ -28,15 +29,12 @@ from crawler.scope.addresses import AddressGuard
 from crawler.setbacks import Postponed
 from crawler.spiders.base import FrontierSpider
 from crawler.storage import Storage
-from crawler.workers.messages import Reading, Source
 
 T = TypeVar("T")
 logger = logging.getLogger(__name__)
 
 # Downloads wait when this many finished pages have yet to be committed.
 MAX_UNCOMMITTED = 256
-# This many unreadable repositories in a row mean that GitHub's layout has changed.
-MAX_UNREADABLE_RUN = 5
 
 
 def has_job(crawler: Crawler) -> bool:
@@ -45,13 +43,16 @@ def has_job(crawler: Crawler) -> bool:
     return enabled and isinstance(crawler.spider, FrontierSpider)
 
 
+def require_job(crawler: Crawler) -> None:
+    if not has_job(crawler):
+        raise NotConfigured
+
+
 class Job:
     def __init__(self, crawler: Crawler, spider: FrontierSpider) -> None:
         settings = crawler.settings
         self._crawler, self.spider = crawler, spider
-        allowed = options.host_names(
-            "ALLOWED_PRIVATE_HOSTS", settings.getlist("ALLOWED_PRIVATE_HOSTS")
-        )
+        allowed = options.hosts(settings, "ALLOWED_PRIVATE_HOSTS")
         self.guard = AddressGuard([*allowed, *spider.scope.named_hosts()])
         self._patience = options.duration(settings, "OUTAGE_TIMEOUT")
         self.storage = Storage.from_settings(settings)
@@ -78,17 +79,14 @@ class Job:
         self.outage: tuple[str, float] | None = None
         self.error: CrawlerError | None = None
         self.tally: tally.Tally | None = None
-        self._unreadable_run = 0
         self._stopping: asyncio.Future[None] | None = None
         crawler.signals.send_catch_log(signals.job_opened, seed_lanes=self._ledger.seed_lanes())
-        crawler.signals.connect(self._watch_layout, signals.page_read)
         crawler.signals.connect(self._callback_failed, scrapy_signals.spider_error)
         crawler.signals.connect(self._pipeline_failed, scrapy_signals.item_error)
 
     @classmethod
     def from_crawler(cls, crawler: Crawler) -> Self:
-        if not has_job(crawler):
-            raise NotConfigured
+        require_job(crawler)
         assert isinstance(crawler.spider, FrontierSpider)
         turn_off_replaced(crawler.settings)
         return cls(crawler, crawler.spider)
@@ -157,18 +155,6 @@ class Job:
 
     async def _in_thread(self, function: Callable[..., T], *args: Any) -> T:
         return await asyncio.get_running_loop().run_in_executor(self._thread, function, *args)
-
-    def _watch_layout(self, source: Source, reading: Reading) -> None:
-        if source.kind == "repo" and (reading.unreadable or reading.outcome == "ok"):
-            self._unreadable_run = self._unreadable_run + 1 if reading.unreadable else 0
-        if self._unreadable_run >= MAX_UNREADABLE_RUN:
-            self.fail(
-                CrawlerError(
-                    f"{MAX_UNREADABLE_RUN} pages in a row were unreadable, so GitHub's layout may "
-                    f"have changed ({source.url}: {reading.reason}).\n"
-                    "Their raw pages are kept, for `reparse` to read with a mended extractor."
-                )
-            )
 
     def _callback_failed(self, failure: Failure, response: Response | Failure) -> None:
         request = getattr(response, "request", None)

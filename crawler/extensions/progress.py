@@ -8,19 +8,18 @@ from typing import Self
 
 from scrapy import signals
 from scrapy.crawler import Crawler
-from scrapy.exceptions import NotConfigured
 from scrapy.utils.asyncio import create_looping_call
 from scrapy.utils.log import get_scrapy_root_handler
 
-from crawler.command import program
 from crawler.components import extension
-from crawler.console import Printable, say
-from crawler.extensions.job import Job, has_job
+from crawler.extensions.job import Job, require_job
 from crawler.extensions.politeness import Politeness
-from crawler.frontier.ledger import Sample
-from crawler.live import LiveDisplay
+from crawler.frontier.rounds import Sample
+from crawler.log_formatter import Printable
 from crawler.politeness.hosts import Host
-from crawler.summary import describe
+from crawler.printing.live import LiveDisplay
+from crawler.printing.notices import program, say
+from crawler.printing.summary import closing_lines
 from crawler.times import local_time, spoken_duration
 
 TICK_SECONDS = 0.25
@@ -45,8 +44,7 @@ class Progress:
 
     @classmethod
     def from_crawler(cls, crawler: Crawler) -> Self:
-        if not has_job(crawler):
-            raise NotConfigured
+        require_job(crawler)
         return cls(crawler)
 
     def _say(self, line: str) -> None:
@@ -119,20 +117,7 @@ class Progress:
             self._ticker.stop()
         if self._live:
             self._live.close()
-        tally, name = self._job.tally, program()
-        elapsed = spoken_duration(time.monotonic() - self._started)
-        if self._job.error or not tally:
-            return
-        limit = f" at {reason.upper()}" if reason.startswith("closespider_") else ""
-        self._say(
-            f"Finished in {elapsed}." if tally.finished else f"Paused{limit} after {elapsed}."
-        )
-        for line in describe(tally):
-            self._say(line)
-        if not tally.finished:
-            self._say("Run the same command again to continue.")
-        elif tally.outcomes["failed"]:
-            self._say(f"`{name} export outcomes` says what failed; `{name} retry` queues it again.")
-        step = "export pages -o pages.csv" if self._job.spider.name == "site" else "top"
-        data_dir = self._settings["DATA_DIR"]
-        self._say(f"Next: {name} {step}" + (f" -s DATA_DIR={data_dir}" * (data_dir != "data")))
+        if self._job.tally and not self._job.error:
+            seconds, spider = time.monotonic() - self._started, self._job.spider.name
+            for line in closing_lines(self._job.tally, reason, seconds, spider, self._settings):
+                self._say(line)

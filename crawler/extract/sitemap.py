@@ -6,8 +6,9 @@ from collections.abc import Iterator
 from lxml import etree
 
 from crawler.errors import BrokenBody, LimitExceeded, UnreadablePage
+from crawler.extract.encoding import decode_html
 from crawler.extract.model import SitemapEntry
-from crawler.extract.web import decode_html, normalize_url
+from crawler.extract.urls import normalize_url
 from crawler.inflate import inflate, is_gzip
 from crawler.limits import MAX_LINKS_PER_PAGE
 from crawler.text import clean

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
-from crawler.frontier.ledger import Delivery, Want
+from crawler.frontier.rounds import Delivery, Want
 from crawler.frontier.task import Task
 
 if TYPE_CHECKING:

@@ -5,71 +5,26 @@ more. A crash at any point leaves rows leased, and doing those again changes not
 """
 
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from contextlib import ExitStack
-from dataclasses import dataclass, field
 from itertools import islice
 from secrets import token_hex
-from typing import NamedTuple
 
 from crawler.catalog.visits import read_visits
 from crawler.catalog.writer import CatalogWriter
 from crawler.errors import StorageUnavailable
 from crawler.frontier import passes, tally
-from crawler.frontier.passes import Ending, JobSpec
+from crawler.frontier.ending import Ending, conclude
+from crawler.frontier.membership import Membership, lock_job
+from crawler.frontier.passes import JobSpec
 from crawler.frontier.queue import Queue
-from crawler.frontier.rows import NewRow, Row
+from crawler.frontier.rounds import Delivery, Handover, Order, Sample
+from crawler.frontier.rows import NewRow
 from crawler.frontier.task import RetryPolicy, Task
-from crawler.frontier.workers import Membership, lock_job
 from crawler.raw import RawStore
 from crawler.storage import Storage
 
 LANES_A_ROUND = 64
-
-
-class Want(NamedTuple):
-    rows: int
-    max_depth: int | None
-
-
-class Sample(NamedTuple):
-    host: str | None
-    latency: float | None
-    delay: float | None
-    pause: str | None
-
-
-@dataclass
-class Handover:
-    """What the scheduler has for the ledger. Kept until a round has committed it."""
-
-    finished: list[Task] = field(default_factory=list)
-    untried: list[Row] = field(default_factory=list)
-    # Found by no page, such as the sitemaps that robots.txt names.
-    found: list[NewRow] = field(default_factory=list)
-    samples: list[Sample] = field(default_factory=list)
-
-    def extend(self, other: "Handover") -> None:
-        self.finished += other.finished
-        self.untried += other.untried
-        self.found += other.found
-        self.samples += other.samples
-
-
-@dataclass
-class Order:
-    wants: dict[str, Want] = field(default_factory=dict)
-    # The ids of the rows that the scheduler still has.
-    held: set[int] = field(default_factory=set)
-    outage_of: Callable[[str], str | None] = lambda lane: None
-
-
-@dataclass
-class Delivery:
-    tasks: list[Task] = field(default_factory=list)
-    lanes: list[str] = field(default_factory=list)
-    empty_lanes: list[str] = field(default_factory=list)
-    ending: Ending | None = None
 
 
 class Ledger:
@@ -122,9 +77,7 @@ class Ledger:
             return Delivery(ending=Ending())
         delivery = self._lease(order)
         if not order.held and not delivery.tasks:
-            delivery.ending = passes.conclude(
-                self.queue, self.catalog, self.current.id, order.outage_of
-            )
+            delivery.ending = conclude(self.queue, self.catalog, self.current.id, order.outage_of)
         self._count(force=delivery.ending is not None)
         return delivery
 

@@ -19,7 +19,7 @@ from crawler.extensions.politeness import Politeness
 from crawler.extensions.workers import Workers
 from crawler.frontier.flights import Flights
 from crawler.frontier.lanes import Lanes
-from crawler.frontier.ledger import Delivery, Order
+from crawler.frontier.rounds import Delivery, Order
 from crawler.frontier.task import FATAL_CRASHES
 
 COMMIT_SECONDS = 0.2

@@ -3,9 +3,8 @@
 from dataclasses import dataclass, field
 from typing import Any
 
-from crawler.catalog.results import Content, Result
+from crawler.catalog.results import Content, Result, moved
 from crawler.catalog.visits import Visit
-from crawler.catalog.writer import moved
 from crawler.frontier.queue import SUSPECT_CRASHES
 from crawler.frontier.rows import Ack, NewRow, Row
 from crawler.raw import RawPage

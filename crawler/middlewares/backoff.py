@@ -11,7 +11,7 @@ from crawler import signals
 from crawler.components import extension
 from crawler.extensions.politeness import Politeness
 from crawler.headers import retry_after
-from crawler.setbacks import Limited, Transient, as_setback
+from crawler.setbacks import Limited, Transient, as_setback, is_transient
 from crawler.signals import Health
 
 # Both, in a small page: a README or a post that quotes one must not stop a crawl.
@@ -45,7 +45,7 @@ class BackoffMiddleware:
             self._report(request, Health.LIMITED)
             if "tasks" in request.meta or request.meta.get("dont_obey_robotstxt"):
                 raise Limited(f"rate limited ({reason})", response.status)
-        elif response.status >= 500 or response.status == 408:
+        elif is_transient(response.status):
             self._report(request, Health.BAD)
         else:
             self._report(request, Health.GOOD if response.status < 300 else Health.NEUTRAL)

@@ -7,7 +7,7 @@ from scrapy.crawler import Crawler
 from scrapy.exceptions import StopDownload
 from scrapy.http import Headers, HtmlResponse, Response
 
-from crawler.setbacks import Gone, Setback, Skipped, Transient
+from crawler.setbacks import Gone, Setback, Skipped, Transient, is_transient
 
 GONE = (404, 410, 451)
 HTML = ("text/html", "application/xhtml+xml")
@@ -33,7 +33,7 @@ class StatusMiddleware:
         status = response.status
         if status in GONE:
             raise Gone(f"HTTP {status}", status)
-        if status >= 500 or status == 408:
+        if is_transient(status):
             raise Transient(f"HTTP {status}", status)
         if status >= 400 or status < 200:
             raise Setback(f"HTTP {status}", status)

@@ -1,1 +1,4 @@
-"""Results as tables for people. Text from pages is never read as markup or as an escape code."""
+"""What people read: results, progress and summaries.
+
+Text from pages is never read as markup or as an escape code.
+"""

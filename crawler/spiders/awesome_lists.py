@@ -46,7 +46,7 @@ class AwesomeListsSpider(FrontierSpider):
         self.api = ApiSource(self) if source == "api" else None
         self.scope = GitHubScope(
             [self.github_url, *([self.api.url] if self.api else [])],
-            options.host_names("BLOCKED_DOMAINS", settings.getlist("BLOCKED_DOMAINS")),
+            options.hosts(settings, "BLOCKED_DOMAINS"),
             settings.getint("URLLENGTH_LIMIT"),
         )
         self.seed_urls = read_seeds(
@@ -93,11 +93,18 @@ class AwesomeListsSpider(FrontierSpider):
         assert content.record
         source = content.record["repo"]
         links = [
-            {"source": source, **link._asdict(), "first_seen": content.fetched_at}
+            {
+                "source": source,
+                "target": link.target,
+                "url": link.url,
+                "kind": link.kind,
+                "title": link.title,
+                "description": link.description,
+                "section": link.section,
+                "first_seen": content.fetched_at,
+            }
             for link in content.links or ()
         ]
-        for link in links:
-            del link["repeats"]
         return RepoItem(content.record, links=links)
 
     def leads_of(self, task: Task, content: Content) -> list[Lead]:

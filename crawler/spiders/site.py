@@ -8,11 +8,11 @@ from scrapy import Request
 from crawler import options, signals
 from crawler.catalog.results import Content, Lead
 from crawler.errors import BadUsage
-from crawler.extract.web import normalize_url
-from crawler.filter_chain import FilterChain
+from crawler.extract.urls import normalize_url
 from crawler.frontier.task import Task
 from crawler.items import PageItem
 from crawler.limits import MAX_SITEMAP_BYTES
+from crawler.scope.filter_chain import FilterChain
 from crawler.scope.site import SiteScope
 from crawler.seeds import read_seeds
 from crawler.spiders.base import FrontierSpider
@@ -37,7 +37,7 @@ class SiteSpider(FrontierSpider):
             self.seed_urls,
             domains,
             FilterChain(filters, include, exclude),
-            options.host_names("BLOCKED_DOMAINS", settings.getlist("BLOCKED_DOMAINS")),
+            options.hosts(settings, "BLOCKED_DOMAINS"),
             settings.getint("URLLENGTH_LIMIT"),
         )
         self.job_arguments = {"domains": domains, "include": include, "exclude": exclude}

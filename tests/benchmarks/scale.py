@@ -64,7 +64,7 @@ def long_crawl(folder):
 
 
 def big_list(folder):
-    for entries in (0, 3000, 30_000):
+    for entries in (0, 3000, 6000, 30_000):
         with GitHub(made_up=True) as github:
             others = [f"other/project-{number}" for number in range(300)]
             github.add(SEED, listing(*others[:100], "big/awesome", *others[100:]))

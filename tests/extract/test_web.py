@@ -4,7 +4,9 @@ from hypothesis import strategies as st
 from w3lib.url import safe_url_string
 
 from crawler.errors import LimitExceeded
-from crawler.extract.web import decode_html, normalize_url, read_web_page
+from crawler.extract.encoding import decode_html
+from crawler.extract.urls import normalize_url
+from crawler.extract.web import read_web_page
 from crawler.limits import MAX_LINKS_PER_PAGE, MAX_NESTING, MAX_TEXT_CHARS
 from crawler.text import clean
 

@@ -2,9 +2,9 @@ import random
 
 import pytest
 
+from crawler.frontier.membership import Membership
 from crawler.frontier.queue import Queue
 from crawler.frontier.rows import Ack, NewRow
-from crawler.frontier.workers import Membership
 from crawler.storage import Storage
 
 

@@ -1,11 +1,11 @@
 import pytest
 
 from crawler.catalog.results import Lead
-from crawler.filter_chain import FilterChain
 from crawler.frontier.rows import Row
 from crawler.scope import ADS_AND_SOCIAL
 from crawler.scope.addresses import is_private
 from crawler.scope.base import BLOCKED
+from crawler.scope.filter_chain import FilterChain
 from crawler.scope.site import OFFSITE, SiteScope
 
 SEED = "http://blog.example/"

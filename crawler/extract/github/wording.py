@@ -15,7 +15,7 @@ _LETTER = re.compile(r"[^\W\d_]")
 _MARKS = re.compile(f"[{LINK}-{CODE_END}]")
 # Between a title and its separator there may be tags, counts and more links.
 _AFTER_TITLE = re.compile(
-    rf"(?:[\s,、/&+*){CODE_END}]|and (?={LINK})|{_BRACKETED}|{_A_LINK}"
+    rf"(?:[\s,、/&+*)\]】）{CODE_END}]|and (?={LINK})|{_BRACKETED}|{_A_LINK}"
     rf"|{CODE}[^{CODE_END}]*{CODE_END})*+{_SEPARATOR}"
 )
 _NAME_END = re.compile(rf"\s[-–—―|]+(?:\s|$)|:(?:\s|$)|[：—]|\s?[(\[（](?={LINK})")

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from crawler.errors import BadUsage
-from crawler.extract.web import normalize_url
+from crawler.extract.urls import normalize_url
 from crawler.filters import Filter, Reject
 from crawler.text import clean
 

@@ -1,8 +1,8 @@
 import pytest
 
 from crawler.errors import BadUsage
-from crawler.filter_chain import FilterChain
 from crawler.filters import drop_fragment, skip_assets
+from crawler.scope.filter_chain import FilterChain
 
 URL = "https://a.example/a"
 

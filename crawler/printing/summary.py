@@ -1,10 +1,37 @@
 """A pass in a few lines, for the end of a crawl and for `status`."""
 
+import shlex
 from collections import Counter
+from collections.abc import Iterator
 
 from crawler.frontier.tally import CHANGES, OUTCOMES, Tally
+from crawler.printing.notices import program
+from crawler.storage import Settings
+from crawler.times import spoken_duration
 
 SHOWN_REASONS = 12
+
+
+def closing_lines(
+    tally: Tally, reason: str, seconds: float, spider: str, settings: Settings
+) -> Iterator[str]:
+    name, elapsed = program(), spoken_duration(seconds)
+    limit = f" at {reason.upper()}" if reason.startswith("closespider_") else ""
+    yield f"Finished in {elapsed}." if tally.finished else f"Paused{limit} after {elapsed}."
+    yield from describe(tally)
+    if not tally.finished:
+        yield "Run the same command again to continue."
+    elif tally.outcomes["failed"]:
+        yield f"`{name} export outcomes` says what failed; `{name} retry` queues it again."
+    step = "export pages -o pages.csv" if spider == "site" else "top"
+    yield f"Next: {name} {step}{_where(settings)}"
+
+
+def _where(settings: Settings) -> str:
+    if settings.get("DATABASE_URL"):
+        return ", with the same DATABASE_URL"
+    data_dir = str(settings.get("DATA_DIR"))
+    return "" if data_dir == "data" else f" -s {shlex.quote(f'DATA_DIR={data_dir}')}"
 
 
 def describe(tally: Tally) -> list[str]:

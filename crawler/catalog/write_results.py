@@ -1,0 +1,73 @@
+"""Send each result to the tables that it bears on."""
+
+from collections.abc import Sequence
+
+from crawler.catalog.batch import Batch
+from crawler.catalog.results import Result, moved
+from crawler.catalog.visits import read_visits, updated_visit, write_visits
+from crawler.catalog.write_links import LinkPage, write_links
+from crawler.catalog.write_pages import write_page_gone, write_page_moved, write_pages
+from crawler.catalog.write_repos import write_gone, write_rename, write_repos
+from crawler.keys import split_sub_page_key
+
+
+def write_results(batch: Batch, results: Sequence[Result]) -> None:
+    recorded = [result for result in results if result.content and result.content.record]
+    write_pages(batch, [result for result in recorded if result.kind == "page"])
+    former_keys = write_repos(batch, [result for result in recorded if result.kind == "repo"])
+    answered = {result.key for result in results if result.outcome}
+    results = [
+        *results,
+        *(
+            moved(Result(key, "repo", visit.depth), former_keys[key], batch.stamp)
+            for key, visit in read_visits(batch.db, former_keys.keys() - answered).items()
+        ),
+    ]
+    _write_link_pages(batch, results)
+    for result in results:
+        if result.new_name:
+            write_rename(batch, result.key, result.new_name)
+        elif (result.kind, result.outcome) == ("repo", "gone"):
+            write_gone(batch, result.key)
+        elif (result.kind, result.outcome) == ("page", "gone"):
+            write_page_gone(batch, result)
+        elif (result.kind, result.outcome) == ("page", "moved"):
+            write_page_moved(batch, result)
+    _write_visits(batch, results)
+
+
+def _write_link_pages(batch: Batch, results: Sequence[Result]) -> None:
+    homes, sub_pages = [], []
+    for result in results:
+        content = result.content
+        if not content or content.links is None:
+            continue
+        if record := content.record:
+            whole = not record["readme_truncated"]
+            homes.append(LinkPage(record["id"], record["repo"], "", content.links, whole))
+        elif result.kind == "sub_page" and (data := result.data):
+            path = "" if data.get("is_readme") else split_sub_page_key(result.key)[1]
+            sub_pages.append(LinkPage(data["list_id"], data["list"], path, content.links))
+            if not path:
+                batch.db.execute(
+                    "UPDATE repos SET readme_truncated = 0 WHERE id = ?", data["list_id"]
+                )
+    write_links(batch, homes + sub_pages)
+
+
+def _write_visits(batch: Batch, results: Sequence[Result]) -> None:
+    visits = read_visits(batch.db, {result.key for result in results})
+    for result in results:
+        old = visits.get(result.key)
+        new = visits[result.key] = updated_visit(old, result, batch.now)
+        if old:
+            batch.replace_page(old.html_sha256, new.html_sha256)
+            if new.depth < old.depth:
+                table = "repos" if new.kind == "repo" else "pages"
+                batch.db.execute(
+                    f"UPDATE {table} SET depth = ? WHERE key = ? AND depth > ?",
+                    new.depth,
+                    new.key,
+                    new.depth,
+                )
+    write_visits(batch.db, visits.values())
