@@ -1,3 +1,5 @@
+import gzip
+import re
 import time
 
 from tests.harness import add_list, listing
@@ -112,12 +114,19 @@ def test_reparse_rebuilds_the_records_with_no_request(any_project, github):
     assert not github.log
 
 
-def test_reparse_reports_a_missing_page_and_keeps_its_record(project, github):
-    add_list(github, LIST, "bo/jar")
+def test_reparse_reports_a_missing_or_damaged_page_and_keeps_its_record(project, github):
+    add_list(github, LIST, "a/missing", "a/cut", "a/altered")
     project.use(github).crawl(LIST)
     before = project.repos()
-    next(project.data.rglob(f"{before['bo/jar']['html_sha256']}*")).unlink()
-    assert "bo/jar: raw page" in project.run("reparse", code=1).err
+    missing, cut, altered = (
+        next(project.data.rglob(f"{before[name]['html_sha256']}*"))
+        for name in ("a/missing", "a/cut", "a/altered")
+    )
+    missing.unlink()
+    cut.write_bytes(cut.read_bytes()[:-20])
+    altered.write_bytes(gzip.compress(gzip.decompress(altered.read_bytes()) + b" "))
+    problems = re.findall(r"(\S+): raw page \S+ is (\w+)", project.run("reparse", code=1).err)
+    assert dict(problems) == {"a/missing": "missing", "a/cut": "damaged", "a/altered": "damaged"}
     assert project.repos() == before
 
 

@@ -72,6 +72,14 @@ LAYOUTS = {
             ("a/kea", "kea", "Clever.", ""),
         ],
     ),
+    "a title in brackets": (
+        "- [[tit](GH/a/tit)] - Small.\n- 【[kea](GH/a/kea)】：Clever.",
+        [("a/tit", "tit", "Small.", ""), ("a/kea", "kea", "Clever.", "")],
+    ),
+    "a line of its own after prose": (
+        "Unlike [tit](GH/a/tit) - these are large:<br>[emu](GH/a/emu) - Runs.",
+        [("a/tit",), ("a/emu", "emu", "Runs.", "")],
+    ),
     "badges after the link": (
         "* [rook](GH/a/rook) [[rook](https://p.example)] - Caws. [![ci](c.svg)](GH/a/rook/actions)",
         [("a/rook", "rook", "Caws.", "")],

@@ -1,0 +1,42 @@
+"""What users add to a Scrapy project works with our downloader too."""
+
+import json
+
+from tests.standin import html
+
+EXTENSION = """
+from scrapy import signals
+
+class Listener:
+    @classmethod
+    def from_crawler(cls, crawler):
+        listener = cls()
+        listener.receivers = [hear(crawler, name) for name in SIGNALS]
+        return listener
+
+def hear(crawler, name):
+    def receiver(request, spider):
+        if "robots" not in request.url:
+            print(name)
+    crawler.signals.connect(receiver, getattr(signals, name))
+    return receiver
+"""
+SIGNALS = ["request_reached_downloader", "response_downloaded", "request_left_downloader"]
+
+
+def test_the_downloaders_signals_are_sent(project, server):
+    server.pages["/"] = html()
+    (project.folder / "mine.py").write_text(f"SIGNALS = {SIGNALS}\n{EXTENSION}")
+    (project.folder / "my_settings.py").write_text(
+        "from crawler.settings import *\nEXTENSIONS = EXTENSIONS | "
+        + json.dumps({"mine.Listener": 0})
+    )
+    project.env["SCRAPY_SETTINGS_MODULE"] = "my_settings"
+    assert project.crawl_site(server.url).out.split() == SIGNALS
+
+
+def test_cookies_can_be_turned_on(project, server):
+    # No cookie is set, since Scrapy would download the public suffix list to judge it.
+    server.pages["/"] = html()
+    log = project.crawl_site(server.url, COOKIES_ENABLED=True, LOG_LEVEL="INFO").err
+    assert "CookiesMiddleware" in log.partition("Enabled downloader middlewares")[2]
