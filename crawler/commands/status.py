@@ -52,7 +52,7 @@ class Command(CatalogCommand):
         print("Catalog: " + ", ".join(f"{count:,} {name}" for name, count in totals.items()))
         for job in jobs:
             print(f"\n{job.location}: {job.state}, pass begun {iso(job.tally.started_at)}")
-            for line in (f"Seeds: {job.seeds}", *describe(job.tally)):
+            for line in (f"Seeds: {job.seeds}", *describe(job.tally, job.spider)):
                 print(f"  {clean(line)}")
 
 

@@ -18,7 +18,7 @@ def closing_lines(
     name, elapsed = program(), spoken_duration(seconds)
     limit = f" at {reason.upper()}" if reason.startswith("closespider_") else ""
     yield f"Finished in {elapsed}." if tally.finished else f"Paused{limit} after {elapsed}."
-    yield from describe(tally)
+    yield from describe(tally, spider)
     if not tally.finished:
         yield "Run the same command again to continue."
     elif tally.outcomes["failed"]:
@@ -34,10 +34,12 @@ def _where(settings: Settings) -> str:
     return "" if data_dir == "data" else f" -s {shlex.quote(f'DATA_DIR={data_dir}')}"
 
 
-def describe(tally: Tally) -> list[str]:
+def describe(tally: Tally, spider: str) -> list[str]:
     counts = [f"{tally.outcomes[name]:,} {name}" for name in OUTCOMES if tally.outcomes[name]]
     lines = [f"URLs: {', '.join(counts) or 'none'}"]
-    if tally.is_refresh or any(tally.changes[name] for name in ("added", "removed", "lost")):
+    if spider == "site":
+        lines += [f"Changes: {lost:,} lost"] if (lost := tally.changes["lost"]) else []
+    elif tally.is_refresh or any(tally.changes[name] for name in ("added", "removed", "lost")):
         lines.append(
             "Changes: {:,} entries added, {:,} removed; {:,} renamed, {:,} lost".format(
                 *(tally.changes[name] for name in CHANGES)

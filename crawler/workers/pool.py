@@ -17,6 +17,7 @@ T = TypeVar("T")
 CALLS_A_WORKER = 32
 # But not behind a call that has taken this long, and may take far longer.
 SLOW_CALL_SECONDS = 0.1
+# Callers should have about this much work waiting, and at least this many calls.
 BACKLOG_SECONDS = 0.4
 FEWEST_CALLS_A_WORKER = 8
 

@@ -1,21 +1,15 @@
-"""One worker process, as its pool sees it."""
+"""One worker's calls and answers, as its pool sees them."""
 
 import asyncio
-import os
-import signal
-import socket
-import subprocess
-import sys
 import time
 from collections import deque
 from collections.abc import Callable, Sequence
-from contextlib import suppress
 from typing import Any, NamedTuple, cast
 
 from crawler.errors import CrawlerError, ProcessingFailed
 from crawler.workers.frames import take_frames
+from crawler.workers.process import Process
 
-BUFFER_BYTES = 2 * 1024 * 1024
 # Answers are cheaper to take many at a time, so those of a worker with a backlog wait a little.
 BACKLOG_CALLS = 12
 LONGEST_LULL_SECONDS = 0.03
@@ -32,22 +26,7 @@ class Worker(asyncio.Protocol):
 
     def __init__(self, preload: Sequence[str], timeout: float, changed: Callable[[], None]) -> None:
         """`changed` is called when it has answered, and when it has gone."""
-        self._socket, theirs = socket.socketpair()
-        self._socket.setsockopt(socket.SOL_SOCKET, socket.SO_SNDBUF, BUFFER_BYTES)
-        # Our own import path is handed on, since under scrapyd the code is in an egg.
-        program = (
-            f"import sys; sys.path[:] = {sys.path!r}; from crawler.workers.child import main;"
-            f"main({theirs.fileno()}, {os.getpid()}, {list(preload)!r})"
-        )
-        with theirs:
-            self._process = subprocess.Popen(
-                [sys.executable, "-c", program],
-                stdin=subprocess.DEVNULL,
-                stdout=2,  # A processor's print() must not end up in `-o -`.
-                pass_fds=[theirs.fileno()],
-                # Not a session of its own, in which Linux would ignore its niceness.
-                process_group=0,
-            )
+        self._process = Process(preload)
         self._timeout, self._changed = timeout, changed
         self._serving: asyncio.Future[None] | None = None
         self._received = bytearray()
@@ -82,7 +61,8 @@ class Worker(asyncio.Protocol):
         if self.is_gone:
             return
         # A copy, since a transport closes its socket on an error, with answers still unread.
-        await asyncio.get_running_loop().create_connection(lambda: self, sock=self._socket.dup())
+        channel = self._process.socket.dup()
+        await asyncio.get_running_loop().create_connection(lambda: self, sock=channel)
         await self._started.wait()
         while not self.is_gone:
             if self.calls and time.monotonic() >= self.busy_since + self._timeout:
@@ -125,34 +105,29 @@ class Worker(asyncio.Protocol):
     def connection_lost(self, error: Exception | None) -> None:
         if not self.is_gone:
             self._give_up(None)
-        self._started.set()
 
     def _give_up(self, timeout: str | None) -> None:
         """End it, and fail the call that it was really at."""
-        status = self._end_process()
-        unread = bytearray()
-        with suppress(OSError):
-            while self._has_greeted and (data := self._socket.recv(65536, socket.MSG_DONTWAIT)):
-                unread += data
-        self._socket.close()
-        # With answers unread, it was we who were slow.
-        was_innocent = self._take_in(bytes(unread)) and timeout
-        if self.calls and not was_innocent:
-            death = f"its worker process died (exit status {status})"
-            _settle(self.calls[0], None, timeout or death if self._has_greeted else NOT_STARTED)
+        status, unread = self._end()
+        if not self._has_greeted:
+            reason = NOT_STARTED
+        elif self._take_in(unread) and timeout:
+            # It had answered, so it was we who were slow.
+            reason = None
+        else:
+            reason = timeout or f"its worker process died (exit status {status})"
+        if self.calls and reason:
+            _settle(self.calls[0], None, reason)
         self._changed()
 
     def close(self) -> None:
-        self._end_process()
-        self._socket.close()
-
-    def _end_process(self) -> int:
-        """And any that it started. Returns its exit status."""
         if not self.is_gone:
-            self.is_gone = True
-            with suppress(ProcessLookupError, PermissionError):
-                os.killpg(self._process.pid, signal.SIGKILL)
-        return self._process.wait()
+            self._end()
+
+    def _end(self) -> tuple[int, bytes]:
+        self.is_gone = True
+        self._started.set()
+        return self._process.end()
 
 
 def _settle(call: Call, result: Any, error: str | None) -> None:

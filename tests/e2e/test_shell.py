@@ -23,8 +23,9 @@ def test_shell_fetch_and_parse_touch_no_job_or_catalog(project, github):
             == f"('{LIST}', 'About bo/jar.', 'Tools')\n"
         )
     assert "About cy/moss" in project.run("fetch", url).out
-    parsed = project.run("parse", "--nocolour", "--pipelines", url).out
-    assert "'target': 'bo/jar'" in parsed and f"<GET {github.url}/cy/moss>" in parsed
+    parsed = project.run("parse", "--nocolour", "--pipelines", url)
+    assert "'target': 'bo/jar'" in parsed.out and f"<GET {github.url}/cy/moss>" in parsed.out
+    assert parsed.err == ""
     assert "'title': " in project.run("parse", "--nocolour", "--spider=site", url).out
     assert stored(project) == before
     assert "/bo/jar" not in github.paths()
