@@ -6,6 +6,7 @@ import resource
 import tempfile
 import time
 from pathlib import Path
+from statistics import median
 
 from crawler.frontier.queue import Queue
 from crawler.frontier.rows import NewRow
@@ -63,33 +64,47 @@ def long_crawl(folder):
     print(f"ms a page, by each 2,000: {', '.join(f'{cost:.1f}' for cost in costs)}; {peak:.0f} MB")
 
 
+def crawl_past_a_list(folder, entries):
+    """Returns the CPU seconds, the longest gap, and the longest response that the throttle saw."""
+    with GitHub(made_up=True) as github:
+        others = [f"other/project-{number}" for number in range(200)]
+        github.add(SEED, listing(*others[:20], "big/awesome", *others[20:]))
+        big = github.add("big/awesome", "PLACEHOLDER")
+        # Past the stand-in's renderer, which cuts a README as GitHub does.
+        items = "".join(
+            f"<li><a href='https://github.com/o{n}/p{n}'>p{n}</a> - Does job {n}.</li>"
+            for n in range(entries)
+        )
+        page = pages.home_page(big).replace("PLACEHOLDER", f"<ul>{items}</ul>")
+        github.pages["/big/awesome"] = Reply(page, gzip=True)
+        github.pages["/big/awesome/blob/main/README.md"] = Reply(status=404)
+        project = Project(Path(tempfile.mkdtemp(dir=folder))).use(github)
+        settings = {"DEPTH_LIMIT": 1, "DOWNLOAD_DELAY": 0.05, "ADAPTIVE_THROTTLE_ENABLED": True}
+        cpu = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
+        measured(project, *CRAWL, seeds=SEED, **settings)
+        cpu = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - cpu
+    with project.storage().catalog() as catalog:
+        assert catalog.value("SELECT count(*) FROM links") == entries + len(others) + 1
+        return cpu, max(gaps(github.log[5:])), catalog.value("SELECT max(latency) FROM samples")
+
+
 def big_list(folder):
-    for entries in (0, 3000, 6000, 30_000):
-        with GitHub(made_up=True) as github:
-            others = [f"other/project-{number}" for number in range(300)]
-            github.add(SEED, listing(*others[:100], "big/awesome", *others[100:]))
-            big = github.add("big/awesome", "PLACEHOLDER")
-            # Past the stand-in's renderer, which cuts a README as GitHub does.
-            items = "".join(
-                f"<li><a href='https://github.com/o{n}/p{n}'>p{n}</a> - Does job {n}.</li>"
-                for n in range(entries)
-            )
-            page = pages.home_page(big).replace("PLACEHOLDER", f"<ul>{items}</ul>")
-            github.pages["/big/awesome"] = Reply(page, gzip=True)
-            github.pages["/big/awesome/blob/main/README.md"] = Reply(status=404)
-            project = Project(folder / str(entries)).use(github)
-            settings = {"DEPTH_LIMIT": 1, "DOWNLOAD_DELAY": 0.05, "ADAPTIVE_THROTTLE_ENABLED": True}
-            cpu = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
-            measured(project, *CRAWL, seeds=SEED, **settings)
-            cpu = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - cpu
-            with project.storage().catalog() as catalog:
-                assert catalog.value("SELECT count(*) FROM links") == entries + len(others) + 1
-                latency, delay = catalog.row("SELECT max(latency), max(delay) FROM samples")
-            print(
-                f"A list of {entries:,}: {cpu:.1f} s of CPU in all; longest gap "
-                f"{max(gaps(github.log[5:])):.2f} s; the throttle saw at most "
-                f"{1000 * latency:.0f} ms and set at most {1000 * delay:.0f} ms"
-            )
+    sizes = (0, 3000, 6000, 30_000)
+    runs = [{size: crawl_past_a_list(folder, size) for size in sizes} for _ in range(3)]
+    for size in sizes:
+        cpu, gap, latency = zip(*(run[size] for run in runs), strict=True)
+        print(
+            f"A list of {size:,}: {median(cpu):.1f} s of CPU in all (median); longest gap "
+            f"{max(gap):.2f} s; the throttle saw at most {1000 * max(latency):.0f} ms"
+        )
+
+
+def reparse(folder):
+    with GitHub() as github:
+        count = len(real_size.fill(github, 2000))
+        measured(project := Project(folder).use(github), *CRAWL, seeds=SEED)
+    began, _ = measured(project, "reparse")
+    print(f"reparse: {count / (time.monotonic() - began):.0f} pages/s")
 
 
 def slow_pages(folder):
@@ -104,7 +119,8 @@ def slow_pages(folder):
 
 
 def main():
-    parts = {part.__name__: part for part in (long_queue, long_crawl, big_list, slow_pages)}
+    everything = (long_queue, long_crawl, big_list, slow_pages, reparse)
+    parts = {part.__name__: part for part in everything}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", choices=parts)
     only = parser.parse_args().only
