@@ -6,9 +6,11 @@ import subprocess
 import sys
 
 from scrapy.core import engine
+from scrapy.core.downloader import Downloader
 from scrapy.core.downloader.handlers import http11
 from twisted.web.client import Agent, HTTPConnectionPool
 
+from crawler.downloader import UnpacedDownloader
 from tests.harness import ROOT
 
 
@@ -29,6 +31,13 @@ def test_the_connection_pool():
     assert "(parsedURI.scheme, parsedURI.host, parsedURI.port)" in inspect.getsource(Agent.request)
     assert "key += (self._endpointFactory._bindAddress,)" in inspect.getsource(http11)
     assert 'key=(b"http-proxy"' in inspect.getsource(http11)
+
+
+def test_the_downloader_sends_the_signals_that_scrapys_does():
+    def sent_by(kind):
+        return set(re.findall(r"signals\.(re\w+)", inspect.getsource(kind)))
+
+    assert sent_by(UnpacedDownloader) == sent_by(Downloader) != set()
 
 
 def test_no_other_module_reaches_into_them():
