@@ -1,6 +1,7 @@
 """Scrapy's downloader and HTTP handler, fitted to our pacing and limits."""
 
 from functools import partial
+from typing import TypeVar
 
 from scrapy import Request, Spider, signals
 from scrapy.core.downloader import Downloader
@@ -15,19 +16,20 @@ from crawler.components import extension
 from crawler.extensions.interruption import Interruption
 from crawler.extensions.job import Job
 
+T = TypeVar("T")
+
 
 class UnpacedDownloader(Downloader):
     """Has no slots or queues, since a request has waited for its turn in the middlewares."""
 
     def fetch(self, request: Request, spider: Spider | None = None) -> Deferred[Response | Request]:
-        self.active.add(request)
-        return deferred_from_coro(self._through_middlewares(request))
-
-    async def _through_middlewares(self, request: Request) -> Response | Request:
-        try:
-            return await self.middleware.download_async(self._send, request)
-        finally:
+        def done(result: T) -> T:
+            # Only as the result is handed on, or the engine could find itself idle in between.
             self.active.remove(request)
+            return result
+
+        self.active.add(request)
+        return deferred_from_coro(self.middleware.download_async(self._send, request)).addBoth(done)
 
     async def _send(self, request: Request) -> Response:
         tell = partial(self.signals.send_catch_log, request=request, spider=self.crawler.spider)

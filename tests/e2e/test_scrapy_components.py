@@ -40,3 +40,34 @@ def test_cookies_can_be_turned_on(project, server):
     server.pages["/"] = html()
     log = project.crawl_site(server.url, COOKIES_ENABLED=True, LOG_LEVEL="INFO").err
     assert "CookiesMiddleware" in log.partition("Enabled downloader middlewares")[2]
+
+
+RESTLESS_SPIDER = """
+import asyncio, scrapy
+from crawler.internals import wake
+
+class Restless(scrapy.Spider):
+    name = "restless"
+
+    async def start(self):
+        self.waking = asyncio.ensure_future(self.keep_waking())
+        yield scrapy.Request(self.seed)
+
+    async def keep_waking(self):
+        while True:
+            wake(self.crawler.engine)
+            await asyncio.sleep(0)
+
+    def parse(self, response):
+        yield from response.follow_all(css="a")
+
+    def closed(self, reason):
+        self.waking.cancel()
+"""
+
+
+def test_a_plain_spider_is_never_idle_between_a_download_and_its_callback(project, server):
+    server.pages |= {f"/{number}": html(f"/{number + 1}") for number in range(10)}
+    (project.folder / "restless.py").write_text(RESTLESS_SPIDER)
+    project.run("runspider", "restless.py", seed=f"{server.url}/0")
+    assert server.paths() == [f"/{number}" for number in range(11)]
