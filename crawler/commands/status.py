@@ -60,13 +60,15 @@ def _jobs(storage: Storage, catalog: Database) -> Iterator[JobStatus]:
     for location, frontier in storage.frontiers(catalog):
         with frontier:
             standing, running = tally(frontier, catalog), has_workers(frontier)
+        if not standing:
+            continue
         job = catalog.row("SELECT spider, arguments FROM jobs WHERE location = ?", location)
-        if standing and job:
-            arguments = json.loads(job[1])
-            more = arguments["seed_count"] - len(arguments["seeds"])
-            seeds = ", ".join(arguments["seeds"]) + (f" and {more:,} more" if more else "")
-            state = "finished" if standing.finished else "running" if running else "paused"
-            yield JobStatus(location, job[0], seeds, state, standing)
+        assert job
+        arguments = json.loads(job[1])
+        more = arguments["seed_count"] - len(arguments["seeds"])
+        seeds = ", ".join(arguments["seeds"]) + (f" and {more:,} more" if more else "")
+        state = "finished" if standing.finished else "running" if running else "paused"
+        yield JobStatus(location, job[0], seeds, state, standing)
 
 
 def _record(job: JobStatus, totals: dict[str, int]) -> dict[str, Any]:
