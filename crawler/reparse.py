@@ -67,17 +67,19 @@ async def _read(visit: Visit, raw: RawStore, reader: Reader) -> Result:
     data = orjson.loads(visit.data or "{}")
     result = Result(visit.key, visit.kind, visit.depth, visit.found_on, data)
     try:
-        body, gzipped = await asyncio.to_thread(raw.get_as_stored, visit.html_sha256)
+        stored = await asyncio.to_thread(raw.get_as_stored, visit.html_sha256)
     except UnreadablePage as error:
         result.reason = str(error)
         return result
-    source = Source(visit.kind, visit.url, visit.depth, visit.fetched_at, body, gzipped)
+    source = Source(
+        visit.kind, visit.url, visit.depth, visit.fetched_at, stored.content, stored.is_gzipped
+    )
     source.headers, source.data = visit.response_headers(), data
     source.github_url, source.hosts = origin_of(visit.url), frozenset({host_of(visit.url)})
     reading = await reader.read(source, keep_raw=False)
     record = reading.content.record
     if reading.may_pass or reading.content.html_sha256 not in (None, visit.html_sha256):
-        result.reason = raw.damaged(visit.html_sha256)
+        result.reason = str(stored.damaged())
         return result
     if reading.outcome != "ok":
         result.reason = reading.reason

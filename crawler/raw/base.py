@@ -13,27 +13,36 @@ class RawPage(NamedTuple):
     gzipped: bytes
 
 
+class StoredPage(NamedTuple):
+    name: str
+    content: bytes
+
+    @property
+    def is_gzipped(self) -> bool:
+        return self.name.endswith(".gz")
+
+    def damaged(self) -> UnreadablePage:
+        return UnreadablePage(f"raw page {self.name} is damaged")
+
+
 class RawStore(ABC):
     def __init__(self, gzipped: bool) -> None:
         self._gzipped = gzipped
 
     def get(self, sha256: str) -> bytes:
         """A page's HTML."""
-        content, gzipped = self.get_as_stored(sha256)
+        stored = self.get_as_stored(sha256)
         try:
-            return inflate(content, 0)[0] if gzipped else content
+            return inflate(stored.content, 0)[0] if stored.is_gzipped else stored.content
         except BrokenBody as error:
-            raise UnreadablePage(self.damaged(sha256)) from error
+            raise stored.damaged() from error
 
-    def get_as_stored(self, sha256: str) -> tuple[bytes, bool]:
-        """A page, and whether it is gzipped, as RAW_HTML_GZIP was set when it was stored."""
+    def get_as_stored(self, sha256: str) -> StoredPage:
+        """A page, whichever way RAW_HTML_GZIP was set when it was stored."""
         for name in self._names(sha256):
             if (content := self._read(name)) is not None:
-                return content, name.endswith(".gz")
+                return StoredPage(name, content)
         raise UnreadablePage(f"raw page {self._names(sha256)[0]} is missing")
-
-    def damaged(self, sha256: str) -> str:
-        return f"raw page {self._names(sha256)[0]} is damaged"
 
     def _names(self, sha256: str) -> tuple[str, str]:
         """The name that a page is written under, then the other that it may have."""

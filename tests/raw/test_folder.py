@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-from crawler.errors import StorageError
+from crawler.errors import StorageError, UnreadablePage
 from crawler.raw import RawPage
 from crawler.raw.folder import MANY_PAGES, FolderStore
 from tests.harness import ROOT
@@ -42,3 +42,10 @@ def test_a_failed_batch_leaves_no_partial_file(tmp_path, count):
     with pytest.raises(StorageError, match="Can't write"):
         FolderStore(tmp_path, gzipped=True).put(pages)
     assert not list(tmp_path.rglob("*.part"))
+
+
+def test_a_damaged_page_is_named_as_it_was_stored(tmp_path):
+    page = RawPage("ab" * 32, b"not gzip")
+    FolderStore(tmp_path, gzipped=True).put([page])
+    with pytest.raises(UnreadablePage, match=rf"ab/{page.sha256}\.html\.gz is damaged"):
+        FolderStore(tmp_path, gzipped=False).get(page.sha256)
