@@ -17,13 +17,19 @@ def storage_errors(path: Path) -> Iterator[None]:
         raise StorageError(f"Can't write {path}: {error.strerror or error}.") from error
 
 
-def sync_folder(folder: Path) -> None:
-    """Make the names in a folder durable, as fsync on a file does its content."""
+@contextmanager
+def _opened(folder: Path) -> Iterator[int]:
     descriptor = os.open(folder, os.O_RDONLY)
     try:
-        os.fsync(descriptor)
+        yield descriptor
     finally:
         os.close(descriptor)
+
+
+def sync_folder(folder: Path) -> None:
+    """Make the names in a folder durable, as fsync on a file does its content."""
+    with _opened(folder) as descriptor:
+        os.fsync(descriptor)
 
 
 def can_sync_at_once(folder: Path) -> bool:
@@ -37,13 +43,10 @@ def can_sync_at_once(folder: Path) -> bool:
 def synced_at_once(folder: Path) -> Iterator[None]:
     """Make what is written meanwhile durable, with all else on the folder's file system."""
     # Opened first, since only errors from then on are reported.
-    descriptor = os.open(folder, os.O_RDONLY)
-    try:
+    with _opened(folder) as descriptor:
         yield
         if ctypes.CDLL(None, use_errno=True).syncfs(descriptor):
             raise OSError(number := ctypes.get_errno(), os.strerror(number))
-    finally:
-        os.close(descriptor)
 
 
 def make_folder(folder: Path) -> None:

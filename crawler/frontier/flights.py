@@ -26,8 +26,10 @@ class Flights:
         self.out: list[Flight] = []
         # Requests that a downloader middleware put in another's place.
         self.substitutes: deque[Request] = deque()
-        # Pages asked of a server in this run, but for those that it put off, and those to come.
-        self.pages = self.pages_out = 0
+        # Pages asked of a server in this run, but for those that it put off.
+        self.pages = 0
+        # The sum of the flights' pages, kept because every request needs it.
+        self.pages_out = 0
 
     def add(self, request: Request, tasks: list[Task], lane: Lane) -> None:
         flight = Flight(request, tasks, lane, 0 if tasks[0].reuse else len(tasks))

@@ -11,9 +11,7 @@ from crawler.extract.encoding import decode_html
 from crawler.inflate import inflate
 from crawler.limits import MAX_SITEMAP_BYTES, TOO_LARGE
 from crawler.processors import Page, Result
-from crawler.workers.kinds import (
-    READERS,
-)
+from crawler.workers.kinds import READERS
 from crawler.workers.messages import Reading, Source
 from crawler.workers.processing import run_processors
 
