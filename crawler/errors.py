@@ -1,5 +1,10 @@
 """The errors that a user can meet. Each message is one or two plain lines."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+TOO_LARGE = "larger than DOWNLOAD_MAXSIZE"
+
 
 class CrawlerError(Exception):
     """The base of our errors. A command prints the message and exits with `exit_code`."""
@@ -30,7 +35,7 @@ class WrongPage(CrawlerError):
 
 
 class LimitExceeded(CrawlerError):
-    """A page is past one of the limits in `crawler.limits`."""
+    """A page is past one of the limits in `crawler.extract.limits`."""
 
 
 class BrokenBody(CrawlerError):
@@ -43,3 +48,15 @@ class ProcessingFailed(CrawlerError):
 
 class PrivateAddress(CrawlerError):
     """A link or a redirect leads to a private address that the user did not name."""
+
+
+@contextmanager
+def needs_extra(extra: str, feature: str) -> Iterator[None]:
+    """Around a late import of an optional dependency: says which extra to install."""
+    try:
+        yield
+    except ImportError as error:
+        raise CrawlerError(
+            f"{feature} needs the {extra} extra ({error}). "
+            f"In a checkout of awesome-crawler: pip install '.[{extra}]'"
+        ) from error

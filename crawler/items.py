@@ -1,10 +1,10 @@
-"""The items that pipelines and feeds see: the public records of `crawler.records`."""
+"""The items that pipelines and feeds see: the public records of `crawler.catalog.records`."""
 
 from scrapy import Field, Item
 
 from crawler.catalog.results import Content
-from crawler.frontier.task import Task
-from crawler.raw import RawPage
+from crawler.engine.lease import Task
+from crawler.storage.raw import RawPage
 
 
 class Record(Item):

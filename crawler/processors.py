@@ -12,7 +12,7 @@ from functools import cached_property
 from types import MappingProxyType
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from crawler.plain_json import plain_json
+from crawler.text.plain_json import plain_json
 
 if TYPE_CHECKING:
     from parsel import Selector, SelectorList

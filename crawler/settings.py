@@ -1,7 +1,7 @@
 """The project's settings. Components are listed in the order that a page meets them.
 
 docs/settings.md says what each setting means. A crawl with a job also turns off the stock
-middlewares whose work the frontier does; see `crawler.components`.
+middlewares whose work the frontier does; see `crawler.engine.components`.
 """
 
 import os
@@ -16,11 +16,11 @@ BOT_NAME = "awesome-crawler"
 SPIDER_MODULES = ["crawler.spiders"]
 COMMANDS_MODULE = "crawler.commands"
 
-SCHEDULER = "crawler.frontier.scheduler.FrontierScheduler"
-DOWNLOADER = "crawler.downloader.UnpacedDownloader"
+SCHEDULER = "crawler.engine.scheduler.FrontierScheduler"
+DOWNLOADER = "crawler.engine.downloader.UnpacedDownloader"
 DOWNLOAD_HANDLERS = {
-    "http": "crawler.downloader.GuardedHandler",
-    "https": "crawler.downloader.GuardedHandler",
+    "http": "crawler.engine.downloader.GuardedHandler",
+    "https": "crawler.engine.downloader.GuardedHandler",
     "ftp": None,
     "s3": None,
 }
@@ -125,6 +125,6 @@ SCRAPER_SLOT_MAX_ACTIVE_SIZE = 64 * 1024 * 1024
 
 # Output
 LOG_LEVEL = "WARNING"
-LOG_FORMATTER = "crawler.log_formatter.BriefLogFormatter"
+LOG_FORMATTER = "crawler.extensions.log_formatter.BriefLogFormatter"
 STATS_DUMP = False
 FEED_EXPORT_ENCODING = "utf-8"

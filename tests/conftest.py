@@ -3,6 +3,9 @@ from contextlib import ExitStack
 
 import pytest
 
+from crawler.search.derived import refresh
+from crawler.storage import Storage
+from tests.catalog.filling import fill
 from tests.harness import Project
 from tests.services import Missing, PostgresServer, S3Server
 from tests.standin import GitHub, Server
@@ -85,3 +88,25 @@ def project(new_project):
 def any_project(new_project, database_url):
     """On each database in turn."""
     return new_project("project", DATABASE_URL=database_url)
+
+
+@pytest.fixture
+def storage(tmp_path, database_url):
+    return Storage(tmp_path / "data", database_url or None)
+
+
+@pytest.fixture
+def db(storage):
+    with storage.catalog() as catalog:
+        yield catalog
+
+
+@pytest.fixture
+def add(storage, db):
+    """Write results as a crawl does, and bring the index up to date."""
+
+    def add(*results, **options):
+        fill(storage, *results, **options)
+        refresh(db)
+
+    return add

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from itertools import pairwise
 from pathlib import Path
 
-from crawler.catalog.export.records import read_records
+from crawler.export.records import read_records
 from crawler.storage import Storage
 from tests.standin import Reply, html
 

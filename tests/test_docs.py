@@ -6,8 +6,9 @@ import pytest
 from scrapy.settings import Settings, default_settings
 from scrapy.utils.misc import walk_modules_iter
 
-from crawler import filters, records, settings
-from crawler.command import CatalogCommand
+from crawler import filters, settings
+from crawler.catalog import records
+from crawler.cli.command import CatalogCommand
 from crawler.spiders.awesome_lists import AwesomeListsSpider
 from crawler.spiders.site import SiteSpider
 from tests.harness import ROOT

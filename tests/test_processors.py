@@ -3,8 +3,8 @@ from datetime import date
 import pytest
 
 from crawler.errors import ProcessingFailed
+from crawler.parsing.processing import run_processors
 from crawler.processors import Page, Result, json_ld
-from crawler.workers.processing import run_processors
 
 SITE = "https://a.example"
 RECIPE = '{"@type": "Recipe"}'

@@ -3,8 +3,8 @@ import re
 import pytest
 
 from crawler.errors import BadUsage
-from crawler.extract.urls import normalize_url
 from crawler.seeds import read_seeds
+from crawler.urls import normalize_url
 
 BOTH = ["ann/acorn", "bo/jar"]
 A, B = "https://github.com/ann/acorn", "https://github.com/bo/jar"

@@ -1,7 +1,1 @@
-"""What the crawls found: schema, writing, queries, ranking and export. Imports no Scrapy."""
-
-from crawler.db import Schema
-
-CATALOG = Schema(
-    "catalog", __name__, steps=(("catalog.1.sql", "discovery.1.sql", "search.1.{dialect}.sql"),)
-)
+"""What the crawls found, and how it is written. Imports no Scrapy."""

@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass, field
 
-from crawler.db import Database
-from crawler.times import iso
+from crawler.storage.database import Database
+from crawler.text.times import iso
 
 
 @dataclass

@@ -6,9 +6,9 @@ from contextlib import ExitStack
 from itertools import groupby
 from typing import Any, NamedTuple
 
-from crawler.db import Database, chunked, marks
-from crawler.keys import GITHUB, url_of
+from crawler.github.keys import GITHUB, url_of
 from crawler.storage import Storage
+from crawler.storage.database import Database, chunked, marks
 
 # An answer from the server outranks a place in a queue, which outranks a refusal.
 FROM_CATALOG = """
@@ -31,7 +31,7 @@ FROM_FRONTIER = """
 USUAL_REASONS = {"ok": "fetched", "queued": "not fetched yet"}
 
 
-class Outcome(NamedTuple):
+class OutcomeRecord(NamedTuple):
     url: str
     outcome: str
     reason: str
@@ -44,15 +44,17 @@ def github_url(catalog: Database) -> str:
     return str(catalog.value("SELECT value FROM meta WHERE name = 'github_url'") or GITHUB)
 
 
-def all_outcomes(storage: Storage, catalog: Database) -> Iterator[Outcome]:
+def all_outcomes(storage: Storage, catalog: Database) -> Iterator[OutcomeRecord]:
     """Stream one outcome a URL."""
     for _, outcome in _merged(storage, catalog, ""):
         yield outcome
 
 
-def outcomes_of(storage: Storage, catalog: Database, keys: Iterable[str]) -> dict[str, Outcome]:
+def outcomes_of(
+    storage: Storage, catalog: Database, keys: Iterable[str]
+) -> dict[str, OutcomeRecord]:
     """The outcomes of those of `keys` that were met."""
-    found: dict[str, Outcome] = {}
+    found: dict[str, OutcomeRecord] = {}
     for chunk in chunked(keys, 5000):
         found.update(_merged(storage, catalog, f"WHERE key IN ({marks(chunk)})", *chunk))
     return found
@@ -60,7 +62,7 @@ def outcomes_of(storage: Storage, catalog: Database, keys: Iterable[str]) -> dic
 
 def _merged(
     storage: Storage, catalog: Database, where: str, *params: Any
-) -> Iterator[tuple[str, Outcome]]:
+) -> Iterator[tuple[str, OutcomeRecord]]:
     base = github_url(catalog)
     with ExitStack() as stack:
         streams = [catalog.stream(FROM_CATALOG.format(where=where), *params)]
@@ -72,7 +74,7 @@ def _merged(
             _, _, outcome, reason, depth, found_on = next(rows)
             yield (
                 key,
-                Outcome(
+                OutcomeRecord(
                     url_of(key, base),
                     outcome,
                     reason or USUAL_REASONS.get(outcome, ""),

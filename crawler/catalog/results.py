@@ -3,15 +3,28 @@
 import zlib
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from enum import StrEnum
 from typing import Any, NamedTuple
 
 import orjson
 
 from crawler.extract.model import Link
-from crawler.keys import GITHUB
+from crawler.github.keys import GITHUB
 
 
-class Lead(NamedTuple):
+class Kind(StrEnum):
+    """What a URL is read as."""
+
+    REPO = "repo"
+    SUB_PAGE = "sub_page"
+    TOPIC = "topic"
+    PAGE = "page"
+    SITEMAP = "sitemap"
+    # A list's link that names no repository. It gets an outcome, and is never fetched.
+    OTHER = "other"
+
+
+class Outlink(NamedTuple):
     """A URL that a page leads to."""
 
     url: str
@@ -25,12 +38,12 @@ class Lead(NamedTuple):
     refusal: str | None = None
 
 
-def pack_leads(leads: Iterable[Lead]) -> bytes:
-    return zlib.compress(orjson.dumps([tuple(lead) for lead in leads]))
+def pack_outlinks(outlinks: Iterable[Outlink]) -> bytes:
+    return zlib.compress(orjson.dumps([tuple(outlink) for outlink in outlinks]))
 
 
-def unpack_leads(packed: bytes | None) -> list[Lead]:
-    return [Lead(*fields) for fields in orjson.loads(zlib.decompress(packed))] if packed else []
+def unpack_outlinks(packed: bytes | None) -> list[Outlink]:
+    return [Outlink(*fields) for fields in orjson.loads(zlib.decompress(packed))] if packed else []
 
 
 @dataclass
@@ -42,7 +55,7 @@ class Content:
     headers: dict[str, str] = field(default_factory=dict)
     html_sha256: str | None = None
     # None where the page could not be read, so that what we knew of it stays.
-    leads: list[Lead] | None = None
+    outlinks: list[Outlink] | None = None
     is_list: bool = False
     # A repos or pages record.
     record: dict[str, Any] | None = None
@@ -52,7 +65,7 @@ class Content:
 
 
 @dataclass(slots=True)
-class Result:
+class FetchResult:
     """How asking for one key ended."""
 
     key: str
@@ -70,16 +83,16 @@ class Result:
     new_name: str | None = None
 
 
-def moved(result: Result, new_name: str, stamp: str) -> Result:
+def moved(result: FetchResult, new_name: str, stamp: str) -> FetchResult:
     """The result for a repository's old name, where no redirect told of the new one."""
     url = f"{GITHUB}/{new_name}"
-    return Result(
+    return FetchResult(
         result.key,
         result.kind,
         result.depth,
         result.found_on,
         outcome="moved",
         reason=f"renamed to {new_name}",
-        content=Content(url, stamp, leads=[Lead(url, step=0)]),
+        content=Content(url, stamp, outlinks=[Outlink(url, step=0)]),
         new_name=new_name,
     )

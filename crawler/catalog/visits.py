@@ -5,8 +5,8 @@ from dataclasses import dataclass, fields, replace
 
 import orjson
 
-from crawler.catalog.results import Result, pack_leads
-from crawler.db import Database
+from crawler.catalog.results import FetchResult, pack_outlinks
+from crawler.storage.database import Database
 
 
 @dataclass(slots=True)
@@ -43,7 +43,7 @@ def write_visits(db: Database, visits: Iterable[Visit]) -> None:
     db.upsert("visits", "key", [{name: getattr(v, name) for name in COLUMNS} for v in visits])
 
 
-def updated_visit(old: Visit | None, result: Result, now: float) -> Visit:
+def updated_visit(old: Visit | None, result: FetchResult, now: float) -> Visit:
     """A visit after a result. What the result does not speak of stays as it was."""
     if old:
         visit = replace(old)
@@ -60,6 +60,6 @@ def updated_visit(old: Visit | None, result: Result, now: float) -> Visit:
         visit.html_sha256, visit.fetched_at = content.html_sha256, content.fetched_at
         visit.url, visit.headers = content.url, orjson.dumps(content.headers).decode()
         visit.data = orjson.dumps(result.data).decode() if result.data else None
-        if content.leads is not None:
-            visit.leads, visit.is_list = pack_leads(content.leads), int(content.is_list)
+        if content.outlinks is not None:
+            visit.leads, visit.is_list = pack_outlinks(content.outlinks), int(content.is_list)
     return visit

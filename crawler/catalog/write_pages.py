@@ -6,11 +6,11 @@ from typing import Any
 import orjson
 
 from crawler.catalog.batch import Batch
-from crawler.catalog.results import Result
-from crawler.records import PAGE_FIELDS
+from crawler.catalog.records import PAGE_FIELDS
+from crawler.catalog.results import FetchResult
 
 
-def write_pages(batch: Batch, results: Sequence[Result]) -> None:
+def write_pages(batch: Batch, results: Sequence[FetchResult]) -> None:
     rows: dict[str, dict[str, Any]] = {}
     for result in results:
         assert result.content and result.content.record
@@ -27,7 +27,7 @@ def write_pages(batch: Batch, results: Sequence[Result]) -> None:
     batch.db.upsert("pages", "key", list(rows.values()))
 
 
-def write_page_moved(batch: Batch, result: Result) -> None:
+def write_page_moved(batch: Batch, result: FetchResult) -> None:
     """The page is recorded under the URL that it moved to."""
     for (sha256,) in batch.db.rows(
         "DELETE FROM pages WHERE key = ? RETURNING html_sha256", result.key
@@ -36,7 +36,7 @@ def write_page_moved(batch: Batch, result: Result) -> None:
         batch.forget_text(result.key)
 
 
-def write_page_gone(batch: Batch, result: Result) -> None:
+def write_page_gone(batch: Batch, result: FetchResult) -> None:
     """The record stays, with the status that says so."""
     if batch.db.execute(
         "UPDATE pages SET status = ? WHERE key = ? AND status < 400", result.status, result.key

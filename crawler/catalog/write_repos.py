@@ -6,14 +6,14 @@ from typing import Any
 import orjson
 
 from crawler.catalog.batch import Batch
-from crawler.catalog.results import Result
-from crawler.records import REPO_FIELDS
+from crawler.catalog.records import REPO_FIELDS
+from crawler.catalog.results import FetchResult
 
 # Not every source gives these, and a source's silence is no reason to forget them.
 REMEMBERED = ("language", "created_at", "pushed_at")
 
 
-def write_repos(batch: Batch, results: Sequence[Result]) -> dict[str, str]:
+def write_repos(batch: Batch, results: Sequence[FetchResult]) -> dict[str, str]:
     """Store the records. Returns the new names of any that were stored under another key."""
     db = batch.db
     rows: dict[int, dict[str, Any]] = {}

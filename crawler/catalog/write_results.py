@@ -3,15 +3,15 @@
 from collections.abc import Sequence
 
 from crawler.catalog.batch import Batch
-from crawler.catalog.results import Result, moved
+from crawler.catalog.results import FetchResult, moved
 from crawler.catalog.visits import read_visits, updated_visit, write_visits
 from crawler.catalog.write_links import LinkPage, write_links
 from crawler.catalog.write_pages import write_page_gone, write_page_moved, write_pages
 from crawler.catalog.write_repos import write_gone, write_rename, write_repos
-from crawler.keys import split_sub_page_key
+from crawler.github.keys import split_sub_page_key
 
 
-def write_results(batch: Batch, results: Sequence[Result]) -> None:
+def write_results(batch: Batch, results: Sequence[FetchResult]) -> None:
     recorded = [result for result in results if result.content and result.content.record]
     write_pages(batch, [result for result in recorded if result.kind == "page"])
     former_keys = write_repos(batch, [result for result in recorded if result.kind == "repo"])
@@ -19,7 +19,7 @@ def write_results(batch: Batch, results: Sequence[Result]) -> None:
     results = [
         *results,
         *(
-            moved(Result(key, "repo", visit.depth), former_keys[key], batch.stamp)
+            moved(FetchResult(key, "repo", visit.depth), former_keys[key], batch.stamp)
             for key, visit in read_visits(batch.db, former_keys.keys() - answered).items()
         ),
     ]
@@ -36,7 +36,7 @@ def write_results(batch: Batch, results: Sequence[Result]) -> None:
     _write_visits(batch, results)
 
 
-def _write_link_pages(batch: Batch, results: Sequence[Result]) -> None:
+def _write_link_pages(batch: Batch, results: Sequence[FetchResult]) -> None:
     homes, sub_pages = [], []
     for result in results:
         content = result.content
@@ -55,7 +55,7 @@ def _write_link_pages(batch: Batch, results: Sequence[Result]) -> None:
     write_links(batch, homes + sub_pages)
 
 
-def _write_visits(batch: Batch, results: Sequence[Result]) -> None:
+def _write_visits(batch: Batch, results: Sequence[FetchResult]) -> None:
     visits = read_visits(batch.db, {result.key for result in results})
     for result in results:
         old = visits.get(result.key)

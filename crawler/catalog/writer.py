@@ -3,11 +3,11 @@
 from collections.abc import Collection, Iterable, Sequence
 
 from crawler.catalog.batch import Batch
-from crawler.catalog.results import Result
+from crawler.catalog.results import FetchResult
 from crawler.catalog.visits import read_visits
 from crawler.catalog.write_results import write_results
-from crawler.db import Database
-from crawler.raw import RawPage, RawStore
+from crawler.storage.database import Database
+from crawler.storage.raw import RawPage, RawStore
 
 
 class CatalogWriter:
@@ -16,7 +16,7 @@ class CatalogWriter:
     def __init__(self, db: Database, raw: RawStore, owner: str, pass_id: int | None) -> None:
         self._db, self._raw, self._owner, self._pass_id = db, raw, owner, pass_id
 
-    def write(self, results: Sequence[Result], pages: Collection[RawPage] = ()) -> None:
+    def write(self, results: Sequence[FetchResult], pages: Collection[RawPage] = ()) -> None:
         if not results:
             return
         hashes = {page.sha256 for page in pages}
@@ -35,7 +35,7 @@ class CatalogWriter:
         if replaced:
             self.sweep(self._owner)
 
-    def rewrite(self, results: Sequence[Result]) -> None:
+    def rewrite(self, results: Sequence[FetchResult]) -> None:
         """Store new readings of stored pages, but for any that a crawl has since replaced."""
         with self._db.transaction():
             visits = read_visits(self._db, [result.key for result in results])
@@ -46,7 +46,7 @@ class CatalogWriter:
             ]
             self._write_records(current)
 
-    def _write_records(self, results: Sequence[Result]) -> set[str]:
+    def _write_records(self, results: Sequence[FetchResult]) -> set[str]:
         """Returns the raw pages that they replace, which are loose from now on."""
         batch = Batch(self._db, self._pass_id, self._db.now())
         write_results(batch, results)

@@ -2,9 +2,9 @@
 
 import argparse
 
-from crawler.discovery_command import DiscoveryCommand, open_current, print_json
-from crawler.printing.notices import notify
+from crawler.cli.search_command import DiscoveryCommand, open_current, print_json
 from crawler.storage import Storage
+from crawler.terminal.notices import notify
 
 
 class Command(DiscoveryCommand):
@@ -15,7 +15,7 @@ class Command(DiscoveryCommand):
         return "Find a list's gone, renamed, archived and repeated entries"
 
     def execute(self, storage: Storage, args: list[str], opts: argparse.Namespace) -> None:
-        from crawler.catalog.discovery.audit import audit
+        from crawler.audit.catalog_audit import audit
 
         name = self.only_argument(args)
         with open_current(storage) as db:
@@ -26,6 +26,6 @@ class Command(DiscoveryCommand):
         if opts.json:
             print_json(result.findings)
         else:
-            from crawler.printing.audit import print_audit
+            from crawler.cli.print_audit import print_audit
 
             print_audit(result)

@@ -3,10 +3,9 @@
 import argparse
 from pathlib import Path
 
-from crawler.command import CatalogCommand, refuse_arguments
-from crawler.discovery_command import open_current, whole_number
-from crawler.errors import BadUsage
-from crawler.extras import needs_extra
+from crawler.cli.command import CatalogCommand, refuse_arguments
+from crawler.cli.search_command import open_current, whole_number
+from crawler.errors import BadUsage, needs_extra
 from crawler.storage import Storage
 
 
@@ -29,7 +28,7 @@ class Command(CatalogCommand):
             raise BadUsage("browse needs a SQLite catalog; Datasette can't read PostgreSQL.")
         port = whole_number(opts.port, "--port", 0, 65535)
         with needs_extra("browse", "browse"):
-            from crawler.catalog.browse import serve
+            from crawler.web.browse import serve
 
         with open_current(storage) as db:
             serve(Path(db.name), port, _announce)

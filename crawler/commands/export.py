@@ -2,10 +2,10 @@
 
 import argparse
 
-from crawler.command import CatalogCommand, add_output_option
+from crawler.cli.command import CatalogCommand, add_output_option
 from crawler.errors import BadUsage
-from crawler.printing.notices import notify
 from crawler.storage import Storage
+from crawler.terminal.notices import notify
 
 
 class Command(CatalogCommand):
@@ -20,7 +20,7 @@ class Command(CatalogCommand):
         add_output_option(parser, ", in the format of its suffix", None)
 
     def execute(self, storage: Storage, args: list[str], opts: argparse.Namespace) -> None:
-        from crawler.catalog.export import export
+        from crawler.export import export
 
         if len(args) != 1:
             raise BadUsage(f"Say what to export: {self.syntax()}")

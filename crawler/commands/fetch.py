@@ -2,7 +2,7 @@
 
 from scrapy.commands import fetch
 
-from crawler.command import Jobless
+from crawler.cli.command import Jobless
 
 
 class Command(Jobless, fetch.Command):

@@ -2,7 +2,7 @@
 
 import argparse
 
-from crawler.command import CatalogCommand, refuse_arguments
+from crawler.cli.command import CatalogCommand, refuse_arguments
 from crawler.errors import BadUsage
 from crawler.storage import Storage
 
@@ -15,7 +15,7 @@ class Command(CatalogCommand):
         return "Copy the catalog and jobs in DATA_DIR to the PostgreSQL database at DATABASE_URL"
 
     def execute(self, storage: Storage, args: list[str], opts: argparse.Namespace) -> None:
-        from crawler.migration import migrate
+        from crawler.jobs.migration import migrate
 
         refuse_arguments(args, "migrate")
         if not storage.database_url:

@@ -6,8 +6,8 @@ import warnings
 from scrapy.commands import parse
 from scrapy.exceptions import ScrapyDeprecationWarning
 
-from crawler.command import Jobless
-from crawler.origins import host_of
+from crawler.cli.command import Jobless
+from crawler.urls.origins import host_of
 
 
 class Command(Jobless, parse.Command):

@@ -5,10 +5,10 @@ import asyncio
 from contextlib import closing
 from itertools import islice
 
-from crawler.command import CatalogCommand, refuse_arguments
+from crawler.cli.command import CatalogCommand, refuse_arguments
 from crawler.errors import CrawlerError
-from crawler.printing.notices import notify
 from crawler.storage import Storage
+from crawler.terminal.notices import notify
 
 
 class Command(CatalogCommand):
@@ -16,18 +16,18 @@ class Command(CatalogCommand):
         return "Rebuild the records from the stored raw pages, with no request"
 
     def execute(self, storage: Storage, args: list[str], opts: argparse.Namespace) -> None:
-        from crawler import options
-        from crawler.catalog import derived
-        from crawler.frontier.repairs import mark_mended
-        from crawler.raw import open_raw_store
-        from crawler.reparse import reparse
-        from crawler.workers.reader import Reader
+        from crawler.config import options
+        from crawler.jobs.repairs import mark_mended
+        from crawler.jobs.reparse import reparse
+        from crawler.parsing.parser import Parser
+        from crawler.search import derived
+        from crawler.storage.raw import open_raw_store
 
         refuse_arguments(args, "reparse")
         options.check_settings(self.settings)
         raw = open_raw_store(self.settings)
         with storage.existing_catalog() as catalog, asyncio.Runner() as runner:
-            reader = Reader.from_settings(self.settings)
+            reader = Parser.from_settings(self.settings)
             with closing(reader.pool):
                 report = runner.run(reparse(catalog, raw, reader))
             for _, frontier in storage.frontiers(catalog):

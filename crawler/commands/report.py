@@ -2,10 +2,10 @@
 
 import argparse
 
-from crawler.command import CatalogCommand, add_output_option, refuse_arguments
-from crawler.discovery_command import open_current
-from crawler.printing.notices import notify
+from crawler.cli.command import CatalogCommand, add_output_option, refuse_arguments
+from crawler.cli.search_command import open_current
 from crawler.storage import Storage
+from crawler.terminal.notices import notify
 
 
 class Command(CatalogCommand):
@@ -20,8 +20,8 @@ class Command(CatalogCommand):
         add_output_option(parser, "", "report.html")
 
     def execute(self, storage: Storage, args: list[str], opts: argparse.Namespace) -> None:
-        from crawler.catalog.export.target import Target
-        from crawler.catalog.report import render_report
+        from crawler.storage.output import Target
+        from crawler.web.report import render_report
 
         refuse_arguments(args, "report", "Name its file with -o FILE.")
         target = Target(opts.output)

@@ -2,7 +2,7 @@
 
 import argparse
 
-from crawler.command import CatalogCommand, refuse_arguments
+from crawler.cli.command import CatalogCommand, refuse_arguments
 from crawler.storage import Storage
 
 
@@ -11,7 +11,7 @@ class Command(CatalogCommand):
         return "Queue every failed URL again, for its crawl's next run"
 
     def execute(self, storage: Storage, args: list[str], opts: argparse.Namespace) -> None:
-        from crawler.frontier.repairs import requeue_failed
+        from crawler.jobs.repairs import requeue_failed
 
         refuse_arguments(args, "retry")
         total = 0

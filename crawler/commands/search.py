@@ -2,7 +2,7 @@
 
 import argparse
 
-from crawler.discovery_command import RankingCommand, open_current
+from crawler.cli.search_command import RankingCommand, open_current
 from crawler.errors import BadUsage
 from crawler.storage import Storage
 from crawler.text import clean
@@ -16,7 +16,7 @@ class Command(RankingCommand):
         return "Search the catalog's projects, lists and pages"
 
     def execute(self, storage: Storage, args: list[str], opts: argparse.Namespace) -> None:
-        from crawler.catalog.discovery.search import search
+        from crawler.search.search import search
 
         if not args:
             raise BadUsage("Give some words to search for.")

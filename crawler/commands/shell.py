@@ -8,10 +8,10 @@ from typing import Any
 from scrapy.commands import shell
 from scrapy.http import HtmlResponse, Response
 
-from crawler.command import Jobless, plain_errors
+from crawler.cli.command import Jobless, plain_errors
 from crawler.errors import BadUsage, BrokenBody
-from crawler.inflate import inflate, is_gzip
-from crawler.origins import host_of
+from crawler.text.inflate import inflate, is_gzip
+from crawler.urls.origins import host_of
 
 HELP = """\
 [s] awesome-crawler's extractors, which read the current response:
@@ -39,9 +39,9 @@ class Command(Jobless, shell.Command):
             super().run(args, opts)
 
     def update_vars(self, vars: dict[str, Any]) -> None:
-        from crawler.extract.github import read_repository
-        from crawler.extract.names import repo_name
         from crawler.extract.web import read_web_page
+        from crawler.github import read_repository
+        from crawler.urls.github import repo_name
 
         hosts = {host_of(self.settings["GITHUB_URL"])}
         response = vars["response"] = _inflated(vars.get("response"))

@@ -2,7 +2,7 @@
 
 import argparse
 
-from crawler.discovery_command import DiscoveryCommand, open_current, print_json
+from crawler.cli.search_command import DiscoveryCommand, open_current, print_json
 from crawler.storage import Storage
 
 
@@ -14,7 +14,7 @@ class Command(DiscoveryCommand):
         return "Show a repository's facts, lists, score and neighbours, or why it is missing"
 
     def execute(self, storage: Storage, args: list[str], opts: argparse.Namespace) -> None:
-        from crawler.catalog.discovery.show import show
+        from crawler.search.show import show
 
         name = self.only_argument(args)
         with open_current(storage) as db:
@@ -22,6 +22,6 @@ class Command(DiscoveryCommand):
         if opts.json:
             print_json([shown])
         else:
-            from crawler.printing.repository import print_repository
+            from crawler.cli.print_repository import print_repository
 
             print_repository(shown)

@@ -5,15 +5,15 @@ import json
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from crawler.command import CatalogCommand, refuse_arguments
-from crawler.db import Database
-from crawler.discovery_command import print_json
-from crawler.frontier.membership import has_workers
-from crawler.frontier.tally import CHANGES, OUTCOMES, Tally, tally
-from crawler.printing.summary import describe
+from crawler.cli.command import CatalogCommand, refuse_arguments
+from crawler.cli.search_command import print_json
+from crawler.engine.frontier.membership import has_workers
+from crawler.jobs.stats import CHANGES, OUTCOMES, JobStats, tally
+from crawler.jobs.summary import describe
 from crawler.storage import Storage
+from crawler.storage.database import Database
 from crawler.text import clean
-from crawler.times import iso
+from crawler.text.times import iso
 
 TOTALS = {
     "repos": "repos",
@@ -28,7 +28,7 @@ class JobStatus(NamedTuple):
     spider: str
     seeds: str
     state: str
-    tally: Tally
+    tally: JobStats
 
 
 class Command(CatalogCommand):

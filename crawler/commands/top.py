@@ -2,10 +2,10 @@
 
 import argparse
 
-from crawler.command import refuse_arguments
-from crawler.discovery_command import RankingCommand, open_current
-from crawler.printing.notices import program
+from crawler.cli.command import refuse_arguments
+from crawler.cli.search_command import RankingCommand, open_current
 from crawler.storage import Storage
+from crawler.terminal.notices import program
 
 
 class Command(RankingCommand):
@@ -23,7 +23,7 @@ class Command(RankingCommand):
         )
 
     def execute(self, storage: Storage, args: list[str], opts: argparse.Namespace) -> None:
-        from crawler.catalog.discovery.top import novel, top
+        from crawler.search.top import novel, top
 
         refuse_arguments(args, "top", f"For words, use: {program()} search WORDS")
         rank, kind = novel if opts.novel else top, "list" if opts.lists else "project"

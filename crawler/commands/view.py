@@ -2,7 +2,7 @@
 
 from scrapy.commands import view
 
-from crawler.command import Jobless
+from crawler.cli.command import Jobless
 
 
 class Command(Jobless, view.Command):

@@ -9,11 +9,11 @@ from typing import Self
 from scrapy import signals
 from scrapy.crawler import Crawler
 
-from crawler.catalog import derived
+from crawler.engine.pool.pool import Pool
 from crawler.errors import CrawlerError
 from crawler.extensions.job import require_job
+from crawler.search import derived
 from crawler.storage import Storage
-from crawler.workers.pool import Pool
 
 logger = logging.getLogger(__name__)
 

@@ -8,8 +8,8 @@ from typing import Any, Self
 from scrapy import signals
 from scrapy.crawler import Crawler
 
-from crawler import internals
-from crawler.setbacks import Postponed
+from crawler.engine import internals
+from crawler.engine.failures import Postponed
 
 # What is in hand gets this long to finish, so that little is fetched twice.
 GRACE_SECONDS = 1.2

@@ -14,21 +14,22 @@ from scrapy.exceptions import NotConfigured
 from scrapy.http import Response
 from twisted.python.failure import Failure
 
-from crawler import options, signals
-from crawler.components import turn_off_replaced
+from crawler.config import options
+from crawler.engine import signals
+from crawler.engine.addresses import AddressGuard
+from crawler.engine.commits import Delivery, Handover, Order
+from crawler.engine.committer import Ledger
+from crawler.engine.components import turn_off_replaced
+from crawler.engine.failures import Postponed
+from crawler.engine.frontier.passes import JobSpec
+from crawler.engine.frontier.rows import Row
+from crawler.engine.lease import RetryPolicy
 from crawler.errors import CrawlerError, StorageUnavailable
-from crawler.frontier import tally
-from crawler.frontier.ledger import Ledger
-from crawler.frontier.passes import JobSpec
-from crawler.frontier.rounds import Delivery, Handover, Order
-from crawler.frontier.rows import Row
-from crawler.frontier.task import RetryPolicy
 from crawler.items import Record
-from crawler.raw import open_raw_store
-from crawler.scope.addresses import AddressGuard
-from crawler.setbacks import Postponed
+from crawler.jobs import stats as tally
 from crawler.spiders.base import FrontierSpider
 from crawler.storage import Storage
+from crawler.storage.raw import open_raw_store
 
 T = TypeVar("T")
 logger = logging.getLogger(__name__)
@@ -78,7 +79,7 @@ class Job:
         self.handover, self._committing = Handover(), Handover()
         self.outage: tuple[str, float] | None = None
         self.error: CrawlerError | None = None
-        self.tally: tally.Tally | None = None
+        self.tally: tally.JobStats | None = None
         self._stopping: asyncio.Future[None] | None = None
         crawler.signals.send_catch_log(signals.job_opened, seed_lanes=self._ledger.seed_lanes())
         crawler.signals.connect(self._callback_failed, scrapy_signals.spider_error)

@@ -4,11 +4,11 @@ from typing import Self
 
 from scrapy.crawler import Crawler
 
-from crawler import signals
-from crawler.components import extension
+from crawler.engine import signals
+from crawler.engine.components import extension
 from crawler.errors import CrawlerError
 from crawler.extensions.job import Job, require_job
-from crawler.workers.messages import Reading, Source
+from crawler.parsing.messages import ParseInput, ParseResult
 
 MAX_UNREADABLE_RUN = 5
 
@@ -23,7 +23,7 @@ class LayoutWatch:
         require_job(crawler)
         return cls(crawler)
 
-    def _page_read(self, source: Source, reading: Reading) -> None:
+    def _page_read(self, source: ParseInput, reading: ParseResult) -> None:
         if source.kind == "repo" and (reading.unreadable or reading.outcome == "ok"):
             self._unreadable_run = self._unreadable_run + 1 if reading.unreadable else 0
         if self._unreadable_run >= MAX_UNREADABLE_RUN:

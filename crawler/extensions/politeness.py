@@ -9,24 +9,27 @@ from scrapy import signals as scrapy_signals
 from scrapy.crawler import Crawler
 from scrapy.utils.asyncio import create_looping_call
 
-from crawler import options, signals
-from crawler.db import Database
-from crawler.db.sqlite import SQLite
+from crawler.config import options
+from crawler.engine import signals
+from crawler.engine.politeness.hosts import Host, Hosts
+from crawler.engine.politeness.outages import Outages
+from crawler.engine.politeness.pace import ThrottleSettings
+from crawler.engine.signals import Health
 from crawler.extensions.job import has_job
 from crawler.extensions.window import CrawlWindowExtension
-from crawler.origins import host_of
-from crawler.politeness import HOSTS
-from crawler.politeness.hosts import Host, Hosts
-from crawler.politeness.outages import Outages
-from crawler.politeness.pace import Manners
-from crawler.signals import Health
 from crawler.storage import Storage
+from crawler.storage.database import Database
+from crawler.storage.schemas import HOSTS
+from crawler.storage.sqlite import SQLite
+from crawler.urls.origins import host_of
 
 PROBE_POLL_SECONDS = 0.01
 
 
 class Politeness:
-    def __init__(self, crawler: Crawler, manners: Manners, db: Database, worker: str) -> None:
+    def __init__(
+        self, crawler: Crawler, manners: ThrottleSettings, db: Database, worker: str
+    ) -> None:
         self._crawler, self.manners = crawler, manners
         self.hosts = Hosts(db, manners, worker)
         self.outages = Outages(options.duration(crawler.settings, "OUTAGE_TIMEOUT"))
@@ -40,7 +43,7 @@ class Politeness:
     @classmethod
     def from_crawler(cls, crawler: Crawler) -> Self:
         settings = crawler.settings
-        manners = Manners(
+        manners = ThrottleSettings(
             delay=settings.getfloat("DOWNLOAD_DELAY"),
             max_delay=settings.getfloat("ADAPTIVE_THROTTLE_MAX_DELAY"),
             jitter=settings.getfloat("DOWNLOAD_DELAY_JITTER"),

@@ -11,16 +11,16 @@ from scrapy.crawler import Crawler
 from scrapy.utils.asyncio import create_looping_call
 from scrapy.utils.log import get_scrapy_root_handler
 
-from crawler.components import extension
+from crawler.engine.commits import Sample
+from crawler.engine.components import extension
+from crawler.engine.politeness.hosts import Host
 from crawler.extensions.job import Job, require_job
+from crawler.extensions.log_formatter import Printable
 from crawler.extensions.politeness import Politeness
-from crawler.frontier.rounds import Sample
-from crawler.log_formatter import Printable
-from crawler.politeness.hosts import Host
-from crawler.printing.live import LiveDisplay
-from crawler.printing.notices import program, say
-from crawler.printing.summary import closing_lines
-from crawler.times import local_time, spoken_duration
+from crawler.jobs.summary import closing_lines
+from crawler.terminal.live import LiveDisplay
+from crawler.terminal.notices import program, say
+from crawler.text.times import local_time, spoken_duration
 
 TICK_SECONDS = 0.25
 RATE_SECONDS = 60

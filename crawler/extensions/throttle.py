@@ -6,9 +6,9 @@ from scrapy import Request
 from scrapy.crawler import Crawler
 from scrapy.exceptions import NotConfigured
 
-from crawler import signals
-from crawler.politeness.hosts import Host
-from crawler.signals import Health
+from crawler.engine import signals
+from crawler.engine.politeness.hosts import Host
+from crawler.engine.signals import Health
 
 
 class AdaptiveThrottle:

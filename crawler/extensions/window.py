@@ -6,7 +6,7 @@ from typing import Self
 from scrapy.crawler import Crawler
 from scrapy.exceptions import NotConfigured
 
-from crawler.politeness.window import CrawlWindow
+from crawler.engine.politeness.window import CrawlWindow
 
 
 class CrawlWindowExtension:

@@ -6,12 +6,12 @@ from collections.abc import Iterator
 from lxml import etree
 
 from crawler.errors import BrokenBody, LimitExceeded, UnreadablePage
-from crawler.extract.encoding import decode_html
+from crawler.extract.limits import MAX_LINKS_PER_PAGE
 from crawler.extract.model import SitemapEntry
-from crawler.extract.urls import normalize_url
-from crawler.inflate import inflate, is_gzip
-from crawler.limits import MAX_LINKS_PER_PAGE
 from crawler.text import clean
+from crawler.text.encoding import decode_html
+from crawler.text.inflate import inflate, is_gzip
+from crawler.urls import normalize_url
 
 # Sitemaps made by templates often leave "&" unescaped, and libxml2 would drop what follows it.
 _BARE_AMPERSAND = re.compile(r"<!\[CDATA\[.*?(?:]]>|\Z)|&(?!#?\w+;)", re.S)

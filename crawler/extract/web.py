@@ -7,12 +7,12 @@ from collections.abc import Mapping
 from lxml import etree
 
 from crawler.errors import LimitExceeded, UnreadablePage
-from crawler.extract.encoding import text_and_encoding
+from crawler.extract.limits import MAX_LINKS_PER_PAGE, MAX_NESTING, MAX_TEXT_CHARS
 from crawler.extract.model import WebPage
 from crawler.extract.nofollow import ROBOT_NAMES, forbids, header_forbids
-from crawler.extract.urls import encode_query, normalize_url
-from crawler.limits import MAX_LINKS_PER_PAGE, MAX_NESTING, MAX_TEXT_CHARS
 from crawler.text import clean
+from crawler.text.encoding import text_and_encoding
+from crawler.urls import encode_query, normalize_url
 
 _REFRESH = re.compile(
     r"""\s*[\d.]+\s*[;,\s]\s*(?:url\s*=\s*)?(?:"([^"]*)|'([^']*)|(.+))""", re.I | re.S

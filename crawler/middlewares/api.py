@@ -11,15 +11,15 @@ from scrapy.crawler import Crawler
 from scrapy.exceptions import NotConfigured
 from scrapy.http import Response
 
-from crawler.api.source import ApiSource, token_from_environment
-from crawler.components import extension
+from crawler.engine.components import extension
+from crawler.engine.failures import Postponed, Transient, as_setback
+from crawler.engine.headers import retry_after, server_time
+from crawler.engine.politeness.pace import Pace
 from crawler.errors import CrawlerError
 from crawler.extensions.job import Job
 from crawler.extensions.politeness import Politeness
-from crawler.headers import retry_after, server_time
-from crawler.origins import origin_of
-from crawler.politeness.pace import Pace
-from crawler.setbacks import Postponed, Transient, as_setback
+from crawler.spiders.api_source import ApiSource, token_from_environment
+from crawler.urls.origins import origin_of
 
 API_VERSION = "2022-11-28"
 # GitHub's advice for a secondary limit that names no time: a minute, then longer.

@@ -7,12 +7,12 @@ from scrapy import Request
 from scrapy.crawler import Crawler
 from scrapy.http import Response
 
-from crawler import signals
-from crawler.components import extension
+from crawler.engine import signals
+from crawler.engine.components import extension
+from crawler.engine.failures import Limited, Transient, as_setback, is_transient
+from crawler.engine.headers import retry_after
+from crawler.engine.signals import Health
 from crawler.extensions.politeness import Politeness
-from crawler.headers import retry_after
-from crawler.setbacks import Limited, Transient, as_setback, is_transient
-from crawler.signals import Health
 
 # Both, in a small page: a README or a post that quotes one must not stop a crawl.
 LIMIT_PAGE = (

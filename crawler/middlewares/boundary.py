@@ -9,11 +9,11 @@ from scrapy.crawler import Crawler
 from scrapy.utils.defer import maybe_deferred_to_future
 from twisted.internet.error import DNSLookupError
 
-from crawler.components import extension
+from crawler.engine.components import extension
+from crawler.engine.failures import Skipped
 from crawler.extensions.interruption import Interruption
 from crawler.extensions.job import Job
-from crawler.origins import hostname_of
-from crawler.setbacks import Skipped
+from crawler.urls.origins import hostname_of
 
 
 class BoundaryMiddleware:

@@ -9,8 +9,8 @@ from scrapy.exceptions import IgnoreRequest
 from scrapy.http import Response
 from scrapy.responsetypes import responsetypes
 
-from crawler.inflate import inflate
-from crawler.setbacks import Transient
+from crawler.engine.failures import Transient
+from crawler.text.inflate import inflate
 
 # A body this small may be a rate-limit page, which the back-off middleware must be able to read.
 SMALL_BYTES = 8192

@@ -9,12 +9,13 @@ from scrapy.crawler import Crawler
 from scrapy.http import Response
 from scrapy_deltafetch import DeltaFetch
 
-from crawler import options, signals
 from crawler.catalog.visits import Visit
-from crawler.components import extension
+from crawler.config import options
+from crawler.engine import signals
+from crawler.engine.components import extension
+from crawler.engine.frontier.rows import Row
+from crawler.engine.lease import Task
 from crawler.extensions.job import Job
-from crawler.frontier.rows import Row
-from crawler.frontier.task import Task
 
 SETTLED = ("ok", "moved", "gone")
 CONDITIONS = {"etag": "If-None-Match", "last-modified": "If-Modified-Since"}

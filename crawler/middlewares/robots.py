@@ -11,13 +11,22 @@ from scrapy import Request
 from scrapy.crawler import Crawler
 from scrapy.http.request import NO_CALLBACK
 
-from crawler import options, signals
-from crawler.components import extension
+from crawler.config import options
+from crawler.engine import signals
+from crawler.engine.components import extension
+from crawler.engine.failures import (
+    Disallowed,
+    Limited,
+    Postponed,
+    Setback,
+    Skipped,
+    Transient,
+    as_setback,
+)
+from crawler.engine.headers import redirect_target
+from crawler.engine.signals import Health
 from crawler.extensions.politeness import Politeness
-from crawler.headers import redirect_target
-from crawler.origins import origin_of
-from crawler.setbacks import Disallowed, Limited, Postponed, Setback, Skipped, Transient, as_setback
-from crawler.signals import Health
+from crawler.urls.origins import origin_of
 
 MAX_BYTES = 500 * 1024
 MAX_REDIRECTS = 5

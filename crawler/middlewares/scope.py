@@ -8,8 +8,8 @@ from scrapy import Request
 from scrapy.crawler import Crawler
 from scrapy.http import Response
 
-from crawler.catalog.results import Lead
-from crawler.components import extension
+from crawler.catalog.results import Outlink
+from crawler.engine.components import extension
 from crawler.extensions.job import Job
 from crawler.scope.base import Scope
 
@@ -39,7 +39,7 @@ class ScopeMiddleware:
                 yield output
                 continue
             parent = output.meta.get("parent") or response.meta["tasks"][0]
-            lead = output.meta.get("lead") or Lead(output.url)
+            lead = output.meta.get("lead") or Outlink(output.url)
             if lead.url != output.url:
                 lead = lead._replace(url=output.url)
             parent.children += self._scope.place(lead, parent.row)

@@ -7,7 +7,7 @@ from scrapy.crawler import Crawler
 from scrapy.exceptions import StopDownload
 from scrapy.http import Headers, HtmlResponse, Response
 
-from crawler.setbacks import Gone, Setback, Skipped, Transient, is_transient
+from crawler.engine.failures import Gone, Setback, Skipped, Transient, is_transient
 
 GONE = (404, 410, 451)
 HTML = ("text/html", "application/xhtml+xml")

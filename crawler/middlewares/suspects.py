@@ -5,7 +5,7 @@ from typing import Self
 from scrapy import Request
 from scrapy.crawler import Crawler
 
-from crawler.components import extension
+from crawler.engine.components import extension
 from crawler.extensions.job import Job
 
 

@@ -7,10 +7,10 @@ from scrapy import Request
 from scrapy.crawler import Crawler
 from scrapy.http import Response
 
-from crawler.components import extension
+from crawler.engine.components import extension
+from crawler.engine.failures import Postponed
 from crawler.extensions.interruption import Interruption
 from crawler.extensions.politeness import Politeness
-from crawler.setbacks import Postponed
 
 # A row that must wait longer goes back to the scheduler, so that it takes up no download slot.
 LONGEST_WAIT_SECONDS = 0.5

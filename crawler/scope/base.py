@@ -3,8 +3,8 @@
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Iterable
 
-from crawler.catalog.results import Lead
-from crawler.frontier.rows import NewRow, Row
+from crawler.catalog.results import Outlink
+from crawler.engine.frontier.rows import NewRow, Row
 from crawler.scope import ADS_AND_SOCIAL
 
 BLOCKED = "in BLOCKED_DOMAINS"
@@ -27,7 +27,7 @@ class Scope(ABC):
         self._always_blocked = self._blocked if self._blocked != set(ADS_AND_SOCIAL) else ()
         self._max_length = min(max_url_length or LONGEST_KEY_BYTES, LONGEST_KEY_BYTES)
 
-    def place(self, lead: Lead, parent: Row | None) -> list[NewRow]:
+    def place(self, lead: Outlink, parent: Row | None) -> list[NewRow]:
         """The lead's row, last, after a row for any URL that it was rewritten from."""
         depth = (parent.depth if parent else 0) + lead.step
         start = NewRow(

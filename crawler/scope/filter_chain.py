@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from crawler.errors import BadUsage
-from crawler.extract.urls import normalize_url
 from crawler.filters import Filter, Reject
 from crawler.text import clean
+from crawler.urls import normalize_url
 
 
 class Filtered(NamedTuple):

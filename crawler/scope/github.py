@@ -3,11 +3,11 @@
 from collections.abc import Iterable
 from urllib.parse import quote
 
-from crawler.extract.names import blob_file, repo_name, topic_name
-from crawler.frontier.rows import NewRow, Row
-from crawler.keys import sub_page_key
-from crawler.origins import host_of, hostname_of
+from crawler.engine.frontier.rows import NewRow, Row
+from crawler.github.keys import sub_page_key
 from crawler.scope.base import BLOCKED, Scope, within
+from crawler.urls.github import blob_file, repo_name, topic_name
+from crawler.urls.origins import host_of, hostname_of
 
 NOT_A_REPOSITORY = "not a repository"
 # Topics are always read from pages, so they can't share a lane with the API's repositories.

@@ -3,10 +3,10 @@
 from collections.abc import Iterable
 from functools import lru_cache
 
-from crawler.frontier.rows import NewRow, Row
-from crawler.origins import host_of, hostname_of, origin_of
+from crawler.engine.frontier.rows import NewRow, Row
 from crawler.scope.base import BLOCKED, Scope, within
 from crawler.scope.filter_chain import FilterChain
+from crawler.urls.origins import host_of, hostname_of, origin_of
 
 OFFSITE = "outside the allowed domains"
 

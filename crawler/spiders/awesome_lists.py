@@ -7,20 +7,20 @@ from typing import Any
 from scrapy import Request
 from scrapy.settings import BaseSettings
 
-from crawler import options
-from crawler.api.source import ApiSource
-from crawler.catalog.results import Content, Lead
+from crawler.catalog.results import Content, Outlink
+from crawler.config import options
+from crawler.engine.frontier.rows import NewRow, Row
+from crawler.engine.lease import Task
 from crawler.errors import BadUsage
-from crawler.extract.names import repo_name, topic_name
-from crawler.frontier.rows import NewRow, Row
-from crawler.frontier.task import Task
+from crawler.github.keys import GITHUB
 from crawler.items import RepoItem
-from crawler.keys import GITHUB
-from crawler.origins import origin_of
+from crawler.parsing.messages import ParseInput
 from crawler.scope.github import REPOS, GitHubScope
 from crawler.seeds import read_seeds
+from crawler.spiders.api_source import ApiSource
 from crawler.spiders.base import FrontierSpider
-from crawler.workers.messages import Source
+from crawler.urls.github import repo_name, topic_name
+from crawler.urls.origins import origin_of
 
 DEFAULT_SEED = f"{GITHUB}/sindresorhus/awesome"
 NOT_FROM_A_LIST = "linked only by repositories that are not lists (follow=lists)"
@@ -69,8 +69,8 @@ class AwesomeListsSpider(FrontierSpider):
     def job_seed(self, url: str) -> str:
         return url.lower()
 
-    def seed_lead(self, url: str) -> Lead:
-        return Lead(url, "topic" if topic_name(url, self.scope.hosts) else None, 0)
+    def seed_lead(self, url: str) -> Outlink:
+        return Outlink(url, "topic" if topic_name(url, self.scope.hosts) else None, 0)
 
     def origin_of(self, lane: str) -> str:
         return origin_of(self.api.url if self.api and lane == REPOS else self.github_url)
@@ -86,7 +86,7 @@ class AwesomeListsSpider(FrontierSpider):
             return self.api.request_for(tasks)
         return super().request_for(tasks)
 
-    def complete(self, source: Source) -> None:
+    def complete(self, source: ParseInput) -> None:
         source.github_url, source.hosts = self.github_url, self.scope.hosts
 
     def item_for(self, content: Content) -> RepoItem:
@@ -107,15 +107,15 @@ class AwesomeListsSpider(FrontierSpider):
         ]
         return RepoItem(content.record, links=links)
 
-    def leads_of(self, task: Task, content: Content) -> list[Lead]:
+    def leads_of(self, task: Task, content: Content) -> list[Outlink]:
         assert content.record
         if (name := content.record["repo"]).lower() == task.row.key:
             return super().leads_of(task, content)
         # Served under an old name. The new name's row follows the links, with no request.
         task.new_name = name
-        return [Lead(f"{GITHUB}/{name}", step=0)]
+        return [Outlink(f"{GITHUB}/{name}", step=0)]
 
-    def follow(self, task: Task, leads: Iterable[Lead], is_list: bool) -> Iterator[Request]:
+    def follow(self, task: Task, leads: Iterable[Outlink], is_list: bool) -> Iterator[Request]:
         # The user chose the seeds, so those are expanded whatever we take them for.
         if self.job_arguments["follow"] == "lists" and not is_list and task.row.depth:
             leads = (
@@ -126,7 +126,7 @@ class AwesomeListsSpider(FrontierSpider):
     def respelled(self, placed: NewRow, target: str) -> str:
         return placed.url
 
-    def moved(self, task: Task, lead: Lead, placed: NewRow) -> Lead | None:
+    def moved(self, task: Task, lead: Outlink, placed: NewRow) -> Outlink | None:
         if placed.refusal:
             task.settle("failed", f"redirects to {lead.url}: {placed.refusal}")
             return None

@@ -12,22 +12,22 @@ from scrapy.crawler import Crawler
 from scrapy.http import Response
 from twisted.python.failure import Failure
 
-from crawler import options
-from crawler.catalog.results import Content, Lead, unpack_leads
-from crawler.components import extension
+from crawler.catalog.results import Content, Outlink, unpack_outlinks
+from crawler.config import options
+from crawler.engine.components import extension
+from crawler.engine.failures import Postponed, as_setback
+from crawler.engine.frontier.rows import NewRow, Row
+from crawler.engine.headers import redirect_target
+from crawler.engine.lease import POSTPONED, RESPELLED, TRANSIENT, Task
 from crawler.errors import BadUsage
 from crawler.extensions.interruption import Interruption
 from crawler.extensions.workers import Workers
-from crawler.frontier.rows import NewRow, Row
-from crawler.frontier.task import POSTPONED, RESPELLED, TRANSIENT, Task
-from crawler.headers import redirect_target
+from crawler.extract.limits import MAX_REDIRECTS
 from crawler.items import Record
-from crawler.limits import MAX_REDIRECTS
-from crawler.raw import RawPage
+from crawler.parsing.messages import ParseInput
 from crawler.scope.base import Scope
-from crawler.setbacks import Postponed, as_setback
-from crawler.times import iso
-from crawler.workers.messages import Source
+from crawler.storage.raw import RawPage
+from crawler.text.times import iso
 
 KEPT_HEADERS = ("content-type", "etag", "last-modified", "x-robots-tag")
 SCRAPYD_ARGUMENTS = {"_job", "_version"}
@@ -69,8 +69,8 @@ class FrontierSpider(Spider):
     def job_seed(self, url: str) -> str:
         return url
 
-    def seed_lead(self, url: str) -> Lead:
-        return Lead(url, step=0)
+    def seed_lead(self, url: str) -> Outlink:
+        return Outlink(url, step=0)
 
     def seed_rows(self) -> Iterator[NewRow]:
         for url in self.seed_urls:
@@ -106,7 +106,7 @@ class FrontierSpider(Spider):
             return
         if task.reuse:
             assert task.previous
-            leads = unpack_leads(task.previous.leads)
+            leads = unpack_outlinks(task.previous.leads)
             # Only a failure leaves the old links standing; a page that is gone has none.
             if task.previous.outcome in ("ok", "moved", "failed"):
                 is_list = bool(task.previous.is_list) or task.previous.outcome == "moved"
@@ -130,7 +130,7 @@ class FrontierSpider(Spider):
     ) -> Iterator[Any]:
         """Have a worker read a page. Returns its item, if it has one, and its requests."""
         row = task.row
-        source = Source(
+        source = ParseInput(
             *(row.kind, self.url_of(row), row.depth, iso(time.time())),
             *(body, gzipped, headers, row.data or {}),
         )
@@ -148,25 +148,25 @@ class FrontierSpider(Spider):
             raw = RawPage(content.html_sha256, reading.gzipped or body)
         if not content.record:
             task.settle(TRANSIENT if reading.may_pass else reading.outcome, reading.reason)
-            if raw or content.leads is not None:
+            if raw or content.outlinks is not None:
                 task.content, task.raw = content, raw
-            return self.follow(task, content.leads or [], content.is_list)
+            return self.follow(task, content.outlinks or [], content.is_list)
         # The catalog pipeline puts this right, if the item gets that far.
         task.settle("skipped", "dropped by an item pipeline")
         item = self.item_for(content)
         item._task, item._content, item._raw = task, content, raw
         return chain([item], self.follow(task, self.leads_of(task, content), content.is_list))
 
-    def complete(self, source: Source) -> None:
+    def complete(self, source: ParseInput) -> None:
         """Add what else a worker must know."""
 
     def item_for(self, content: Content) -> Record:
         raise NotImplementedError
 
-    def leads_of(self, task: Task, content: Content) -> list[Lead]:
-        return content.leads or []
+    def leads_of(self, task: Task, content: Content) -> list[Outlink]:
+        return content.outlinks or []
 
-    def follow(self, task: Task, leads: Iterable[Lead], is_list: bool) -> Iterator[Request]:
+    def follow(self, task: Task, leads: Iterable[Outlink], is_list: bool) -> Iterator[Request]:
         for lead in leads:
             if task.row.id:
                 yield Request(lead.url, meta={"lead": lead, "parent": task, **VERBATIM})
@@ -184,25 +184,25 @@ class FrontierSpider(Spider):
                 "failed", "redirect loop" if target == response.url else "too many redirects"
             )
             return
-        lead = Lead(target, row.kind, 0, (row.data or {}) | {"hops": hops}, row.lastmod)
+        lead = Outlink(target, row.kind, 0, (row.data or {}) | {"hops": hops}, row.lastmod)
         placed = self.scope.place(lead, row)[-1]
         if placed.key == row.key:
             task.row = row._replace(url=self.respelled(placed, target), data=lead.data)
             task.settle(RESPELLED, f"redirects to {target}")
         elif onward := self.moved(task, lead, placed):
-            task.content = Content(response.url, iso(time.time()), leads=[onward])
+            task.content = Content(response.url, iso(time.time()), outlinks=[onward])
             yield from self.follow(task, [onward], True)
 
     def respelled(self, placed: NewRow, target: str) -> str:
         """The row's `url` for a redirect to the same key. A filter must not rewrite it back."""
         return target
 
-    def moved(self, task: Task, lead: Lead, placed: NewRow) -> Lead | None:
+    def moved(self, task: Task, lead: Outlink, placed: NewRow) -> Outlink | None:
         """Settle a redirect to another key. Returns the lead to follow, if any."""
         task.settle("moved", f"redirects to {lead.url}")
         return lead
 
-    def _task_without_a_job(self, lead: Lead, parent: Row | None) -> Task | None:
+    def _task_without_a_job(self, lead: Outlink, parent: Row | None) -> Task | None:
         """For `scrapy parse`, where no middleware sees our requests."""
         row = self.scope.place(lead, parent)[-1]
         if row.refusal:

@@ -5,17 +5,18 @@ from typing import Any
 
 from scrapy import Request
 
-from crawler import options, signals
-from crawler.catalog.results import Content, Lead
+from crawler.catalog.results import Content, Outlink
+from crawler.config import options
+from crawler.engine import signals
+from crawler.engine.lease import Task
 from crawler.errors import BadUsage
-from crawler.extract.urls import normalize_url
-from crawler.frontier.task import Task
+from crawler.extract.limits import MAX_SITEMAP_BYTES
 from crawler.items import PageItem
-from crawler.limits import MAX_SITEMAP_BYTES
 from crawler.scope.filter_chain import FilterChain
 from crawler.scope.site import SiteScope
 from crawler.seeds import read_seeds
 from crawler.spiders.base import FrontierSpider
+from crawler.urls import normalize_url
 
 
 class SiteSpider(FrontierSpider):
@@ -63,7 +64,7 @@ class SiteSpider(FrontierSpider):
         # A site that we merely roamed into is not crawled whole.
         if self.scope.is_named(origin):
             for url in filter(None, (normalize_url(url, origin) for url in urls)):
-                row = self.scope.place(Lead(url, "sitemap"), None)[-1]
+                row = self.scope.place(Outlink(url, "sitemap"), None)[-1]
                 row = row._replace(found_on=f"{origin}/robots.txt")
                 self.crawler.engine.crawl(Request(url, meta={"row": row}))
 

@@ -16,9 +16,9 @@ import time
 from itertools import accumulate
 from pathlib import Path
 
-from crawler.catalog.derived import refresh
-from crawler.db import chunked
+from crawler.search.derived import refresh
 from crawler.storage import Storage
+from crawler.storage.database import chunked
 from tests.catalog.filling import awesome, entry, fill, repo
 from tests.harness import environment
 

@@ -17,10 +17,10 @@ from pathlib import Path
 
 from docutils.core import publish_parts
 
-from crawler.extract.github import build_page, read_repository, render_markdown, resolve_links
-from crawler.extract.github.pages import read_home_page
-from crawler.extract.github.parts import whole_parts
 from crawler.extract.model import Repository
+from crawler.github import build_page, read_repository, render_markdown, resolve_links
+from crawler.github.pages import read_home_page
+from crawler.github.parts import whole_parts
 
 SHARED = Path(__file__).resolve().parents[3] / "shared"
 SOURCE_HEADING = {

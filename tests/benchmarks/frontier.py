@@ -4,12 +4,12 @@ import tempfile
 import time
 from pathlib import Path
 
-from crawler.db import chunked
-from crawler.frontier.queue import Queue
-from crawler.frontier.rows import Ack, NewRow
-from crawler.politeness.hosts import Hosts
-from crawler.politeness.pace import Manners
+from crawler.engine.frontier.queue import Queue
+from crawler.engine.frontier.rows import Ack, NewRow
+from crawler.engine.politeness.hosts import Hosts
+from crawler.engine.politeness.pace import ThrottleSettings
 from crawler.storage import Storage
+from crawler.storage.database import chunked
 from tests.services import PostgresServer
 
 QUEUED = 200_000
@@ -43,7 +43,7 @@ def measure(storage):
                     queue.acknowledge([Ack(row, "done", "ok") for row in rows], db.now())
 
         def take_turns():
-            hosts = Hosts(host_table, Manners(1e-6, 60, 0, 1, True), "worker")
+            hosts = Hosts(host_table, ThrottleSettings(1e-6, 60, 0, 1, True), "worker")
             host = hosts.get("host")
             for _ in range(TURNS):
                 assert hosts.sync(host, take=True)

@@ -4,11 +4,11 @@ import gzip
 import hashlib
 import zlib
 
-from crawler.catalog.results import Content, Result
+from crawler.catalog.results import Content, FetchResult
 from crawler.catalog.writer import CatalogWriter
 from crawler.extract.model import Link
-from crawler.raw import RawPage
-from crawler.raw.folder import FolderStore
+from crawler.storage.raw import RawPage
+from crawler.storage.raw.folder import FolderStore
 
 FETCHED_AT = "2026-06-01T12:00:00Z"
 
@@ -27,8 +27,8 @@ def repo(name, links=(), text="", **facts):
     record = {"repo": name, "id": zlib.crc32(name.encode()), "url": url, "depth": 1, "stars": 100}
     record |= {"fetched_at": FETCHED_AT, "readme_truncated": False} | facts
     links = [entry(link) if isinstance(link, str) else link for link in links]
-    content = Content(url, FETCHED_AT, leads=[], record=record, links=links, text=text)
-    return Result(name.lower(), "repo", 1, outcome="ok", status=200, content=content)
+    content = Content(url, FETCHED_AT, outlinks=[], record=record, links=links, text=text)
+    return FetchResult(name.lower(), "repo", 1, outcome="ok", status=200, content=content)
 
 
 def awesome(name, links, **facts):
@@ -38,20 +38,22 @@ def awesome(name, links, **facts):
 def page(url, title, text="", **facts):
     record = {"url": url, "title": title, "depth": 1, "status": 200, "fetched_at": FETCHED_AT}
     record |= {"html_sha256": hashlib.sha256(text.encode()).hexdigest()} | facts
-    content = Content(url, FETCHED_AT, leads=[], record=record, text=text, twin_digest=url)
-    return Result(url, "page", 1, outcome="ok", status=200, content=content)
+    content = Content(url, FETCHED_AT, outlinks=[], record=record, text=text, twin_digest=url)
+    return FetchResult(url, "page", 1, outcome="ok", status=200, content=content)
 
 
 def gone(name, kind="repo"):
-    return Result(name.lower(), kind, 1, outcome="gone", reason="HTTP 404", status=404)
+    return FetchResult(name.lower(), kind, 1, outcome="gone", reason="HTTP 404", status=404)
 
 
 def failed(name, reason):
-    return Result(name.lower(), "repo", 1, outcome="failed", reason=reason)
+    return FetchResult(name.lower(), "repo", 1, outcome="failed", reason=reason)
 
 
 def renamed(old, new):
-    return Result(old.lower(), "repo", 1, outcome="moved", reason=f"renamed to {new}", new_name=new)
+    return FetchResult(
+        old.lower(), "repo", 1, outcome="moved", reason=f"renamed to {new}", new_name=new
+    )
 
 
 def raw_page(result, html, headers):

@@ -3,7 +3,7 @@ import time
 
 import pytest
 
-from crawler.politeness.pace import Pace
+from crawler.engine.politeness.pace import Pace
 from tests.harness import add_list, gaps, listing
 from tests.services import wait_until
 from tests.standin import Reply, worlds

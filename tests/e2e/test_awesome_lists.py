@@ -7,7 +7,7 @@ import signal
 import subprocess
 from dataclasses import replace
 
-from crawler.records import LINK_FIELDS, REPO_FIELDS
+from crawler.catalog.records import LINK_FIELDS, REPO_FIELDS
 from tests.harness import add_list, listing
 from tests.services import wait_until
 from tests.standin import Reply, html, worlds

@@ -44,7 +44,7 @@ def test_cookies_can_be_turned_on(project, server):
 
 RESTLESS_SPIDER = """
 import asyncio, scrapy
-from crawler.internals import wake
+from crawler.engine.internals import wake
 
 class Restless(scrapy.Spider):
     name = "restless"

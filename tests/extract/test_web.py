@@ -4,11 +4,11 @@ from hypothesis import strategies as st
 from w3lib.url import safe_url_string
 
 from crawler.errors import LimitExceeded
-from crawler.extract.encoding import decode_html
-from crawler.extract.urls import normalize_url
+from crawler.extract.limits import MAX_LINKS_PER_PAGE, MAX_NESTING, MAX_TEXT_CHARS
 from crawler.extract.web import read_web_page
-from crawler.limits import MAX_LINKS_PER_PAGE, MAX_NESTING, MAX_TEXT_CHARS
 from crawler.text import clean
+from crawler.text.encoding import decode_html
+from crawler.urls import normalize_url
 
 SITE = "https://a.example"
 BASE = f"{SITE}/d/page"

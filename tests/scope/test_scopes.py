@@ -1,9 +1,9 @@
 import pytest
 
-from crawler.catalog.results import Lead
-from crawler.frontier.rows import Row
+from crawler.catalog.results import Outlink
+from crawler.engine.addresses import is_private
+from crawler.engine.frontier.rows import Row
 from crawler.scope import ADS_AND_SOCIAL
-from crawler.scope.addresses import is_private
 from crawler.scope.base import BLOCKED
 from crawler.scope.filter_chain import FilterChain
 from crawler.scope.site import OFFSITE, SiteScope
@@ -14,7 +14,7 @@ HOME = Row(1, SEED, SEED, "page", "http://blog.example", 0)
 
 def refusal(url, domains=(), blocked=ADS_AND_SOCIAL, step=1):
     scope = SiteScope([SEED], domains, FilterChain([]), blocked, 2083)
-    return scope.place(Lead(url, step=step), HOME)[-1].refusal
+    return scope.place(Outlink(url, step=step), HOME)[-1].refusal
 
 
 @pytest.mark.parametrize(

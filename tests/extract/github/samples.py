@@ -5,8 +5,8 @@ from pathlib import Path
 
 import pytest
 
-from crawler.extract.github import build_page, read_repository, render_markdown
 from crawler.extract.model import Repository
+from crawler.github import build_page, read_repository, render_markdown
 
 GH = "https://github.com"
 REPO = "me/awesome-things"

@@ -6,8 +6,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from crawler.extract.github import build_sub_page, read_repository, read_sub_page
 from crawler.extract.model import Link
+from crawler.github import build_sub_page, read_repository, read_sub_page
 from tests.extract.github.samples import GH, REPO, json_page, read_markdown, render
 
 quick = settings(derandomize=True, database=None, deadline=None, max_examples=100)

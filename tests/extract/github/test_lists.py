@@ -2,8 +2,8 @@
 
 import pytest
 
-from crawler.extract.github import build_page, read_repository, render_markdown
 from crawler.extract.model import Repository
+from crawler.github import build_page, read_repository, render_markdown
 from tests.extract.github.samples import GH, LIST_BADGE, REPO, SHARED, read_markdown, shared_index
 
 MANUAL = "## Install\n```\nmake install\n```\n"

@@ -4,7 +4,9 @@ from dataclasses import replace
 import pytest
 
 from crawler.errors import LimitExceeded, UnreadablePage, WrongPage
-from crawler.extract.github import (
+from crawler.extract.limits import MAX_LINKS_PER_PAGE, MAX_NESTING, MAX_TEXT_CHARS
+from crawler.extract.model import Readme, Repository
+from crawler.github import (
     build_page,
     build_sub_page,
     read_repository,
@@ -13,10 +15,8 @@ from crawler.extract.github import (
     render_markdown,
     resolve_links,
 )
-from crawler.extract.github.pages import read_home_page
-from crawler.extract.github.parts import sliced_parts, whole_parts
-from crawler.extract.model import Readme, Repository
-from crawler.limits import MAX_LINKS_PER_PAGE, MAX_NESTING, MAX_TEXT_CHARS
+from crawler.github.pages import read_home_page
+from crawler.github.parts import sliced_parts, whole_parts
 from tests.extract.github.samples import (
     FILE,
     GH,

@@ -1,0 +1,1 @@
+"""What a list's maintainer should mend."""

@@ -1,0 +1,82 @@
+"""What the commands that search and rank share."""
+
+import argparse
+from collections.abc import Iterable
+from contextlib import AbstractContextManager
+from typing import TYPE_CHECKING, Any
+
+from crawler.cli.command import CatalogCommand
+from crawler.errors import BadUsage
+from crawler.storage import Storage
+from crawler.storage.database import Database
+from crawler.terminal.notices import notify
+from crawler.text import clean
+
+if TYPE_CHECKING:
+    from crawler.search.filters import Filters
+
+LARGEST_NUMBER = 10**12
+
+
+def open_current(storage: Storage) -> AbstractContextManager[Database]:
+    from crawler.search.derived import current_catalog
+
+    return current_catalog(storage, notify)
+
+
+def print_json(rows: Iterable[dict[str, Any]]) -> None:
+    from crawler.export.formats import write_json_lines
+    from crawler.storage.output import Target
+
+    with Target(None).open() as out:
+        write_json_lines((), rows, out)
+
+
+def whole_number(text: str, option: str, least: int, most: int = LARGEST_NUMBER) -> int:
+    """Checked here because argparse answers a bad value with its whole usage."""
+    if not (text.isdecimal() and len(text) < 20 and least <= int(text) <= most):
+        bounds = f"{least} or more" if most == LARGEST_NUMBER else f"from {least} to {most}"
+        raise BadUsage(f"{option} takes a whole number, {bounds}, not '{text}'.")
+    return int(text)
+
+
+class DiscoveryCommand(CatalogCommand):
+    def add_options(self, parser: argparse.ArgumentParser) -> None:
+        super().add_options(parser)
+        parser.add_argument("--json", action="store_true", help="print JSON Lines")
+
+    def only_argument(self, args: list[str]) -> str:
+        if len(args) != 1:
+            raise BadUsage("Name one repository, as OWNER/REPO or its URL.")
+        return clean(args[0])
+
+
+class RankingCommand(DiscoveryCommand):
+    def add_options(self, parser: argparse.ArgumentParser) -> None:
+        super().add_options(parser)
+        add = parser.add_argument
+        add("-n", "--limit", metavar="N", default="20", help="rows to print (default: 20)")
+        add("--language", type=clean, metavar="NAME", help="only in this language")
+        add("--topic", type=clean, metavar="NAME", help="only with this topic")
+        add("--list", type=clean, metavar="REPO", help="only entries of this list")
+        add("--min-stars", metavar="N", default="0", help="only with this many stars or more")
+        add("--archived", action=argparse.BooleanOptionalAction, help="only archived ones, or none")
+
+    def limit(self, opts: argparse.Namespace) -> int:
+        return whole_number(opts.limit, "--limit", 1)
+
+    def filters(self, opts: argparse.Namespace) -> "Filters":
+        from crawler.search.filters import Filters
+
+        min_stars = whole_number(opts.min_stars, "--min-stars", 0)
+        return Filters(opts.language, opts.topic, opts.list, min_stars, opts.archived)
+
+    def print_rows(self, rows: list[dict[str, Any]], opts: argparse.Namespace) -> None:
+        if not rows:
+            notify("Nothing in the catalog matches.")
+        elif opts.json:
+            print_json(rows)
+        else:
+            from crawler.cli.print_ranking import print_ranking
+
+            print_ranking(rows)

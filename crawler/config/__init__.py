@@ -1,0 +1,1 @@
+"""Reads the settings, and names any that is wrong."""

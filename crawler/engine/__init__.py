@@ -1,0 +1,1 @@
+"""A durable queue and politeness for any spider. Knows nothing of GitHub or the catalog."""

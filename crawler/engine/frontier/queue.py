@@ -1,0 +1,172 @@
+"""The queue's SQL: add, lease, acknowledge. Callers hold the transactions."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any
+
+import orjson
+
+from crawler.engine.frontier.rows import Ack, NewRow, Row
+from crawler.storage.database import Database
+
+PAST_DEPTH_LIMIT = "past the depth limit"
+# A row that was leased during this many crashes is tried alone from then on.
+SUSPECT_CRASHES = 2
+
+# A URL met again counts only if the new path to it is better. A finished row then goes back
+# to the queue, so that its links are followed from its new depth.
+ADD = """
+    INSERT INTO urls (key, url, kind, lane, depth, barred, state, reason, found_on, data, listed)
+    VALUES {}
+    ON CONFLICT (key) DO UPDATE SET
+        url = CASE WHEN urls.state = 'skipped' THEN excluded.url ELSE urls.url END,
+        kind = excluded.kind, lane = excluded.lane, depth = excluded.depth,
+        barred = excluded.barred, found_on = excluded.found_on, data = excluded.data,
+        state = CASE WHEN urls.state IN ('skipped', 'done') THEN excluded.state
+            ELSE urls.state END,
+        reason = CASE WHEN urls.state = 'skipped' THEN excluded.reason ELSE urls.reason END,
+        listed = CASE WHEN urls.state = 'skipped' THEN excluded.listed ELSE urls.listed END,
+        changed = 1
+    WHERE (excluded.barred, excluded.depth) < (urls.barred, urls.depth)
+"""
+LEARN_LASTMOD = """
+    UPDATE urls SET lastmod = v.column2, changed = 1,
+        state = CASE WHEN state = 'done' THEN 'queued' ELSE state END
+    FROM (VALUES {}) AS v WHERE key = v.column1 AND lastmod IS NULL
+"""
+LEASE = """
+    UPDATE urls SET state = 'leased', worker = ?, changed = 0 WHERE id IN (
+        WITH picked AS MATERIALIZED (
+            SELECT id FROM urls WHERE state = 'queued' AND lane = ? AND not_before <= ?
+            AND {which} LIMIT ? {lock}
+        ) SELECT id FROM picked
+    )
+    RETURNING attempts, -listed, id, key, coalesce(url, key), kind, lane, depth, found_on, data,
+        lastmod, attempts, crashes, outcome
+"""
+ACKNOWLEDGE = """
+    UPDATE urls SET
+        state = CASE WHEN changed = 1 AND v.column3 = 'done' THEN 'queued' ELSE v.column3 END,
+        outcome = v.column4, reason = v.column5, moved_to = v.column6, not_before = v.column7,
+        attempts = v.column8, crashes = v.column9, url = v.column10, data = v.column11,
+        listed = CASE WHEN v.column12 = 1 THEN -1 ELSE listed END, worker = NULL
+    FROM (VALUES {}) AS v WHERE id = v.column1 AND worker = v.column2
+"""
+
+
+class Queue:
+    def __init__(self, db: Database, worker: str, depth_limit: int) -> None:
+        self.db, self._worker, self._depth_limit = db, worker, depth_limit
+        self._lock = "FOR UPDATE SKIP LOCKED" if db.dialect == "postgres" else ""
+
+    def add(self, rows: Iterable[NewRow]) -> None:
+        best: dict[str, NewRow] = {}
+        lastmods: dict[str, str] = {}
+        listed: Counter[str] = Counter()
+        for row in rows:
+            rival = best.get(row.key)
+            if not rival or (bool(row.refusal), row.depth) < (bool(rival.refusal), rival.depth):
+                best[row.key] = row
+            if row.lastmod:
+                lastmods[row.key] = row.lastmod
+            if row.kind == "repo" and not row.refusal and not self._too_deep(row):
+                listed[row.key] += 1
+        by_count = defaultdict(list)
+        for key, count in listed.items():
+            by_count[count].append(key)
+        for count, keys in by_count.items():
+            # The `||` keeps the planner on the key's index, and off the whole queue's.
+            self.db.execute_in(
+                "UPDATE urls SET listed = listed + ? WHERE key IN ({}) AND state || '' = 'queued'",
+                keys,
+                count,
+            )
+        self.db.execute_values(
+            ADD, ((*self._columns(row), listed[row.key]) for row in best.values())
+        )
+        self.db.execute_values(LEARN_LASTMOD, lastmods.items())
+
+    def _too_deep(self, row: NewRow) -> bool:
+        return 0 < self._depth_limit < row.depth
+
+    def _columns(self, row: NewRow) -> tuple[Any, ...]:
+        reason = row.refusal or (PAST_DEPTH_LIMIT if self._too_deep(row) else None)
+        return (
+            *(row.key, _url_column(row), row.kind, row.lane, row.depth, int(bool(row.refusal))),
+            *("skipped" if reason else "queued", reason, row.found_on, _json(row.data)),
+        )
+
+    def lease(self, lane: str, count: int, max_depth: int | None, now: float) -> list[Row]:
+        """The best rows of a lane's least depth: retries last, the most listed first."""
+        depth = self.db.value(
+            "SELECT depth FROM urls WHERE state = 'queued' AND lane = ? AND not_before <= ?"
+            " AND crashes < ? ORDER BY depth LIMIT 1",
+            *(lane, now, SUSPECT_CRASHES),
+        )
+        if depth is None or (max_depth is not None and depth > max_depth):
+            return []
+        which = "depth = ? AND crashes < ? ORDER BY attempts, listed DESC, id"
+        return self._lease(which, lane, now, depth, SUSPECT_CRASHES, count)
+
+    def lease_suspect(self, lane: str, now: float) -> list[Row]:
+        which = "crashes > 0 AND crashes >= ? ORDER BY crashes"
+        return self._lease(which, lane, now, SUSPECT_CRASHES, 1)
+
+    def _lease(self, which: str, *params: Any) -> list[Row]:
+        leased = self.db.rows(LEASE.format(which=which, lock=self._lock), self._worker, *params)
+        rows = [Row(*columns[2:]) for columns in sorted(leased)]
+        return [row._replace(data=orjson.loads(str(row.data))) if row.data else row for row in rows]
+
+    def acknowledge(self, acks: Sequence[Ack], now: float) -> None:
+        """Rows whose lease has passed to another worker are left to that worker."""
+        self.db.execute_values(
+            ACKNOWLEDGE,
+            (
+                (
+                    *(ack.row.id, self._worker, ack.state, ack.outcome, ack.reason, ack.moved_to),
+                    *(now + ack.wait if ack.wait else 0.0, ack.row.attempts, ack.row.crashes),
+                    *(_url_column(ack.row), _json(ack.row.data), int(ack.goes_last)),
+                )
+                for ack in acks
+            ),
+        )
+
+    def release(self, rows: Iterable[Row]) -> None:
+        """Give back rows that were not tried."""
+        self.db.execute_values(
+            "UPDATE urls SET state = 'queued', worker = NULL, crashes = v.column3"
+            " FROM (VALUES {}) AS v WHERE id = v.column1 AND worker = v.column2",
+            ((row.id, self._worker, row.crashes) for row in rows),
+        )
+
+    def release_unknown(self, held: set[int]) -> None:
+        """Give back leases that we never heard of, because the connection broke."""
+        leased = self.db.rows(
+            "SELECT id FROM urls WHERE state = 'leased' AND worker = ?", self._worker
+        )
+        self.db.execute_in(
+            "UPDATE urls SET state = 'queued', worker = NULL WHERE id IN ({})",
+            {row_id for (row_id,) in leased} - held,
+        )
+
+    def charge(self, row: Row) -> None:
+        """Count a crash against a suspect in advance. Its acknowledgement takes that back."""
+        self.db.execute("UPDATE urls SET crashes = ? WHERE id = ?", row.crashes + 1, row.id)
+
+    def lanes(self, after: str = "", state: str = "queued") -> Iterator[str]:
+        """The lanes with rows in `state`, at one index look-up each."""
+        query = f"SELECT lane FROM urls WHERE state = '{state}' AND lane > ? ORDER BY lane LIMIT 1"
+        while lane := self.db.value(query, after):
+            yield (after := lane)
+
+    def has_queued(self, lane: str) -> bool:
+        query = "SELECT 1 FROM urls WHERE state = 'queued' AND lane = ? ORDER BY depth LIMIT 1"
+        return bool(self.db.value(query, lane))
+
+
+def _url_column(row: Row | NewRow) -> str | None:
+    return None if row.url == row.key else row.url
+
+
+def _json(data: dict[str, Any] | None) -> str | None:
+    return orjson.dumps(data).decode() if data else None

@@ -1,0 +1,175 @@
+"""Turns at each host, taken through a table that every job and worker shares."""
+
+import random
+import time
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+from crawler.engine.politeness.pace import Pace, ThrottleSettings
+from crawler.errors import StorageError, StorageUnavailable
+from crawler.storage.database import Database
+
+Change = Callable[[Pace, float], None]
+
+# A worker that is silent for this long has no request in flight.
+SILENCE_SECONDS = 5.0
+BUSY_POLL_SECONDS = 0.02
+FRESH_SECONDS = 0.05
+MAX_REMEMBERED = 5000
+
+
+@dataclass(slots=True)
+class Host:
+    """This process's view of a host, as of its last look at the table."""
+
+    name: str
+    pace: Pace = field(default_factory=Pace)
+    ready_at: float = 0.0  # on the monotonic clock
+    gap: float = 0.0
+    paused_until: float = 0.0  # on this machine's wall clock
+    crawl_delay: float = 0.0
+    in_flight: int = 0
+    requests: int = 0
+    # The requests in flight that the table has down for us, and its clock, at the last look.
+    claimed: int = 0
+    synced_at: float = 0.0
+    clock_offset: float = 0.0
+    # Kept until the table has them, so that a pause outlives a database restart.
+    changes: list[Change] = field(default_factory=list)
+
+    @property
+    def wait(self) -> float:
+        return max(self.ready_at - time.monotonic(), 0.0)
+
+
+class Hosts:
+    def __init__(self, db: Database, manners: ThrottleSettings, worker: str) -> None:
+        self._db, self._manners, self._worker = db, manners, worker
+        self._offline_until = 0.0
+        # Raised by the scheduler, where it stops the crawl instead of failing one request.
+        self.error: StorageError | None = None
+        self.known: dict[str, Host] = {}
+
+    def get(self, name: str) -> Host:
+        if name not in self.known:
+            self.known[name] = Host(name, changes=[self._join])
+            self.sync(self.known[name])
+        return self.known[name]
+
+    def take_turn(self, host: Host) -> float | None:
+        """Claim the next request if it is due. Returns its time on the shared clock."""
+        moment = time.monotonic()
+        if host.in_flight >= host.claimed or not self._is_fresh_and_unpaced(host, moment):
+            return None if host.wait else self.sync(host, take=True)
+        # With no gap to keep, a place that we hold already can be used again unannounced.
+        now = moment + host.clock_offset
+        host.changes.append(lambda pace, _: pace.sent(now))
+        host.in_flight += 1
+        host.requests += 1
+        return now
+
+    def report(self, host: Host, *, urgent: bool) -> None:
+        """Pass on the host's changes, if they can bear on the next request."""
+        if urgent or not self._is_fresh_and_unpaced(host, time.monotonic()):
+            self.sync(host)
+
+    def _is_fresh_and_unpaced(self, host: Host, moment: float) -> bool:
+        fresh = moment - host.synced_at < FRESH_SECONDS
+        return fresh and not host.gap and host.paused_until <= time.time()
+
+    def end_turn(self, host: Host) -> None:
+        is_first = host.requests == 1
+
+        def end(pace: Pace, now: float) -> None:
+            # The first request was held up by connecting, so the gap runs from its answer.
+            if is_first:
+                pace.last_sent = now
+
+        host.in_flight -= 1
+        host.changes.append(end)
+        if self._is_fresh_and_unpaced(host, time.monotonic()):
+            host.ready_at = 0.0
+
+    def sync(self, host: Host, *, take: bool = False) -> float | None:
+        """Apply the host's changes to the table, and learn of other workers'."""
+        if time.monotonic() < self._offline_until:
+            host.ready_at = self._offline_until
+            return None
+        try:
+            with self._db.transaction(exclusive=False):
+                pace, now = self._read(host.name), self._db.now()
+                for change in host.changes:
+                    change(pace, now)
+                taken = take and not self._wait(host, pace, now, host.in_flight)
+                if taken:
+                    pace.sent(now)
+                    pace.dice = random.random()
+                gap = pace.gap(self._manners, host.crawl_delay)
+                claimed = host.in_flight + taken
+                # Alone at an unpaced host, we hold every place until the next look.
+                if taken and not gap and pace.workers.keys() <= {self._worker}:
+                    claimed = max(claimed, self._manners.concurrency)
+                pace.workers[self._worker] = claimed, now + SILENCE_SECONDS
+                self._db.execute(
+                    "INSERT INTO hosts VALUES (?, ?)"
+                    " ON CONFLICT (host) DO UPDATE SET pace = excluded.pace",
+                    host.name,
+                    pace.dumps(),
+                )
+        except StorageError as error:
+            if not isinstance(error, StorageUnavailable):
+                self.error = error
+            # With no word of the others, nobody may ask.
+            host.ready_at = self._offline_until = time.monotonic() + 0.5
+            return None
+        host.changes.clear()
+        host.pace, host.gap = pace, gap
+        host.in_flight += taken
+        host.requests += taken
+        host.claimed, host.synced_at = claimed, time.monotonic()
+        host.clock_offset = now - host.synced_at
+        host.ready_at = host.synced_at + self._wait(host, pace, now, host.in_flight)
+        host.paused_until = time.time() + pace.limit.paused_until - now
+        return now if taken else None
+
+    def keep_up(self) -> None:
+        """Tell the others that our requests are still out, and forget idle hosts."""
+        for host in self.known.values():
+            if host.in_flight or host.changes:
+                self.sync(host)
+        for host in list(self.known.values())[:-MAX_REMEMBERED]:
+            if not (host.in_flight or host.changes):
+                del self.known[host.name]
+
+    def close(self) -> None:
+        self.keep_up()
+        self._db.close()
+
+    def _read(self, name: str) -> Pace:
+        query = "SELECT pace FROM hosts WHERE host = ?"
+        if self._db.dialect == "postgres":
+            # Locks the row, whether or not it existed.
+            query = (
+                "INSERT INTO hosts VALUES (?, '')"
+                " ON CONFLICT (host) DO UPDATE SET host = excluded.host RETURNING pace"
+            )
+        stored = self._db.value(query, name)
+        return Pace.loads(stored) if stored else Pace()
+
+    def _wait(self, host: Host, pace: Pace, now: float, own_requests: int) -> float:
+        pace.workers = {name: entry for name, entry in pace.workers.items() if entry[1] > now}
+        others = sum(count for name, (count, _) in pace.workers.items() if name != self._worker)
+        # The clock may have been set back.
+        pace.last_sent = min(pace.last_sent, now)
+        due = pace.last_sent + pace.gap(self._manners, host.crawl_delay)
+        wait = max(due, pace.limit.paused_until, now) - now
+        if others + own_requests >= self._manners.concurrency:
+            return max(wait, BUSY_POLL_SECONDS)
+        return wait
+
+    def _join(self, pace: Pace, now: float) -> None:
+        """Trouble that an earlier run met is over, unless a worker is still meeting it."""
+        memory = pace.gap(self._manners, 0)
+        if all(until + memory < now for n, (_, until) in pace.workers.items() if n != self._worker):
+            pace.throttle.start_afresh()
+            pace.quota_gap = 0.0

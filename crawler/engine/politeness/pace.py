@@ -1,0 +1,56 @@
+"""All that is known of one host, and when it may next be asked. Pure."""
+
+from dataclasses import dataclass, field
+from typing import Self
+
+import orjson
+
+from crawler.engine.politeness.rate_limit import RateLimit
+from crawler.engine.politeness.throttle import Throttle
+
+
+@dataclass(frozen=True, slots=True)
+class ThrottleSettings:
+    """The operator's settings."""
+
+    delay: float
+    max_delay: float
+    jitter: float
+    concurrency: int
+    adaptive: bool
+
+
+@dataclass(slots=True)
+class Pace:
+    throttle: Throttle = field(default_factory=Throttle)
+    limit: RateLimit = field(default_factory=RateLimit)
+    last_sent: float = 0.0
+    # Drawn from 0 to 1 at each request. Jitter only ever adds.
+    dice: float = 0.0
+    # What an API's rate-limit headers leave us.
+    quota_gap: float = 0.0
+    # Each worker's requests in flight, and until when to believe that.
+    workers: dict[str, tuple[int, float]] = field(default_factory=dict)
+
+    def gap(self, manners: ThrottleSettings, crawl_delay: float) -> float:
+        floor = max(manners.delay, crawl_delay, self.quota_gap)
+        if not manners.adaptive:
+            return floor * (1 + self.dice * manners.jitter)
+        ceiling = max(manners.max_delay, floor)
+        adapted = min(self.throttle.delay(floor), ceiling) * (1 + self.dice * manners.jitter)
+        return max(adapted, min(self.limit.gap, ceiling))
+
+    def sent(self, now: float) -> None:
+        # Turns at an unpaced host are reported late, so not always in order.
+        if now >= self.last_sent:
+            self.limit.sent(self.last_sent, now)
+            self.last_sent = now
+
+    def dumps(self) -> str:
+        return orjson.dumps(self).decode()
+
+    @classmethod
+    def loads(cls, text: str) -> Self:
+        state = orjson.loads(text)
+        throttle, limit = Throttle(**state.pop("throttle")), RateLimit(**state.pop("limit"))
+        return cls(throttle, limit, **state)

@@ -1,0 +1,47 @@
+"""Write the catalog out, in flat memory and in an order that no crawl's timing affects."""
+
+from collections.abc import Callable
+
+from crawler.errors import BadUsage, CrawlerError
+from crawler.export.formats import RECORD_FORMATS
+from crawler.export.graph import write_graphml
+from crawler.export.records import FIELDS, read_records
+from crawler.export.sitemap import write_sitemaps
+from crawler.storage import Settings, Storage
+from crawler.storage.output import Target
+
+# The first suffix is the format of standard output.
+SUFFIXES = {
+    **{what: tuple(RECORD_FORMATS) for what in FIELDS},
+    "graph": (".graphml", ".xml"),
+    "sitemap": (".xml", ".txt"),
+    "warc": (".warc", ".warc.gz"),
+}
+
+
+def export(what: str, file: str | None, settings: Settings, notify: Callable[[str], None]) -> None:
+    """Write one of `SUFFIXES` to `file`, or to standard output."""
+    if what not in SUFFIXES:
+        raise BadUsage(f"Can't export {what}. Choose one of: {', '.join(SUFFIXES)}.")
+    target = Target(file)
+    suffix = target.suffix_among(SUFFIXES[what])
+    storage = Storage.from_settings(settings)
+    with storage.existing_catalog() as db:
+        if what == "sitemap":
+            write_sitemaps(db, target, suffix, notify)
+        elif what == "graph":
+            with target.open() as out:
+                write_graphml(db, out)
+        elif what == "warc":
+            from crawler.export.warc import write_warc
+            from crawler.storage.raw import open_raw_store
+
+            with target.open() as out:
+                missing = write_warc(db, open_raw_store(settings), out, suffix, notify)
+            if missing:
+                raise CrawlerError(
+                    f"Raw pages that could not be read: {missing}. The rest is written."
+                )
+        else:
+            with target.open() as out:
+                RECORD_FORMATS[suffix](FIELDS[what], read_records(what, storage, db), out)

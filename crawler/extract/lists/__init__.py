@@ -1,0 +1,1 @@
+"""Reads a README: its entries, their sections, and whether it is a list."""

@@ -1,0 +1,73 @@
+"""Tell a list from a project, by what it claims to be and by what its README holds."""
+
+import re
+from enum import IntEnum
+
+from crawler.extract.lists.entries import is_awesome_badge
+from crawler.extract.lists.markup import HEADINGS, Element, text_of
+from crawler.extract.model import Readme, Repository
+
+_SEVERAL_REPOS = 20
+_MANY_REPOS = 50
+
+_LIST_TOPICS = frozenset({"awesome-list", "awesome-lists", "curated-list"})
+_HINT_TOPICS = frozenset({"awesome", "list", "lists", "resources"})
+_LIST_WORDS = ("curated", "list of", "collection of", "资源", "大全", "合集", "汇总")
+_MANUAL_HEADING = re.compile(r"\b(?:install|usage|quick ?start|getting started)|安装|使用", re.I)
+
+
+class Claim(IntEnum):
+    NONE = 0
+    HINTED = 1
+    DECLARED = 2
+
+
+def read_claim(facts: Repository, root: Element, text: str) -> Claim:
+    name = facts.repo.partition("/")[2].lower()
+    if (
+        name.startswith("awesome")
+        or _LIST_TOPICS.intersection(facts.topics)
+        or any(map(is_awesome_badge, root.iter("img")))
+    ):
+        return Claim.DECLARED
+    opening = f"{facts.description or ''} {text[:300]}".lower()
+    if (
+        "awesome" in name
+        or _HINT_TOPICS.intersection(facts.topics)
+        or any(words in opening for words in _LIST_WORDS)
+    ):
+        return Claim.HINTED
+    return Claim.NONE
+
+
+def may_be_a_list(claim: Claim, root: Element, repos: int) -> bool:
+    """A cheap first test, which spares most projects from being read as lists."""
+    if claim is Claim.DECLARED or repos >= _MANY_REPOS:
+        return True
+    return (claim is Claim.HINTED or repos >= _SEVERAL_REPOS) and not _is_manual(root)
+
+
+def is_a_list(claim: Claim, root: Element, as_list: Readme, text_length: int) -> bool:
+    """`as_list` is the README as it reads if it is a list."""
+    entries = [link for link in as_list.links if link.kind == "entry"]
+    listed = len(entries) + len(as_list.sub_pages)
+    repos = len({link.target.lower() for link in as_list.links if link.target})
+    entry_text = sum(len(link.title or "") + len(link.description or "") for link in entries)
+    mostly_entries = entry_text >= 0.4 * text_length
+    if _is_manual(root):
+        if claim is Claim.DECLARED:
+            return repos >= _SEVERAL_REPOS or (listed >= 10 and entry_text >= 0.2 * text_length)
+        return repos >= _MANY_REPOS and (mostly_entries or claim is Claim.HINTED)
+    if claim is Claim.DECLARED:
+        return listed >= 2 or repos >= 5 or (listed == 1 and mostly_entries)
+    if claim is Claim.HINTED:
+        many = repos >= 10 or listed >= 30 or len(as_list.sub_pages) >= 5
+        return many or (listed >= 2 and mostly_entries)
+    return repos >= _MANY_REPOS or (repos >= _SEVERAL_REPOS and mostly_entries)
+
+
+def _is_manual(root: Element) -> bool:
+    """Whether the README explains how to install or run something."""
+    return root.find(".//pre") is not None and any(
+        _MANUAL_HEADING.search(text_of(heading)) for heading in root.iter(*HEADINGS)
+    )

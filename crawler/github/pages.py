@@ -1,0 +1,122 @@
+"""The readers of GitHub's three kinds of page."""
+
+from collections.abc import Collection
+from contextlib import suppress
+from typing import Any
+
+from crawler.errors import UnreadablePage, WrongPage
+from crawler.extract.lists.markup import Element, parse_fragment, parse_page, select
+from crawler.extract.lists.readme import Document
+from crawler.extract.model import Readme, Repository
+from crawler.github.built_pages import built_facts, built_readme, is_built
+from crawler.github.facts import as_text, is_empty, read_facts
+from crawler.github.parts import Parts, dig, overview, sliced_parts, whole_parts
+from crawler.urls.github import repo_name
+
+_DEFAULT_README = "HEAD/README.md"
+
+
+def read_repository(html: bytes, hosts: Collection[str] = ()) -> Repository:
+    """Read a repository's home page. Raises WrongPage, UnreadablePage or LimitExceeded."""
+    if is_built(html):
+        facts = built_facts(html)
+        _add_readme(facts, built_readme(html), hosts)
+        return facts
+    if parts := sliced_parts(html):
+        # Only the whole page is trusted to say that something is missing.
+        with suppress(UnreadablePage, WrongPage):
+            return read_home_page(parts, hosts)
+    return read_home_page(whole_parts(html), hosts)
+
+
+def read_home_page(parts: Parts, hosts: Collection[str] = ()) -> Repository:
+    facts = read_facts(parts)
+    article, facts.readme_file = _find_readme(parts)
+    if article is not None and _add_readme(facts, article, hosts).may_be_cut():
+        facts.readme_truncated = True
+        facts.readme_file = facts.readme_file or _DEFAULT_README
+    return facts
+
+
+def _add_readme(facts: Repository, article: Element, hosts: Collection[str]) -> Document:
+    if facts.readme_truncated:
+        facts.readme_file = facts.readme_file or _DEFAULT_README
+    document = Document(article, facts.repo, facts.readme_file or _DEFAULT_README, hosts)
+    facts.is_list, facts.readme = document.read_as_readme(facts)
+    return document
+
+
+def _find_readme(parts: Parts) -> tuple[Element | None, str | None]:
+    """The README and its "REF/PATH"."""
+    frame, payload, article = parts
+    files = dig(overview(payload), "overviewFiles")
+    if isinstance(files, list):
+        for file in files:
+            if dig(file, "preferredFileType") == "readme":
+                return _listed_readme(file, article)
+        # With no README, the article may be another tab's, such as the code of conduct.
+        if files or article is None:
+            return None, None
+    if article is not None:
+        path = as_text(select(frame, "string(//div[@id='readme']/@data-tagsearch-path)"))
+        return article, path and f"HEAD/{path}"
+    if is_empty(parts):
+        return None, None
+    if select(frame, "//*[@id='readme'] | //a[@href='#readme' or @href='#readme-ov-file']"):
+        raise UnreadablePage("the page has a README that we can't find")
+    if payload or not select(frame, "//h2[.='About'] | //*[contains(@class, 'repository-meta')]"):
+        raise UnreadablePage("the page does not say whether there is a README")
+    return None, None
+
+
+def _listed_readme(file: dict[str, Any], article: Element | None) -> tuple[Element, str | None]:
+    if file.get("timedOut"):
+        raise UnreadablePage("GitHub timed out rendering the README")
+    if article is None:
+        if not isinstance(rendered := file.get("richText"), str):
+            raise UnreadablePage("the page has a README that we can't find")
+        article = parse_fragment(rendered)
+    ref, path = as_text(file.get("refName")) or "HEAD", as_text(file.get("path"))
+    return article, path and f"{ref}/{path}"
+
+
+def read_sub_page(
+    html: bytes,
+    repo: str,
+    hosts: Collection[str] = (),
+    *,
+    is_readme: bool = False,
+    is_list: bool = True,
+) -> Readme:
+    """Read the blob page of one of `repo`'s Markdown files, or of the README itself."""
+    article = built_readme(html) if is_built(html) else _rendered_file(whole_parts(html))
+    document = Document(article, repo, _DEFAULT_README, hosts)
+    return document.read(is_list=is_list, keep_title=not is_readme)
+
+
+def _rendered_file(parts: Parts) -> Element:
+    blobs = [parts.payload.get("codeViewBlobRoute"), parts.payload.get("blob")]
+    if any(dig(blob, "richTextTruncated") for blob in blobs):
+        raise UnreadablePage("GitHub cut the file short")
+    if parts.article is not None:
+        return parts.article
+    for blob in blobs:
+        if isinstance(rendered := dig(blob, "richText"), str):
+            return parse_fragment(rendered)
+    raise UnreadablePage("the page has no rendered file")
+
+
+def read_topic(html: bytes) -> list[str]:
+    """OWNER/NAME of each repository on a topic page."""
+    page = parse_page(html)
+    if not page.xpath(
+        "//meta[@name='route-pattern'][starts-with(@content, '/topics/')]"
+        " | //title[contains(., '· GitHub Topics')]"
+    ):
+        raise UnreadablePage("not a topic page")
+    paths = page.xpath("//article//h3/a/@href").getall()
+    names = (repo_name(path) or repo_name(f"github.com{path}") for path in paths)
+    repos = list(dict.fromkeys(filter(None, names)))
+    if not repos and not page.xpath("//text()[contains(., 'been used on any public repo')]"):
+        raise UnreadablePage("the topic page has no repositories that we can find")
+    return repos

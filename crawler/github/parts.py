@@ -1,0 +1,148 @@
+"""Take a GitHub page apart, so that its README and its facts are never read from each other.
+
+`whole_parts` parses everything. `sliced_parts` cuts out the few kilobytes that matter first.
+"""
+
+import re
+from collections.abc import Iterable, Iterator
+from typing import Any, NamedTuple
+
+import orjson
+
+from crawler.extract.lists.markup import Element, parse_fragment, parse_page
+
+_META = re.compile(
+    rb'<meta name="(?:analytics-location|route-pattern'
+    rb'|octolytics-dimension-repository_(?:id|nwo|parent_nwo))"[^>]*>'
+)
+_PAYLOAD_KEYS = ("overview", "codeViewRepoRoute", "sidebarAbout", "codeViewBlobRoute", "blob")
+_SPAN_TAG = re.compile(rb"<(?:/span|span class=\"pl-[\w -]*\")>")
+_ICON = re.compile(rb"<path [^>]*></path>")
+
+
+class Parts(NamedTuple):
+    frame: Element  # GitHub's own markup, without the README
+    payload: dict[str, Any]  # the embedded JSON
+    article: Element | None
+
+
+def dig(data: Any, *keys: str) -> Any:
+    """The value at a path in JSON of any shape, or None."""
+    for key in keys:
+        data = data.get(key) if isinstance(data, dict) else None
+    return data
+
+
+def overview(payload: dict[str, Any]) -> Any:
+    return dig(payload, "codeViewRepoRoute", "overview") or payload.get("overview")
+
+
+def sidebar_data(payload: dict[str, Any]) -> dict[str, Any] | None:
+    about = payload.get("sidebarAbout") or dig(overview(payload), "sidebarAboutData")
+    return about if isinstance(about, dict) else None
+
+
+def whole_parts(html: bytes) -> Parts:
+    frame = parse_page(html)
+    # A README in plain text has no article.
+    articles = frame.css("article.markdown-body") or frame.css("#readme .plain")
+    article = articles[0].root if articles else None
+    if article is not None:
+        article.getparent().remove(article)
+    scripts = frame.css('script[data-target$=".embeddedData"]::text').getall()
+    return Parts(frame.root, _payload(scripts), article)
+
+
+def sliced_parts(html: bytes) -> Parts | None:
+    """None when the page is not spelled exactly as we expect."""
+    body = html.find(b"</head>")
+    if body < 0:
+        return None
+    pieces = _META.findall(html, 0, body)
+    start = html.find(b'<article class="markdown-body', body)
+    end = html.rfind(b"</article>")
+    if start < 0 and end < 0:
+        start = end = len(html)
+    elif not 0 < start < end or html.rfind(b"<article", start, end) != start:
+        return None
+    before, after = html[body:start], html[end:]
+    payload = _payload(_scripts(before))
+    if sidebar_data(payload) is None:
+        header, sidebar = _header(before), _sidebar(after or before)
+        if not header or not sidebar:
+            return None
+        pieces += header + sidebar
+    elif b"octicon-dot-fill" in after:
+        pieces += _language(after)
+    if not payload:
+        box = before.find(b' id="readme"')
+        if box < 0 or not after:
+            return None
+        pieces += _element(before, box, b"<div", b">")
+    article = parse_fragment(_without_highlighting(html[start:end])) if after else None
+    return Parts(parse_fragment(b"".join(pieces)), payload, article)
+
+
+def _without_highlighting(article: bytes) -> bytes:
+    """Colours in code blocks are most of a typical README's elements, and none of its text."""
+    pieces = article.split(b"<pre>")
+    for i, piece in enumerate(pieces[1:], 1):
+        code, closing, rest = piece.partition(b"</pre>")
+        if closing:
+            pieces[i] = _SPAN_TAG.sub(b"", code) + closing + rest
+    return b"<pre>".join(pieces)
+
+
+def _payload(scripts: Iterable[bytes | str]) -> dict[str, Any]:
+    for script in scripts:
+        try:
+            data = orjson.loads(script)
+        except orjson.JSONDecodeError:
+            continue
+        payload = dig(data, "payload") or dig(data, "props", "initialPayload")
+        if isinstance(payload, dict) and any(key in payload for key in _PAYLOAD_KEYS):
+            return payload
+    return {}
+
+
+def _scripts(html: bytes) -> Iterator[bytes]:
+    marker = b'.embeddedData">'
+    end = 0
+    while (start := html.find(marker, end)) >= 0 and (end := html.find(b"</script>", start)) >= 0:
+        yield html[start + len(marker) : end]
+
+
+def _element(html: bytes, position: int, opening: bytes, closing: bytes) -> list[bytes]:
+    """The element around `position`, or nothing if a search for that position failed."""
+    if position < 0:
+        return []
+    return [html[html.rfind(opening, 0, position) : html.find(closing, position) + len(closing)]]
+
+
+def _header(html: bytes) -> list[bytes]:
+    forks = html.find(b'id="repo-network-counter"')
+    stars = html.find(b'id="repo-stars-counter-star"', max(forks, 0))
+    if forks < 0 or stars < 0:
+        return []
+    archived = html.find(b"archived by the owner")
+    return (
+        _element(html, archived, b"<div", b"</div>")
+        + _element(html, forks, b"<span", b"</span>")
+        + _element(html, stars, b"<span", b"</span>")
+    )
+
+
+def _sidebar(html: bytes) -> list[bytes]:
+    about = html.find(b">About</h2>")
+    if about < 0:
+        return []
+    end = html.find(b"<h2", about)
+    block = html[html.rfind(b"<h2", 0, about) : end if end >= 0 else None]
+    # What we need of the About block comes before its counts of stars and watchers.
+    if (counts := block.find(b' class="octicon octicon-star ')) >= 0:
+        block = block[: block.rfind(b"<", 0, counts)]
+    return [b"<div>", _ICON.sub(b"", block), b"</div>", *_language(html)]
+
+
+def _language(html: bytes) -> list[bytes]:
+    return _element(html, html.find(b">Languages</h2>"), b"<h2", b"</li>")

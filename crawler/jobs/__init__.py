@@ -1,0 +1,1 @@
+"""Where the engine meets the catalog: a crawl's results, its statistics and its repairs."""

@@ -1,0 +1,1 @@
+"""What `crawler.crawl` and `crawler.Catalog` are made of."""

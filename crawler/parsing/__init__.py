@@ -1,0 +1,1 @@
+"""Turns a response into its record and outlinks, in worker processes."""

@@ -1,0 +1,57 @@
+"""The filters of `search` and `top`, as SQL over `ranked d` and `repos r`."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from crawler.errors import CrawlerError
+from crawler.search.names import key_of, like_literal
+from crawler.search.words import words
+from crawler.storage.database import Database
+
+RANKED = "ranked d LEFT JOIN repos r ON r.key = d.key"
+HAS_TOPIC = "lower(r.topics) LIKE ? ESCAPE '!'"
+ON_LISTS = """d.key IN (
+    SELECT coalesce(n.new_key, l.target_key)
+    FROM links l LEFT JOIN renames n ON n.old_key = l.target_key
+    WHERE l.removed_at IS NULL AND l.kind = 'entry' AND l.source_id IN ({})
+)"""
+ON_NAMED_LIST = ON_LISTS.format("SELECT id FROM list_weights WHERE key LIKE ? ESCAPE '!'")
+# GitHub's current pages don't name the language, so the next best evidence stands in.
+IN_LANGUAGE = f"(lower(r.language) = ? OR r.language IS NULL AND ({HAS_TOPIC} OR {ON_NAMED_LIST}))"
+
+
+@dataclass(frozen=True)
+class Filters:
+    language: str | None = None
+    topic: str | None = None
+    on_list: str | None = None
+    min_stars: int | None = None
+    archived: bool | None = None
+
+    def sql(self, db: Database) -> tuple[str, list[Any]]:
+        """A condition and its parameters."""
+        tests: list[tuple[Any, ...]] = [("TRUE",)]
+        if self.language:
+            language = self.language.lower()
+            slug = "-".join(words(language))
+            tests.append((IN_LANGUAGE, language, _topic(slug), f"%/awesome-{slug}"))
+        if self.topic:
+            tests.append((HAS_TOPIC, _topic(self.topic)))
+        if self.on_list:
+            tests.append((ON_LISTS.format("?"), _list_id(db, self.on_list)))
+        if self.min_stars:
+            tests.append(("r.stars >= ?", self.min_stars))
+        if self.archived is not None:
+            tests.append(("coalesce(r.archived, 0) = ?", int(self.archived)))
+        return " AND ".join(test[0] for test in tests), [p for test in tests for p in test[1:]]
+
+
+def _topic(topic: str) -> str:
+    return f'%"{like_literal("-".join(topic.lower().split()))}"%'
+
+
+def _list_id(db: Database, name: str) -> int:
+    list_id = db.value("SELECT id FROM repos WHERE key = ?", key_of(db, name))
+    if list_id is None:
+        raise CrawlerError(f"The list {name} is not in the catalog.")
+    return int(list_id)

@@ -1,0 +1,96 @@
+"""The formula. docs/discovery.md says it in a paragraph."""
+
+import math
+from datetime import datetime
+from typing import NamedTuple
+
+from crawler.search.profiles import Listing, Profile
+
+# A list this long has a vote of 0.71, and one of 2,000 a vote of 0.33.
+LONG_LIST = 250
+MENTION_SHARE = 0.25
+README_VOTE = 0.05
+MOST_README_VOTES = 0.25
+POINTS_PER_DOUBLING = 3
+UNKNOWN_STAR_POINTS = 1.0
+UNKNOWN_ACTIVITY_POINTS = 0.5
+ARCHIVED_SHARE = 0.4
+# Pages have no votes or stars, so all rank as a modest project does.
+PAGE_SCORE = 5.0
+# With 10,000 stars a project is known.
+FAMOUS_STAR_POINTS = 4
+UNKNOWN_OBSCURITY = 0.1
+
+
+class Score(NamedTuple):
+    total: float
+    # The independent lists that carry it, and their votes with those of other READMEs.
+    lists: int
+    votes: float
+    list_points: float
+    star_points: float
+    activity_points: float
+    # What multiplies the sum of the points.
+    factor: float
+    # From 0 to 2: how young, plus how little known.
+    obscurity: float
+
+
+def score(profile: Profile) -> Score:
+    if profile.kind == "page":
+        return Score(PAGE_SCORE, 0, 0, 0, 0, 0, 1, 0)
+    cast = counted_votes(profile)
+    from_lists = [vote for listing, vote in cast.items() if listing.family]
+    from_readmes = min(README_VOTE * (len(cast) - len(from_lists)), MOST_README_VOTES)
+    votes = sum(from_lists) + from_readmes
+    list_points = POINTS_PER_DOUBLING * math.log2(1 + votes)
+
+    if profile.stars is None:
+        star_points, unknown = UNKNOWN_STAR_POINTS, UNKNOWN_OBSCURITY
+    else:
+        star_points = math.log10(1 + profile.stars)
+        unknown = max(0, 1 - star_points / FAMOUS_STAR_POINTS)
+    activity_points = _recency(profile.pushed_at, profile.fetched_at, UNKNOWN_ACTIVITY_POINTS)
+    young = _recency(profile.created_at, profile.fetched_at, 0)
+
+    factor = ARCHIVED_SHARE if profile.archived else 1
+    total = factor * (list_points + star_points + activity_points)
+    parts = (votes, list_points, star_points, activity_points, factor, young + unknown)
+    return Score(round(total, 4), len(from_lists), *(round(part, 4) for part in parts))
+
+
+def counted_votes(profile: Profile) -> dict[Listing, float]:
+    """The listings that count: the best of each owner, and of each family of forks and copies."""
+    owner = _owner(profile.key)
+    offered = [(listing, _vote(listing, owner)) for listing in profile.listings]
+    counted = {}
+    voters: set[str] = set()
+    for listing, vote in sorted(offered, key=lambda offer: -offer[1]):
+        voter = {_owner(listing.source_key), _owner(listing.family or listing.source_key)}
+        if vote and voters.isdisjoint(voter):
+            counted[listing] = vote
+            voters |= voter
+    return counted
+
+
+def _vote(listing: Listing, target_owner: str) -> float:
+    is_own = _owner(listing.source_key) == target_owner
+    if listing.size is None:
+        return 0 if is_own else README_VOTE
+    vote = 1 / math.sqrt(1 + listing.size / LONG_LIST)
+    return vote * MENTION_SHARE if is_own or listing.kind != "entry" else vote
+
+
+def _owner(key: str) -> str:
+    return key.partition("/")[0]
+
+
+def _recency(moment: str | None, fetched_at: str | None, if_unknown: float) -> float:
+    """1, halved for each year before the fetch. A score then changes only with the catalog."""
+    try:
+        days = (
+            datetime.fromisoformat(fetched_at or "") - datetime.fromisoformat(moment or "")
+        ).days
+    except (ValueError, TypeError):
+        return if_unknown
+    return float(0.5 ** (max(days, 0) / 365))

@@ -1,0 +1,16 @@
+"""Every stored format, as steps of SQL. A released step is never edited."""
+
+from crawler.storage.database import Schema
+
+CATALOG = Schema(
+    "catalog",
+    __name__,
+    steps=(
+        ("catalog.1.sql", "discovery.1.sql", "search.1.{dialect}.sql"),
+        ("catalog.2.sql", "visits.2.sql", "search.2.{dialect}.sql"),
+    ),
+)
+FRONTIER = Schema(
+    "frontier", __name__, steps=(("frontier.1.sql",), ("frontier.2.sql",)), is_volatile=True
+)
+HOSTS = Schema("host table", __name__, steps=(("hosts.1.sql",),))

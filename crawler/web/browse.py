@@ -1,0 +1,94 @@
+"""Datasette over the catalog: read-only, on loopback, opening on the projects."""
+
+import os
+import socket
+import sqlite3
+from collections.abc import Callable
+from contextlib import closing, suppress
+from pathlib import Path
+from typing import Any
+
+import orjson
+import uvicorn
+from datasette import Response
+from datasette.app import Datasette
+from datasette.plugins import pm
+from markupsafe import Markup
+from pluggy import HookimplMarker
+
+from crawler.errors import CrawlerError
+from crawler.github.keys import GITHUB
+from crawler.search import index
+from crawler.search.query import parse
+
+HOST = "127.0.0.1"
+SEARCHABLE = {"fts_table": "search", "fts_pk": "id"}
+LINKS = " · ".join(
+    f'<a href="/catalog/{view}">{view.replace("_", " ").capitalize()}</a>'
+    for view in ("projects", "lists", "entries", "site_pages")
+)
+VIEWS: dict[str, dict[str, Any]] = {
+    "projects": {"sort_desc": "score", "facets": ["language", {"array": "topics"}, "archived"]},
+    "lists": {"sort_desc": "score", "facets": [{"array": "topics"}]},
+    "entries": {"facets": ["list"]},
+    "site_pages": {"sort": "url", "facets": ["depth"]},
+}
+SETTINGS = {
+    "sql_time_limit_ms": 20_000,
+    "facet_time_limit_ms": 5_000,
+    "default_facet_size": 8,
+    "default_page_size": 50,
+    "suggest_facets": False,
+    "truncate_cells_html": 300,
+}
+hookimpl = HookimplMarker("datasette")
+
+
+class Plugin:
+    __name__ = "awesome-crawler"
+
+    @hookimpl(trylast=True)
+    def prepare_connection(self, conn: sqlite3.Connection) -> None:
+        # Datasette passes the search box through this function, so ours replaces its own.
+        conn.create_function("escape_fts", 1, _expression, deterministic=True)
+
+    @hookimpl
+    def register_routes(self) -> list[tuple[str, Callable[..., Any]]]:
+        return [("^/$", _open_first_view)]
+
+    @hookimpl
+    def render_cell(self, value: object, column: str) -> object:
+        if column == "repo" and isinstance(value, str):
+            return Markup('<a href="{0}/{1}">{1}</a>').format(GITHUB, value)
+        if column in ("topics", "section") and isinstance(value, str):
+            with suppress(ValueError, TypeError):
+                return (", " if column == "topics" else " › ").join(orjson.loads(value)) or " "
+        return None
+
+
+async def _open_first_view(datasette: Datasette) -> Response:
+    has_repos = await datasette.get_database().execute("SELECT 1 FROM repos LIMIT 1")
+    return Response.redirect("/catalog/projects" if has_repos.rows else "/catalog/site_pages")
+
+
+def _expression(text: str) -> str:
+    return index.expression("sqlite", parse(text), index.ANYWHERE) or '""'
+
+
+def serve(catalog: Path, port: int, announce: Callable[[str], None]) -> None:
+    """Serve until interrupted."""
+    try:
+        listener = socket.create_server((HOST, port))
+    except OSError as error:
+        reason = os.strerror(error.errno or 0)
+        raise CrawlerError(f"Can't listen on port {port}: {reason}. Try --port 0.") from error
+    pm.register(Plugin())
+    tables = {name: view | SEARCHABLE | {"description_html": LINKS} for name, view in VIEWS.items()}
+    metadata = {"title": "awesome-crawler", "databases": {"catalog": {"tables": tables}}}
+    # Datasette can't open a changing file in a read-only folder, and there it can't change.
+    fixed = [] if os.access(catalog.parent, os.W_OK) else [catalog]
+    datasette = Datasette([catalog], immutables=fixed, metadata=metadata, settings=SETTINGS)
+    server = uvicorn.Server(uvicorn.Config(datasette.app(), log_level="warning"))
+    with closing(listener), suppress(KeyboardInterrupt):
+        announce(f"http://{HOST}:{listener.getsockname()[1]}/")
+        server.run([listener])

@@ -1,0 +1,43 @@
+"""What the catalog remembers of a pass."""
+
+from typing import NamedTuple
+
+from crawler.storage.database import Database
+
+
+class Pass(NamedTuple):
+    id: int
+    spider: str | None
+    started_at: float
+    finished_at: float | None
+    is_first: bool
+
+
+class Sample(NamedTuple):
+    at: float
+    done: int
+    queued: int
+    host: str | None
+    latency: float | None
+    delay: float | None
+    pause: str | None
+
+
+def latest_pass(db: Database) -> Pass | None:
+    """The pass that was at work last, which for a resumed one is not the last to start."""
+    row = db.row(
+        """
+        SELECT p.id, j.spider, p.started_at, p.finished_at,
+            NOT EXISTS (SELECT 1 FROM passes o WHERE o.job = p.job AND o.id < p.id)
+        FROM passes p LEFT JOIN jobs j ON j.location = p.job
+        ORDER BY coalesce((SELECT max(at) FROM samples WHERE pass_id = p.id), p.started_at) DESC,
+            p.id DESC
+        LIMIT 1
+        """
+    )
+    return Pass(*row) if row else None
+
+
+def read_samples(db: Database, pass_id: int) -> list[Sample]:
+    query = f"SELECT {', '.join(Sample._fields)} FROM samples WHERE pass_id = ? ORDER BY at, done"
+    return [Sample(*row) for row in db.stream(query, pass_id)]

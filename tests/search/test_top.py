@@ -1,0 +1,99 @@
+import pytest
+
+from crawler.search.filters import Filters
+from crawler.search.top import novel, top
+from tests.catalog.filling import awesome, gone, mention, renamed, repo
+
+
+def others(prefix, count):
+    return [f"{prefix}/p{number}" for number in range(count)]
+
+
+@pytest.fixture
+def ranks(db):
+    def ranks(rank=top, kind="project"):
+        return {row["repo"]: row for row in rank(db, kind, Filters(), 10_000)}
+
+    return ranks
+
+
+def test_a_young_project_on_three_lists_beats_an_archived_giant_on_one(add, ranks):
+    add(
+        *(awesome(f"{owner}/list", ["new/young", *others(owner * 2, 300)]) for owner in "abc"),
+        awesome("d/list", ["old/giant"]),
+        repo("new/young", stars=30, created_at="2026-03-01T00:00:00Z"),
+        repo("old/giant", stars=200_000, archived=True),
+    )
+    assert list(ranks())[:1] == ["new/young"]
+    assert ranks()["new/young"]["score"] > ranks()["old/giant"]["score"]
+
+
+def test_one_owners_lists_forks_and_copies_count_once(add, ranks):
+    original = ["x/target", *others("o", 30)]
+    add(
+        awesome("a/list", original, stars=900),
+        awesome("a/another", ["x/target"]),
+        awesome("b/list", ["x/target"], fork_of="A/list"),
+        awesome("c/copied", [*original[:28], "c1/extra"]),
+    )
+    assert ranks()["x/target"]["lists"] == 1
+    assert ranks()["c1/extra"]["lists"] == 1
+    add(awesome("d/list", [*original[:5], *others("d1", 25)]))
+    assert ranks()["x/target"]["lists"] == 2
+
+
+def test_what_a_vote_is_worth(add, ranks):
+    add(
+        awesome("a/short", ["x/entry", mention("x/mention"), "a/own"]),
+        awesome("b/dump", ["x/dumped", *others("o", 600)]),
+        *(repo(f"user{number}/app", [mention("x/linked")]) for number in range(3)),
+    )
+    score = {name: row["score"] for name, row in ranks().items()}
+    assert score["x/entry"] > score["x/dumped"] > score["x/mention"] > score["x/linked"]
+    assert score["a/own"] == score["x/mention"]
+
+
+def test_activity_counts_where_known(add, ranks):
+    add(
+        repo("a/idle", pushed_at="2019-01-01T00:00:00Z"),
+        repo("b/unknown"),
+        repo("c/busy", pushed_at="2026-05-30T00:00:00Z"),
+    )
+    assert list(ranks()) == ["c/busy", "b/unknown", "a/idle"]
+
+
+def test_lists_are_ranked_apart_even_before_they_are_fetched(add, ranks):
+    add(
+        awesome("a/index", ["b/awesome-x", "c/awesome-y", "d/reading"]),
+        awesome("b/awesome-x", ["e/project"]),
+    )
+    assert list(ranks()) == ["e/project"]
+    assert set(ranks(kind="list")) == {"a/index", "b/awesome-x", "c/awesome-y", "d/reading"}
+
+
+def test_the_gone_are_left_out_and_old_names_count_for_the_new(add, ranks):
+    add(
+        awesome("a/list", ["x/old", "x/dead", "x/lost"]),
+        awesome("b/list", ["x/new"]),
+        awesome("c/list", ["x/new", "x/orphan"]),
+        repo("x/lost"),
+    )
+    add(gone("x/dead"), gone("x/lost"), gone("c/list"), renamed("x/old", "X/New"))
+    assert {name: row["lists"] for name, row in ranks().items()} == {"X/New": 2}
+
+
+def test_novel_favours_the_young_the_little_known_and_the_newly_listed(add, db, ranks):
+    old = {"created_at": "2012-01-01T00:00:00Z"}
+    names = ["x/famous", "x/young", "x/obscure", "x/archived"]
+    add(
+        awesome("a/list", names),
+        repo("x/famous", stars=80_000, **old),
+        repo("x/young", stars=20_000, created_at="2026-01-01T00:00:00Z"),
+        repo("x/obscure", stars=200, **old),
+        repo("x/archived", stars=1, archived=True),
+        repo("x/unlisted", stars=1),
+    )
+    assert list(ranks(novel)) == ["x/young", "x/obscure", "x/famous"]
+    db.execute("INSERT INTO passes VALUES (2, 'job', ?, NULL)", db.now())
+    add(awesome("a/list", [*names, "x/Added"]), repo("x/Added", stars=80_000, **old), pass_id=2)
+    assert list(ranks(novel))[:2] == ["x/Added", "x/young"]
