@@ -11,7 +11,7 @@ _GITHUB_HOSTS = frozenset(
 # one too few costs a request, and one too many loses a repository.
 _RESERVED = re.compile(
     "about|account|advisories|apps|blog|codespaces|collections|contact|customer-stories"
-    "|enterprise|enterprises|explore|features|gist|login|marketplace"
+    "|copilot|education|enterprise|enterprises|explore|features|gist|login|marketplace|mcp|models"
     "|notifications|open-source|organizations|orgs|platform|pricing|readme|resources"
     "|search|security|sessions|settings|showcases|site|solutions|sponsors|stars"
     "|topics|trending|user-attachments|users",
@@ -28,7 +28,8 @@ _NAME = re.compile(r"(?!\.\.?\Z)[A-Za-z0-9._-]{1,100}")
 _PLAIN_URL = re.compile(rf"https://github\.com/(({_OWNER.pattern})/[\w-]{{1,100}})", re.ASCII)
 _TOPIC = re.compile(r"[A-Za-z0-9][A-Za-z0-9-]{0,49}")
 _PASTED_LINK = re.compile(r"(?:\[|%5B).{0,2000}?(?:\]|%5D)\(([^()]+)", re.IGNORECASE)
-_STUCK_PUNCTUATION = ".,;:!)]}>'\"*` 。，；：）"
+# Where text that stuck to a link starts: punctuation, a space of any width, or Chinese or Japanese.
+_STUCK_TEXT = re.compile(r"[,;:!|()\[\]}<>'\"*`\s\u2000-\U0010ffff]")
 
 
 def repo_name(url: str, hosts: Collection[str] = ()) -> str | None:
@@ -60,8 +61,8 @@ def _repo(segments: list[str]) -> str | None:
     if len(segments) < 2:
         return None
     owner, name = segments[:2]
-    if len(segments) == 2:
-        name = name.rstrip(_STUCK_PUNCTUATION)
+    if len(segments) == 2 or not _NAME.fullmatch(name):
+        name = _STUCK_TEXT.split(name, maxsplit=1)[0].rstrip(".")
     if name.lower().endswith(".git"):
         name = name[:-4]
     if _OWNER.fullmatch(owner) and _NAME.fullmatch(name) and not _RESERVED.fullmatch(owner):
