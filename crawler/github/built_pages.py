@@ -5,7 +5,7 @@ from dataclasses import fields
 
 import orjson
 
-from crawler.errors import UnreadablePage
+from crawler.errors import BrokenBody, UnreadablePage
 from crawler.extract.lists.markup import Element, parse_fragment
 from crawler.extract.model import Repository
 from crawler.github.facts import as_count, as_text, as_time
@@ -91,5 +91,5 @@ def built_facts(html: bytes) -> Repository:
 def _split(html: bytes) -> tuple[bytes, bytes]:
     data, middle, readme = html[len(_START) :].partition(_MIDDLE)
     if not middle or not readme.endswith(_END):
-        raise UnreadablePage("the page is cut short")
+        raise BrokenBody("the page ends in the middle")
     return data, readme[: -len(_END)]

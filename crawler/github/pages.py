@@ -1,8 +1,11 @@
 """The readers of GitHub's three kinds of page."""
 
+import re
 from collections.abc import Collection
 from contextlib import suppress
 from typing import Any
+
+import orjson
 
 from crawler.errors import UnreadablePage, WrongPage
 from crawler.extract.lists.markup import Element, parse_fragment, parse_page, select
@@ -10,14 +13,16 @@ from crawler.extract.lists.readme import Document
 from crawler.extract.model import Readme, Repository
 from crawler.github.built_pages import built_facts, built_readme, is_built
 from crawler.github.facts import as_text, is_empty, read_facts
-from crawler.github.parts import Parts, dig, overview, sliced_parts, whole_parts
+from crawler.github.parts import Parts, dig, overview, require_whole, sliced_parts, whole_parts
 from crawler.urls.github import repo_name
 
 _DEFAULT_README = "HEAD/README.md"
+_README_PATH = re.compile(rb'"(?:\.github/|docs/)?readme\.(?:md|markdown|rst|adoc|org|txt)"', re.I)
 
 
 def read_repository(html: bytes, hosts: Collection[str] = ()) -> Repository:
-    """Read a repository's home page. Raises WrongPage, UnreadablePage or LimitExceeded."""
+    """Read a home page. Raises BrokenBody, WrongPage, UnreadablePage or LimitExceeded."""
+    require_whole(html)
     if is_built(html):
         facts = built_facts(html)
         _add_readme(facts, built_readme(html), hosts)
@@ -50,23 +55,38 @@ def _find_readme(parts: Parts) -> tuple[Element | None, str | None]:
     """The README and its "REF/PATH"."""
     frame, payload, article = parts
     files = dig(overview(payload), "overviewFiles")
-    if isinstance(files, list):
-        for file in files:
-            if dig(file, "preferredFileType") == "readme":
-                return _listed_readme(file, article)
-        # With no README, the article may be another tab's, such as the code of conduct.
-        if files or article is None:
-            return None, None
-    if article is not None:
+    tabs = files if isinstance(files, list) else []
+    for tab in tabs:
+        if dig(tab, "preferredFileType") == "readme":
+            return _listed_readme(tab, article)
+    # With no README, the article may be another tab's, such as the code of conduct.
+    is_other_tab = bool(tabs) and all(map(_is_other_tab, tabs))
+    if article is not None and not is_other_tab:
         path = as_text(select(frame, "string(//div[@id='readme']/@data-tagsearch-path)"))
         return article, path and f"HEAD/{path}"
     if is_empty(parts):
         return None, None
-    if select(frame, "//*[@id='readme'] | //a[@href='#readme' or @href='#readme-ov-file']"):
+    if _announces_readme(parts):
         raise UnreadablePage("the page has a README that we can't find")
+    if is_other_tab or files == []:
+        return None, None
     if payload or not select(frame, "//h2[.='About'] | //*[contains(@class, 'repository-meta')]"):
         raise UnreadablePage("the page does not say whether there is a README")
     return None, None
+
+
+def _is_other_tab(tab: object) -> bool:
+    kind = dig(tab, "preferredFileType")
+    return isinstance(kind, str) and "readme" not in f"{kind} {dig(tab, 'path')}".lower()
+
+
+def _announces_readme(parts: Parts) -> bool:
+    """Whether the markup, or JSON of any shape, shows that there is a README."""
+    scripts = select(parts.frame, "//script[contains(@data-target, '.embeddedData')]/text()")
+    return bool(
+        select(parts.frame, "//*[@id='readme'] | //a[@href='#readme' or @href='#readme-ov-file']")
+        or _README_PATH.search(orjson.dumps(parts.payload) + "".join(scripts).encode())
+    )
 
 
 def _listed_readme(file: dict[str, Any], article: Element | None) -> tuple[Element, str | None]:
@@ -89,6 +109,7 @@ def read_sub_page(
     is_list: bool = True,
 ) -> Readme:
     """Read the blob page of one of `repo`'s Markdown files, or of the README itself."""
+    require_whole(html)
     article = built_readme(html) if is_built(html) else _rendered_file(whole_parts(html))
     document = Document(article, repo, _DEFAULT_README, hosts)
     return document.read(is_list=is_list, keep_title=not is_readme)
@@ -108,6 +129,7 @@ def _rendered_file(parts: Parts) -> Element:
 
 def read_topic(html: bytes) -> list[str]:
     """OWNER/NAME of each repository on a topic page."""
+    require_whole(html)
     page = parse_page(html)
     if not page.xpath(
         "//meta[@name='route-pattern'][starts-with(@content, '/topics/')]"

@@ -9,8 +9,11 @@ from typing import Any, NamedTuple
 
 import orjson
 
+from crawler.errors import BrokenBody
 from crawler.extract.lists.markup import Element, parse_fragment, parse_page
 
+_DOCTYPE = b"<!doctype html"
+_ARTICLE = b'<article class="markdown-body'
 _META = re.compile(
     rb'<meta name="(?:analytics-location|route-pattern'
     rb'|octolytics-dimension-repository_(?:id|nwo|parent_nwo))"[^>]*>'
@@ -42,7 +45,17 @@ def sidebar_data(payload: dict[str, Any]) -> dict[str, Any] | None:
     return about if isinstance(about, dict) else None
 
 
+def require_whole(html: bytes) -> None:
+    """Refuse a page that was cut off, which an HTML parser would close without a word."""
+    opening = html[:100].lstrip()[: len(_DOCTYPE)].lower()
+    is_page = _DOCTYPE.startswith(opening) or opening.startswith(b"<html")
+    if is_page and html.rfind(b"</html>") < 0:
+        raise BrokenBody("the page ends in the middle")
+
+
 def whole_parts(html: bytes) -> Parts:
+    if html.rfind(_ARTICLE) > html.rfind(b"</article>"):
+        raise BrokenBody("the page ends in the middle of its README")
     frame = parse_page(html)
     # A README in plain text has no article.
     articles = frame.css("article.markdown-body") or frame.css("#readme .plain")
@@ -59,7 +72,7 @@ def sliced_parts(html: bytes) -> Parts | None:
     if body < 0:
         return None
     pieces = _META.findall(html, 0, body)
-    start = html.find(b'<article class="markdown-body', body)
+    start = html.find(_ARTICLE, body)
     end = html.rfind(b"</article>")
     if start < 0 and end < 0:
         start = end = len(html)

@@ -1,9 +1,10 @@
 import re
 from dataclasses import replace
+from functools import partial
 
 import pytest
 
-from crawler.errors import LimitExceeded, UnreadablePage, WrongPage
+from crawler.errors import BrokenBody, LimitExceeded, UnreadablePage, WrongPage
 from crawler.extract.limits import MAX_LINKS_PER_PAGE, MAX_NESTING, MAX_TEXT_CHARS
 from crawler.extract.model import Readme, Repository
 from crawler.github import (
@@ -135,7 +136,6 @@ def test_no_readme_is_fine(html):
 @pytest.mark.parametrize(
     "html",
     [
-        b"",
         b"\xff\x00",
         b"<html><body><p>Hello</p></body></html>",
         page(article(README)),
@@ -146,11 +146,63 @@ def test_no_readme_is_fine(html):
         json_page(README, timedOut=True),
         sidebar_page(README).replace(b"article", b"section"),
     ],
-    ids=range(10),
+    ids=range(9),
 )
 def test_unknown_layout(html):
     with pytest.raises(UnreadablePage):
         read_repository(html)
+
+
+@pytest.mark.parametrize(
+    ("read", "html"),
+    [
+        (read_repository, json_page(README, article(README))),
+        (read_repository, sidebar_page(README)),
+        (read_repository, build_page(Repository(REPO, 1), README)),
+        (partial(read_sub_page, repo=REPO), page(article(README))),
+        (partial(read_sub_page, repo=REPO), build_sub_page(README)),
+        (read_topic, page("<title>a · GitHub Topics</title><article><h3><a href=/a/b>")),
+    ],
+    ids=range(6),
+)
+def test_a_page_cut_anywhere_is_broken(read, html):
+    assert read(html)
+    for end in [0, *range(len("<html"), len(html.rstrip()))]:
+        with pytest.raises(BrokenBody):
+            read(html[:end])
+
+
+def test_a_cut_readme_is_broken_though_the_page_was_closed():
+    html = json_page(README, article(README))
+    with pytest.raises(BrokenBody):
+        read_repository(html[: html.rindex(b"Hoots")] + b"</body></html>")
+
+
+@real("repo")
+def test_real_page_cut_short(item):
+    html = html_of(item)
+    for end in range(0, len(html) - 20, len(html) // 20):
+        with pytest.raises(BrokenBody):
+            read_repository(html[:end])
+
+
+@pytest.mark.parametrize(
+    "renamed",
+    ["preferredFileType", "readme", "overviewFiles", "overview", "codeViewRepoRoute", "payload"],
+)
+def test_json_of_an_unknown_shape_never_means_no_readme(renamed):
+    def changed(body):
+        counters = '<span id="repo-stars-counter-star" title="1"></span><div><h2>About</h2></div>'
+        return json_page(README, counters + body).replace(f'"{renamed}"'.encode(), b'"other"')
+
+    assert len(read_repository(changed(article(README))).readme.links) == 2
+    with pytest.raises(UnreadablePage):
+        read_repository(changed(""))
+
+
+def test_another_tab_is_not_the_readme():
+    html = json_page(README, article(README), preferredFileType="license", path="LICENSE")
+    assert read_repository(html).readme == Readme()
 
 
 @pytest.mark.parametrize("escape", ["", "</article></div>", "<article>x</article>"])
