@@ -1,1 +1,24 @@
 -- Format 2.
+
+-- The search step creates `site_pages` again.
+DROP VIEW IF EXISTS site_pages;
+DROP VIEW distinct_pages;
+DROP VIEW page_originals;
+
+-- Of URLs with the same content the shortest is the page, whichever was fetched first.
+-- The dedupe pipeline sets `twin_digest`. A page without one is compared with no other.
+CREATE VIEW page_originals AS
+SELECT p.*, CASE WHEN p.twin_digest = '' THEN p.url ELSE (
+    SELECT o.url FROM pages o
+    WHERE (o.html_sha256 = p.html_sha256 OR o.twin_digest = p.twin_digest)
+        AND o.twin_digest <> '' AND o.status = p.status
+    ORDER BY length(o.url), o.url LIMIT 1
+) END AS original
+FROM pages p;
+
+CREATE VIEW distinct_pages AS SELECT * FROM page_originals WHERE original = url;
+
+-- As in format 1, until the search step has its own.
+CREATE VIEW site_pages AS
+SELECT p.title, p.url, p.depth, p.fetched_at, d.id
+FROM distinct_pages p JOIN ranked d ON d.key = p.key;
