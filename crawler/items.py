@@ -2,6 +2,7 @@
 
 from scrapy import Field, Item
 
+from crawler.catalog.records import PAGE_FIELDS, REPO_FIELDS
 from crawler.catalog.results import Content
 from crawler.engine.lease import Task
 from crawler.storage.raw import RawPage
@@ -16,34 +17,12 @@ class Record(Item):
 
 
 class RepoItem(Record):
-    repo = Field()
-    id = Field()
-    url = Field()
-    depth = Field()
-    description = Field()
-    homepage = Field()
-    stars = Field()
-    forks = Field()
-    topics = Field()
-    language = Field()
-    license = Field()
-    archived = Field()
-    fork_of = Field()
-    created_at = Field()
-    pushed_at = Field()
-    is_list = Field()
-    readme_truncated = Field()
-    html_sha256 = Field()
-    fetched_at = Field()
-    extra = Field()
-    links = Field()
+    """A `RepoRecord`, and under `links` a dict of a `LinkRecord` for each link of its README."""
+
+    fields = {name: Field() for name in (*REPO_FIELDS, "links")}  # noqa: RUF012
 
 
 class PageItem(Record):
-    url = Field()
-    title = Field()
-    depth = Field()
-    status = Field()
-    html_sha256 = Field()
-    fetched_at = Field()
-    extra = Field()
+    """A `PageRecord`."""
+
+    fields = {name: Field() for name in PAGE_FIELDS}  # noqa: RUF012

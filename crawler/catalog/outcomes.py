@@ -4,8 +4,9 @@ import heapq
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack
 from itertools import groupby
-from typing import Any, NamedTuple
+from typing import Any
 
+from crawler.catalog.records import OutcomeRecord as OutcomeRecord
 from crawler.github.keys import GITHUB, url_of
 from crawler.storage import Storage
 from crawler.storage.database import Database, chunked, marks
@@ -29,14 +30,6 @@ FROM_FRONTIER = """
     FROM urls {where} ORDER BY key
 """
 USUAL_REASONS = {"ok": "fetched", "queued": "not fetched yet"}
-
-
-class OutcomeRecord(NamedTuple):
-    url: str
-    outcome: str
-    reason: str
-    depth: int
-    found_on: str | None
 
 
 def github_url(catalog: Database) -> str:

@@ -1,27 +1,114 @@
-"""The fields of the public records, in the order that exports give them."""
+"""The public records. Items, exports and the catalog's rows all take their fields from here."""
 
-REPO_FIELDS = (
-    "repo",
-    "id",
-    "url",
-    "depth",
-    "description",
-    "homepage",
-    "stars",
-    "forks",
-    "topics",
-    "language",
-    "license",
-    "archived",
-    "fork_of",
-    "created_at",
-    "pushed_at",
-    "is_list",
-    "readme_truncated",
-    "html_sha256",
-    "fetched_at",
-    "extra",
-)
-LINK_FIELDS = ("source", "target", "url", "kind", "title", "description", "section", "first_seen")
-PAGE_FIELDS = ("url", "title", "depth", "status", "html_sha256", "fetched_at", "extra")
-OUTCOME_FIELDS = ("url", "outcome", "reason", "depth", "found_on")
+from collections.abc import Mapping
+from functools import cache
+from typing import Any, NamedTuple, get_args, get_origin, get_type_hints
+
+import orjson
+
+
+class RepoRecord(NamedTuple):
+    """A repository that was fetched."""
+
+    repo: str
+    id: int
+    url: str
+    depth: int
+    description: str | None
+    homepage: str | None
+    stars: int | None
+    forks: int | None
+    topics: list[str]
+    language: str | None
+    license: str | None
+    archived: bool
+    fork_of: str | None
+    created_at: str | None
+    pushed_at: str | None
+    is_list: bool
+    readme_truncated: bool
+    html_sha256: str | None
+    fetched_at: str
+    extra: dict[str, Any]
+
+
+class LinkRecord(NamedTuple):
+    """A list's entry, or a README's mention of a repository."""
+
+    source: str
+    target: str | None
+    url: str
+    kind: str
+    title: str | None
+    description: str | None
+    section: list[str]
+    first_seen: str
+
+
+class PageRecord(NamedTuple):
+    """A page of a site."""
+
+    url: str
+    title: str | None
+    depth: int
+    status: int
+    html_sha256: str
+    fetched_at: str
+    extra: dict[str, Any]
+
+
+class OutcomeRecord(NamedTuple):
+    """What became of a URL."""
+
+    url: str
+    outcome: str
+    reason: str
+    depth: int
+    found_on: str | None
+
+
+@cache
+def field_types(record_type: type) -> dict[str, type]:
+    """A record's fields in order, each as str, int, float, bool, list or dict. Any may be null."""
+    return {name: _plain_type(hint) for name, hint in get_type_hints(record_type).items()}
+
+
+def _plain_type(annotation: Any) -> type:
+    if type(None) in get_args(annotation):
+        annotation = get_args(annotation)[0]
+    plain: type = get_origin(annotation) or annotation
+    return plain
+
+
+def to_columns(record_type: type, values: Mapping[str, Any]) -> dict[str, Any]:
+    """A record's values as the catalog stores them: a flag as 0 or 1, a list or dict as JSON."""
+    columns = {}
+    for name, field_type in field_types(record_type).items():
+        value = values.get(name)
+        if field_type is bool:
+            value = int(bool(value))
+        elif field_type in (list, dict):
+            value = orjson.dumps(value or field_type(), default=str).decode()
+        columns[name] = value
+    return columns
+
+
+def from_columns(record_type: type, row: tuple[Any, ...]) -> dict[str, Any]:
+    """The reverse of `to_columns`, for a row with the record's fields in order."""
+    values = dict(zip(field_types(record_type), row, strict=True))
+    for name, decode in _decoders(record_type):
+        if values[name] is not None:
+            values[name] = decode(values[name])
+    return values
+
+
+@cache
+def _decoders(record_type: type) -> list[tuple[str, Any]]:
+    by_type = {bool: bool, list: orjson.loads, dict: orjson.loads}
+    return [(name, by_type[t]) for name, t in field_types(record_type).items() if t in by_type]
+
+
+REPO_FIELDS = RepoRecord._fields
+LINK_FIELDS = LinkRecord._fields
+PAGE_FIELDS = PageRecord._fields
+OUTCOME_FIELDS = OutcomeRecord._fields

@@ -61,6 +61,9 @@ class Content:
     record: dict[str, Any] | None = None
     links: list[Link] | None = None
     text: str = ""
+    # Stands for a page's whole main text, so that a new nonce or sidebar is no change.
+    text_digest: str = ""
+    # Pages with the same one, or the same HTML, are duplicates. Without one a page has none.
     twin_digest: str = ""
 
 
