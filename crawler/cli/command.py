@@ -8,8 +8,15 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from scrapy.commands import ScrapyCommand
+from scrapy.exceptions import UsageError
 from scrapy.settings import Settings
+from scrapy.utils.conf import arglist_to_dict
 
+from crawler.config.checks import check_components
+from crawler.config.imports import PROCESS_IMPORTS, check_imports
+from crawler.config.names import near_misses
+from crawler.config.paths import check_paths
+from crawler.config.values import DICT, check_values
 from crawler.errors import BadUsage, CrawlerError
 from crawler.storage import Storage
 from crawler.terminal.notices import notify
@@ -31,12 +38,51 @@ def plain_errors(command: ScrapyCommand) -> Iterator[None]:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
 
-class CatalogCommand(ScrapyCommand):
+class CheckedCommand(ScrapyCommand):
+    """Refuses a bad setting in one line, before Scrapy sets up its log and its process."""
+
+    settings: Settings
+
+    def process_options(self, args: list[str], opts: argparse.Namespace) -> None:
+        with plain_errors(self):
+            self._apply_options(args, opts)
+            self._check_settings(opts)
+        if self.exitcode:
+            raise SystemExit(self.exitcode)
+
+    def _apply_options(self, args: list[str], opts: argparse.Namespace) -> None:
+        for pair in (*getattr(opts, "spargs", ()), *opts.set):
+            if "=" not in pair:
+                raise BadUsage(f"{pair!r} must be NAME=VALUE.")
+        for name, value in arglist_to_dict(opts.set).items():
+            try:
+                self.settings.set(name, value, priority="cmdline")
+            except (TypeError, ValueError) as error:
+                raise BadUsage(f"{name}={value!r} must be {DICT.expected}.") from error
+        try:
+            super().process_options(args, opts)
+        except UsageError as error:
+            raise BadUsage(str(error)) from error
+        except OSError as error:
+            raise BadUsage(f"{error.filename} can't be written: {error.strerror}.") from error
+
+    def _check_settings(self, opts: argparse.Namespace) -> None:
+        check_values(self.settings)
+        check_paths(self.settings)
+        if self.requires_crawler_process:
+            # The add-on checks the rest, when it can see the spider's own settings too.
+            check_imports(self.settings, names=PROCESS_IMPORTS)
+            return
+        check_imports(self.settings, names=arglist_to_dict(opts.set))
+        for warning in near_misses(self.settings):
+            notify(f"Warning: {warning}")
+
+
+class CatalogCommand(CheckedCommand):
     """A command that works on what is stored and makes no request."""
 
     requires_project = True
     requires_crawler_process = False
-    settings: Settings
 
     def run(self, args: list[str], opts: argparse.Namespace) -> None:
         with plain_errors(self):
@@ -50,14 +96,17 @@ class CatalogCommand(ScrapyCommand):
     def execute(self, storage: Storage, args: list[str], opts: argparse.Namespace) -> None: ...
 
 
-class Jobless(ScrapyCommand):
+class Jobless(CheckedCommand):
     """For Scrapy's commands that look at a page: no frontier, no catalog and no raw pages."""
-
-    settings: Settings
 
     def process_options(self, args: list[str], opts: argparse.Namespace) -> None:
         super().process_options(args, opts)
         self.settings.setdict({"FRONTIER_ENABLED": False, "JOBDIR": None}, priority="cmdline")
+
+    def run(self, args: list[str], opts: argparse.Namespace) -> None:
+        with plain_errors(self):
+            check_components(self.settings)
+            super().run(args, opts)  # type: ignore[safe-super]
 
 
 def refuse_arguments(args: list[str], command: str, hint: str = "") -> None:

@@ -5,22 +5,14 @@ import logging
 
 from scrapy.commands import crawl
 
-from crawler.cli.command import plain_errors
+from crawler.cli.command import CheckedCommand, plain_errors
+from crawler.config.checks import check_components
 from crawler.errors import BadUsage, CrawlerError
 from crawler.terminal.notices import log_to_file
 
 
-class Command(crawl.Command):
-    def process_options(self, args: list[str], opts: argparse.Namespace) -> None:
-        for pair in (*opts.spargs, *opts.set):
-            if "=" not in pair:
-                with plain_errors(self):
-                    raise BadUsage(f"{pair!r} must be NAME=VALUE.")
-                raise SystemExit(self.exitcode)
-        super().process_options(args, opts)
-
+class Command(CheckedCommand, crawl.Command):
     def run(self, args: list[str], opts: argparse.Namespace) -> None:
-        assert self.settings is not None
         with plain_errors(self):
             try:
                 self._crawl(args, opts)
@@ -37,4 +29,5 @@ class Command(crawl.Command):
         if len(args) != 1 or args[0] not in names:
             problem = f"Can't crawl {' '.join(args)!r}. " if args else ""
             raise BadUsage(f"{problem}Name one spider: {' or '.join(names)}.")
+        check_components(self.settings)
         run_crawl(process, self._create_crawler(args[0]), opts.spargs)

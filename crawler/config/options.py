@@ -1,10 +1,8 @@
-"""Reads the settings that need more than Scrapy's getters, and names any that is wrong."""
+"""Reads the settings that need more than Scrapy's getters."""
 
-import math
 import pkgutil
 import re
 from collections.abc import Callable
-from contextlib import suppress
 from typing import Any
 
 from scrapy.settings import BaseSettings
@@ -14,42 +12,11 @@ from crawler.text.times import parse_duration
 from crawler.urls import normalize_url
 from crawler.urls.origins import hostname_of, origin_of
 
-COUNTS = (
-    *("CLOSESPIDER_ITEMCOUNT", "CLOSESPIDER_PAGECOUNT", "CONCURRENT_REQUESTS", "DEPTH_LIMIT"),
-    *("CONCURRENT_REQUESTS_PER_DOMAIN", "DOWNLOAD_MAXSIZE", "PAGE_PROCESSOR_WORKERS"),
-    *("RETRY_TIMES", "URLLENGTH_LIMIT", "CLOSESPIDER_ERRORCOUNT"),
-)
-NUMBERS = (
-    *("ADAPTIVE_THROTTLE_MAX_DELAY", "CLOSESPIDER_TIMEOUT", "DOWNLOAD_DELAY"),
-    *("DOWNLOAD_DELAY_JITTER", "DOWNLOAD_TIMEOUT"),
-)
-SWITCHES = (
-    *("ADAPTIVE_THROTTLE_ENABLED", "DELTAFETCH_ENABLED", "DELTAFETCH_RESET", "RAW_HTML_GZIP"),
-    *("DOWNLOAD_VERIFY_CERTIFICATES", "ROBOTSTXT_OBEY"),
-)
-DURATIONS = (
-    *("DELTAFETCH_MAX_AGE", "OUTAGE_TIMEOUT", "PAGE_PROCESSOR_TIMEOUT", "RETRY_DELAY"),
-    "ROBOTSTXT_MAX_AGE",
-)
-
 
 def check_settings(settings: BaseSettings) -> None:
-    kinds: list[tuple[tuple[str, ...], Callable[[str], float], str]] = [
-        (COUNTS, settings.getint, "a whole number, 0 or more"),
-        (NUMBERS, settings.getfloat, "a number, 0 or more"),
-        (SWITCHES, settings.getbool, "True or False"),
-        (DURATIONS, lambda name: duration(settings, name), "a duration such as 90s, 12h or 7d"),
-    ]
-    for names, read, expected in kinds:
-        for name in names:
-            with suppress(TypeError, ValueError):
-                if 0 <= read(name) < math.inf:
-                    continue
-            raise BadUsage(f"{name}={settings[name]!r} must be {expected}.")
-    if not settings.getfloat("DOWNLOAD_TIMEOUT") or not duration(
-        settings, "PAGE_PROCESSOR_TIMEOUT"
-    ):
-        raise BadUsage("DOWNLOAD_TIMEOUT and PAGE_PROCESSOR_TIMEOUT must be more than 0.")
+    from crawler.config import checks
+
+    checks.check_settings(settings)
 
 
 def duration(settings: BaseSettings, name: str) -> float:

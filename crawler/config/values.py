@@ -1,0 +1,145 @@
+"""What each setting must hold. For Scrapy's, that follows from the default and the name."""
+
+import codecs
+import logging
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from scrapy.settings import BaseSettings, iter_default_settings
+
+from crawler.config import options
+from crawler.errors import BadUsage
+
+SCRAPY_DEFAULTS = dict(iter_default_settings())
+
+
+@dataclass(frozen=True)
+class Rule:
+    """`accepts` may also refuse a value by raising, as Scrapy's getters do."""
+
+    expected: str
+    accepts: Callable[[BaseSettings, str], object]
+
+
+SWITCH = Rule("True or False", lambda s, name: s.getbool(name) in (True, False))
+INTEGER = Rule("a whole number", lambda s, name: math.isfinite(s.getint(name)))
+COUNT = Rule("a whole number, 0 or more", lambda s, name: s.getint(name) >= 0)
+POSITIVE_COUNT = Rule("a whole number, 1 or more", lambda s, name: s.getint(name) > 0)
+NUMBER = Rule("a number, 0 or more", lambda s, name: 0 <= s.getfloat(name) < math.inf)
+POSITIVE_NUMBER = Rule("a number more than 0", lambda s, name: 0 < s.getfloat(name) < math.inf)
+DURATION = Rule("a duration such as 90s, 12h or 7d", lambda s, n: options.duration(s, n) >= 0)
+POSITIVE_DURATION = Rule("a duration more than 0, such as 90s", options.duration)
+INTEGERS = Rule(
+    "whole numbers with commas between", lambda s, name: all(int(n) >= 0 for n in s.getlist(name))
+)
+LIST = Rule("a list", lambda s, name: isinstance(s.getlist(name), list))
+DICT = Rule('a JSON object, such as {"name": 1}', lambda s, n: isinstance(s.getdict(n), dict))
+ORDERS = Rule(
+    'an order or null for each import path, such as {"mine.Component": 500}',
+    lambda s, name: all(isinstance(n, int | float | None) for n in s.getdict(name).values()),
+)
+OPTIONS = Rule(
+    'an object of options for each key, such as {"key": {"option": 1}}',
+    lambda s, name: all(isinstance(value, dict) for value in s.getdict(name).values()),
+)
+LOG_LEVEL = Rule(
+    "DEBUG, INFO, WARNING, ERROR or CRITICAL",
+    lambda s, name: isinstance(s[name], int) or s[name] in logging.getLevelNamesMapping(),
+)
+LOG_FORMAT = Rule("a format such as '%(message)s'", lambda s, name: logging.Formatter(s[name]))
+ENCODING = Rule("an encoding such as utf-8", lambda s, name: codecs.lookup(s[name] or "utf-8"))
+FOLDER = Rule("the path of a folder", lambda s, name: str(s[name] or "").strip())
+# These readers raise a BadUsage of their own.
+ORIGIN = Rule("a URL", options.base_url)
+URL = Rule("a URL", lambda s, name: options.base_url(s, name, path_allowed=True))
+HOSTS = Rule("host names", lambda s, name: isinstance(options.hosts(s, name), list))
+
+# None is for a setting that only the code that uses it can judge.
+ENGINE_RULES: dict[str, Rule | None] = {
+    "ADAPTIVE_THROTTLE_ENABLED": SWITCH,
+    "ADAPTIVE_THROTTLE_MAX_DELAY": NUMBER,
+    "ALLOWED_PRIVATE_HOSTS": HOSTS,
+    "CRAWLER_CONTACT": None,
+    "CRAWL_WINDOW": None,
+    "DATABASE_URL": None,
+    "DATA_DIR": FOLDER,
+    "FRONTIER_ENABLED": SWITCH,
+    "OUTAGE_TIMEOUT": DURATION,
+    "RETRY_DELAY": DURATION,
+    "ROBOTSTXT_MAX_AGE": DURATION,
+}
+# In another project these names are the user's own, and may mean anything.
+PROJECT_RULES: dict[str, Rule | None] = {
+    "BLOCKED_DOMAINS": HOSTS,
+    "CRAWL_FILTERS": LIST,
+    "DELTAFETCH_ENABLED": SWITCH,
+    "DELTAFETCH_MAX_AGE": DURATION,
+    "DELTAFETCH_RESET": SWITCH,
+    "GITHUB_API_URL": URL,
+    "GITHUB_URL": ORIGIN,
+    "PAGE_PROCESSORS": LIST,
+    "PAGE_PROCESSOR_TIMEOUT": POSITIVE_DURATION,
+    "PAGE_PROCESSOR_WORKERS": COUNT,
+    "RAW_HTML_GZIP": SWITCH,
+    "RAW_HTML_STORE": None,
+}
+# Where the type of Scrapy's default says too little or misleads: DOWNLOAD_DELAY's is an int.
+RULES_BY_ENDING = {
+    "DOWNLOAD_TIMEOUT": POSITIVE_NUMBER,
+    "CONCURRENT_ITEMS": POSITIVE_COUNT,
+    "THREADPOOL_MAXSIZE": POSITIVE_COUNT,
+    "_DELAY": NUMBER,
+    "_TIMEOUT": NUMBER,
+    "_ENABLED": SWITCH,
+    "_USE_SSL": SWITCH,
+    "_CONNECTIONS": COUNT,
+    "_PRIORITY": INTEGER,
+    "_PRIORITY_ADJUST": INTEGER,
+    "_INDENT": INTEGER,
+    "_CODES": INTEGERS,
+    "_ENCODING": ENCODING,
+    "LOG_LEVEL": LOG_LEVEL,
+    "LOG_FORMAT": LOG_FORMAT,
+    "FEEDS": OPTIONS,
+    "DOWNLOAD_SLOTS": OPTIONS,
+}
+RULES_BY_TYPE = {bool: SWITCH, int: COUNT, float: NUMBER, list: LIST, dict: DICT}
+
+
+def check_values(settings: BaseSettings) -> None:
+    for name, rule in rules(settings).items():
+        if rule and name in settings and not _accepts(rule, settings, name):
+            value = settings[name]
+            shown = dict(value) if isinstance(value, BaseSettings) else value
+            raise BadUsage(f"{name}={shown!r} must be {rule.expected}.")
+
+
+def rules(settings: BaseSettings) -> dict[str, Rule | None]:
+    """Every setting that Scrapy or we read in this project."""
+    scrapy_rules = {name: _scrapy_rule(name) for name in SCRAPY_DEFAULTS}
+    return scrapy_rules | ENGINE_RULES | (PROJECT_RULES if in_our_project(settings) else {})
+
+
+def in_our_project(settings: BaseSettings) -> bool:
+    return "crawler.spiders" in settings.getlist("SPIDER_MODULES")
+
+
+def holds_orders(name: str) -> bool:
+    """Whether a setting gives components their order, as DOWNLOADER_MIDDLEWARES does."""
+    base = SCRAPY_DEFAULTS.get(f"{name}_BASE")
+    return name == "ADDONS" or (base is not None and all(type(n) is int for n in base.values()))
+
+
+def _scrapy_rule(name: str) -> Rule | None:
+    if holds_orders(name):
+        return ORDERS
+    by_ending = (rule for ending, rule in RULES_BY_ENDING.items() if name.endswith(ending))
+    return next(by_ending, RULES_BY_TYPE.get(type(SCRAPY_DEFAULTS[name])))
+
+
+def _accepts(rule: Rule, settings: BaseSettings, name: str) -> bool:
+    try:
+        return bool(rule.accepts(settings, name))
+    except (TypeError, ValueError, LookupError, OverflowError):
+        return False
