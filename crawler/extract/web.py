@@ -1,127 +1,88 @@
 """Any site's HTML: its links, title and text, read as a browser would."""
 
 import hashlib
-import re
-from collections.abc import Mapping
+from dataclasses import dataclass
 
-from lxml import etree
+from turbohtml import Document, Element
+from w3lib.encoding import html_to_unicode
 
-from crawler.errors import LimitExceeded, UnreadablePage
-from crawler.extract.limits import MAX_LINKS_PER_PAGE, MAX_NESTING, MAX_TEXT_CHARS
-from crawler.extract.model import WebPage
-from crawler.extract.nofollow import ROBOT_NAMES, forbids, header_forbids
-from crawler.text import clean
-from crawler.text.encoding import text_and_encoding
-from crawler.urls import encode_query, normalize_url
+from crawler.extract.html import drop_unshown, parse_html, shown_text, title_of
+from crawler.extract.limits import MAX_TEXT_CHARS
+from crawler.extract.main_region import main_region
+from crawler.extract.robots_tags import robots_directives
+from crawler.extract.web_links import base_url, canonical_url, read_links
 
-_REFRESH = re.compile(
-    r"""\s*[\d.]+\s*[;,\s]\s*(?:url\s*=\s*)?(?:"([^"]*)|'([^']*)|(.+))""", re.I | re.S
-)
-_HIDDEN = {"script", "style", "template", "noscript", "iframe", "noframes", "svg", "title"}
-# Tags that don't part words. Any other does, so that "<li>a<li>b" is not "ab".
-_INLINE = {
-    *("a", "abbr", "b", "bdi", "cite", "code", "del", "em", "font", "i", "ins", "kbd", "mark"),
-    *("q", "s", "samp", "small", "span", "strong", "sub", "sup", "tt", "u", "var", "img"),
-}
-# libxml2 doesn't know that these are empty and would nest what follows, so they become <img>.
-_NEWER_VOID = re.compile(r"<(?:wbr|source|track|embed)(?=[\s/>])", re.I)
+# Where frameworks put an application once its scripts have run.
+_MOUNT_POINTS = "#app, #root, #__next, #__nuxt, #___gatsby, app-root, [data-app], [ng-view], main"
+_OWN_CONTENT = "p, h1, a[href], img, video, input, pre, table"
+# "Loading…" and "Please enable JavaScript to continue." are shorter than this.
+_PLACEHOLDER_CHARS = 80
+_SHELL_CHARS = 300
+
+
+@dataclass(slots=True)
+class WebPage:
+    """What a page of any site says."""
+
+    title: str | None
+    # All the visible text, the main text first.
+    text: str
+    text_digest: str
+    # A digest of the text without the menus, sidebars and footers around it.
+    main_digest: str
+    links: list[str]
+    # Links such as "#/page" and "#!/page", whole. Only a browser can open them.
+    hash_routes: list[str]
+    nofollow: bool
+    noindex: bool
+    canonical: str | None
+    # Whether it has next to nothing to show until its scripts have run.
+    is_shell: bool
 
 
 def read_web_page(
     body: bytes, url: str, content_type: str | None, robots_header: str | None
 ) -> WebPage:
     """Read a page. `robots_header` is its X-Robots-Tag headers, one a line."""
-    html, encoding = text_and_encoding(body, content_type)
-    page = _scan(html)
-    base = normalize_url(page.base or "", url) or url
-    links = (normalize_url(encode_query(href, encoding), base) for href in page.hrefs)
-    text = clean("".join(page.text))
+    encoding, html = html_to_unicode(content_type, body, url=url)
+    page = parse_html(html)
+    base, title = base_url(page, url), title_of(page)
+    links, hash_routes = read_links(page, base, encoding)
+    directives, canonical = robots_directives(page, robots_header), canonical_url(page, base)
+    has_scripts = _has_scripts(page)
+    drop_unshown(page)
+    region, frames = main_region(page)
+    main_text = shown_text(region)
+    is_shell = has_scripts and len(main_text) < _SHELL_CHARS and _awaits_content(page, region)
+    region.extract()
+    text = " ".join(filter(None, [main_text, *map(shown_text, [*frames, page])]))
     return WebPage(
-        title=clean("".join(page.title))[:MAX_TEXT_CHARS] or None,
-        text=text[:MAX_TEXT_CHARS],
-        text_digest=hashlib.sha256(text.encode()).hexdigest(),
-        links=list(dict.fromkeys(filter(None, links))),
-        nofollow=page.nofollow or any(map(header_forbids, (robots_header or "").splitlines())),
+        title=title and title[:MAX_TEXT_CHARS],
+        text=text,
+        text_digest=_digest(text),
+        main_digest=_digest(main_text or text),
+        links=links,
+        hash_routes=hash_routes,
+        nofollow="nofollow" in directives,
+        noindex="noindex" in directives,
+        canonical=canonical,
+        is_shell=is_shell,
     )
 
 
-class _Scanner:
-    """A parser target. It builds no tree, so a page past a limit is dropped at that point."""
-
-    def __init__(self) -> None:
-        self.hrefs: dict[str, None] = {}
-        self.base: str | None = None
-        self.title: list[str] = []
-        self.text: list[str] = []
-        self.nofollow = False
-        self._links = self._depth = self._hidden = 0
-        self._in_title = False
-
-    def start(self, tag: str, attributes: Mapping[str, str]) -> None:
-        self._depth += 1
-        if self._depth > MAX_NESTING:
-            raise LimitExceeded(f"elements are nested more than {MAX_NESTING:,} deep")
-        if tag not in _INLINE:
-            self.text.append(" ")
-        if tag in _HIDDEN:
-            self._in_title = tag == "title" and not self._hidden and not self.title
-            self._hidden += 1
-        if attributes:
-            self._read_attributes(tag, attributes)
-
-    def end(self, tag: str) -> None:
-        self._depth -= 1
-        if tag not in _INLINE:
-            self.text.append(" ")
-        if tag in _HIDDEN:
-            self._in_title = False
-            self._hidden -= 1
-
-    def data(self, text: str) -> None:
-        if not self._hidden:
-            self.text.append(text)
-        elif self._in_title:
-            self.title.append(text)
-
-    def close(self) -> None:
-        pass
-
-    def _read_attributes(self, tag: str, attributes: Mapping[str, str]) -> None:
-        if tag in ("a", "area"):
-            self._add_link(attributes.get("href"))
-        elif tag in ("frame", "iframe"):
-            self._add_link(attributes.get("src") or None)
-        elif tag == "link":
-            if {"next", "prev", "previous"} & set(attributes.get("rel", "").lower().split()):
-                self._add_link(attributes.get("href"))
-        elif tag == "base" and self.base is None:
-            self.base = attributes.get("href")
-        elif tag == "meta":
-            content = attributes.get("content", "")
-            if attributes.get("name", "").strip().lower() in ROBOT_NAMES:
-                self.nofollow |= forbids(content)
-            elif attributes.get("http-equiv", "").lower() == "refresh":
-                refresh = _REFRESH.match(content)
-                self._add_link(refresh and (refresh[1] or refresh[2] or refresh[3]))
-
-    def _add_link(self, href: str | None) -> None:
-        if href is None:
-            return
-        self._links += 1
-        if self._links > MAX_LINKS_PER_PAGE:
-            raise LimitExceeded(f"more than {MAX_LINKS_PER_PAGE:,} links")
-        self.hrefs[href.partition("#")[0]] = None
+def _has_scripts(page: Document) -> bool:
+    return any("json" not in (each.attr("type") or "") for each in page.iter_elements("script"))
 
 
-def _scan(html: str) -> _Scanner:
-    scanner = _Scanner()
-    parser = etree.HTMLParser(target=scanner, encoding="utf-8", huge_tree=True)  # type: ignore
-    data = _NEWER_VOID.sub("<img", html).encode(errors="replace") or b" "
-    try:
-        # Fed in pieces, because libxml2 reads on to the end of its input after a target raises.
-        for start in range(0, len(data), 1 << 16):
-            parser.feed(data[start : start + (1 << 16)])
-        parser.close()
-    except etree.LxmlError as error:
-        raise UnreadablePage(f"not HTML: {clean(str(error))}") from None
-    return scanner
+def _awaits_content(page: Document, region: Element) -> bool:
+    def is_blank(element: Element, content: str) -> bool:
+        return len(shown_text(element)) < _PLACEHOLDER_CHARS and not element.select_one(content)
+
+    mounts = page.select(_MOUNT_POINTS)
+    return is_blank(region, _OWN_CONTENT) or any(
+        is_blank(mount, _OWN_CONTENT if mount.tag == "main" else "a[href]") for mount in mounts
+    )
+
+
+def _digest(text: str) -> str:
+    return hashlib.sha256(text.encode()).hexdigest()

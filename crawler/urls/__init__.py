@@ -6,8 +6,6 @@ from urllib.parse import quote
 import ada_url
 from w3lib.url import safe_url_string
 
-from crawler.text.encoding import is_unicode
-
 _SURROGATE = re.compile(r"[\ud800-\udfff]")
 _NON_ASCII = re.compile(r"[^\x00-\x7f]+")
 
@@ -28,7 +26,7 @@ def normalize_url(href: str, base: str | None = None) -> str | None:
 
 def encode_query(href: str, encoding: str) -> str:
     """Browsers send a path in UTF-8, but a query in the encoding of the page."""
-    if href.isascii() or is_unicode(encoding):
+    if href.isascii() or encoding.startswith("utf"):
         return href
 
     def escape(match: re.Match[str]) -> str:

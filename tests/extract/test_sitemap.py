@@ -1,4 +1,6 @@
 import gzip
+import subprocess
+import sys
 
 import pytest
 
@@ -51,3 +53,40 @@ def test_inflating_stops_at_the_limit():
 def test_other_bodies_are_unreadable(body):
     with pytest.raises(UnreadablePage):
         read(body)
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        f"""<rss version="2.0" xmlns:atom="http://www.w3.org/2005/Atom"><channel>
+        <link>{SITE}/</link><atom:link href="{SITE}/feed" rel="self"/>
+        <image><url>{SITE}/logo.png</url><link>{SITE}/</link></image>
+        <item><link>{SITE}/a</link><pubDate>then</pubDate></item></channel></rss>""",
+        f"""<r:RDF xmlns:r="urn:rdf" xmlns="http://purl.org/rss/1.0/" xmlns:dc="urn:dc">
+        <item><link>{SITE}/a</link><dc:date>then</dc:date></item></r:RDF>""",
+        """<feed xmlns="http://www.w3.org/2005/Atom"><link href="/"/><updated>now</updated><entry>
+        <link rel="edit" href="/edit"/><link href="/a"/><updated>then</updated></entry></feed>""",
+        """<feed xmlns="http://purl.org/atom/ns#" version="0.3"><entry>
+        <link rel="alternate" href="/a"/><modified>then</modified></entry></feed>""",
+        """<urlset xmlns:x="http://www.w3.org/1999/xhtml"><url><x:link rel="alternate" href="/de"/>
+        <loc>/a</loc><lastmod>then</lastmod></url><url><loc>/cut-o""",
+    ],
+    ids=["rss 2", "rss 1", "atom 1", "atom 0.3", "translated and cut off"],
+)
+def test_feeds_and_extensions(body):
+    assert read(body.encode()) == [(f"{SITE}/a", "then", False)]
+
+
+def test_a_small_gzip_of_millions_of_entries_takes_little_memory():
+    script = """if True:
+        import gzip, pathlib
+        from crawler.extract.sitemap import LimitExceeded, read_sitemap
+        body = gzip.compress(b"<urlset>") + gzip.compress(b"<url/>" * 1_000_000, 1) * 10
+        try:
+            read_sitemap(body, "https://a.example/", 0)
+        except LimitExceeded:
+            print(pathlib.Path("/proc/self/status").read_text().split("VmHWM:")[1].split()[0])
+    """
+    if sys.platform != "linux":
+        pytest.skip("reads the peak from /proc")
+    assert int(subprocess.check_output([sys.executable, "-c", script])) < 250_000

@@ -1,3 +1,5 @@
+from html import escape
+
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -60,7 +62,7 @@ def test_a_normal_url_stays_as_it_is(href):
         ("<meta charset=iso-8859-15>é€".encode("iso-8859-15"), "text/html; charset=nonsense"),
         ("<meta charset=utf-16>é€".encode(), None),
         ("é€".encode(), "text/html; charset=hex"),
-        ("é€".encode("cp1252"), None),
+        ("Le café coûte deux euros, désolé€".encode("cp1252"), None),
     ],
 )
 def test_decode_html(body, content_type):
@@ -107,10 +109,79 @@ def test_title_and_text():
     assert (page.title, page.text) == ("A & B", "one two three")
 
 
-def test_the_digest_covers_text_past_the_cut():
-    one, two = (read("x" * MAX_TEXT_CHARS + end) for end in "12")
-    assert one.text == two.text == "x" * MAX_TEXT_CHARS
-    assert one.text_digest != two.text_digest
+def test_the_text_is_whole_and_the_main_text_comes_first():
+    long = "word " * MAX_TEXT_CHARS
+    page = read(f"<nav>Menu</nav><main><aside>Aside</aside>{long}Nagle</main><p>Footer")
+    assert page.text == f"{long}Nagle Aside Menu Footer"
+
+
+@pytest.mark.parametrize(
+    "layout",
+    [
+        "<script nonce={0}>n={0}</script><p>{0}</p><main><p>{1}<input value={0}></main>",
+        "<header>{0}</header><p>{1}</p><aside>{0}</aside><footer>{0}</footer>",
+        "<div class=has-sidebar><div id=sidebar>{0}</div>{1}</div><p class=siteFooter>{0}",
+        "<main><section id=cookie-objects><h2>Cookie objects</h2>{1}</section>"
+        "<p>Other words, and a good many more of them than the section has.</p><nav>{0}</nav>",
+    ],
+)
+def test_only_the_main_text_alters_the_main_digest(layout):
+    first, reframed, edited = (
+        read(layout.format(frame, f"Steep the tea for {minutes} minutes.")).main_digest
+        for frame, minutes in (("a", 3), ("b", 3), ("a", 4))
+    )
+    assert first == reframed != edited
+
+
+@pytest.mark.parametrize(
+    ("html", "is_shell"),
+    [
+        ("<div id=app></div><script src=a.js></script>", True),
+        (
+            "<body><noscript><p>Use JS</noscript><div id=x>Loading…</div><script></script>",
+            True,
+        ),
+        ("<nav><a href=/>Home</a></nav><div id=root><p>Wait</div><script></script>", True),
+        ("<div id=app></div><script type=application/ld+json>{}</script>", False),
+        ("<main><h1>Contact</h1><p>Write to us.</main><script src=stats.js></script>", False),
+        (f"<p>{'Words. ' * 60}<div id=app></div><script src=a.js></script>", False),
+    ],
+)
+def test_a_shell_has_nothing_to_show_without_its_scripts(html, is_shell):
+    assert read(html).is_shell is is_shell
+
+
+def test_only_a_hash_route_keeps_its_fragment():
+    page = read("<a href=#/a></a><a href='/app#!/b'></a><a href=#top></a><a href='x#y#/z'></a>")
+    assert page.links == [BASE, f"{SITE}/app", f"{SITE}/d/x"]
+    assert page.hash_routes == [f"{BASE}#/a", f"{SITE}/app#!/b"]
+
+
+def test_noindex_and_canonical():
+    page = read("<meta name=robots content=noindex><link rel=Canonical href='../a#b'>")
+    assert (page.noindex, page.nofollow, page.canonical) == (True, False, f"{SITE}/a")
+    assert read("", "none").noindex
+    assert (read("", "otherbot: noindex").noindex, read("").canonical) == (False, None)
+
+
+@seeded
+@given(st.lists(st.sampled_from(["http://", "https:", "..", *"/\\?:. \taé"])).map("".join))
+def test_a_remembered_link_is_resolved_as_any_other(href):
+    html = f'<a href="{escape(href)}">'
+    for base in (f"{SITE}/d/one?q=/", f"{SITE}/d/two", "http://b.example/d/"):
+        expected = normalize_url(href, base)
+        assert read_web_page(html.encode(), base, None, None).links == [expected] * bool(expected)
+
+
+@pytest.mark.parametrize(
+    ("encoding", "text"),
+    [
+        ("gbk", "这是一个没有声明编码的中文网页，我们希望它的内容能够被正确地读取。"),
+        ("cp1251", "Эта страница не называет свою кодировку, но браузер её прочитает."),
+    ],
+)
+def test_a_page_that_names_no_encoding(encoding, text):
+    assert read_web_page(f"<p>{text}".encode(encoding), BASE, "text/html", None).text == text
 
 
 def test_an_empty_body_is_an_empty_page():
@@ -128,7 +199,7 @@ def test_nothing_is_lost_within_the_limits(start):
 
 
 @pytest.mark.parametrize(
-    ("tag", "count"), [("<div>", MAX_NESTING), ("<a href=x></a>", MAX_LINKS_PER_PAGE + 1)]
+    ("tag", "count"), [("<div>", MAX_NESTING + 1), ("<a href=x></a>", MAX_LINKS_PER_PAGE + 1)]
 )
 def test_limits(tag, count):
     with pytest.raises(LimitExceeded):
