@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from crawler.search.words import is_unspaced, words
+from crawler.search.words import is_unspaced, name_words, words
 
 MAX_TERMS = 24
 FILLERS = frozenset(words("a an and as at by for from how i in is of on or that the to with"))
@@ -42,6 +42,12 @@ def parse(text: str) -> list[Term]:
         spellings |= {"".join(typed[i : i + 2]) for i in (index - 1, index) if i >= 0}
         terms[word] = Term(word, frozenset(spellings), frozenset(spellings | _inflections(word)))
     return list(terms.values())
+
+
+def matches(terms: list[Term], text: str) -> bool:
+    """Whether `text` has every term, in some form."""
+    found = set(name_words(text))
+    return all(not term.forms.isdisjoint(found) for term in terms)
 
 
 def _without_fillers(typed: list[str]) -> list[str]:
