@@ -51,21 +51,3 @@ class Repository:
     # Where the README itself is, as "REF/PATH".
     readme_file: str | None = None
     readme: Readme = field(default_factory=Readme)
-
-
-@dataclass(slots=True)
-class WebPage:
-    """What a page of any site says."""
-
-    title: str | None
-    text: str
-    # A digest of all the visible text, which `text` may hold only the start of.
-    text_digest: str
-    links: list[str]
-    nofollow: bool
-
-
-class SitemapEntry(NamedTuple):
-    url: str
-    lastmod: str | None
-    is_sitemap: bool

@@ -9,7 +9,7 @@ import orjson
 
 from crawler.errors import UnreadablePage, WrongPage
 from crawler.extract.lists.markup import Element, parse_fragment, parse_page, select
-from crawler.extract.lists.readme import Document
+from crawler.extract.lists.readme import RenderedReadme
 from crawler.extract.model import Readme, Repository
 from crawler.github.built_pages import built_facts, built_readme, is_built
 from crawler.github.facts import as_text, is_empty, read_facts
@@ -43,10 +43,10 @@ def read_home_page(parts: Parts, hosts: Collection[str] = ()) -> Repository:
     return facts
 
 
-def _add_readme(facts: Repository, article: Element, hosts: Collection[str]) -> Document:
+def _add_readme(facts: Repository, article: Element, hosts: Collection[str]) -> RenderedReadme:
     if facts.readme_truncated:
         facts.readme_file = facts.readme_file or _DEFAULT_README
-    document = Document(article, facts.repo, facts.readme_file or _DEFAULT_README, hosts)
+    document = RenderedReadme(article, facts.repo, facts.readme_file or _DEFAULT_README, hosts)
     facts.is_list, facts.readme = document.read_as_readme(facts)
     return document
 
@@ -111,8 +111,17 @@ def read_sub_page(
     """Read the blob page of one of `repo`'s Markdown files, or of the README itself."""
     require_whole(html)
     article = built_readme(html) if is_built(html) else _rendered_file(whole_parts(html))
-    document = Document(article, repo, _DEFAULT_README, hosts)
+    document = RenderedReadme(article, repo, _DEFAULT_README, hosts)
     return document.read(is_list=is_list, keep_title=not is_readme)
+
+
+def readme_element(html: bytes, *, is_sub_page: bool) -> tuple[Element | None, str | None]:
+    """The rendered Markdown of a home page or a blob page, and a README's "REF/PATH"."""
+    require_whole(html)
+    if is_built(html):
+        return built_readme(html), None if is_sub_page else built_facts(html).readme_file
+    parts = whole_parts(html)
+    return (_rendered_file(parts), None) if is_sub_page else _find_readme(parts)
 
 
 def _rendered_file(parts: Parts) -> Element:

@@ -24,11 +24,15 @@ _GITHUB_LIKE = re.compile(
 
 
 class Anchor(NamedTuple):
+    """Where a link leads, and the repository that is there, if any."""
+
     url: str
     target: str | None
 
 
 class Anchors:
+    """The links of one README, apart from those within the page."""
+
     def __init__(self, root: Element, repo: str, file: str, hosts: Collection[str]) -> None:
         # Links to other repositories and to other sites.
         self.outward: dict[Element, Anchor] = {}

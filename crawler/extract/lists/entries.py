@@ -1,217 +1,151 @@
-"""Decide whether a block is an entry, and which link, title and description are its own."""
+"""Decide which blocks of a README are entries, and put each entry under its section."""
 
 import re
-from collections.abc import Iterator, Mapping
-from itertools import islice
-from typing import NamedTuple
+from collections import defaultdict
+from collections.abc import Mapping
 
 from crawler.extract.lists.anchors import Anchor
-from crawler.extract.lists.lines import (
-    LINK,
-    LINK_END,
-    Line,
-    first_line,
-    is_one_line_of_prose,
-    link_text,
-    read_lines,
-)
+from crawler.extract.lists.headings import description_below, read_heading
+from crawler.extract.lists.items import ParsedEntry, read_item
+from crawler.extract.lists.link_labels import names_a_part
+from crawler.extract.lists.marked_text import LINK, first_line, link_text, read_lines
 from crawler.extract.lists.markup import HEADINGS, Element
-from crawler.extract.lists.outline import Block, after_heading
-from crawler.extract.lists.wording import (
-    describe,
-    has_separator,
-    is_decoration,
-    means_source,
-    opens_with_words,
-    plain,
-    split_name,
-    split_title,
-    tidy,
+from crawler.extract.lists.outline import Block, Outline
+from crawler.extract.lists.paragraphs import read_paragraph
+from crawler.extract.lists.sources import LinkChooser
+from crawler.extract.lists.tables import TableReader
+from crawler.extract.lists.titles import TitleForm, is_only_addresses, split_name
+from crawler.extract.lists.wording import section_name
+from crawler.extract.model import Link
+
+_MAX_LABELS = 8
+_MAX_LABEL_CHARS = 80
+# With fewer, "Website" and "Docs" are more likely the entries of a section of official links.
+_MIN_HEADINGS_OVER_BULLETS = 5
+_BYLINE = re.compile(r"by @?\S+$")
+_ABOUT_THE_LIST = re.compile(
+    r"(?:(?:special |many )?thanks? (?:you )?to )?(?:all )?(?:(?:our|the|special|gold|silver) )?"
+    r"(?:sponsors?|backers|credits|acknowledge?ments?|thanks|contributors|maintainers"
+    r"|(?:how to )?contribut(?:e|ing|ions?|ion guidelines)|licen[sc]e|star history)\W?",
+    re.IGNORECASE,
 )
 
-_MAX_NAME_CHARS = 60
-_SHORT_PREFIX = re.compile(r"(?:\S+ ){0,2}\S+(?::|：| [-–—]) ?")
-_JOINED_LINK = re.compile(f" ?(?:[,、/&+]|,? ?and) ?{LINK}([^{LINK_END}]*){LINK_END}")
-_FIELD = re.compile(r"\w+(?: \w+)?[:：]")
-_AWESOME_BADGE = re.compile(r"awesome\.re/badge|sindresorhus/awesome/.{0,80}badge")
 
+class Entries:
+    """The entries of one README, each by the link that it stands for."""
 
-class Entry(NamedTuple):
-    link: Element
-    title: str
-    description: str | None
-    category: str | None = None
-
-
-class Lead(NamedTuple):
-    """The link that a line starts with."""
-
-    link: Element
-    title: str
-    rest: str
-
-
-def find_lead(line: Line) -> Lead | None:
-    before, _, rest = line.text.partition(LINK)
-    title, closed, rest = rest.partition(LINK_END)
-    if not closed:
-        return None
-    if is_decoration(before) or (
-        _SHORT_PREFIX.fullmatch(before) and has_separator(rest) and not _is_nameless(title)
-    ):
-        return Lead(line.links[0], title, rest)
-    return None
-
-
-def is_awesome_badge(image: Element) -> bool:
-    """The badge that lists wear; not "Mentioned in Awesome", which listed projects do."""
-    source = image.get("data-canonical-src") or image.get("src", "")
-    return "mentioned" not in source and bool(_AWESOME_BADGE.search(source))
-
-
-def _is_nameless(text: str) -> bool:
-    return means_source(text) or text.startswith(("http://", "https://"))
-
-
-class EntryReader:
-    def __init__(self, anchors: Mapping[Element, Anchor]) -> None:
+    def __init__(
+        self, outline: Outline, anchors: Mapping[Element, Anchor], title: Element | None
+    ) -> None:
+        self.by_link: dict[Element, Link] = {}
+        self.bare_table_rows: set[Link] = set()
+        # The plain parent items that apply inside each block.
+        self.labels: dict[Block | None, tuple[str, ...]] = {outline.blocks[0]: ()}
+        self._outline = outline
         self._anchors = anchors
+        self._chooser = LinkChooser(anchors)
+        self._tables = TableReader(self._chooser)
+        self._entry_of: dict[Element, ParsedEntry] = {}
+        self._over_named_entries: set[tuple[Element, ...]] = set()
+        self._unnamed: dict[tuple[Element, ...], list[Block]] = defaultdict(list)
+        self._is_skipped: dict[tuple[str, ...], bool] = {(): False}
+        for block in outline.blocks[1:]:
+            self.labels[block] = self.labels[block.parent]
+            section = outline.section(block.headings)
+            if section not in self._is_skipped:
+                self._is_skipped[section] = bool(_ABOUT_THE_LIST.fullmatch(section[-1]))
+            if block.element is not title and not self._is_skipped[section]:
+                self._read(block, section)
+        self._name_by_headings()
 
-    def read(self, block: Block) -> list[Entry]:
+    def _read(self, block: Block, section: tuple[str, ...]) -> None:
+        entries = self._parse(block)
+        labels = self.labels[block]
+        if entries:
+            self._entry_of[block.element] = entries[0]
+        elif block.children and len(labels) < _MAX_LABELS and (label := _label(block.element)):
+            self.labels[block] = (*labels, label)
+        if all(not entry.description and names_a_part(entry.title) for entry in entries):
+            self._unnamed[block.headings].append(block)
+        else:
+            self._over_named_entries.add(block.headings)
+        for entry in entries:
+            if self._is_detail(entry, block):
+                continue
+            title, path = entry.title, labels
+            if labels and _BYLINE.match(title):
+                title, path = labels[-1], labels[:-1]
+            if entry.category:
+                path += (entry.category,)
+            url, target = self._anchors[entry.link]
+            row = Link(target, url, "entry", title, entry.description, section + path)
+            if entry.description is None and block.element.tag == "tr":
+                self.bare_table_rows.add(row)
+            self.by_link.setdefault(entry.link, row)
+
+    def _parse(self, block: Block) -> list[ParsedEntry]:
         tag = block.element.tag
+        if tag == "tr":
+            return self._tables.read(block)
         if tag == "p":
-            return list(self._paragraph(block.element))
-        if tag in HEADINGS:
-            return [entry] if (entry := self._heading(block)) else []
-        return self._item(block)
+            return list(read_paragraph(block, self._chooser))
+        return (read_heading if tag in HEADINGS else read_item)(block, self._chooser)
 
-    def target(self, link: Element) -> str | None:
-        anchor = self._anchors.get(link)
-        return anchor.target if anchor else None
-
-    def is_outward(self, link: Element) -> bool:
-        return link in self._anchors
-
-    def says_source(self, link: Element) -> bool:
-        """Whether a link is a "Source code" link, and not a project that has such a name."""
-        target, text = self.target(link), link_text(link)
-        if target is None or not means_source(text):
+    def _is_detail(self, entry: ParsedEntry, block: Block) -> bool:
+        """Whether this is one more link of the entry above it: its code, its docs, its author."""
+        above = block.parent.element if block.parent else None
+        if above not in self._entry_of and block.headings and block.element.tag in ("p", "li"):
+            above = block.headings[-1]
+        if above is None or (owner := self._entry_of.get(above)) is None:
             return False
-        return text.lower() not in target.lower().partition("/")[2].replace(".github.io", "")
+        if self._chooser.target(entry.link):
+            is_source = self._chooser.is_source_link(entry.link)
+            return is_source and entry.title == link_text(entry.link)
+        if above.tag == "details" or names_a_part(entry.title):
+            return True
+        if above.tag in HEADINGS:
+            return block.element.tag == "p"
+        owner_page = self._anchors[owner.link].url.partition("#")[0]
+        is_inside = self._anchors[entry.link].url.startswith(owner_page)
+        is_own_page = is_inside and entry.title.count(" ") < 2
+        return not entry.description and (is_own_page or entry.form is not TitleForm.OPENING_LINK)
 
-    def source_link(self, links: list[Element]) -> Element | None:
-        """The link that gives the repository of an entry whose title does not."""
-        repositories = [link for link in links if self.target(link)]
-        for link in repositories:
-            if means_source(link_text(link)):
-                return link
-        for link in repositories:
-            text = link_text(link)
-            if "github.com/" in text or not (text or any(map(is_awesome_badge, link.iter("img")))):
-                return link
+    def _name_by_headings(self) -> None:
+        """A plain heading is an entry if the links below it say only "Visit" or "Paper"."""
+        taken = {path[:n] for path in self._over_named_entries for n in range(len(path) + 1)}
+        found = {
+            path: links
+            for path, blocks in self._unnamed.items()
+            if path and path not in taken and path[-1] not in self._entry_of
+            if (links := [link for link in _addresses(blocks) if link in self._anchors])
+        }
+        for path, links in found.items():
+            is_bulleted = any(link in self.by_link for link in links)
+            link = self._chooser.choose(links[0], links)
+            title = section_name(first_line(path[-1]).text)
+            if (
+                link is None
+                or not title
+                or (is_bulleted and len(found) < _MIN_HEADINGS_OVER_BULLETS)
+            ):
+                continue
+            for other in links:
+                self.by_link.pop(other, None)
+            url, target = self._anchors[link]
+            section = self._outline.section(path[:-1])
+            self.by_link[link] = Link(
+                target, url, "entry", title, description_below(path[-1]), section
+            )
+
+
+def _addresses(blocks: list[Block]) -> list[Element]:
+    lines = (line for block in blocks for line in read_lines(block.element, split_at_br=True))
+    return [link for line in lines if is_only_addresses(line) for link in line.links]
+
+
+def _label(element: Element) -> str | None:
+    if element.tag not in ("li", "dt"):
         return None
-
-    def _item(self, block: Block) -> list[Entry]:
-        summary = block.element.find("summary") if block.element.tag == "details" else None
-        lines = read_lines(block.element if summary is None else summary)
-        line = next(lines, None)
-        if line is None:
-            return []
-        lead = find_lead(line)
-        if lead is None:
-            return [entry] if (entry := self._unlinked_name(block, line)) else []
-        if not self.is_outward(lead.link):
-            return []
-        link = lead.link if self.target(lead.link) else self._source(block, line)
-        description = describe(lead.rest) or _later_description(block.element, lines)
-        title, description = (lead.title, description) if description else split_title(lead.title)
-        entry = Entry(lead.link if link is None else link, title, description)
-        return [entry, *self._co_entries(line, lead, description)]
-
-    def _co_entries(self, line: Line, lead: Lead, description: str | None) -> Iterator[Entry]:
-        """As in "[read] / [write] - For spreadsheets"."""
-        if len(line.links) < 2 or not has_separator(lead.rest):
-            return
-        position = 0
-        for link in line.links[1:]:
-            joined = _JOINED_LINK.match(lead.rest, position)
-            if not joined:
-                return
-            position = joined.end()
-            if self.target(link) and not _is_nameless(joined[1]):
-                yield Entry(link, joined[1], description)
-
-    def _unlinked_name(self, block: Block, line: Line) -> Entry | None:
-        """As in "Fern - A wiki. [Source]"."""
-        name, rest = split_name(line.text)
-        if LINK in name or not 0 < len(plain(name)) <= _MAX_NAME_CHARS:
-            return None
-        link = self._source(block, line)
-        if link is None and line.links and _is_nameless(link_text(line.links[0])):
-            link = line.links[0] if self.is_outward(line.links[0]) else None
-        if link is None:
-            return None
-        description = describe(rest)
-        is_only_link = description is None or description == link_text(link)
-        return Entry(link, plain(name), None if is_only_link else description)
-
-    def _source(self, block: Block, line: Line) -> Element | None:
-        links = list(block.links)
-        for child in block.children:
-            own = first_line(child.element).links
-            if not own or self.says_source(own[0]):
-                links += child.links
-        link = self.source_link(links)
-        return self._bracketed_repository(line) if link is None else link
-
-    def _bracketed_repository(self, line: Line) -> Element | None:
-        """As in "Fern (fi/fern)"."""
-        for link in islice(line.links, 3):
-            target = self.target(link)
-            marked = f"{LINK}{target}{LINK_END}".lower()
-            if target and any(bracket + marked in line.text.lower() for bracket in "(["):
-                return link
-        return None
-
-    def _heading(self, block: Block) -> Entry | None:
-        lead = find_lead(first_line(block.element))
-        if lead is None or not self.is_outward(lead.link):
-            return None
-        link = lead.link if self.target(lead.link) else self.source_link(block.links)
-        following = after_heading(block.element)
-        # A heading that links to a site and stands over a list only names its section.
-        if link is None and following is not None and following.tag in ("ul", "ol"):
-            return None
-        description = describe(lead.rest) if has_separator(lead.rest) else None
-        return Entry(
-            lead.link if link is None else link,
-            lead.title,
-            description or _first_paragraph(following),
-        )
-
-    def _paragraph(self, paragraph: Element) -> Iterator[Entry]:
-        """Prose holds no entries, unless a line is laid out just as a bullet would be."""
-        if is_one_line_of_prose(paragraph):
-            return
-        for line in read_lines(paragraph, split_at_br=True):
-            lead = find_lead(line) if line.text.startswith(LINK) else None
-            if lead and self.is_outward(lead.link) and opens_with_words(lead.rest):
-                yield Entry(lead.link, lead.title, describe(lead.rest))
-
-
-def _later_description(item: Element, lines: Iterator[Line]) -> str | None:
-    """A term's definition, or the second paragraph of an item whose first is only a title."""
-    definition = item.getnext() if item.tag == "dt" else None
-    if definition is not None and definition.tag == "dd":
-        return tidy(first_line(definition).text)
-    line = next(lines, None)
-    return None if line is None or _FIELD.match(line.text) else describe(line.text)
-
-
-def _first_paragraph(element: Element | None) -> str | None:
-    """The first paragraph or quotation with words, before anything else but images."""
-    while element is not None and element.tag in ("p", "blockquote", "a", "img", "br"):
-        if description := tidy(first_line(element).text):
-            return description
-        element = element.getnext()
-    return None
+    text = first_line(element).text
+    label = section_name(text if text.startswith(LINK) else split_name(text)[0])
+    return label if len(label) <= _MAX_LABEL_CHARS else None

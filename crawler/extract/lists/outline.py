@@ -5,12 +5,12 @@ from collections.abc import Container
 from dataclasses import dataclass, field
 from itertools import islice
 
-from crawler.extract.lists.lines import first_line
+from crawler.extract.lists.marked_text import first_line
 from crawler.extract.lists.markup import HEADINGS, Element
 from crawler.extract.lists.wording import section_name
 
 _ITEMS = frozenset({"li", "tr", "dt", *HEADINGS})
-_CONTENTS = frozenset({"contents", "table of contents"})
+_CONTENTS = frozenset({"content", "contents", "index", "table of content", "table of contents"})
 _NOT_ALPHANUMERIC = re.compile(r"[\W_]+")
 
 

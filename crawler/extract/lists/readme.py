@@ -19,7 +19,9 @@ _MARKUP_BYTES = {"td": 20, "img": 35, "details": 30, "summary": 20}
 _OTHER_MARKUP_BYTES = 5
 
 
-class Document:
+class RenderedReadme:
+    """A README or a sub-page as HTML, which can be read as a list's or as a project's."""
+
     def __init__(self, root: Element, repo: str, file: str, hosts: Collection[str]) -> None:
         self._root = root
         self._repo = repo
@@ -32,7 +34,9 @@ class Document:
     def read_as_readme(self, facts: Repository) -> tuple[bool, Readme]:
         """Whether the repository is a list, and its README read accordingly."""
         claim = read_claim(facts, self._root, self._text)
-        if may_be_a_list(claim, self._root, len(self._targets)):
+        if may_be_a_list(
+            claim, self._root, repos=len(self._targets), links=len(self._anchors.outward)
+        ):
             as_list = self.read(is_list=True)
             if is_a_list(claim, self._root, as_list, len(" ".join(self._all_text.split()))):
                 return True, as_list

@@ -7,16 +7,25 @@ from urllib.parse import quote
 
 _HREF = re.compile(r"""(<a\s(?:[^<>]*?\s)??href\s*=\s*)("[^"]*"|'[^']*'|[^\s"'<>]+)""", re.I)
 _NOT_RELATIVE = re.compile(r"[A-Za-z][A-Za-z0-9+.-]*:|//|#|\Z")
+# GitHub shows this as a table. As Markdown, it would be a rule and a heading.
+_FRONT_MATTER = re.compile(r"---[ \t]*\r?\n[\w-]+:.*?\n---[ \t]*(?=\r?\n|\Z)", re.DOTALL)
 
 
 def render_markdown(source: str, repo: str, file: str) -> str:
     """The HTML of the Markdown file at `file`, which is "REF/PATH"."""
+    return resolve_links(markdown_to_html(source), repo, file)
+
+
+def markdown_to_html(source: str) -> str:
+    """The HTML, with relative links left as they were written."""
     # Only the API source renders, so the other runs don't pay for the import.
     from cmarkgfm import Options, github_flavored_markdown_to_html
 
     source = source.removeprefix("\ufeff").replace("\0", "").encode(errors="replace").decode()
+    if front_matter := _FRONT_MATTER.match(source):
+        source = source[front_matter.end() :]
     options = Options.CMARK_OPT_UNSAFE | Options.CMARK_OPT_FOOTNOTES
-    return resolve_links(github_flavored_markdown_to_html(source, options), repo, file)
+    return str(github_flavored_markdown_to_html(source, options))
 
 
 def resolve_links(readme_html: str, repo: str, file: str) -> str:

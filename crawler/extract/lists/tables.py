@@ -3,18 +3,14 @@
 import re
 from typing import NamedTuple
 
-from crawler.extract.lists.entries import Entry, EntryReader, find_lead
-from crawler.extract.lists.lines import MAX_TITLE_CHARS, Line, first_line
+from crawler.extract.lists.items import ParsedEntry
+from crawler.extract.lists.link_labels import is_label
+from crawler.extract.lists.marked_text import MAX_TITLE_CHARS, MarkedText, first_line
 from crawler.extract.lists.markup import Element
 from crawler.extract.lists.outline import Block
-from crawler.extract.lists.wording import (
-    describe,
-    has_separator,
-    means_source,
-    plain,
-    section_name,
-    tidy,
-)
+from crawler.extract.lists.sources import LinkChooser
+from crawler.extract.lists.titles import TitledLine, TitleForm, split_at_title
+from crawler.extract.lists.wording import describe, has_separator, plain, section_name, tidy
 
 _NAME = re.compile(
     r"\b(?:name|title|project|tool|library|package|app|company|product|paper)s?\b|名称|项目", re.I
@@ -23,63 +19,88 @@ _DESCRIPTION = re.compile(
     r"\b(?:desc|about|summary|intro|note|comment|what|purpose|detail)|描述|简介|介绍|说明", re.I
 )
 _CATEGORY = re.compile(r"\b(?:category|section|group)\b|分类|类别", re.I)
-_SOURCE = re.compile(r"\b(?:github|repo|repository|source|code|link|url)\b|地址|链接|仓库", re.I)
+_ADDRESS = re.compile(
+    r"\b(?:github|repo|repository|source|code|links?|url|website)\b|地址|链接|仓库", re.I
+)
 _SENTENCE = re.compile(r"\S \S+ \S|[\u3040-\u9fff]{6}")
+
+Cells = dict[int | None, MarkedText]
 
 
 class Columns(NamedTuple):
+    """Which column holds what, counted from 0, where a header says so."""
+
     name: int | None
     description: int | None
     category: int | None
-    source: int | None
+    address: int | None
 
 
 class TableReader:
-    def __init__(self, entries: EntryReader) -> None:
-        self._entries = entries
+    """Reads the rows of a README's tables in order, and remembers their headers."""
+
+    def __init__(self, chooser: LinkChooser) -> None:
+        self._chooser = chooser
         self._columns: dict[Element, Columns] = {}
         self._last_category: dict[Element, str] = {}
 
-    def read(self, block: Block) -> list[Entry]:
+    def read(self, block: Block) -> list[ParsedEntry]:
         table = next(block.element.iterancestors("table"), block.element)
         if table not in self._columns:
             self._columns[table] = _read_header(table)
         columns = self._columns[table]
-        cells: dict[int | None, Line] = dict(enumerate(_cells(block.element)))
+        cells: Cells = dict(enumerate(_cells(block.element)))
         # A category is often written once, on the first of its rows.
         if columns.category in cells and (name := section_name(cells.pop(columns.category).text)):
             self._last_category[table] = name
         entry = self._entry(block, cells, columns)
         return [entry._replace(category=self._last_category.get(table))] if entry else []
 
-    def _entry(self, block: Block, cells: dict[int | None, Line], columns: Columns) -> Entry | None:
+    def _entry(self, block: Block, cells: Cells, columns: Columns) -> ParsedEntry | None:
         name_column = _name_column(cells, columns)
         if name_column is None:
             return None
         name = cells.pop(name_column)
-        lead = find_lead(name)
-        own_link = lead.link if lead and self._entries.is_outward(lead.link) else None
-        link = own_link
-        if link is None or not self._entries.target(link):
-            link = self._source(block, cells.get(columns.source))
-        link = own_link if link is None else link
-        title = lead.title if lead else plain(name.text)[:MAX_TITLE_CHARS].strip()
+        titled = split_at_title(name) if name.links else None
+        title = titled.title if titled else plain(name.text)[:MAX_TITLE_CHARS].strip()
+        link = self._link(block, titled, cells, columns)
         if link is None or not title:
             return None
         if columns.description in cells:
-            return Entry(link, title, tidy(cells[columns.description].text))
-        if lead and has_separator(lead.rest):
-            return Entry(link, title, describe(lead.rest))
-        texts = (tidy(cell.text) or "" for cell in cells.values() if not find_lead(cell))
-        return Entry(link, title, max(filter(_SENTENCE.search, texts), key=len, default=None))
+            return ParsedEntry(link, title, tidy(cells[columns.description].text))
+        if titled and has_separator(titled.rest):
+            return ParsedEntry(link, title, describe(titled.rest))
+        texts = [
+            text for cell in cells.values() if not _opening(cell) and (text := tidy(cell.text))
+        ]
+        sentences = texts if len(texts) == 1 and not titled else filter(_SENTENCE.search, texts)
+        return ParsedEntry(link, title, max(sentences, key=len, default=None))
 
-    def _source(self, block: Block, cell: Line | None) -> Element | None:
-        in_column = (link for link in (cell.links if cell else ()) if self._entries.target(link))
-        return next(in_column, self._entries.source_link(block.links))
+    def _link(
+        self, block: Block, titled: TitledLine | None, cells: Cells, columns: Columns
+    ) -> Element | None:
+        """The name's link, a repository in the address column, or else the row's first link."""
+        chooser = self._chooser
+        own = titled.link if titled else None
+        addresses = cells[columns.address].links if columns.address in cells else []
+        if not chooser.target(own):
+            own = next((link for link in addresses if chooser.target(link)), own)
+        if own is None:
+            # A description's links are what it mentions, not where the thing is.
+            described = cells[columns.description].links if columns.description in cells else []
+            others = (link for link in (*addresses, *block.links) if link not in described)
+            own = next((link for link in others if link in chooser.anchors), None)
+        return chooser.choose(own, block.links)
 
 
-def _cells(row: Element) -> list[Line]:
+def _cells(row: Element) -> list[MarkedText]:
     return [first_line(cell) for cell in row if cell.tag in ("td", "th")]
+
+
+def _opening(cell: MarkedText) -> str | None:
+    """The text of the link that a cell opens with."""
+    titled = split_at_title(cell) if cell.links else None
+    return titled.title if titled and titled.form is TitleForm.OPENING_LINK else None
 
 
 def _read_header(table: Element) -> Columns:
@@ -91,15 +112,16 @@ def _read_header(table: Element) -> Columns:
         return next(found, None)
 
     description, category = column(_DESCRIPTION), column(_CATEGORY)
-    source = column(_SOURCE, description)
-    return Columns(column(_NAME, description, category, source), description, category, source)
+    address = column(_ADDRESS, description)
+    return Columns(column(_NAME, description, category, address), description, category, address)
 
 
-def _name_column(cells: dict[int | None, Line], columns: Columns) -> int | None:
-    if columns.name in cells:
+def _name_column(cells: Cells, columns: Columns) -> int | None:
+    if columns.name in cells and not is_label(_opening(cells[columns.name]) or "name"):
         return columns.name
     others = {i: cell for i, cell in cells.items() if i != columns.description}
     for i, cell in others.items():
-        if (lead := find_lead(cell)) and not means_source(lead.title):
+        if (text := _opening(cell)) and (i == 0 or not is_label(text)):
             return i
-    return next((i for i, cell in others.items() if not cell.links and tidy(cell.text)), None)
+    plain_cells = (i for i, cell in others.items() if not cell.links and tidy(cell.text))
+    return next(plain_cells, columns.name if columns.name in cells else None)

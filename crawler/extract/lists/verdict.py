@@ -3,12 +3,13 @@
 import re
 from enum import IntEnum
 
-from crawler.extract.lists.entries import is_awesome_badge
+from crawler.extract.lists.link_labels import is_awesome_badge
 from crawler.extract.lists.markup import HEADINGS, Element, text_of
 from crawler.extract.model import Readme, Repository
 
 _SEVERAL_REPOS = 20
 _MANY_REPOS = 50
+_MANY_ENTRIES = 30
 
 _LIST_TOPICS = frozenset({"awesome-list", "awesome-lists", "curated-list"})
 _HINT_TOPICS = frozenset({"awesome", "list", "lists", "resources"})
@@ -17,6 +18,8 @@ _MANUAL_HEADING = re.compile(r"\b(?:install|usage|quick ?start|getting started)|
 
 
 class Claim(IntEnum):
+    """How plainly a repository says that it is a list."""
+
     NONE = 0
     HINTED = 1
     DECLARED = 2
@@ -40,11 +43,12 @@ def read_claim(facts: Repository, root: Element, text: str) -> Claim:
     return Claim.NONE
 
 
-def may_be_a_list(claim: Claim, root: Element, repos: int) -> bool:
+def may_be_a_list(claim: Claim, root: Element, *, repos: int, links: int) -> bool:
     """A cheap first test, which spares most projects from being read as lists."""
     if claim is Claim.DECLARED or repos >= _MANY_REPOS:
         return True
-    return (claim is Claim.HINTED or repos >= _SEVERAL_REPOS) and not _is_manual(root)
+    has_enough = claim is Claim.HINTED or repos >= _SEVERAL_REPOS or links >= _MANY_ENTRIES
+    return has_enough and not _is_manual(root)
 
 
 def is_a_list(claim: Claim, root: Element, as_list: Readme, text_length: int) -> bool:
@@ -61,9 +65,10 @@ def is_a_list(claim: Claim, root: Element, as_list: Readme, text_length: int) ->
     if claim is Claim.DECLARED:
         return listed >= 2 or repos >= 5 or (listed == 1 and mostly_entries)
     if claim is Claim.HINTED:
-        many = repos >= 10 or listed >= 30 or len(as_list.sub_pages) >= 5
+        many = repos >= 10 or listed >= _MANY_ENTRIES or len(as_list.sub_pages) >= 5
         return many or (listed >= 2 and mostly_entries)
-    return repos >= _MANY_REPOS or (repos >= _SEVERAL_REPOS and mostly_entries)
+    has_enough = repos >= _SEVERAL_REPOS or len(entries) >= _MANY_ENTRIES
+    return repos >= _MANY_REPOS or (has_enough and mostly_entries)
 
 
 def _is_manual(root: Element) -> bool:

@@ -100,8 +100,11 @@ LAYOUTS = {
         [("a/in", "in", "Doors.", ""), ("a/out", "out", "Doors.", "")],
     ),
     "description inside the link": (
-        "- [Tides - Hourly sea levels](https://t.example)\n- [Waves - Part 2](https://w.example)",
-        [(None, "Tides", "Hourly sea levels", ""), (None, "Waves - Part 2", None, "")],
+        "- [Tides - Hourly sea levels](GH/a/tides)\n- [SeaConf - How waves form](GH/a/talk)",
+        [
+            ("a/tides", "Tides", "Hourly sea levels", ""),
+            ("a/talk", "SeaConf - How waves form", None, ""),
+        ],
     ),
     "heading as entry": (
         """

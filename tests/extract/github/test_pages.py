@@ -13,6 +13,7 @@ from crawler.github import (
     read_repository,
     read_sub_page,
     read_topic,
+    readme_element,
     render_markdown,
     resolve_links,
 )
@@ -274,6 +275,21 @@ def test_sub_page(html):
 def test_unreadable_sub_page(html):
     with pytest.raises(UnreadablePage):
         read_sub_page(html, REPO)
+
+
+@pytest.mark.parametrize(
+    ("html", "file"),
+    [
+        (json_page(README), FILE),
+        (build_page(Repository(REPO, 1, readme_file=FILE), README), FILE),
+        (page("", {"blob": {"richText": article(README)}}), None),
+        (build_sub_page(README), None),
+    ],
+    ids=range(4),
+)
+def test_readme_element(html, file):
+    element, found_file = readme_element(html, is_sub_page=file is None)
+    assert ([a.text for a in element.iter("a")], found_file) == (["wren", "owl"], file)
 
 
 def test_topic():

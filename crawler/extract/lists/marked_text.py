@@ -21,10 +21,14 @@ _NESTED = frozenset(
     {"ul", "ol", "li", "dl", "dt", "dd", "table", "tr", "details", "pre", "svg", *HEADINGS}
 )
 _LINE_ENDS = _BREAKS | _NESTED | {"br"}
+_EMPHASIS = frozenset({"strong", "b", "em", "i"})
 _WORD = re.compile("[A-Za-z]{2}")
+_STAR = r"(?:[⭐★☆✭🌟]\ufe0f?|:star2?:)"
+_COUNT = rf"{CODE}? ?\d[\d.,]*[kKM]?\+?(?: stars?)?{CODE_END}?"
 # GitHub turns :shortcodes: into emoji and other renderers don't, so both kinds go.
 _ORNAMENT = re.compile(
-    r"(?:[⭐★🌟]\ufe0f?|:star2?:) ?(?:\d[\d.,]*[kKM]?(?![\w.,])(?: / )?|[a-z ]{1,20} / )"
+    rf"{_STAR} ?(?:{_COUNT}(?![\w.,])(?: / )?|[a-z ]{{1,20}} / )"
+    rf"|(?<![\w.,])(?:{_COUNT}{_STAR}|(?<=[(\[]){_COUNT} {_STAR})(?! ?{CODE}?\d)"
     r"|(?<![A-Za-z0-9:])(?::(?:[0-9_+-]*[a-z][a-z0-9_+-]*|[+-]1|100):)+(?![A-Za-z0-9])"
     r"|[\U0001f000-\U0001faff\u2600-\u27bf\u2b00-\u2bff\u231a\u231b\u23e9-\u23fa\u203c\u2049"
     r"\u2139\u25b6\u25c0\u3164][\ufe0f\u200d\U000e0020-\U000e007f]*|.\ufe0f\u20e3?"
@@ -34,9 +38,12 @@ _SHORTCODE = re.compile(r":[\w+-]+:")
 _SYMBOL = re.compile(r"[\u203c-\u2bff\u3164\ufe0f\U0001f000-\U0001faff]")
 
 
-class Line(NamedTuple):
+class MarkedText(NamedTuple):
+    """One line of a README's text, with marks around its links and code spans."""
+
     text: str
     links: list[Element]  # one for each LINK mark; links without text have none
+    first_emphasis: Element | None = None
 
 
 def without_ornaments(text: str) -> str:
@@ -52,13 +59,14 @@ def link_text(link: Element) -> str:
     ].strip()
 
 
-def read_lines(element: Element, *, split_at_br: bool = False) -> Iterator[Line]:
+def read_lines(element: Element, *, split_at_br: bool = False) -> Iterator[MarkedText]:
     """The element's own paragraphs that have text. Lists, tables and code blocks are left out."""
     if len(element) == 0:
-        yield from _line([element.text or ""], [])
+        yield from _line([element.text or ""], [], None)
         return
     pieces: list[str] = []
     links: list[Element] = []
+    emphasis = None
     walk: Any = etree.iterwalk(element, events=("start", "end", "comment"))
     for event, node in walk:
         tag = node.tag
@@ -66,8 +74,8 @@ def read_lines(element: Element, *, split_at_br: bool = False) -> Iterator[Line]
             pieces.append((node.text or "") if event == "start" else "")
             continue
         if tag in _BREAKS or tag in _NESTED or (split_at_br and tag == "br"):
-            yield from _line(pieces, links)
-            pieces, links = [], []
+            yield from _line(pieces, links, emphasis)
+            pieces, links, emphasis = [], [], None
         if event != "start":
             pieces += (CODE_END if tag == "code" else "", node.tail or "")
         elif tag in _NESTED or (tag == "span" and node.get("class") == "tag"):  # Org's :TAGS:
@@ -78,8 +86,10 @@ def read_lines(element: Element, *, split_at_br: bool = False) -> Iterator[Line]
                 pieces += (LINK, text, LINK_END)
                 links.append(node)
         else:
+            if emphasis is None and tag in _EMPHASIS:
+                emphasis = node
             pieces += (CODE if tag == "code" else " " if tag == "br" else "", node.text or "")
-    yield from _line(pieces, links)
+    yield from _line(pieces, links, emphasis)
 
 
 def is_one_line_of_prose(element: Element) -> bool:
@@ -89,13 +99,15 @@ def is_one_line_of_prose(element: Element) -> bool:
     )
 
 
-def first_line(element: Element) -> Line:
-    return next(read_lines(element), Line("", []))
+def first_line(element: Element) -> MarkedText:
+    return next(read_lines(element), MarkedText("", []))
 
 
-def _line(pieces: list[str], links: list[Element]) -> Iterator[Line]:
+def _line(
+    pieces: list[str], links: list[Element], emphasis: Element | None
+) -> Iterator[MarkedText]:
     text = without_ornaments(" ".join("".join(pieces).split())[:MAX_LINE_CHARS])
     if CODE in text:
         text = text.replace(CODE + CODE_END, "").replace(f"{CODE} {CODE_END}", "").strip()
     if text:
-        yield Line(text, links)
+        yield MarkedText(text, links, emphasis)

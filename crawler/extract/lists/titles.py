@@ -1,0 +1,139 @@
+"""Find the title in an entry's line: the text of a link, or a plain name that a link follows."""
+
+import re
+from enum import Enum, auto
+from typing import NamedTuple
+
+from crawler.extract.lists.link_labels import is_label, names_a_part
+from crawler.extract.lists.marked_text import (
+    CODE,
+    CODE_END,
+    LINK,
+    LINK_END,
+    MAX_TITLE_CHARS,
+    MarkedText,
+    link_text,
+)
+from crawler.extract.lists.markup import Element
+from crawler.extract.lists.wording import has_letters, is_decoration, plain, without_links
+
+_LINK = re.compile(f"{LINK}([^{LINK_END}]*){LINK_END}")
+_CODE = re.compile(f"{CODE}[^{CODE_END}]*{CODE_END}")
+_TAG_LINK = re.compile(rf"(?:{LINK}\[[^{LINK_END}]*\]{LINK_END}|\[{_LINK.pattern}\]) ?")
+_SEPARATOR = r"\s[-–—―|]+(?:\s|$)|[：—]"
+_NAME_END = re.compile(rf"{_SEPARATOR}|:(?:\s|$)|\s?[(\[（](?={LINK})")
+_FIRST_LINK = re.compile(f"(?:,? by )?{LINK}")
+_SENTENCE_GOES_ON = re.compile(" (?!by |and |or )[a-z]")
+_OWN_DESCRIPTION = re.compile(rf"(?:{_SEPARATOR}|:\s).*[^\W\d].* .* .*[.!?。] $")
+_INTRODUCES_LINK = re.compile(r"(?:[:：]|\s[-–—―|]+|[—→»])\s?[\"“]?$")
+_ENDS_CITATION = re.compile(r"[.,)]\s[\"“]?$")
+# A link after one of these is an aside or a credit, and not what the line lists.
+_POINTER = re.compile(
+    r"\b(?:see|check|via|by|from|thanks|contact|please|use[sd]?|using|like|also|with|on|in|at|to"
+    r"|for|of|our|this|is|are|and|or)\b",
+    re.IGNORECASE,
+)
+_UNFINISHED = re.compile(r"\b(?:a|at|from|in|of|on|our|see|the|this|to|via)$")
+_QUOTED = re.compile(r"[\"“]([^\"“”]{12,}?)[.,]?[\"”]")
+_MAX_WORDS_BEFORE_LINK = 3
+
+
+class TitleForm(Enum):
+    """How a line gives its title."""
+
+    OPENING_LINK = auto()  # [Fern](…) - A wiki.
+    LATER_LINK = auto()  # Rust: [fern](…)
+    PLAIN_NAME = auto()  # Fern - A wiki. [[pdf]](…)
+
+
+class TitledLine(NamedTuple):
+    """A line cut at the end of its title. `link` is the title's, or else the first label."""
+
+    form: TitleForm
+    title: str
+    rest: str
+    link: Element | None
+
+
+def split_at_title(line: MarkedText) -> TitledLine | None:
+    """None for a line that reads as prose."""
+    text, links = line.text, line.links
+    while (tag := _TAG_LINK.match(text)) and (name := _LINK.match(text, tag.end())):
+        if is_label(name[1]):
+            break
+        text, links = text[tag.end() :], links[1:]
+    before, _, rest = text.partition(LINK)
+    title, is_closed, rest = rest.partition(LINK_END)
+    if is_closed and is_decoration(before):
+        return TitledLine(TitleForm.OPENING_LINK, title, rest, links[0])
+    if is_closed and not is_label(title) and _leads_up_to_title(before, title):
+        return TitledLine(TitleForm.LATER_LINK, title, rest, links[0])
+    name_text, rest = _plain_name(line)
+    if not has_letters(name_text) or len(name_text) > MAX_TITLE_CHARS:
+        return None
+    if _UNFINISHED.search(name_text):
+        return None
+    return TitledLine(TitleForm.PLAIN_NAME, name_text, rest, _first_label(line))
+
+
+def split_name(text: str) -> tuple[str, str]:
+    """Split "Name - the rest", where the name is not a link."""
+    for end in _NAME_END.finditer(text):
+        if end[0] != ": " or not _is_subtitle(text[end.end() :]):
+            return text[: end.start()], text[end.start() :]
+    return text, ""
+
+
+def is_only_addresses(line: MarkedText) -> bool:
+    """As in "[Paper] | [Code]" and "Website: https://…", which leave the name to a line above."""
+    if not line.links:
+        return False
+    if has_letters(words := without_links(line.text)):
+        return names_a_part(plain(words))
+    return all(map(names_a_part, _LINK.findall(line.text)))
+
+
+def _leads_up_to_title(before: str, title: str) -> bool:
+    if before.endswith(("(", "[", "（")) or _OWN_DESCRIPTION.search(before):
+        return False
+    if _INTRODUCES_LINK.search(before):
+        return not before.lower().startswith(("see ", "also ", "note", "source"))
+    if _ENDS_CITATION.search(before) and title.count(" ") >= 2:
+        return True
+    words = _CODE.sub("", before)
+    return len(words.split()) <= _MAX_WORDS_BEFORE_LINK and not _POINTER.search(words)
+
+
+def _plain_name(line: MarkedText) -> tuple[str, str]:
+    """The name is what the line emphasises or quotes, or else all up to a separator or a link."""
+    if line.first_emphasis is not None and (name := link_text(line.first_emphasis)):
+        before, found, rest = line.text.partition(name)
+        if found and LINK not in before and is_decoration(before):
+            return name.rstrip(":： "), rest
+    if quoted := _QUOTED.search(line.text.partition(LINK)[0]):
+        before = line.text[: quoted.start()]
+        if is_decoration(before) or _ENDS_CITATION.search(before):
+            return plain(quoted[1]), line.text[quoted.end() :]
+    name, rest = split_name(line.text)
+    if link := _FIRST_LINK.search(name):
+        name, rest = name[: link.start()], line.text[link.start() :]
+    return plain(name).rstrip(" ,"), rest
+
+
+def _is_subtitle(after_colon: str) -> bool:
+    """Whether most long words have capitals, as in the second half of a book's title."""
+    words = [word for word in after_colon.partition(LINK)[0].split()[:8] if len(word) > 3]
+    return len(words) > 1 and sum(word[0].isupper() for word in words) >= 0.7 * len(words)
+
+
+def _first_label(line: MarkedText) -> Element | None:
+    """The first link that is worded as a label, or is set apart from the sentences as one."""
+    for link, found in zip(line.links, _LINK.finditer(line.text), strict=False):
+        before = line.text[: found.start()].rstrip()
+        if before.endswith(" by") or not (has_letters(found[1]) or before.endswith((" -", "("))):
+            continue
+        if before[-1:].isalpha() and _SENTENCE_GOES_ON.match(line.text, found.end()):
+            continue
+        if is_label(found[1]) or before.endswith(("(", "[", "（", ".", "。", " -", " |")):
+            return link
+    return None
