@@ -35,6 +35,19 @@ def test_argument_and_file_combine_without_repeats(tmp_path):
     assert read_seeds(None, None, repository, "") == []
 
 
+@pytest.mark.parametrize("collection", [list, tuple, iter])
+def test_a_script_gives_a_list_and_a_path(tmp_path, collection):
+    (tmp_path / "f").write_text("c.example\n")
+    found = read_seeds(collection([" a.example/x,y", "b.example"]), tmp_path / "f", site, "")
+    assert found == ["https://a.example/x,y", "https://b.example/", "https://c.example/"]
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16", "cp1251"])
+def test_a_url_keeps_its_letters(read, encoding):
+    sheet = "Название;URL\nГлавная страница;https://a.example/новости\n"
+    assert read(sheet.encode(encoding), site) == [site("a.example/новости")]
+
+
 @pytest.mark.parametrize("newline", ["\n", "\r\n", "\r"])
 @pytest.mark.parametrize(
     "encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252"]
@@ -109,6 +122,10 @@ def test_bad_files_are_named(read, content, message):
     ("seeds", "name", "message"),
     [
         (" , ", None, "seeds is empty"),
+        ([], None, "seeds is empty"),
+        (["a/b", None], None, "a list of strings"),
+        (7, None, "a list of strings"),
+        (None, ["seeds.txt"], "the name of a file"),
         ("a/b,nope", None, "can't read 'nope'"),
         (None, "", "seeds_file is empty"),
         (None, "no-such-file", "no-such-file can't be read: No such file"),
