@@ -5,6 +5,17 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from setuptools import setup
+from setuptools.command.bdist_egg import bdist_egg
+
+
+class ScrapydEgg(bdist_egg):
+    """An egg that names its settings module, as scrapyd requires."""
+
+    def run(self):
+        self.distribution.py_modules = ["scrapyd_settings"]
+        self.distribution.entry_points["scrapy"] = ["settings = scrapyd_settings"]
+        super().run()
+
 
 if "bdist_egg" in sys.argv:
     # Built in a folder that then goes, so that deploying leaves nothing behind. The path must
@@ -12,7 +23,8 @@ if "bdist_egg" in sys.argv:
     with TemporaryDirectory(prefix="egg-", dir=".") as scratch:
         folder = Path(scratch).name
         setup(
-            options={"build": {"build_base": f"{folder}/build"}, "egg_info": {"egg_base": folder}}
+            cmdclass={"bdist_egg": ScrapydEgg},
+            options={"build": {"build_base": f"{folder}/build"}, "egg_info": {"egg_base": folder}},
         )
 else:
     setup()

@@ -1,6 +1,8 @@
 """The project as others get it: a wheel, a git URL, and an egg on scrapyd."""
 
 import json
+import re
+import shlex
 import shutil
 import subprocess
 import sys
@@ -16,7 +18,24 @@ from tests.services import wait_until
 
 LIST = "ann/awesome-things"
 BIN = Path(sys.executable).parent
-CHECKOUT = ["pyproject.toml", "setup.py", "scrapy.cfg", "README.md", "LICENSE"]
+CHECKOUT = [
+    "pyproject.toml",
+    "setup.py",
+    "scrapyd_settings.py",
+    "scrapy.cfg",
+    "README.md",
+    "LICENSE",
+]
+MY_SPIDER = """
+import scrapy
+
+class Mine(scrapy.Spider):
+    name = "mine"
+
+    async def start(self):
+        self.logger.warning("Hello from %s", self.settings["GREETER"])
+        yield {}
+"""
 
 
 @pytest.fixture
@@ -70,16 +89,30 @@ def test_the_wheel_works_outside_the_checkout(checkout, bare_python, tmp_path, g
     assert "bo/jar" in (folder / "report.html").read_text()
 
 
-def test_scrapyd_deploys_cancels_and_resumes(checkout, bare_python, tmp_path, github, cleanup):
+def documented_commands(python, port):
+    """The scrapyd commands of docs/deployment.md, for the environment of `python`."""
+    block = re.search(r"```sh\n(.*?)```", (ROOT / "docs/deployment.md").read_text(), re.S)[1]
+    lines = block.replace("\\\n", "").replace("6800", str(port)).splitlines()
+    # The dependencies are there already, but their scripts name another Python.
+    return [
+        [python, BIN / program, *words] if (BIN / program).exists() else [program, *words]
+        for program, *words in (shlex.split(line, comments=True) for line in lines)
+    ]
+
+
+def test_scrapyd_as_the_manual_says(checkout, bare_python, tmp_path, github, cleanup):
     add_list(github, LIST, *(f"owner/project-{number}" for number in range(40)))
     node, port = tmp_path / "node", free_port()
+    install, serve, deploy, first_job = documented_commands(bare_python, port)
+    run(*install, "--no-index", "--no-build-isolation", cwd=checkout)
+    run(bare_python, "-c", "import crawler", cwd=tmp_path)
     node.mkdir()
     conf = (ROOT / "docs/scrapyd.conf").read_text()
     (node / "scrapyd.conf").write_text(conf.replace("6800", str(port)))
     log = cleanup.enter_context((node / "scrapyd.log").open("wb"))
-    scrapyd = subprocess.Popen(
-        [bare_python, "-m", "scrapyd"], cwd=node, env=environment(), stdout=log, stderr=log
-    )
+    env = environment(GITHUB_URL=github.url)
+    env.pop("PYTHONPATH", None)
+    scrapyd = subprocess.Popen(serve, cwd=node, env=env, stdout=log, stderr=log)
     cleanup.callback(scrapyd.wait)
     cleanup.callback(scrapyd.terminate)
     wait_until(lambda: b"Scrapyd" in (node / "scrapyd.log").read_bytes())
@@ -92,13 +125,11 @@ def test_scrapyd_deploys_cancels_and_resumes(checkout, bare_python, tmp_path, gi
         assert answer["status"] == "ok", answer
         return answer
 
-    def schedule(delay, **arguments):
-        settings = FAST | {"GITHUB_URL": github.url, "DOWNLOAD_DELAY": delay}
+    def schedule(delay, spider="awesome_lists", **arguments):
+        settings = FAST | {"DOWNLOAD_DELAY": delay}
         settings["PAGE_PROCESSORS"] = "crawler.mine.mark"
         pairs = [f"{name}={value}" for name, value in settings.items()]
-        return call("schedule", **project, spider="awesome_lists", setting=pairs, **arguments)[
-            "jobid"
-        ]
+        return call("schedule", **project, spider=spider, setting=pairs, **arguments)["jobid"]
 
     def log_of(job):
         wait_until(lambda: job in [each["id"] for each in call("listjobs", **project)["finished"]])
@@ -106,12 +137,15 @@ def test_scrapyd_deploys_cancels_and_resumes(checkout, bare_python, tmp_path, gi
 
     project = {"project": "awesome_crawler"}
     (checkout / "crawler/mine.py").write_text("def mark(page):\n    return {'from': __file__}\n")
+    (checkout / "crawler/spiders/mine.py").write_text(MY_SPIDER)
+    with (checkout / "crawler/settings.py").open("a") as settings:
+        settings.write('GREETER = "the egg"\n')
     config = checkout / "scrapy.cfg"
     config.write_text(config.read_text().replace("6800", str(port)))
-    before = sorted(checkout.rglob("*"))
-    deployed = run(bare_python, "-m", "scrapyd_client.deploy", cwd=checkout)
-    assert '"spiders": 2' in deployed.stdout
-    assert sorted(checkout.rglob("*")) == before
+    before = set(checkout.rglob("*"))
+    deployed = run(*deploy, cwd=checkout)
+    assert '"status": "ok"' in deployed.stdout, deployed.stdout + deployed.stderr
+    assert set(checkout.rglob("*")) <= before
 
     first = schedule(0.2, seeds=LIST)
     github.wait_for(5, timeout=60)
@@ -122,6 +156,9 @@ def test_scrapyd_deploys_cancels_and_resumes(checkout, bare_python, tmp_path, gi
     assert len(repos) == len(github.paths()) == 41
     assert all(".egg/crawler/mine.py" in repo["extra"]["from"] for repo in repos)
     assert "ERROR: Error: No seed could be read" in log_of(schedule(0, seeds="no/such"))
+    assert "Hello from the egg" in log_of(schedule(0, spider="mine"))
+    add_list(github, "vinta/awesome-python")
+    assert "Finished" in log_of(json.loads(run(*first_job, cwd=tmp_path).stdout)["jobid"])
 
 
 @pytest.mark.skipif(not (ROOT / ".venv/.base").exists(), reason="make has not set up .venv")
