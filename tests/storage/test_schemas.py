@@ -1,4 +1,5 @@
 import hashlib
+import re
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -66,13 +67,23 @@ RELEASED = {
 }
 
 
+def digest(sql):
+    """Of everything but comments and layout."""
+    words = re.sub(r"('[^']*')|--.*", r"\1", sql).split()
+    return hashlib.sha256(" ".join(words).encode()).hexdigest()[:12]
+
+
+def test_the_digest_sees_the_sql_on_a_line_with_a_comment():
+    assert digest("stars INTEGER, -- it's a count") == digest("stars  INTEGER,\n-- a number")
+    assert digest("stars INTEGER, -- a count") != digest("stars TEXT, -- a count")
+    assert digest("DEFAULT '--a'") != digest("DEFAULT '--b'")
+
+
 def test_released_steps_never_change():
     found = {}
     for schema in (CATALOG, FRONTIER, HOSTS):
         for version, step in enumerate(schema.steps, 1):
             alone = Schema(schema.name, schema.package, (step,))
             scripts = [*alone.scripts_after(0, "sqlite"), *alone.scripts_after(0, "postgres")]
-            lines = [line for text in scripts for line in text.splitlines() if "--" not in line]
-            words = " ".join(" ".join(lines).split())
-            found[schema.name, version] = hashlib.sha256(words.encode()).hexdigest()[:12]
+            found[schema.name, version] = digest("\n".join(scripts))
     assert {step: found[step] for step in RELEASED} == RELEASED

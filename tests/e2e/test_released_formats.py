@@ -1,0 +1,101 @@
+"""What the release's own code stored opens whole, and its unfinished jobs finish."""
+
+import json
+import subprocess
+
+import pytest
+
+from tests.harness import ROOT, Project
+from tests.standin import GitHub, Reply, Server, html, worlds
+
+RELEASE = "d9ab554"
+KINDS = ("repos", "links", "pages")
+LISTS = {"seeds": "awesome/root", "DEPTH_LIMIT": 3}
+# One process for all kinds, since each start costs a second.
+EXPORT = """
+import contextlib, sys
+from scrapy.cmdline import execute
+for kind in sys.argv[1].split(","):
+    with contextlib.suppress(SystemExit):
+        execute(["scrapy", "export", kind, "-o", f"{kind}.jsonl", *sys.argv[2:]])
+"""
+
+
+@pytest.fixture(scope="module")
+def release(tmp_path_factory):
+    """A folder with the released `crawler` package."""
+    archive = subprocess.run(["git", "archive", RELEASE, "crawler"], cwd=ROOT, capture_output=True)
+    if archive.returncode:
+        pytest.skip(f"this copy has no git history back to the release, {RELEASE}")
+    folder = tmp_path_factory.mktemp("release")
+    subprocess.run(["tar", "-x"], input=archive.stdout, cwd=folder, check=True)
+    return folder
+
+
+@pytest.fixture(scope="module")
+def github():
+    with GitHub() as github:
+        worlds.generated(github, 80, 1)
+        yield github
+
+
+@pytest.fixture(scope="module")
+def site():
+    with Server() as site:
+        site.pages["/"] = html("/old", "/missing", "/logo.png", *(f"/{n}/" for n in range(10)))
+        site.pages["/old"] = Reply.redirect("/new")
+        for path in ("/new", *(f"/{n}/" for n in range(10))):
+            site.pages[path] = html(f"{path}more", "/", title=path, text=f"All about {path}")
+            site.pages[f"{path}more"] = html(title=f"More of {path}", text="Café")
+        yield site
+
+
+@pytest.fixture(scope="module")
+def clean(tmp_path_factory, github, site):
+    """Today's crawls from nothing, and the paths that they asked for."""
+    project = Project(tmp_path_factory.mktemp("clean")).use(github)
+    project.crawl(**LISTS)
+    project.crawl_site(site.url)
+    return project, sorted(github.paths()), set(site.paths())
+
+
+def store_with_the_release(project, release, github, site):
+    """Pause one job and kill the other with a request in flight. Returns the release's exports."""
+    project.env["PYTHONPATH"] = str(release)
+    assert "Paused" in project.crawl(**LISTS, CLOSESPIDER_PAGECOUNT=30).err
+    site.script("/5/", Reply(fault="hang"))
+    running = project.start("crawl", "site", seeds=site.url, CONCURRENT_REQUESTS_PER_DOMAIN=1)
+    site.wait_for(lambda: "/5/" in site.paths(), timeout=60)
+    running.kill()
+    python, _, _, *options = project.command()
+    command = [python, "-c", EXPORT, ",".join(KINDS), *options]
+    subprocess.run(command, cwd=project.folder, env=project.env, check=True, capture_output=True)
+    project.env["PYTHONPATH"] = str(ROOT)
+    files = {kind: (project.folder / f"{kind}.jsonl").read_text() for kind in KINDS}
+    return {kind: list(map(json.loads, text.splitlines())) for kind, text in files.items()}
+
+
+def test_the_releases_catalog_opens_and_its_jobs_finish(release, clean, any_project, github, site):
+    clean_project, github_paths, site_paths = clean
+    github.log.clear()
+    site.log.clear()
+    project = any_project.use(github)
+    released = store_with_the_release(project, release, github, site)
+
+    jobs = project.run("status", "--json").records()
+    assert sorted(job["spider"] for job in jobs) == ["awesome_lists", "site"]
+    assert not [job for job in jobs if job["state"] == "finished" or not job["queued"]]
+    for kind, records in released.items():
+        fields = records[0].keys()
+        assert [{name: new[name] for name in fields} for new in project.export(kind)] == records
+
+    project.crawl(**LISTS)
+    project.crawl_site(site.url)
+    assert sorted(github.paths()) == github_paths, "a page was lost, or asked for again"
+    assert set(site.paths()) == site_paths and site.paths().count("/") == 1
+    assert project.snapshot("outcomes") == clean_project.snapshot("outcomes")
+    # What today's extractors add to the release's records comes from its raw pages.
+    project.run("reparse")
+    assert project.snapshot(*KINDS) == clean_project.snapshot(*KINDS)
+    used = {record["html_sha256"] for kind in ("repos", "pages") for record in project.export(kind)}
+    assert used <= set(project.raw_pages())
