@@ -1,7 +1,8 @@
-"""Real PostgreSQL and S3 servers, on free loopback ports."""
+"""Real PostgreSQL, PgBouncer and S3 servers, on free loopback ports."""
 
 import os
 import shutil
+import socket
 import subprocess
 import tempfile
 import time
@@ -11,6 +12,8 @@ from pathlib import Path
 from tests.harness import ROOT, free_port
 
 PASSWORD = "s3cret-of-the-test-database"
+# PostgreSQL and PgBouncer refuse to run as root.
+UNPRIVILEGED = "nobody" if os.geteuid() == 0 else None
 WEED_FLAGS = [
     *("-ip=127.0.0.1", "-ip.bind=127.0.0.1", "-s3.port.iceberg=0", "-master.telemetry=false"),
     *("-master.volumeSizeLimitMB=64", "-volume.max=30"),
@@ -28,6 +31,11 @@ def wait_until(condition, timeout=60):
         time.sleep(0.05)
 
 
+def is_listening(port):
+    with socket.socket() as probe:
+        return probe.connect_ex(("127.0.0.1", port)) == 0
+
+
 class PostgresServer:
     def __init__(self):
         initdb = shutil.which("initdb") or max(
@@ -37,13 +45,11 @@ class PostgresServer:
             raise Missing("PostgreSQL's initdb is not installed")
         self._bin, self.port, self._numbers = Path(initdb).parent, free_port(), count()
         self._folder = Path(tempfile.mkdtemp(prefix="crawler-postgres-"))
-        # PostgreSQL refuses to run as root.
-        self._user = "nobody" if os.geteuid() == 0 else None
 
     def _run(self, program, *args):
         subprocess.run(
             [self._bin / program, "-D", self._folder / "db", *args],
-            user=self._user,
+            user=UNPRIVILEGED,
             cwd=self._folder,
             check=True,
             stdout=subprocess.DEVNULL,
@@ -51,8 +57,8 @@ class PostgresServer:
 
     def __enter__(self):
         (self._folder / "password").write_text(PASSWORD)
-        if self._user:
-            shutil.chown(self._folder, self._user)
+        if UNPRIVILEGED:
+            shutil.chown(self._folder, UNPRIVILEGED)
         self._run(
             *("initdb", "-U", "crawler", "-A", "password", "--pwfile=password"),
             *("-E", "UTF8", "--no-locale", "--no-sync"),
@@ -81,6 +87,40 @@ class PostgresServer:
         with psycopg.connect(f"{server}/postgres", autocommit=True) as connection:
             connection.execute(f"CREATE DATABASE {name}")
         return f"{server}/{name}"
+
+
+class PgBouncer:
+    """In transaction mode, in front of a PostgresServer. It resets no session between clients."""
+
+    def __init__(self, postgres, pool_size=20):
+        self._program = shutil.which("pgbouncer") or shutil.which("/usr/sbin/pgbouncer")
+        if not self._program:
+            raise Missing("pgbouncer is not installed")
+        self._postgres, self._pool_size, self.port = postgres, pool_size, free_port()
+
+    def __enter__(self):
+        self._folder = Path(tempfile.mkdtemp(prefix="crawler-pgbouncer-"))
+        (self._folder / "users").write_text(f'"crawler" "{PASSWORD}"\n')
+        (self._folder / "pgbouncer.ini").write_text(
+            f"[databases]\n* = host=127.0.0.1 port={self._postgres.port}\n"
+            f"[pgbouncer]\nlisten_addr = 127.0.0.1\nlisten_port = {self.port}\nunix_socket_dir =\n"
+            "auth_type = plain\nauth_file = users\npool_mode = transaction\n"
+            f"default_pool_size = {self._pool_size}\nserver_round_robin = 1\n"
+        )
+        if UNPRIVILEGED:
+            shutil.chown(self._folder, UNPRIVILEGED)
+        command = [self._program, "--quiet", "pgbouncer.ini"]
+        self._process = subprocess.Popen(command, cwd=self._folder, user=UNPRIVILEGED)
+        wait_until(lambda: is_listening(self.port))
+        return self
+
+    def __exit__(self, *_):
+        self._process.kill()
+        self._process.wait()
+        shutil.rmtree(self._folder)
+
+    def new_database(self):
+        return self._postgres.new_database().replace(f":{self._postgres.port}/", f":{self.port}/")
 
 
 class S3Server:

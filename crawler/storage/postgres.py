@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from functools import lru_cache
 from itertools import count
 from typing import Any
@@ -29,10 +29,17 @@ CONNECTION_DEFAULTS = {
     "application_name": "awesome-crawler",
     "client_encoding": "utf8",
 }
+RIGHTS = (
+    "The role needs CREATE on the database, and must own our schemas or be in their owner's role."
+)
 
 
 class Postgres(Database):
-    """Connects again by itself, on the first use after the server went away."""
+    """Connects again by itself, on the first use after the server went away.
+
+    A pooler such as PgBouncer may give each transaction another session, which other clients
+    share. Behind one, every statement runs in a transaction, and nothing outlives that.
+    """
 
     dialect = "postgres"
 
@@ -48,7 +55,7 @@ class Postgres(Database):
         self.name = f"PostgreSQL database {self._options.get('dbname', '')} ({namespace})"
         self.schema, self.namespace, self._durable = schema, namespace, durable
         self._connection: psycopg.Connection[Record] | None = None
-        self._in_transaction = False
+        self._in_transaction = self._is_pooled = False
         self._cursor_ids = count()
         if self._version() < schema.version:
             self._migrate()
@@ -56,16 +63,30 @@ class Postgres(Database):
     def _connected(self) -> psycopg.Connection[Record]:
         # Reconnecting within a transaction would commit its second half alone.
         if self._connection is None or (self._connection.closed and not self._in_transaction):
-            self._connection = psycopg.connect(autocommit=True, **self._options)
-            self._connection.execute(
-                f'SET search_path = "{self.namespace}";'
-                # A frozen worker must not keep the others waiting for its locks.
-                "SET idle_in_transaction_session_timeout = '20s';"
-                "SET jit = off;"
-                + "SET synchronous_commit = off;" * (not self._durable)
-                + "SET enable_seqscan = off; SET enable_bitmapscan = off" * self.schema.is_volatile
-            )
+            self._connection = connection = self._connect()
+            # A pooler greets its clients with a process id of its own invention.
+            session = connection.execute("SELECT pg_backend_pid()").fetchone()
+            self._is_pooled = session != (connection.info.backend_pid,)
+            if not self._is_pooled:
+                connection.execute(self._set_parameters("SESSION"))
         return self._connection
+
+    def _connect(self) -> psycopg.Connection[Record]:
+        # A plan made while a table was empty is ruinous once it has grown, so none is prepared.
+        return psycopg.connect(autocommit=True, prepare_threshold=None, **self._options)
+
+    def _set_parameters(self, scope: str) -> str:
+        parameters = {
+            "search_path": f'"{self.namespace}"',
+            # A frozen worker must not keep the others waiting for its locks.
+            "idle_in_transaction_session_timeout": "'20s'",
+            "jit": "off",
+        }
+        if not self._durable:
+            parameters["synchronous_commit"] = "off"
+        if self.schema.is_volatile:
+            parameters |= {"enable_seqscan": "off", "enable_bitmapscan": "off"}
+        return "".join(f"SET {scope} {name} = {value};" for name, value in parameters.items())
 
     def _version(self) -> int:
         exists = self.value(
@@ -90,7 +111,16 @@ class Postgres(Database):
 
     def stream(self, sql: str, *params: Any) -> Iterator[Record]:
         name = f"stream_{next(self._cursor_ids)}"
-        with self._translated_errors(), self._connected().cursor(name, withhold=True) as cursor:
+        with self._translated_errors(), ExitStack() as stack:
+            connection = self._connected()
+            if self._is_pooled and not self._in_transaction:
+                # The cursor needs a transaction for as long as its reader takes, and what the
+                # reader writes meanwhile must not be part of that.
+                connection = stack.enter_context(closing(self._connect()))
+                stack.enter_context(connection.transaction())
+                connection.execute(self._set_parameters("LOCAL"))
+                connection.execute("SET LOCAL idle_in_transaction_session_timeout = 0")
+            cursor = stack.enter_context(connection.cursor(name, withhold=not self._is_pooled))
             cursor.itersize = 2000
             yield from cursor.execute(_with_driver_marks(sql), params)
 
@@ -102,14 +132,19 @@ class Postgres(Database):
             self._connection.close()
 
     def _cursor(self, sql: str, params: Sequence[Any]) -> psycopg.Cursor[Record]:
+        connection = self._connected()
+        if self._is_pooled and not self._in_transaction:
+            with self.transaction(exclusive=False):
+                return self._cursor(sql, params)
         if not params:
-            return self._connected().execute(sql)
-        # A plan made while a table was empty is ruinous once it has grown, so none is kept.
-        return self._connected().execute(_with_driver_marks(sql), params, prepare=False)
+            return connection.execute(sql)
+        return connection.execute(_with_driver_marks(sql), params)
 
     def _begin(self, exclusive: bool) -> None:
-        self.execute("BEGIN")
-        self._in_transaction = True
+        with self._translated_errors():
+            connection = self._connected()
+            self._in_transaction = True
+            connection.execute("BEGIN;" + self._set_parameters("LOCAL") * self._is_pooled)
         if exclusive:
             self.execute("SELECT pg_advisory_xact_lock(hashtext(?))", self.namespace)
 
@@ -128,6 +163,8 @@ class Postgres(Database):
             detail = str(error).strip().partition("\n")[0]
             message = f"Can't use {self.name}: {detail}"
             lost = self._connection is None or self._connection.closed
+            if isinstance(error, psycopg.errors.InsufficientPrivilege):
+                raise StorageError(f"{message}. {RIGHTS}") from None
             if isinstance(error, psycopg.errors.DiskFull):
                 raise StorageError(message) from None
             if lost or isinstance(error, psycopg.OperationalError):

@@ -1,8 +1,11 @@
 """Raw pages in an S3 bucket, through Scrapy's AWS_* settings."""
 
+import base64
+import hashlib
 from collections.abc import Collection, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from typing import Any
 
 import boto3
 from botocore import exceptions
@@ -19,9 +22,14 @@ UNREACHABLE = (
     exceptions.HTTPClientError,
     exceptions.IncompleteReadError,
 )
+# S3 answers these with a 400 when an upload stalls or breaks off.
+INTERRUPTED = ("RequestTimeout", "IncompleteBody")
+RIGHTS = "The key needs s3:ListBucket, s3:GetObject, s3:PutObject and s3:DeleteObject."
 
 
 class S3Store(RawStore):
+    """Raw pages under a prefix of a bucket, on AWS or any server that speaks S3."""
+
     def __init__(self, url: str, gzipped: bool, settings: Settings) -> None:
         super().__init__(gzipped)
         self._url = url
@@ -51,6 +59,7 @@ class S3Store(RawStore):
             )
         except (ValueError, exceptions.BotoCoreError) as error:
             raise BadUsage(f"The AWS settings are wrong: {error}") from error
+        self._client.meta.events.register("before-sign.s3.DeleteObjects", _add_content_md5)
 
     def check(self) -> None:
         with self._translated_errors():
@@ -75,8 +84,10 @@ class S3Store(RawStore):
                 answer = self._client.delete_objects(Bucket=self._bucket, Delete={"Objects": chunk})
                 # Each object has its own result, inside a 200.
                 for error in answer.get("Errors", ()):
-                    kind = StorageError if error["Code"] == "AccessDenied" else StorageUnavailable
-                    raise kind(f"Can't delete from {self._url}: {error.get('Message')}")
+                    message = f"Can't delete from {self._url}: {error.get('Message')}"
+                    if error["Code"] == "AccessDenied":
+                        raise StorageError(f"{message}. {RIGHTS}")
+                    raise StorageUnavailable(message)
 
     def clear_partial(self, hashes: Collection[str]) -> None:
         """An interrupted upload leaves nothing."""
@@ -97,8 +108,17 @@ class S3Store(RawStore):
             answer = getattr(error, "response", None) or {}
             status = answer.get("ResponseMetadata", {}).get("HTTPStatusCode", 0)
             passing = isinstance(error, UNREACHABLE) or status >= 500 or status in (408, 429)
-            kind = StorageUnavailable if passing else StorageError
-            raise kind(f"Can't use {self._url}: {error}") from error
+            message, code = f"Can't use {self._url}: {error}", answer.get("Error", {}).get("Code")
+            if passing or code in INTERRUPTED:
+                raise StorageUnavailable(message) from error
+            raise StorageError(f"{message}. {RIGHTS}" if status == 403 else message) from error
+
+
+def _add_content_md5(request: Any, **_: object) -> None:
+    """boto3 sends a CRC32 in its place, which many servers other than AWS's don't accept."""
+    digest = hashlib.md5(request.body, usedforsecurity=False).digest()
+    del request.headers["Content-MD5"]  # A retry signs the same request again.
+    request.headers["Content-MD5"] = base64.b64encode(digest).decode()
 
 
 def _switch_or_path(settings: Settings, name: str) -> bool | str | None:
