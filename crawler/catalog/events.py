@@ -1,11 +1,61 @@
-"""What changed in the catalog, and when."""
+"""What changed in the catalog, and when. `crawler.changes` reads it back."""
 
 from collections import Counter
+from collections.abc import Iterable
+from enum import StrEnum
+from typing import NamedTuple
 
+from crawler.github.keys import GITHUB
 from crawler.storage.database import Database
+
+# A pass also counts the renames that it was the first to meet, though they are not news.
+COUNTED = """
+    SELECT change, count(*) FROM news WHERE pass_id = ? AND change <> 'renamed' GROUP BY change
+    UNION ALL
+    SELECT 'renamed', count(*) FROM events
+    WHERE pass_id = ? AND change = 'renamed' AND repo IS NOT NULL
+"""
+
+
+class Change(StrEnum):
+    """What happened to a list's entry, a repository or a site's page."""
+
+    ADDED = "added"
+    REMOVED = "removed"
+    RENAMED = "renamed"
+    ARCHIVED = "archived"
+    GONE = "gone"
+    CHANGED = "changed"
+
+
+class Event(NamedTuple):
+    """A row of `events`, before it has an id, a time and a pass."""
+
+    change: Change
+    key: str
+    url: str
+    repo: str | None = None
+    title: str | None = None
+    description: str | None = None
+    list_id: int | None = None
+    list: str | None = None
+    # As JSON.
+    section: str | None = None
+    is_news: int = 1
+
+
+def repo_event(change: Change, repo: str, description: str | None) -> Event:
+    return Event(change, repo.lower(), f"{GITHUB}/{repo}", repo=repo, description=description)
+
+
+def write_events(db: Database, events: Iterable[Event], pass_id: int, at: str) -> None:
+    db.execute_values(
+        f"INSERT INTO events (at, pass_id, {', '.join(Event._fields)}) VALUES {{}}",
+        ((at, pass_id, *event) for event in events),
+    )
 
 
 def count_changes(db: Database, pass_id: int) -> Counter[str]:
     """A pass's changes, under the names that `status --json` gives them."""
-    query = "SELECT change, count(*) FROM changes WHERE pass_id = ? GROUP BY change"
-    return Counter(dict(db.rows(query, pass_id)))
+    counts = db.rows(COUNTED, pass_id, pass_id)
+    return Counter({"lost" if change == Change.GONE else change: n for change, n in counts if n})

@@ -10,6 +10,7 @@ from crawler.catalog.records import OutcomeRecord as OutcomeRecord
 from crawler.github.keys import GITHUB, url_of
 from crawler.storage import Storage
 from crawler.storage.database import Database, chunked, marks
+from crawler.storage.outcomes import Outcome
 
 # An answer from the server outranks a place in a queue, which outranks a refusal.
 FROM_CATALOG = """
@@ -29,7 +30,7 @@ FROM_FRONTIER = """
         reason, depth, found_on
     FROM urls {where} ORDER BY key
 """
-USUAL_REASONS = {"ok": "fetched", "queued": "not fetched yet"}
+USUAL_REASONS = {Outcome.OK: "fetched", Outcome.QUEUED: "not fetched yet"}
 
 
 def github_url(catalog: Database) -> str:

@@ -10,6 +10,7 @@ import orjson
 
 from crawler.extract.model import Link
 from crawler.github.keys import GITHUB
+from crawler.storage.outcomes import Outcome
 
 
 class Kind(StrEnum):
@@ -29,7 +30,7 @@ class Outlink(NamedTuple):
 
     url: str
     # What to read it as; None is the spider's usual kind.
-    kind: str | None = None
+    kind: Kind | None = None
     # How much deeper it is. A redirect's target and a list's sub-page are no deeper.
     step: int = 1
     data: dict[str, Any] | None = None
@@ -43,7 +44,8 @@ def pack_outlinks(outlinks: Iterable[Outlink]) -> bytes:
 
 
 def unpack_outlinks(packed: bytes | None) -> list[Outlink]:
-    return [Outlink(*fields) for fields in orjson.loads(zlib.decompress(packed))] if packed else []
+    stored = orjson.loads(zlib.decompress(packed)) if packed else []
+    return [Outlink(url, kind and Kind(kind), *rest) for url, kind, *rest in stored]
 
 
 @dataclass
@@ -62,7 +64,7 @@ class Content:
     links: list[Link] | None = None
     text: str = ""
     # Stands for a page's whole main text, so that a new nonce or sidebar is no change.
-    text_digest: str = ""
+    main_digest: str = ""
     # Pages with the same one, or the same HTML, are duplicates. Without one a page has none.
     twin_digest: str = ""
 
@@ -72,13 +74,13 @@ class FetchResult:
     """How asking for one key ended."""
 
     key: str
-    kind: str
+    kind: Kind
     depth: int
     found_on: str | None = None
     data: dict[str, Any] | None = None
     lastmod: str | None = None
     # None where nothing was asked, because the last visit still stands.
-    outcome: str | None = None
+    outcome: Outcome | None = None
     reason: str | None = None
     status: int | None = None
     content: Content | None = None
@@ -94,7 +96,7 @@ def moved(result: FetchResult, new_name: str, stamp: str) -> FetchResult:
         result.kind,
         result.depth,
         result.found_on,
-        outcome="moved",
+        outcome=Outcome.MOVED,
         reason=f"renamed to {new_name}",
         content=Content(url, stamp, outlinks=[Outlink(url, step=0)]),
         new_name=new_name,

@@ -2,18 +2,23 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, fields, replace
+from typing import Any
 
 import orjson
 
-from crawler.catalog.results import FetchResult, pack_outlinks
+from crawler.catalog.results import FetchResult, Kind, pack_outlinks
+from crawler.catalog.rows import write_rows
 from crawler.storage.database import Database
+from crawler.storage.outcomes import Outcome
 
 
 @dataclass(slots=True)
 class Visit:
+    """A row of `visits`. `leads` holds the packed outlinks."""
+
     key: str
-    kind: str
-    outcome: str
+    kind: Kind
+    outcome: Outcome
     reason: str | None
     depth: int
     found_on: str | None
@@ -27,6 +32,9 @@ class Visit:
     data: str | None = None
     leads: bytes | None = None
 
+    def __post_init__(self) -> None:
+        self.kind, self.outcome = Kind(self.kind), Outcome(self.outcome)
+
     def response_headers(self) -> dict[str, str]:
         return dict(orjson.loads(self.headers or "{}"))
 
@@ -39,8 +47,13 @@ def read_visits(db: Database, keys: Iterable[str]) -> dict[str, Visit]:
     return {row[0]: Visit(*row) for row in db.rows_in(f"{SELECT} WHERE key IN ({{}})", keys)}
 
 
-def write_visits(db: Database, visits: Iterable[Visit]) -> None:
-    db.upsert("visits", "key", [{name: getattr(v, name) for name in COLUMNS} for v in visits])
+def write_visits(db: Database, stored: dict[str, Visit], visits: Iterable[Visit]) -> None:
+    pairs = [(_row(stored[v.key]) if v.key in stored else None, _row(v)) for v in visits]
+    write_rows(db, "visits", "key", pairs)
+
+
+def _row(visit: Visit) -> dict[str, Any]:
+    return {name: getattr(visit, name) for name in COLUMNS}
 
 
 def updated_visit(old: Visit | None, result: FetchResult, now: float) -> Visit:
@@ -48,10 +61,12 @@ def updated_visit(old: Visit | None, result: FetchResult, now: float) -> Visit:
     if old:
         visit = replace(old)
     else:
-        visit = Visit(result.key, result.kind, "queued", None, result.depth, result.found_on, 0)
+        visit = Visit(
+            result.key, result.kind, Outcome.QUEUED, None, result.depth, result.found_on, 0
+        )
     if result.depth < visit.depth:
         visit.depth, visit.found_on = result.depth, result.found_on
-    if result.outcome in (None, "ok"):
+    if result.outcome in (None, Outcome.OK):
         visit.lastmod = result.lastmod or visit.lastmod
     if result.outcome:
         visit.kind, visit.checked_at = result.kind, now

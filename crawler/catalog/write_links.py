@@ -3,112 +3,96 @@
 import hashlib
 from collections import defaultdict
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import orjson
 
 from crawler.catalog.batch import Batch
+from crawler.catalog.entry_events import note_added, note_dropped, note_readings, tell_removals
+from crawler.catalog.links import Subjects, is_current_entry, read_links
+from crawler.catalog.rows import TableRow, write_rows
 from crawler.extract.model import Link
-
-COMPARED = (
-    "position",
-    "target_key",
-    "target",
-    "kind",
-    "title",
-    "description",
-    "repeats",
-    "removed_at",
-)
 
 
 class LinkPage(NamedTuple):
+    """The links of a README, or of the sub-page whose path is `page`."""
+
     source_id: int
     source: str
     page: str
     links: Sequence[Link]
     # A README that may be cut says nothing of the links past the cut.
     whole: bool = True
+    has_sub_pages: bool = False
 
 
-class StoredLink(NamedTuple):
-    id: int
-    first_seen: str
-    url: str
-    compared: dict[str, Any]
+class Difference(NamedTuple):
+    # Each link that is new or different, after its stored row if it has one.
+    changed: list[tuple[TableRow | None, TableRow]]
+    removed: list[TableRow]
 
 
 def write_links(batch: Batch, pages: Sequence[LinkPage]) -> None:
-    stored: dict[tuple[int, str], dict[int, StoredLink]] = defaultdict(dict)
-    for page_name in {page.page for page in pages}:
-        for source_id, digest, link_id, first_seen, url, *compared in batch.db.rows_in(
-            f"SELECT source_id, digest, id, first_seen, url, {', '.join(COMPARED)} FROM links"
-            " WHERE page = ? AND source_id IN ({})",
-            {page.source_id for page in pages if page.page == page_name},
-            page_name,
-        ):
-            values = dict(zip(COMPARED, compared, strict=True))
-            stored[source_id, page_name][digest] = StoredLink(link_id, first_seen, url, values)
-    # What a list held when we first read it is not news.
-    known = {
-        source_id
-        for (source_id,) in batch.db.rows_in(
-            "SELECT id FROM repos WHERE first_pass < ? AND id IN ({})",
-            {page.source_id for page in pages},
-            batch.pass_id or 0,
-        )
-    }
-    rows: list[dict[str, Any]] = []
-    for page in {(page.source_id, page.page): page for page in pages}.values():
-        rows += _compare(batch, page, stored[page.source_id, page.page], page.source_id in known)
-        batch.stale.add(page.source.lower())
-    batch.db.upsert("links", "source_id, page, digest", rows)
+    by_source: dict[int, dict[str, LinkPage]] = defaultdict(dict)
+    for page in pages:
+        by_source[page.source_id][page.page] = page
+    stored = read_links(batch.db, by_source)
+    read_whole = {(page.source_id, page.page) for page in pages if page.whole}
+    read_before = note_readings(batch, read_whole, by_source)
+    changed, removed, complete = [], [], []
+    for source_id, own_pages in by_source.items():
+        difference = _compare(stored[source_id], own_pages)
+        changed += difference.changed
+        removed += difference.removed
+        source = next(iter(own_pages.values())).source
+        if difference.changed or difference.removed:
+            batch.stale.add(source.lower())
+        _date_and_tell(batch, source, stored[source_id], difference, read_before[source_id])
+        if read_before[source_id]:
+            note_dropped(batch, source_id, filter(is_current_entry, difference.removed))
+            if not any(page.page or page.has_sub_pages for page in own_pages.values()):
+                complete.append(source_id)
 
-
-def _compare(
-    batch: Batch, page: LinkPage, stored: dict[int, StoredLink], known: bool
-) -> list[dict[str, Any]]:
-    """Mark the links that went, and return the rows that are new or different."""
-    live = {digest: old for digest, old in stored.items() if not old.compared["removed_at"]}
-    # An entry that only moved to another section, or was respelled, keeps its age.
-    ages = {
-        old.compared["target_key"] or old.url: old.first_seen
-        for old in sorted(live.values(), key=lambda old: old.first_seen, reverse=True)
-    }
-    current = _rows(page)
-    changed, stamp = [], batch.stamp
-    for digest, row in current.items():
-        old = live.get(digest)
-        if old and all(row[name] == value for name, value in old.compared.items()):
-            continue
-        subject = row["target_key"] or row["url"]
-        if known and subject not in ages and row["kind"] == "entry":
-            batch.changes.append(("added", page.source, row["target"] or row["url"]))
-        row["first_seen"] = old.first_seen if old else ages.setdefault(subject, stamp)
-        changed.append(row)
-        if row["target_key"]:
-            batch.stale.add(row["target_key"])
-    if page.whole:
-        kept = {row["target_key"] or row["url"] for row in current.values()}
-        _remove(batch, page, [old for digest, old in live.items() if digest not in current], kept)
-    return changed
-
-
-def _remove(batch: Batch, page: LinkPage, gone: list[StoredLink], kept: set[str]) -> None:
-    for old in gone:
-        target_key = old.compared["target_key"]
-        if target_key:
-            batch.stale.add(target_key)
-        if (target_key or old.url) not in kept and old.compared["kind"] == "entry":
-            kept.add(target_key or old.url)
-            batch.changes.append(("removed", page.source, old.compared["target"] or old.url))
+    written = write_rows(batch.db, "links", "source_id, page, digest", changed)
     batch.db.execute_in(
-        "UPDATE links SET removed_at = ? WHERE id IN ({})", [old.id for old in gone], batch.stamp
+        "UPDATE links SET removed_at = ? WHERE id IN ({})", [r["id"] for r in removed], batch.stamp
     )
+    batch.stale.update(link["target_key"] for link in written + removed if link["target_key"])
+    tell_removals(batch, complete)
 
 
-def _rows(page: LinkPage) -> dict[int, dict[str, Any]]:
-    rows: dict[int, dict[str, Any]] = {}
+def _compare(stored: list[TableRow], pages: dict[str, LinkPage]) -> Difference:
+    unmatched = {(link["page"], link["digest"]): link for link in stored if link["page"] in pages}
+    changed = []
+    for page in pages.values():
+        for link in _rows(page):
+            old = unmatched.pop((page.page, link["digest"]), None)
+            if old is None or not link.items() <= old.items():
+                changed.append((old, link))
+    removed = [o for o in unmatched.values() if pages[o["page"]].whole and not o["removed_at"]]
+    return Difference(changed, removed)
+
+
+def _date_and_tell(
+    batch: Batch, source: str, stored: list[TableRow], difference: Difference, read_before: set[str]
+) -> None:
+    """A link that moved, was respelled or came back keeps the day that it was first seen."""
+    links, stamp = [link for _, link in difference.changed], batch.stamp
+    if not links:
+        return
+    subjects = Subjects.among(batch.db, stored + links if stored else ())
+    oldest_last = sorted(stored, key=lambda link: link["first_seen"], reverse=True)
+    first_seen = {subjects.of(link): link["first_seen"] for link in oldest_last}
+    for link in links:
+        link["first_seen"] = first_seen.get(subjects.of(link), stamp) if stored else stamp
+    # A link that stays where it was is no news, even if it now reads as an entry.
+    new = [link for old, link in difference.changed if old is None or old["removed_at"]]
+    if entries := [e for e in new if is_current_entry(e) and e["page"] in read_before]:
+        note_added(batch, source, entries, stored, subjects)
+
+
+def _rows(page: LinkPage) -> list[TableRow]:
+    rows: dict[int, TableRow] = {}
     for position, link in enumerate(page.links):
         section = orjson.dumps(link.section)
         hashed = hashlib.blake2b(section + link.url.encode(), digest_size=8).digest()
@@ -131,4 +115,4 @@ def _rows(page: LinkPage) -> dict[int, dict[str, Any]]:
                 "removed_at": None,
             },
         )
-    return rows
+    return list(rows.values())

@@ -1,45 +1,59 @@
 """One row a URL of a site."""
 
 from collections.abc import Sequence
-from typing import Any
-
-import orjson
 
 from crawler.catalog.batch import Batch
-from crawler.catalog.records import PAGE_FIELDS
+from crawler.catalog.events import Change, Event
+from crawler.catalog.page_events import note_page_changes
+from crawler.catalog.records import PAGE_FIELDS, PageRecord, to_columns
 from crawler.catalog.results import FetchResult
+from crawler.catalog.rows import TableRow, read_rows, write_rows
+
+COLUMNS = ("key", "twin_digest", "main_digest", *PAGE_FIELDS)
 
 
 def write_pages(batch: Batch, results: Sequence[FetchResult]) -> None:
-    rows: dict[str, dict[str, Any]] = {}
+    rows: dict[str, TableRow] = {}
     for result in results:
-        assert result.content and result.content.record
-        row = {name: result.content.record.get(name) for name in PAGE_FIELDS}
-        row |= {"key": result.key, "twin_digest": result.content.twin_digest}
-        row["extra"] = orjson.dumps(row["extra"] or {}, default=str).decode()
-        rows[result.key] = row
-        batch.texts[result.key] = result.content.text
-    for key, depth, sha256 in batch.db.rows_in(
-        "SELECT key, depth, html_sha256 FROM pages WHERE key IN ({})", rows
-    ):
-        rows[key]["depth"] = min(depth, rows[key]["depth"])
-        batch.replace_page(sha256, rows[key]["html_sha256"])
-    batch.db.upsert("pages", "key", list(rows.values()))
+        content = result.content
+        assert content and content.record
+        rows[result.key] = to_columns(PageRecord, content.record) | {
+            "key": result.key,
+            "twin_digest": content.twin_digest,
+            "main_digest": content.main_digest,
+        }
+        batch.texts[result.key] = content.text
+    stored = read_rows(batch.db, "pages", COLUMNS, rows)
+    for key, old in stored.items():
+        row = rows[key]
+        row["depth"] = min(old["depth"], row["depth"])
+        batch.replace_raw_page(old["html_sha256"], row["html_sha256"])
+        # Whether a page is compared with others is for the crawl that fetched it to say.
+        if batch.pass_id is None and not (old["twin_digest"] and row["twin_digest"]):
+            row["twin_digest"] = old["twin_digest"]
+    written = write_rows(batch.db, "pages", "key", [(stored.get(k), r) for k, r in rows.items()])
+    batch.stale.update(row["key"] for row in written)
+    note_page_changes(batch, stored, written)
 
 
 def write_page_moved(batch: Batch, result: FetchResult) -> None:
     """The page is recorded under the URL that it moved to."""
-    for (sha256,) in batch.db.rows(
-        "DELETE FROM pages WHERE key = ? RETURNING html_sha256", result.key
+    for url, status, sha256 in batch.db.rows(
+        "DELETE FROM pages WHERE key = ? RETURNING url, status, html_sha256", result.key
     ):
-        batch.replace_page(sha256, None)
+        batch.replace_raw_page(sha256, None)
         batch.forget_text(result.key)
+        if status < 400 and result.content and result.content.outlinks:
+            new_url = result.content.outlinks[0].url
+            batch.events.append(Event(Change.RENAMED, new_url, new_url, title=url))
 
 
 def write_page_gone(batch: Batch, result: FetchResult) -> None:
     """The record stays, with the status that says so."""
-    if batch.db.execute(
-        "UPDATE pages SET status = ? WHERE key = ? AND status < 400", result.status, result.key
+    for url, title in batch.db.rows(
+        "UPDATE pages SET status = ? WHERE key = ? AND status < 400 RETURNING url, title",
+        result.status,
+        result.key,
     ):
-        batch.changes.append(("lost", result.key, None))
+        batch.events.append(Event(Change.GONE, result.key, url, title=title))
         batch.stale.add(result.key)

@@ -3,23 +3,27 @@
 from collections.abc import Sequence
 
 from crawler.catalog.batch import Batch
-from crawler.catalog.results import FetchResult, moved
+from crawler.catalog.results import FetchResult, Kind, moved
 from crawler.catalog.visits import read_visits, updated_visit, write_visits
 from crawler.catalog.write_links import LinkPage, write_links
 from crawler.catalog.write_pages import write_page_gone, write_page_moved, write_pages
 from crawler.catalog.write_repos import write_gone, write_rename, write_repos
 from crawler.github.keys import split_sub_page_key
+from crawler.storage.outcomes import Outcome
 
 
 def write_results(batch: Batch, results: Sequence[FetchResult]) -> None:
     recorded = [result for result in results if result.content and result.content.record]
-    write_pages(batch, [result for result in recorded if result.kind == "page"])
-    former_keys = write_repos(batch, [result for result in recorded if result.kind == "repo"])
+    for result in results:
+        if (result.kind, result.outcome) == (Kind.PAGE, Outcome.MOVED):
+            write_page_moved(batch, result)
+    write_pages(batch, [result for result in recorded if result.kind == Kind.PAGE])
+    former_keys = write_repos(batch, [result for result in recorded if result.kind == Kind.REPO])
     answered = {result.key for result in results if result.outcome}
     results = [
         *results,
         *(
-            moved(FetchResult(key, "repo", visit.depth), former_keys[key], batch.stamp)
+            moved(FetchResult(key, Kind.REPO, visit.depth), former_keys[key], batch.stamp)
             for key, visit in read_visits(batch.db, former_keys.keys() - answered).items()
         ),
     ]
@@ -27,12 +31,10 @@ def write_results(batch: Batch, results: Sequence[FetchResult]) -> None:
     for result in results:
         if result.new_name:
             write_rename(batch, result.key, result.new_name)
-        elif (result.kind, result.outcome) == ("repo", "gone"):
+        elif (result.kind, result.outcome) == (Kind.REPO, Outcome.GONE):
             write_gone(batch, result.key)
-        elif (result.kind, result.outcome) == ("page", "gone"):
+        elif (result.kind, result.outcome) == (Kind.PAGE, Outcome.GONE):
             write_page_gone(batch, result)
-        elif (result.kind, result.outcome) == ("page", "moved"):
-            write_page_moved(batch, result)
     _write_visits(batch, results)
 
 
@@ -42,12 +44,19 @@ def _write_link_pages(batch: Batch, results: Sequence[FetchResult]) -> None:
         content = result.content
         if not content or content.links is None:
             continue
+        has_sub_pages = any(outlink.kind == Kind.SUB_PAGE for outlink in content.outlinks or ())
         if record := content.record:
             whole = not record["readme_truncated"]
-            homes.append(LinkPage(record["id"], record["repo"], "", content.links, whole))
-        elif result.kind == "sub_page" and (data := result.data):
+            homes.append(
+                LinkPage(record["id"], record["repo"], "", content.links, whole, has_sub_pages)
+            )
+        elif result.kind == Kind.SUB_PAGE and (data := result.data):
             path = "" if data.get("is_readme") else split_sub_page_key(result.key)[1]
-            sub_pages.append(LinkPage(data["list_id"], data["list"], path, content.links))
+            sub_pages.append(
+                LinkPage(
+                    data["list_id"], data["list"], path, content.links, has_sub_pages=has_sub_pages
+                )
+            )
             if not path:
                 batch.db.execute(
                     "UPDATE repos SET readme_truncated = 0 WHERE id = ?", data["list_id"]
@@ -56,18 +65,19 @@ def _write_link_pages(batch: Batch, results: Sequence[FetchResult]) -> None:
 
 
 def _write_visits(batch: Batch, results: Sequence[FetchResult]) -> None:
-    visits = read_visits(batch.db, {result.key for result in results})
+    stored = read_visits(batch.db, {result.key for result in results})
+    visits = dict(stored)
     for result in results:
         old = visits.get(result.key)
         new = visits[result.key] = updated_visit(old, result, batch.now)
         if old:
-            batch.replace_page(old.html_sha256, new.html_sha256)
+            batch.replace_raw_page(old.html_sha256, new.html_sha256)
             if new.depth < old.depth:
-                table = "repos" if new.kind == "repo" else "pages"
+                table = "repos" if new.kind == Kind.REPO else "pages"
                 batch.db.execute(
                     f"UPDATE {table} SET depth = ? WHERE key = ? AND depth > ?",
                     new.depth,
                     new.key,
                     new.depth,
                 )
-    write_visits(batch.db, visits.values())
+    write_visits(batch.db, stored, visits.values())

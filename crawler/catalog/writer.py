@@ -51,8 +51,8 @@ class CatalogWriter:
         batch = Batch(self._db, self._pass_id, self._db.now())
         write_results(batch, results)
         batch.finish()
-        self._note_loose(batch.replaced_pages)
-        return batch.replaced_pages
+        self._note_loose(batch.replaced_raw_pages)
+        return batch.replaced_raw_pages
 
     def sweep(self, owner: str) -> None:
         """Delete the loose pages of `owner`, who is not writing any, unless they are in use."""

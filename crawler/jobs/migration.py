@@ -9,11 +9,25 @@ from crawler.storage.database import Database
 
 # The search index and the ranks are built anew from these.
 CATALOG_TABLES = (
-    *("meta", "jobs", "passes", "visits", "repos", "links", "renames", "star_history"),
-    *("pages", "texts", "stale", "changes", "samples", "loose_pages"),
+    "meta",
+    "jobs",
+    "passes",
+    "visits",
+    "repos",
+    "links",
+    "renames",
+    "star_history",
+    "pages",
+    "texts",
+    "stale",
+    "events",
+    "list_pages",
+    "dropped_entries",
+    "samples",
+    "loose_pages",
 )
 FRONTIER_TABLES = ("job", "urls")
-NUMBERED_TABLES = ("passes", "links", "pages", "urls")
+NUMBERED_TABLES = ("passes", "links", "pages", "events", "urls")
 
 
 def migrate(source: Storage, target: Storage) -> int:

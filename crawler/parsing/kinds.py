@@ -1,11 +1,11 @@
-"""A reader for each kind of row, which fills in the record and the leads."""
+"""A reader for each kind of page, which fills in the record and the outlinks."""
 
 import hashlib
 from collections.abc import Callable, Iterator
 from typing import Any
 
 from crawler.catalog.records import REPO_FIELDS
-from crawler.catalog.results import Content, Outlink
+from crawler.catalog.results import Content, Kind, Outlink
 from crawler.extract.limits import MAX_SITEMAP_BYTES
 from crawler.extract.model import Readme
 from crawler.extract.sitemap import read_sitemap
@@ -22,13 +22,13 @@ LAST_TOPIC_PAGE = 50
 def _repo(source: ParseInput, html: bytes, content: Content) -> None:
     found = read_repository(html, source.hosts)
     owner = {"list": found.repo, "list_id": found.id}
-    leads = list(_readme_leads(found.readme, owner))
+    outlinks = list(_readme_outlinks(found.readme, owner))
     if found.readme_truncated and found.readme_file:
         data = owner | {"is_readme": True, "is_list": found.is_list}
-        leads.append(Outlink(blob_url(found.repo, found.readme_file), "sub_page", 0, data))
+        outlinks.append(Outlink(blob_url(found.repo, found.readme_file), Kind.SUB_PAGE, 0, data))
     content.record = {name: getattr(found, name, None) for name in REPO_FIELDS}
     content.record |= _common_fields(source, content) | {"url": f"{source.github_url}/{found.repo}"}
-    content.outlinks, content.is_list = leads, found.is_list
+    content.outlinks, content.is_list = outlinks, found.is_list
     content.links, content.text = found.readme.links, found.readme.text
 
 
@@ -37,21 +37,21 @@ def _sub_page(source: ParseInput, html: bytes, content: Content) -> None:
     is_readme, is_list = data.get("is_readme", False), data.get("is_list", True)
     found = read_sub_page(html, data["list"], source.hosts, is_readme=is_readme, is_list=is_list)
     content.outlinks = list(
-        _readme_leads(found, {"list": data["list"], "list_id": data["list_id"]})
+        _readme_outlinks(found, {"list": data["list"], "list_id": data["list_id"]})
     )
     content.links, content.is_list = found.links, is_list
 
 
-def _readme_leads(readme: Readme, owner: dict[str, Any]) -> Iterator[Outlink]:
+def _readme_outlinks(readme: Readme, owner: dict[str, Any]) -> Iterator[Outlink]:
     targets = {link.target.lower(): link.target for link in reversed(readme.links) if link.target}
     yield from (Outlink(f"{GITHUB}/{target}") for target in reversed(targets.values()))
     for file in readme.sub_pages:
-        yield Outlink(blob_url(owner["list"], file), "sub_page", 0, owner)
+        yield Outlink(blob_url(owner["list"], file), Kind.SUB_PAGE, 0, owner)
     # These are never followed, but "why is it missing?" should have an answer.
     others = [link.url for link in readme.links if not link.target] + readme.near_misses
     for url in dict.fromkeys(normalize_url(url, GITHUB) for url in others):
         if url:
-            yield Outlink(url, "other")
+            yield Outlink(url, Kind.OTHER)
 
 
 def _topic(source: ParseInput, html: bytes, content: Content) -> None:
@@ -61,7 +61,7 @@ def _topic(source: ParseInput, html: bytes, content: Content) -> None:
     is_full = len(names) >= TOPIC_PAGE_SIZE and names[0] != source.data.get("after")
     if is_full and page < LAST_TOPIC_PAGE:
         url = source.url.replace(source.github_url, GITHUB, 1)
-        content.outlinks.append(Outlink(url, "topic", 0, {"page": page + 1, "after": names[0]}))
+        content.outlinks.append(Outlink(url, Kind.TOPIC, 0, {"page": page + 1, "after": names[0]}))
 
 
 def _page(source: ParseInput, html: bytes, content: Content) -> None:
@@ -75,13 +75,14 @@ def _page(source: ParseInput, html: bytes, content: Content) -> None:
     content.record |= _common_fields(source, content)
     path, _, query = source.url.partition("?")
     twin = f"{path.rstrip('/')}?{query} {found.text_digest}"
-    content.text, content.twin_digest = found.text, hashlib.sha256(twin.encode()).hexdigest()[:32]
+    content.text, content.main_digest = found.text, found.main_digest
+    content.twin_digest = hashlib.sha256(twin.encode()).hexdigest()[:32]
 
 
 def _sitemap(source: ParseInput, html: bytes, content: Content) -> None:
     content.is_list = True
     content.outlinks = [
-        Outlink(url, "sitemap", 0) if is_sitemap else Outlink(url, lastmod=lastmod)
+        Outlink(url, Kind.SITEMAP, 0) if is_sitemap else Outlink(url, lastmod=lastmod)
         for url, lastmod, is_sitemap in read_sitemap(html, source.url, MAX_SITEMAP_BYTES)
     ]
 
@@ -96,9 +97,9 @@ def _common_fields(source: ParseInput, content: Content) -> dict[str, Any]:
 
 
 PARSERS: dict[str, Callable[[ParseInput, bytes, Content], None]] = {
-    "repo": _repo,
-    "sub_page": _sub_page,
-    "topic": _topic,
-    "page": _page,
-    "sitemap": _sitemap,
+    Kind.REPO: _repo,
+    Kind.SUB_PAGE: _sub_page,
+    Kind.TOPIC: _topic,
+    Kind.PAGE: _page,
+    Kind.SITEMAP: _sitemap,
 }

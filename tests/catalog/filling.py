@@ -7,6 +7,7 @@ import zlib
 from crawler.catalog.results import Content, FetchResult
 from crawler.catalog.writer import CatalogWriter
 from crawler.extract.model import Link
+from crawler.github.keys import sub_page_key
 from crawler.storage.raw import RawPage
 from crawler.storage.raw.folder import FolderStore
 
@@ -35,10 +36,24 @@ def awesome(name, links, **facts):
     return repo(name, links, is_list=True, **facts)
 
 
+def sub_page(name, path, links):
+    """A sub-page of the list `name`. With the path "", its whole README."""
+    data = {"list": name, "list_id": zlib.crc32(name.encode()), "is_readme": not path}
+    links = [entry(link) if isinstance(link, str) else link for link in links]
+    key = sub_page_key(name, path or "README.md")
+    content = Content(f"https://github.com/{key}", FETCHED_AT, outlinks=[], links=links)
+    return FetchResult(key, "sub_page", 1, data=data, outcome="ok", status=200, content=content)
+
+
+def outside(url, title, description=None):
+    return Link(None, url, "entry", title, description, ("Tools",))
+
+
 def page(url, title, text="", **facts):
     record = {"url": url, "title": title, "depth": 1, "status": 200, "fetched_at": FETCHED_AT}
     record |= {"html_sha256": hashlib.sha256(text.encode()).hexdigest()} | facts
     content = Content(url, FETCHED_AT, outlinks=[], record=record, text=text, twin_digest=url)
+    content.main_digest = hashlib.sha256(text.encode()).hexdigest()
     return FetchResult(url, "page", 1, outcome="ok", status=200, content=content)
 
 

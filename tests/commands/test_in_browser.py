@@ -42,7 +42,7 @@ def two_passes(project):
     storage = Storage(project.data, project.settings.get("DATABASE_URL"))
     kept = ["x/best", entry("x/cxx", "A C++ compiler"), "x/old", "x/dead", "x/slow"]
     best = repo("x/best", stars=50_000, description=HOSTILE, language="Go", topics=["tea"])
-    fill(storage, awesome("a/list", [*kept, "x/dropped"]), best, repo("x/dead"))
+    fill(storage, awesome("a/list", [*kept, "x/dropped"]), best, repo("x/dead"), repo("x/old"))
     fresh = repo("x/fresh", stars=20, language="Rust")
     news = [renamed("x/old", "x/new"), gone("x/dead"), failed("x/slow", HOSTILE), fresh]
     fill(storage, awesome("a/list", [*kept, "x/fresh"]), *news, pass_id=2)

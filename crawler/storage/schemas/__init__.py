@@ -7,7 +7,13 @@ CATALOG = Schema(
     __name__,
     steps=(
         ("catalog.1.sql", "discovery.1.sql", "search.1.{dialect}.sql"),
-        ("catalog.2.sql", "visits.2.sql", "search.2.{dialect}.sql"),
+        (
+            "catalog.2.sql",
+            "pass_times.2.{dialect}.sql",
+            "events.2.sql",
+            "visits.2.sql",
+            "search.2.{dialect}.sql",
+        ),
     ),
 )
 FRONTIER = Schema(

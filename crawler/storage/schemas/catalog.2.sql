@@ -5,6 +5,9 @@ DROP VIEW IF EXISTS site_pages;
 DROP VIEW distinct_pages;
 DROP VIEW page_originals;
 
+-- Stands for the whole main text. '' for a page that has not been read since format 1.
+ALTER TABLE pages ADD COLUMN main_digest TEXT NOT NULL DEFAULT '';
+
 -- Of URLs with the same content the shortest is the page, whichever was fetched first.
 -- The dedupe pipeline sets `twin_digest`. A page without one is compared with no other.
 CREATE VIEW page_originals AS

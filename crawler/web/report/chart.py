@@ -1,35 +1,60 @@
-"""A line chart over time, as SVG."""
+"""A line chart over time, laid out for chart.html."""
 
 import math
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from crawler.web.report.markup import Markup, join, tag
-
 WIDTH, HEIGHT = 540, 210
 LEFT, RIGHT, TOP, BOTTOM = 52, 524, 10, 186
+FRAME = {
+    "width": WIDTH,
+    "height": HEIGHT,
+    "left": LEFT,
+    "right": RIGHT,
+    "top": TOP,
+    "bottom": BOTTOM,
+}
 MOST_POINTS = 300
 TIME_UNITS = ((2 * 86400, 86400, "d"), (2 * 3600, 3600, "h"), (120, 60, "min"), (0, 1, "s"))
 
 Point = tuple[float, float]
 
 
-class Line(NamedTuple):
+class Series(NamedTuple):
+    """One line of a chart. A point is seconds from the start, and a value."""
+
     label: str
-    style: str
-    # Seconds from the start, and a value.
     points: Sequence[Point]
 
 
 class Band(NamedTuple):
+    """A shaded stretch of time."""
+
     label: str
     start: float
     end: float
 
 
-def chart(lines: Sequence[Line], bands: Sequence[Band], span: float, unit: str = "") -> Markup:
+class Chart(NamedTuple):
+    """Series and bands in the picture's coordinates, and each axis's labels by position."""
+
+    series: list[Series]
+    bands: list[Band]
+    time_labels: dict[float, str]
+    value_labels: dict[float, str]
+    caption: str
+
+
+def chart(
+    series: Sequence[Series],
+    *,
+    span: float,
+    caption: str,
+    bands: Sequence[Band] = (),
+    unit: str = "",
+) -> Chart:
     span = span or 1
-    highest = max((value for line in lines for _, value in line.points), default=0) or 1
+    highest = max((value for each in series for _, value in each.points), default=0) or 1
     step = _round_step(highest) if unit else max(_round_step(highest), 1)
     ceiling = math.ceil(highest / step) * step
 
@@ -39,30 +64,17 @@ def chart(lines: Sequence[Line], bands: Sequence[Band], span: float, unit: str =
     def y(value: float) -> float:
         return round(BOTTOM - (BOTTOM - TOP) * value / ceiling, 1)
 
-    shapes = []
-    for band in bands:
-        size = {"width": round(max(x(band.end) - x(band.start), 1), 1), "height": BOTTOM - TOP}
-        title = tag("title", band.label)
-        shapes.append(tag("rect", title, class_="pause", x=x(band.start), y=TOP, **size))
-    for value in _ticks(ceiling, step):
-        shapes.append(tag("line", x1=LEFT, x2=RIGHT, y1=y(value), y2=y(value)))
-        label = f"{value:,.10g} {unit}"
-        shapes.append(tag("text", label, x=LEFT - 6, y=y(value) + 4, text_anchor="end"))
     seconds, name = next((size, name) for least, size, name in TIME_UNITS if span >= least)
-    for value in _ticks(span / seconds, _round_step(span / seconds)):
-        label = f"{value:g} {name}"
-        shapes.append(tag("text", label, x=x(value * seconds), y=HEIGHT - 6, text_anchor="middle"))
-    for line in lines:
-        points = " ".join(f"{x(at)},{y(value)}" for at, value in _thinned(line.points))
-        shapes.append(tag("polyline", class_=line.style, points=points))
-
-    keys = [tag("span", line.label, class_=line.style) for line in lines]
-    keys += [tag("span", "paused", class_="pause")] if bands else []
-    described = " and ".join(line.label for line in lines) + " over time"
-    box = f"0 0 {WIDTH} {HEIGHT}"
-    return join(
-        tag("p", *keys, class_="legend"),
-        tag("svg", *shapes, viewBox=box, role="img", aria_label=described),
+    times = _ticks(span / seconds, _round_step(span / seconds))
+    return Chart(
+        series=[
+            Series(label, [(x(at), y(value)) for at, value in _thinned(points)])
+            for label, points in series
+        ],
+        bands=[Band(band.label, x(band.start), x(band.end)) for band in bands],
+        time_labels={x(time * seconds): f"{time:g} {name}" for time in times},
+        value_labels={y(value): f"{value:,.10g} {unit}" for value in _ticks(ceiling, step)},
+        caption=caption,
     )
 
 

@@ -5,7 +5,9 @@ from typing import NamedTuple
 from crawler.storage.database import Database
 
 
-class Pass(NamedTuple):
+class ReportedPass(NamedTuple):
+    """A row of `passes`, with its job's spider."""
+
     id: int
     spider: str | None
     started_at: float
@@ -14,6 +16,8 @@ class Pass(NamedTuple):
 
 
 class Sample(NamedTuple):
+    """A pass's progress, and its busiest host's state, at one moment."""
+
     at: float
     done: int
     queued: int
@@ -23,7 +27,7 @@ class Sample(NamedTuple):
     pause: str | None
 
 
-def latest_pass(db: Database) -> Pass | None:
+def latest_pass(db: Database) -> ReportedPass | None:
     """The pass that was at work last, which for a resumed one is not the last to start."""
     row = db.row(
         """
@@ -35,7 +39,7 @@ def latest_pass(db: Database) -> Pass | None:
         LIMIT 1
         """
     )
-    return Pass(*row) if row else None
+    return ReportedPass(*row) if row else None
 
 
 def read_samples(db: Database, pass_id: int) -> list[Sample]:

@@ -5,40 +5,39 @@ from collections.abc import Sequence
 from itertools import groupby
 
 from crawler.text.times import spoken_duration
-from crawler.web.report.chart import Band, Line, chart
+from crawler.web.report.chart import Band, Chart, Series, chart
 from crawler.web.report.history import Sample
-from crawler.web.report.markup import Markup, join, note
 
-TOO_SHORT = note("This pass has not run long enough to chart.")
 MOST_BANDS = 200
 MOST_REASONS = 3
 
 
-def progress_chart(samples: Sequence[Sample], is_finished: bool) -> Markup:
+def progress_chart(samples: Sequence[Sample], is_finished: bool) -> Chart | None:
     if len(samples) < 2:
-        return TOO_SHORT
+        return None
     start, last = samples[0].at, samples[-1]
-    lines = [
-        Line("done", "first", [(each.at - start, each.done) for each in samples]),
-        Line("queued", "second", [(each.at - start, each.queued) for each in samples]),
+    series = [
+        Series("done", [(each.at - start, each.done) for each in samples]),
+        Series("queued", [(each.at - start, each.queued) for each in samples]),
     ]
     state = "Finished" if is_finished else f"{last.done:,} done and {last.queued:,} queued"
     summary = f"{state} after {spoken_duration(last.at - start)}."
-    return join(chart(lines, [], last.at - start), note(summary))
+    return chart(series, span=last.at - start, caption=summary)
 
 
-def pace_chart(samples: Sequence[Sample]) -> Markup:
+def pace_chart(samples: Sequence[Sample]) -> Chart | None:
     if len(samples) < 2:
-        return TOO_SHORT
+        return None
     start = samples[0].at
     latency = [(each.at - start, each.latency) for each in samples if each.latency is not None]
     delay = [(each.at - start, each.delay) for each in samples if each.delay is not None]
-    lines = [Line("response time", "first", latency), Line("delay", "second", delay)]
+    series = [Series("response time", latency), Series("delay", delay)]
     pauses = _pauses(samples)
     longest = sorted(pauses, key=lambda band: band.start - band.end)[:MOST_BANDS]
     hosts = Counter(each.host for each in samples if each.host)
     busiest = "".join(f"Busiest host: {host}. " for host, _ in hosts.most_common(1))
-    return join(chart(lines, longest, samples[-1].at - start, "s"), note(busiest + _told(pauses)))
+    caption = busiest + _told(pauses)
+    return chart(series, span=samples[-1].at - start, caption=caption, bands=longest, unit="s")
 
 
 def _pauses(samples: Sequence[Sample]) -> list[Band]:

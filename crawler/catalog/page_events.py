@@ -1,0 +1,59 @@
+"""Which of a site's new and different pages are news."""
+
+from crawler.catalog.batch import Batch
+from crawler.catalog.events import Change, Event
+from crawler.catalog.rows import TableRow
+from crawler.catalog.visits import read_visits
+from crawler.storage.outcomes import Outcome
+
+# A job is the same in any JOBDIR.
+HAS_FINISHED_BEFORE = """
+    SELECT 1 FROM passes this LEFT JOIN jobs j ON j.location = this.job
+    JOIN passes earlier ON earlier.id < this.id AND earlier.finished_at IS NOT NULL
+    LEFT JOIN jobs e ON e.location = earlier.job
+    WHERE this.id = ?
+        AND (earlier.job = this.job OR e.spider = j.spider AND e.arguments = j.arguments)
+    LIMIT 1
+"""
+DUPLICATES = """
+    SELECT o.key FROM pages p JOIN pages o
+        ON (o.html_sha256 = p.html_sha256 OR o.twin_digest = p.twin_digest)
+    WHERE p.key = ? AND p.twin_digest <> '' AND o.twin_digest <> '' AND o.status = p.status
+    LIMIT ?
+"""
+
+
+def note_page_changes(batch: Batch, stored: dict[str, TableRow], written: list[TableRow]) -> None:
+    """Tell of the `written` pages, which were as in `stored` before."""
+    if batch.pass_id is None:
+        return
+    changes = dict.fromkeys(
+        _added(batch, [r for r in written if r["key"] not in stored]), Change.ADDED
+    )
+    for row in written:
+        if old := stored.get(row["key"]):
+            if old["status"] >= 400:
+                changes[row["key"]] = Change.ADDED
+            elif old["main_digest"] not in ("", row["main_digest"]):
+                changes[row["key"]] = Change.CHANGED
+    # Content that is under several URLs is told once, under the first and shortest.
+    untold = set(changes)
+    for row in sorted(written, key=lambda row: (len(row["url"]), row["url"])):
+        if (key := row["key"]) in changes:
+            duplicates = batch.db.rows(DUPLICATES, key, len(untold) + 1)
+            if untold.issuperset(other for (other,) in duplicates):
+                batch.events.append(Event(changes[key], key, row["url"], title=row["title"]))
+            untold.remove(key)
+
+
+def _added(batch: Batch, rows: list[TableRow]) -> set[str]:
+    """Of pages with no record, those that were not there when the site was last crawled."""
+    db = batch.db
+    if not rows or not db.value(HAS_FINISHED_BEFORE, batch.pass_id):
+        return set()
+    keys = {row["key"] for row in rows}
+    unread = (Outcome.FAILED, Outcome.DISALLOWED, Outcome.SKIPPED)
+    keys -= {key for key, visit in read_visits(db, keys).items() if visit.outcome in unread}
+    keys -= {event.key for event in batch.events if event.change == Change.RENAMED}
+    query = "SELECT key FROM events WHERE pass_id = ? AND change = ? AND key IN ({})"
+    return keys - {key for (key,) in db.rows_in(query, keys, batch.pass_id, Change.RENAMED)}

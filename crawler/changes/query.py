@@ -1,0 +1,91 @@
+"""Find changes by time, list and words."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from datetime import UTC, date, datetime, timedelta
+from itertools import islice
+from typing import Any
+
+from crawler.catalog.events import Change
+from crawler.catalog.records import from_columns
+from crawler.changes.record import ChangeRecord, section_of
+from crawler.errors import BadUsage, CrawlerError
+from crawler.search.names import key_of
+from crawler.search.query import Term, parse
+from crawler.search.words import name_words
+from crawler.storage.database import Database
+from crawler.text.times import iso, parse_duration
+
+Since = str | date | timedelta
+# What the list did, and what became of the list and of the entries that it had at the time.
+OF_LIST = """(list_id = ? OR list_id IS NULL AND (key = ? OR EXISTS (
+    SELECT 1 FROM links l
+    WHERE l.target_key IN (
+        SELECT news.key UNION SELECT old_key FROM renames WHERE new_key = news.key
+    ) AND l.source_id = ? AND l.kind = 'entry' AND l.first_seen <= news.at
+        AND coalesce(l.removed_at, news.at) >= news.at
+)))"""
+
+
+def read_changes(
+    db: Database,
+    words: str = "",
+    since: Since | None = None,
+    on_list: str | None = None,
+    limit: int | None = None,
+) -> Iterator[ChangeRecord]:
+    """The changes that have all of `words`, newest first. Bad arguments raise at once."""
+    terms = parse(words)
+    if words.strip() and not terms:
+        raise BadUsage(f"'{words}' has no word to look for.")
+    if limit is not None and limit < 1:
+        raise BadUsage(f"The limit must be 1 or more, not {limit}.")
+    where = "at >= ?"
+    params: list[Any] = ["" if since is None else _start(since, db.now())]
+    if on_list is not None:
+        key = key_of(db, on_list)
+        list_id = db.value("SELECT id FROM repos WHERE key = ?", key)
+        if list_id is None:
+            raise CrawlerError(f"The list {on_list} is not in the catalog.")
+        where += f" AND {OF_LIST}"
+        params += [list_id, key, list_id]
+    records = _read(db, where, params, limit=None if terms else limit)
+    return islice((r for r in records if not terms or _has_all(r, terms)), limit)
+
+
+def changes_of_pass(db: Database, pass_id: int) -> Iterator[ChangeRecord]:
+    return _read(db, "pass_id = ?", [pass_id], limit=None)
+
+
+def _read(db: Database, where: str, params: list[Any], limit: int | None) -> Iterator[ChangeRecord]:
+    query = f"SELECT {', '.join(ChangeRecord._fields)} FROM news WHERE {where} ORDER BY at DESC, id"
+    for row in db.stream(query + f" LIMIT {limit}" * bool(limit), *params):
+        values = from_columns(ChangeRecord, row)
+        values["change"] = Change(values["change"])
+        yield ChangeRecord(**values)
+
+
+def _has_all(record: ChangeRecord, terms: list[Term]) -> bool:
+    # Every repository's URL has "github" and "com".
+    name = record.repo or record.url.partition("://")[2]
+    texts = (name, record.title, record.description, section_of(record), record.list)
+    found = set(name_words(" ".join(filter(None, texts))))
+    return all(term.forms & found for term in terms)
+
+
+def _start(since: Since, now: float) -> str:
+    """The first moment of the period, as events are dated."""
+    if isinstance(since, timedelta):
+        return iso(max(now - since.total_seconds(), 0))
+    text = str(since).strip()
+    with suppress(ValueError):
+        moment = datetime.fromisoformat(text)
+        return iso(max(moment.replace(tzinfo=moment.tzinfo or UTC).timestamp(), 0))
+    # A bare number could be days, seconds or a year.
+    if text[-1:].isalpha():
+        with suppress(ValueError):
+            return iso(max(now - parse_duration(text), 0))
+    raise BadUsage(
+        f"Can't tell when '{text}' is. Give a time back such as 12h, 7d or 2w,"
+        " or a date such as 2026-01-31."
+    )

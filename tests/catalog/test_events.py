@@ -1,0 +1,179 @@
+from itertools import permutations
+
+import pytest
+
+from crawler.catalog.events import count_changes
+from crawler.catalog.results import Content, FetchResult, Kind, Outlink
+from crawler.catalog.writer import CatalogWriter
+from crawler.changes import read_changes
+from crawler.storage import Storage
+from tests.catalog.filling import (
+    awesome,
+    entry,
+    gone,
+    mention,
+    outside,
+    page,
+    renamed,
+    repo,
+    sub_page,
+)
+from tests.catalog.passes import run_pass
+
+LIST = "a/list"
+SITE = "https://s.example"
+
+
+@pytest.fixture
+def sqlite(tmp_path):
+    with Storage(tmp_path).catalog() as db:
+        yield db
+
+
+def home(*links):
+    """The README of a list that has sub-pages."""
+    result = awesome(LIST, links)
+    result.content.outlinks = [Outlink(f"https://github.com/{LIST}/blob/x/a.md", Kind.SUB_PAGE, 0)]
+    return result
+
+
+def test_what_a_list_adds_and_drops_is_told_once_and_at_once(db):
+    assert run_pass(db, awesome(LIST, ["x/kept", "x/dropped", "x/demoted"])) == []
+    new = [entry("x/New", "Fresh."), entry("x/New", section=["Too"]), outside(SITE, "Site")]
+    second = awesome(
+        LIST, [*new, "x/kept", mention("x/demoted", section=["Thanks"]), mention("x/aside"), LIST]
+    )
+    assert run_pass(db, second, second, job="another", finish=False) == [
+        ("added", SITE),
+        ("added", "x/New"),
+        ("removed", "x/demoted"),
+        ("removed", "x/dropped"),
+    ]
+    record = next(read_changes(db, "fresh"))
+    assert record[1:] == (
+        "added",
+        LIST,
+        "x/New",
+        "https://github.com/x/New",
+        "New",
+        "Fresh.",
+        ["Tools"],
+    )
+    assert count_changes(db, 2) == {"added": 2, "removed": 2}
+
+
+def test_another_section_or_spelling_is_no_news(sqlite):
+    before = [
+        "x/moved",
+        "x/case",
+        "x/old",
+        mention("x/reworded"),
+        outside("http://www.s.example/a/", "A"),
+    ]
+    run_pass(sqlite, awesome(LIST, before), renamed("x/old", "x/new"))
+    after = [
+        entry("x/moved", section=["Else"]),
+        "X/Case",
+        "x/reworded",
+        "x/new",
+        outside(f"{SITE}/a", "A"),
+    ]
+    assert run_pass(sqlite, awesome(LIST, after)) == []
+
+
+def test_a_new_name_that_a_list_learns_before_us_is_only_a_rename(db):
+    run_pass(db, awesome(LIST, ["x/old"]), repo("x/old", id=7))
+    assert run_pass(db, awesome(LIST, ["x/new"]), repo("x/new", id=7)) == [("renamed", "x/new")]
+    assert count_changes(db, 2) == {"renamed": 1}
+
+
+@pytest.mark.parametrize("order", list(permutations(range(3))))
+def test_moving_between_pages_is_no_news_in_any_order(sqlite, order):
+    run_pass(
+        sqlite,
+        home("x/1"),
+        sub_page(LIST, "a.md", ["x/2", "x/out"]),
+        sub_page(LIST, "b.md", ["x/3"]),
+        at=1000,
+    )
+    pages = [home("x/3"), sub_page(LIST, "a.md", ["x/1"]), sub_page(LIST, "b.md", ["x/2", "x/in"])]
+    assert run_pass(sqlite, *(pages[n] for n in order)) == [("added", "x/in"), ("removed", "x/out")]
+    old = sqlite.rows("SELECT target FROM current_links WHERE first_seen < '1971' ORDER BY 1")
+    assert old == [("x/1",), ("x/2",), ("x/3",)]
+
+
+def test_a_first_reading_is_no_news_however_late(sqlite):
+    run_pass(sqlite, awesome(LIST, ["x/1"], readme_truncated=True), repo("a/plain"))
+    later = [sub_page(LIST, "", ["x/1", "x/2"]), sub_page(LIST, "a.md", ["x/3"])]
+    assert run_pass(sqlite, *later, awesome("a/plain", ["x/1"])) == []
+    cut = awesome(LIST, ["x/0", "x/1"], readme_truncated=True)
+    assert run_pass(sqlite, cut, repo("a/plain", [mention("x/1")])) == [("added", "x/0")]
+
+
+@pytest.mark.parametrize("is_mended", [True, False])
+def test_a_removal_waits_one_pass_for_a_page_that_failed(db, is_mended):
+    run_pass(db, home("x/1"), sub_page(LIST, "a.md", []))
+    failure = FetchResult(f"{LIST}/blob/HEAD/a.md", "sub_page", 1, outcome="failed")
+    assert run_pass(db, home(), failure) == []
+    news = run_pass(db, home(), sub_page(LIST, "a.md", ["x/1"]) if is_mended else failure)
+    assert news == ([] if is_mended else [("removed", "x/1")])
+
+
+def test_an_entry_that_comes_back_is_news_and_keeps_its_first_seen(db):
+    run_pass(db, awesome(LIST, ["x/same", "x/elsewhere"]), at=1000)
+    run_pass(db, awesome(LIST, []))
+    back = awesome(LIST, ["x/same", entry("x/elsewhere", section=["Else"])])
+    assert run_pass(db, back) == [("added", "x/elsewhere"), ("added", "x/same")]
+    assert db.rows("SELECT first_seen FROM current_links") == [("1970-01-01T00:16:40Z",)] * 2
+
+
+def test_only_what_happens_to_a_known_repository_is_news(db):
+    first = [repo("x/1"), repo("x/2"), repo("x/3"), repo("x/4", archived=True), gone("x/5")]
+    assert run_pass(db, first, renamed("x/6", "x/7")) == []
+    assert count_changes(db, 1) == {"renamed": 1}
+    second = [repo("x/1", archived=True), gone("x/2"), renamed("x/3", "y/3"), *first[3:]]
+    assert run_pass(db, second) == [("archived", "x/1"), ("gone", "x/2"), ("renamed", "y/3")]
+    assert count_changes(db, 2) == {"archived": 1, "lost": 1, "renamed": 1}
+    assert run_pass(db, second) == []
+
+
+def test_reading_a_stored_page_again_is_no_news(storage, db):
+    run_pass(db, awesome(LIST, ["x/1"]))
+    CatalogWriter(db, None, "reparse", None).rewrite([awesome(LIST, ["x/2"])])
+    assert run_pass(db, awesome(LIST, ["x/2"])) == list(read_changes(db)) == []
+
+
+def test_a_sites_pages(db):
+    def at(path, text=None, **facts):
+        return page(f"{SITE}/{path}", path, text or path, **facts)
+
+    failure = FetchResult(f"{SITE}/slow", "page", 1, outcome="failed")
+    assert run_pass(db, [at("nonce"), at("edited"), at("lost"), at("old"), failure]) == []
+    redirect = Content(f"{SITE}/old", "", outlinks=[Outlink(f"{SITE}/moved")])
+    assert run_pass(
+        db,
+        [at("nonce", html_sha256="other"), at("edited", "new words"), at("slow")],
+        [at("new/index", "new"), at("new"), gone(f"{SITE}/lost", "page")],
+        FetchResult(f"{SITE}/old", "page", 1, outcome="moved", content=redirect),
+        [at("moved", "old"), at("copy", "new")],
+    ) == [
+        ("added", f"{SITE}/new"),
+        ("changed", f"{SITE}/edited"),
+        ("gone", f"{SITE}/lost"),
+        ("renamed", f"{SITE}/moved"),
+    ]
+    assert count_changes(db, 2) == {
+        "added": 1,
+        "changed": 1,
+        "lost": 1,
+    }
+    assert run_pass(db, at("lost"), at("unseen"), job="another") == [("added", f"{SITE}/lost")]
+
+
+def test_writing_the_same_results_again_touches_no_row(tmp_path, sqlite):
+    results = [awesome(LIST, ["x/1"]), repo("x/1", text="Hello"), page(SITE, "Home", "Hi")]
+    reused = FetchResult("x/1", "repo", 1)
+    run_pass(sqlite, results, at=1000)
+    before = sqlite.value("SELECT total_changes()")
+    run_pass(sqlite, results, reused, at=1000, finish=False)
+    assert sqlite.value("SELECT total_changes()") - before == 1  # the pass itself

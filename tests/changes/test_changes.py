@@ -1,0 +1,116 @@
+import time
+from datetime import date, timedelta
+
+import feedparser
+import pytest
+from markdown_it import MarkdownIt
+
+from crawler.changes import Change, ChangeRecord, read_changes
+from crawler.changes.atom import atom_feed
+from crawler.changes.digest import markdown_digest
+from crawler.errors import BadUsage, CrawlerError
+from crawler.storage import Storage
+from tests.catalog.filling import awesome, entry, gone, outside, renamed, repo
+from tests.catalog.passes import run_pass
+
+HOSTILE = "<b>x</b> [a](https://e.example) *c* `d` &amp; ]]> \\"
+ODD = ChangeRecord(
+    "2026-01-02T03:04:05Z",
+    Change.ADDED,
+    "a/list",
+    None,
+    "https://s.example/a (1)",
+    HOSTILE,
+    HOSTILE + "\x1b\n",
+    [HOSTILE],
+)
+
+
+def three_passes(db):
+    rust, go = ["r/kept", "r/old"], ["g/kept"]
+    first = [
+        awesome("a/awesome-rust", rust),
+        awesome("a/go", go),
+        repo("r/old", id=1),
+        repo("g/kept"),
+    ]
+    run_pass(db, first, at=1000)
+    rust.append(entry("r/parser", "Parses JSON"))
+    run_pass(db, awesome("a/awesome-rust", rust), at=time.time() - 10 * 86400)
+    go.append(outside("https://book.example/", "A book", "On parsing"))
+    news = [renamed("r/old", "r/new"), repo("r/new", id=1, archived=True), gone("g/kept")]
+    run_pass(db, awesome("a/go", go), *news)
+
+
+def test_changes_are_narrowed_by_time_list_and_words(db):
+    def found(*args, **options):
+        return [f"{r.change} {r.repo or r.title}" for r in read_changes(db, *args, **options)]
+
+    three_passes(db)
+    recent = ["added A book", "renamed r/new", "archived r/new", "gone g/kept"]
+    assert (
+        found() == found(since="2w") == found(since=date(1960, 1, 1)) == [*recent, "added r/parser"]
+    )
+    assert found(since=" 7D") == found(since=timedelta(days=1)) == recent
+    assert found(since="2999-01-01T00:00+02:00") == found("github") == []
+    assert found(on_list="https://github.com/A/Awesome-Rust") == [*recent[1:3], "added r/parser"]
+    assert found("parser") == ["added A book", "added r/parser"]
+    assert found("rust json") == ["added r/parser"]
+    assert found("parser", limit=1) == found(limit=1) == ["added A book"]
+    for since in ("7", "", "last week", "01/02/2026", "2026-13-01", "-7d"):
+        with pytest.raises(BadUsage, match="such as 12h"):
+            read_changes(db, since=since)
+    with pytest.raises(BadUsage, match="no word"):
+        read_changes(db, "???")
+    with pytest.raises(CrawlerError, match="not in the catalog"):
+        read_changes(db, on_list="no/such")
+
+
+def test_other_peoples_text_stays_text():
+    script = ODD._replace(url="javascript:alert(1)")
+    feed = feedparser.parse(atom_feed([ODD, script], title=HOSTILE, self_url="http://h.example/f"))
+    assert (feed.bozo, feed.version, feed.feed.title) == (False, "atom10", HOSTILE)
+    assert feed.entries[0].content[0].value == f"{HOSTILE} ({HOSTILE})"
+    assert feed.entries[0].content[0].type == "text/plain"
+    assert [len(each.get("links", [])) for each in feed.entries] == [1, 0]
+
+    tokens = MarkdownIt().parse(markdown_digest([ODD, script], title=HOSTILE))
+    inline = [child for token in tokens for child in token.children or ()]
+    links = [token.attrs["href"] for token in inline if token.type == "link_open"]
+    assert links == ["https://s.example/a%20%281%29"]
+    assert "".join(token.content for token in inline if token.type == "text").count(HOSTILE) == 7
+
+
+def test_an_empty_feed_is_valid():
+    feed = feedparser.parse(atom_feed([], title="Changes"))
+    assert (feed.bozo, feed.entries) == (False, [])
+    assert feed.feed.id and feed.feed.updated_parsed and feed.feed.author
+
+
+def test_the_command(project):
+    def feed_ids(*args):
+        project.run("changes", *args, "-o", "news.atom")
+        return [each.id for each in feedparser.parse(project.folder / "news.atom").entries]
+
+    with Storage(project.data).catalog() as db:
+        three_passes(db)
+    table = project.run("changes").out
+    assert "added to a/awesome-rust" in table and "renamed from r/old" in table
+    (record,) = project.run("changes", "book", "--since", "7d", "--json").records()
+    assert list(record) == [
+        "at",
+        "change",
+        "list",
+        "repo",
+        "url",
+        "title",
+        "description",
+        "section",
+    ]
+    assert (record["repo"], record["section"]) == (None, ["Tools"])
+    ids = feed_ids()
+    assert len(set(ids)) == 5
+    assert feed_ids("--list", "a/go") == [ids[0], ids[3]]
+    digest = project.run("changes", "-o", "-").out
+    assert "- **Added** [r/parser](https://github.com/r/parser) (Tools): Parses JSON" in digest
+    assert "two formats" in project.run("changes", "--json", "-o", "news.atom", code=2).err
