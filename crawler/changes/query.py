@@ -11,8 +11,7 @@ from crawler.catalog.records import from_columns
 from crawler.changes.record import ChangeRecord, section_of
 from crawler.errors import BadUsage, CrawlerError
 from crawler.search.names import key_of
-from crawler.search.query import Term, parse
-from crawler.search.words import name_words
+from crawler.search.query import matches, parse
 from crawler.storage.database import Database
 from crawler.text.times import iso, parse_duration
 
@@ -50,7 +49,7 @@ def read_changes(
         where += f" AND {OF_LIST}"
         params += [list_id, key, list_id]
     records = _read(db, where, params, limit=None if terms else limit)
-    return islice((r for r in records if not terms or _has_all(r, terms)), limit)
+    return islice((r for r in records if not terms or matches(terms, _text_of(r))), limit)
 
 
 def changes_of_pass(db: Database, pass_id: int) -> Iterator[ChangeRecord]:
@@ -65,12 +64,11 @@ def _read(db: Database, where: str, params: list[Any], limit: int | None) -> Ite
         yield ChangeRecord(**values)
 
 
-def _has_all(record: ChangeRecord, terms: list[Term]) -> bool:
+def _text_of(record: ChangeRecord) -> str:
     # Every repository's URL has "github" and "com".
     name = record.repo or record.url.partition("://")[2]
     texts = (name, record.title, record.description, section_of(record), record.list)
-    found = set(name_words(" ".join(filter(None, texts))))
-    return all(term.forms & found for term in terms)
+    return " ".join(filter(None, texts))
 
 
 def _start(since: Since, now: float) -> str:

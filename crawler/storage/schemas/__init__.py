@@ -12,6 +12,7 @@ CATALOG = Schema(
             "pass_times.2.{dialect}.sql",
             "events.2.sql",
             "visits.2.sql",
+            "search.2.common.sql",
             "search.2.{dialect}.sql",
         ),
     ),
