@@ -10,7 +10,7 @@ from crawler.terminal.notices import notify
 
 class Command(CatalogCommand):
     def syntax(self) -> str:
-        return "repos|links|pages|outcomes|graph|sitemap|warc [-o FILE]"
+        return "repos|links|pages|documents|outcomes|graph|sitemap|warc [-o FILE]"
 
     def short_desc(self) -> str:
         return "Write the catalog as JSON, CSV, Parquet, GraphML, a sitemap or WARC"

@@ -2,17 +2,18 @@
 
 from collections.abc import Callable
 
-from crawler.errors import BadUsage, CrawlerError
+from crawler.errors import BadUsage
 from crawler.export.formats import RECORD_FORMATS
 from crawler.export.graph import write_graphml
 from crawler.export.records import FIELDS, read_records
-from crawler.export.sitemap import write_sitemaps
 from crawler.storage import Settings, Storage
 from crawler.storage.output import Target
+from crawler.storage.raw import open_raw_store
 
 # The first suffix is the format of standard output.
 SUFFIXES = {
     **{what: tuple(RECORD_FORMATS) for what in FIELDS},
+    "documents": tuple(RECORD_FORMATS),
     "graph": (".graphml", ".xml"),
     "sitemap": (".xml", ".txt"),
     "warc": (".warc", ".warc.gz"),
@@ -27,21 +28,13 @@ def export(what: str, file: str | None, settings: Settings, notify: Callable[[st
     suffix = target.suffix_among(SUFFIXES[what])
     storage = Storage.from_settings(settings)
     with storage.existing_catalog() as db:
-        if what == "sitemap":
-            write_sitemaps(db, target, suffix, notify)
+        if what in FIELDS:
+            with target.open() as out:
+                RECORD_FORMATS[suffix](FIELDS[what], read_records(what, storage, db), out)
         elif what == "graph":
             with target.open() as out:
                 write_graphml(db, out)
-        elif what == "warc":
-            from crawler.export.warc import write_warc
-            from crawler.storage.raw import open_raw_store
-
-            with target.open() as out:
-                missing = write_warc(db, open_raw_store(settings), out, suffix, notify)
-            if missing:
-                raise CrawlerError(
-                    f"Raw pages that could not be read: {missing}. The rest is written."
-                )
         else:
-            with target.open() as out:
-                RECORD_FORMATS[suffix](FIELDS[what], read_records(what, storage, db), out)
+            from crawler.export.from_raw_pages import export_from_raw_pages
+
+            export_from_raw_pages(what, db, open_raw_store(settings), target, suffix, notify)

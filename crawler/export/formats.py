@@ -8,8 +8,8 @@ from typing import Any, BinaryIO
 
 import orjson
 
+from crawler.catalog.records import LinkRecord, OutcomeRecord, PageRecord, RepoRecord, field_types
 from crawler.errors import needs_extra
-from crawler.export.records import BOOLEANS, INTEGERS, LISTS
 from crawler.storage.database import chunked
 
 Records = Iterable[dict[str, Any]]
@@ -17,6 +17,7 @@ Records = Iterable[dict[str, Any]]
 RAW_IN_JSON = re.compile(rb"\x7f|\xc2[\x80-\x9f]|\xe2\x80[\xa8-\xae]|\xe2\x81[\xa6-\xa9]")
 FORMULA = re.compile(r"[\t\r]|\s*[=+\-@＝＋－＠]")
 PARQUET_GROUP_ROWS = 10_000
+PARQUET_GROUP_DOCUMENTS = 500
 
 
 def to_json(value: object) -> bytes:
@@ -56,14 +57,16 @@ def write_parquet(fields: Sequence[str], records: Records, out: BinaryIO) -> Non
         import pyarrow as pa
         from pyarrow.parquet import ParquetWriter
 
-    types = (
-        dict.fromkeys(BOOLEANS, pa.bool_())
-        | dict.fromkeys(INTEGERS, pa.int64())
-        | dict.fromkeys(LISTS, pa.list_(pa.string()))
-    )
+    by_type = {bool: pa.bool_(), int: pa.int64(), list: pa.list_(pa.string())}
+    types = {
+        name: by_type.get(field_type, pa.string())
+        for record in (RepoRecord, LinkRecord, PageRecord, OutcomeRecord)
+        for name, field_type in field_types(record).items()
+    }
     schema = pa.schema([(name, types.get(name, pa.string())) for name in fields])
     with ParquetWriter(out, schema, compression="zstd") as writer:
-        for chunk in chunked(records, PARQUET_GROUP_ROWS):
+        rows = PARQUET_GROUP_DOCUMENTS if "markdown" in fields else PARQUET_GROUP_ROWS
+        for chunk in chunked(records, rows):
             if "extra" in fields:
                 # Processors add what they like, so it has no one shape.
                 for record in chunk:

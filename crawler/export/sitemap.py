@@ -1,13 +1,15 @@
-"""The `site` spider's pages as a sitemap, or as several where one may not hold them."""
+"""The `site` spider's pages as sitemaps: one a host, and more where one may not hold them."""
 
+import re
+import sqlite3
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 from html import escape
 from urllib.parse import quote
 
 from crawler.errors import BadUsage
-from crawler.storage.database import Database
 from crawler.storage.output import Target
+from crawler.urls.origins import origin_of
 
 # The limits of sitemaps.org.
 MAX_URLS = 50_000
@@ -20,14 +22,37 @@ XML_END = b"</urlset>\n"
 
 
 def write_sitemaps(
-    db: Database, target: Target, suffix: str, notify: Callable[[str], None]
+    urls: Iterable[str], target: Target, suffix: str, notify: Callable[[str], None]
 ) -> None:
-    urls = (
-        quote(url, safe="%/:?#[]@!$&'()*+,;=")
-        for (url,) in db.stream(
-            "SELECT DISTINCT url FROM distinct_pages WHERE status = 200 ORDER BY url"
+    """A sitemap may list only one host, so `target` gets the one with the most pages."""
+    # A temporary database, which groups any number of URLs in flat memory.
+    with closing(sqlite3.connect("")) as listed:
+        listed.execute("CREATE TABLE urls (origin, url, PRIMARY KEY (origin, url)) WITHOUT ROWID")
+        listed.executemany(
+            "INSERT OR IGNORE INTO urls VALUES (?, ?)", ((origin_of(url), url) for url in urls)
         )
-    )
+        by_size = "SELECT origin FROM urls GROUP BY origin ORDER BY count(*) DESC, origin"
+        origins = [origin for (origin,) in listed.execute(by_size)]
+        if target.is_stream or len(origins) < 2:
+            _write(listed.execute("SELECT url FROM urls"), target, suffix, notify)
+            if len(origins) > 1:
+                notify("Search engines want a sitemap for each host. To get those, use -o FILE.")
+            return
+        for origin in origins:
+            file = target if origin == origins[0] else target.beside(_label(origin))
+            rows = listed.execute("SELECT url FROM urls WHERE origin = ?", [origin])
+            _write(rows, file, suffix, notify)
+            notify(f"The sitemap of {origin} is {file.name}")
+
+
+def _label(origin: str) -> str:
+    return re.sub(r"[^\w.]+", "-", origin.removeprefix("https://"))
+
+
+def _write(
+    rows: Iterable[tuple[str]], target: Target, suffix: str, notify: Callable[[str], None]
+) -> None:
+    urls = (quote(url, safe="%/:?#[]@!$&'()*+,;=") for (url,) in rows)
     is_xml = suffix == ".xml"
     lines = (f"<url><loc>{escape(url)}</loc></url>\n" if is_xml else f"{url}\n" for url in urls)
     # No file is replaced until all are written.
@@ -35,7 +60,7 @@ def write_sitemaps(
         for number, (part, is_last) in enumerate(_parts(lines), 1):
             if target.is_stream and not is_last:
                 raise BadUsage("These pages need more than one sitemap. Name a file with -o.")
-            file = target.numbered(number) if number > 1 else target
+            file = target.beside(str(number)) if number > 1 else target
             out = files.enter_context(file.open())
             out.writelines([XML_START, *part, XML_END] if is_xml else part)
             out.flush()

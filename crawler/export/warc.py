@@ -10,33 +10,32 @@ from warcio.statusandheaders import StatusAndHeaders
 from warcio.warcwriter import WARCWriter
 
 from crawler import __version__
+from crawler.catalog.stored_pages import stored_pages
 from crawler.errors import UnreadablePage
 from crawler.storage.database import Database
 from crawler.storage.raw import RawStore
 from crawler.text import clean
 
 RAW_PAGES = """
-    SELECT url, headers, fetched_at, html_sha256 FROM visits
-    WHERE html_sha256 IS NOT NULL ORDER BY key
+    SELECT key, url, headers, fetched_at, html_sha256 FROM visits WHERE html_sha256 IS NOT NULL
 """
 # The stored body is decoded and whole, so these no longer describe it.
 TRANSPORT_HEADERS = ("content-encoding", "content-length", "transfer-encoding")
 
 
 def write_warc(
-    db: Database, raw: RawStore, out: BinaryIO, suffix: str, notify: Callable[[str], None]
-) -> int:
-    """Write a response record a raw page, and return how many could not be read."""
+    db: Database, raw: RawStore, out: BinaryIO, suffix: str, on_problem: Callable[[str], None]
+) -> None:
+    """Write a response record a raw page. `on_problem` is told of each that can't be read."""
     writer = WARCWriter(out, gzip=suffix.endswith(".gz"))
     about = {"software": f"awesome-crawler {__version__}", "format": "WARC File Format 1.0"}
     writer.write_record(writer.create_warcinfo_record(None, about))
-    missing = 0
-    for url, headers, fetched_at, sha256 in db.stream(RAW_PAGES):
+    for stored in stored_pages(db, raw, RAW_PAGES):
+        _, url, headers, fetched_at, sha256 = stored.row
         try:
-            body = raw.get(sha256)
+            body = stored.html()
         except UnreadablePage as error:
-            notify(f"{url}: {error}")
-            missing += 1
+            on_problem(f"{url}: {error}")
             continue
         record_id = uuid5(NAMESPACE_URL, f"{url} {fetched_at} {sha256}")
         record = writer.create_warc_record(
@@ -48,7 +47,6 @@ def write_warc(
             warc_headers_dict={"WARC-Date": fetched_at, "WARC-Record-ID": f"<{record_id.urn}>"},
         )
         writer.write_record(record)
-    return missing
 
 
 def _http_headers(stored: dict[str, str], length: int) -> StatusAndHeaders:

@@ -1,82 +1,119 @@
 """The part of a page that is its own, as its markup tells. Quick enough for every page crawled."""
 
 import re
+from collections import defaultdict
 from functools import lru_cache
+from itertools import islice
 
 from turbohtml import Document, Element
 
+_HEADINGS = "h1, h2, h3, h4, h5, h6"
+# A frame is what a site puts around each page: a menu, a sidebar, a footer.
 _FRAME_TAGS = {"nav", "aside", "footer", "dialog"}
-_BLOCKS = (*_FRAME_TAGS, "header", "div", "section", "ul", "ol", "form")
-_NAMED_PARTS = "p[class], p[id], td[class], td[id]"
 _FRAME_ROLES = {
     *("navigation", "banner", "contentinfo", "complementary", "search"),
     *("dialog", "alertdialog", "menu", "menubar", "toolbar"),
 }
 _FRAME_NAME = re.compile(
-    r"(?<![a-z])(?:nav|navbar|navigation|menu|breadcrumbs?|masthead|pagination|pager|cookies?"
-    r"|consent|related|share|sharing|social|newsletter|advert\w*|ads?|popup|modal|comments)"
-    r"(?![a-z])|sidebar|footer|(?:^| )(?:site|page|global)?[-_]?header(?: |$)"
+    r"\b(?:nav|navbar|navigation|menu|breadcrumbs?|masthead|pagination|pager|cookies?|consent"
+    r"|related|share|sharing|social|newsletter|advert\w*|ads?|popup|modal|comments)\b"
+    r"|sidebar|footer|(?:^| )(?:site|page|global)?-?header(?: |$)"
 )
-# A name such as "has-sidebar" is on what holds the content, not on what lies beside it.
-_LARGEST_FRAME_SHARE = 0.5
+_BLOCKS = (*_FRAME_TAGS, "header", "div", "section", "ul", "ol", "form")
+_NAMED_PARTS = "p[class], p[id], td[class], td[id]"
+_SHORT_TEXT = 100
+_LONG_TEXT = 1_000
 
 
 def main_region(page: Document) -> tuple[Element, list[Element]]:
-    """The region, and the menus, sidebars and footers that were taken out of it."""
+    """The region, and the frames that were taken out of it."""
     region = _landmark(page)
-    frames = list(filter(_is_frame, [*region.iter_elements(_BLOCKS), *region.select(_NAMED_PARTS)]))
-    if frames:
-        size = _size(region)
-        frames = [frame for frame in frames if not _holds_content(frame, size)]
+    by_sign = defaultdict(list)
+    for element in [*region.iter_elements(_BLOCKS), *region.select(_NAMED_PARTS)]:
+        if (sign := _frame_sign(element)) and not element.closest("pre, code"):
+            by_sign[sign].append(element)
+    frames: list[Element] = []
+    size = size_of(region) if by_sign else 0
+    for sign, elements in by_sign.items():
+        # A name such as "has-sidebar" is on what holds the content, and a restaurant's
+        # "menu-item" is on each piece of it.
+        alike = [each for each in elements if sign == "nav" or not _hold_content([each], size)]
+        if sign == "nav" or not _hold_content(alike, size):
+            frames += alike
+    frames = _outermost(frames)
     for frame in frames:
         frame.extract()
     return region, frames
+
+
+def size_of(element: Element) -> int:
+    """How many characters of text it has, but for white space."""
+    text = element.text
+    return len(text) - text.count(" ") - text.count("\n") - text.count("\t")
+
+
+def name_words(names: str) -> str:
+    """A class or an id in lower case, with hyphens between its words."""
+    return re.sub(r"(?<=[a-z])(?=[A-Z])|_", "-", names).lower()
 
 
 def _landmark(page: Document) -> Element:
     body = next(page.iter_elements("body"), page.root)
     assert body is not None
     mains = body.select("main, [role=main]") or [body]
-    main = max(mains, key=_size) if len(mains) > 1 else mains[0]
-    return main if any(main.stripped_strings) else body
+    main = max(mains, key=size_of) if len(mains) > 1 else mains[0]
+    if sum(map(len, islice(main.stripped_strings, _SHORT_TEXT))) >= _SHORT_TEXT:
+        return main
+    # Some templates put the mark on a page's title alone.
+    prose = sum(size_of(p) for p in body.iter_elements("p") if not p.closest("nav, aside, footer"))
+    return main if size_of(main) and prose < _LONG_TEXT else body
 
 
-def _is_frame(element: Element) -> bool:
-    if element.tag == "aside" and (element.attr("role") or "").startswith(("note", "doc-")):
-        return False
-    if element.tag in _FRAME_TAGS or element.attr("role") in _FRAME_ROLES:
-        return True
-    if element.tag == "header":
-        return element.closest("main, article, section, [role=main]") is None
-    if _is_frame_name(element.attr("class")):
-        return True
-    # A heading's anchor is made of its words, which may be "cookies" or "navigation".
-    return _is_frame_name(element.attr("id")) and not _is_anchor(element)
+def _frame_sign(element: Element) -> str | None:
+    """The tag, role or word that marks it as a frame."""
+    tag, role = element.tag, element.attr("role")
+    if tag == "aside" and (role in ("note", "doc-footnote") or _is_note(element)):
+        return None
+    if tag in _FRAME_TAGS:
+        return tag
+    if role in _FRAME_ROLES:
+        return role
+    if tag == "header":
+        return None if element.closest("main, article, section, [role=main]") else tag
+    if word := _frame_word(element.attr("class")):
+        return word
+    # A section's id is made of its heading's words, which may be "cookies" or "navigation".
+    word = _frame_word(element.attr("id"))
+    return None if word and _is_named_by_heading(element) else word
 
 
-def _is_anchor(element: Element) -> bool:
-    heading = element.select_one("h1, h2, h3, h4, h5, h6")
-    if heading is None:
-        return False
-    words = re.findall(r"[a-z0-9]+", (element.attr("id") or "").lower())
-    is_generated = element.tag == "section" or element.has_class("section")
-    return is_generated and (len(words) > 1 or words[0] in heading.text.lower())
+def _is_note(aside: Element) -> bool:
+    return bool(re.search("note|admonition|callout|-aside--", aside.attr("class") or ""))
+
+
+def _is_named_by_heading(element: Element) -> bool:
+    is_section = element.tag == "section" or element.has_class("section")
+    is_frame = element.attr("id") in ("comments", "sidebar", "footer")
+    return is_section and not is_frame and element.select_one(_HEADINGS) is not None
 
 
 @lru_cache(maxsize=4096)
-def _is_frame_name(names: str | None) -> bool:
-    return bool(names and _FRAME_NAME.search(re.sub(r"([a-z])([A-Z])", r"\1-\2", names).lower()))
+def _frame_word(names: str | None) -> str | None:
+    found = _FRAME_NAME.search(name_words(names)) if names else None
+    return found and found[0]
 
 
-def _holds_content(element: Element, region_size: int) -> bool:
-    if element.closest("pre, code"):
-        return True
-    if element.tag == "nav":
-        return False
-    links = sum(_size(link) for link in element.iter_elements("a"))
-    return _size(element) - links > region_size * _LARGEST_FRAME_SHARE
+def _hold_content(elements: list[Element], region_size: int) -> bool:
+    elements = _outermost(elements)
+    size = sum(map(size_of, elements))
+    if size > region_size / 2:
+        size -= sum(size_of(link) for each in elements for link in each.iter_elements("a"))
+    has_title = any(each.select_one("h1") for each in elements)
+    return size > region_size * (0.5 if has_title or size > _LONG_TEXT else 0.9)
 
 
-def _size(element: Element) -> int:
-    text = element.text
-    return len(text) - text.count(" ") - text.count("\n") - text.count("\t")
+def _outermost(elements: list[Element]) -> list[Element]:
+    if len(elements) < 2:
+        return elements
+    every = set(elements)
+    return [each for each in elements if every.isdisjoint(each.ancestors)]

@@ -16,6 +16,8 @@ OPEN_FILES = ("/dev/std", "/dev/fd/", "/proc/self/fd/")
 
 
 class Target:
+    """A file to write or, for None and "-", standard output."""
+
     def __init__(self, file: str | None) -> None:
         self._file = "-" if file is None else file
         self._path = Path(os.path.expanduser(self._file))  # noqa: PTH111 (Path's raises)
@@ -37,8 +39,9 @@ class Target:
             return suffixes[0]
         raise BadUsage(f"Can't tell the format of '{self.name}'. End it in {', '.join(suffixes)}")
 
-    def numbered(self, number: int) -> "Target":
-        return Target(str(self._path.with_stem(f"{self._path.stem}-{number}")))
+    def beside(self, label: str) -> "Target":
+        """For NAME.xml, NAME-LABEL.xml."""
+        return Target(str(self._path.with_stem(f"{self._path.stem}-{label}")))
 
     @contextmanager
     def open(self) -> Iterator[BinaryIO]:

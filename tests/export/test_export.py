@@ -19,21 +19,6 @@ from tests.catalog.filling import awesome, entry, fill, gone, page, raw_page, re
 HOSTILE = '=HYPERLINK("x") </data><b>&amp; \x1b[2J\x9b\u2028 é'
 
 
-@pytest.fixture
-def notes():
-    return []
-
-
-@pytest.fixture
-def exported(storage, tmp_path, notes):
-    def exported(what, name):
-        settings = Settings({"DATA_DIR": storage.data_dir, "DATABASE_URL": storage.database_url})
-        export(what, str(tmp_path / name), settings, notes.append)
-        return tmp_path / name
-
-    return exported
-
-
 def read_lines(path):
     return [json.loads(line) for line in path.read_text("utf-8").splitlines()]
 
@@ -114,7 +99,7 @@ def test_a_sitemap_holds_live_distinct_pages_and_is_split_at_its_limit(
         urls[:2],
         urls[2:],
     ]
-    assert "s-2.xml" in notes[0]
+    assert "s-2.xml" in notes[-1]
     with pytest.raises(BadUsage, match="more than one sitemap"):
         exported("sitemap", os.devnull)
 
