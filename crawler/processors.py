@@ -23,11 +23,26 @@ _WRAPPING = re.compile(r"(?:[\s;,\ufeff]|<!--|-->|<!\[CDATA\[|]]>|//|/\*|\*/)*")
 
 @dataclasses.dataclass
 class Page:
-    """A fetched page. `record` holds the fields that the crawler itself read from it."""
+    """A fetched page. `record` holds the fields that the crawler itself read from it.
+
+    `headers` are the response's, by lower-case name.
+    """
 
     url: str
     html: str
     record: dict[str, Any] = dataclasses.field(default_factory=dict)
+    headers: Mapping[str, str] = dataclasses.field(default_factory=dict)
+
+    @cached_property
+    def markdown(self) -> str:
+        """The main content or, for a repository, the README, as `export documents` gives it."""
+        from crawler.extract.document import read_document
+        from crawler.github.readme_markdown import read_readme_document
+
+        if repo := self.record.get("repo"):
+            readme = read_readme_document(self.html.encode(), repo, self.url)
+            return readme.markdown if readme else ""
+        return read_document(self.html, self.url).markdown
 
     @cached_property
     def selector(self) -> "Selector":

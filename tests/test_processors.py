@@ -1,8 +1,14 @@
+import asyncio
+from contextlib import closing
 from datetime import date
 
 import pytest
 
 from crawler.errors import ProcessingFailed
+from crawler.extract.model import Repository
+from crawler.github import build_page
+from crawler.parsing.messages import ParseInput
+from crawler.parsing.parser import Parser
 from crawler.parsing.processing import run_processors
 from crawler.processors import Page, Result, json_ld
 
@@ -71,3 +77,31 @@ def test_fields_become_plain_json():
 def test_a_failure_names_the_processor(answer, others, message):
     with pytest.raises(ProcessingFailed, match=message):
         run(answer, *others)
+
+
+def test_a_repositorys_markdown_is_its_readme():
+    html = build_page(Repository("a/b", 1), "<h1>B</h1><p>Hello").decode()
+    assert Page("https://github.com/a/b", html, {"repo": "a/b"}).markdown == "# B\n\nHello"
+
+
+def summary(page):
+    return {"markdown": page.markdown, "etag": page.headers[page.url.rpartition("/")[2]]}
+
+
+def test_a_processor_gets_markdown_and_headers_and_its_traceback_comes_back_once():
+    async def read_all():
+        parser = Parser(1, 60, ["tests.test_processors.summary"])
+        body, headers = b"<nav>Menu</nav><h1>Soup</h1>", {"etag": "1"}
+        with closing(parser.pool):
+            return [
+                await parser.read(
+                    ParseInput("page", f"{SITE}/{name}", 0, "", body, headers=headers)
+                )
+                for name in ("etag", "one", "two")
+            ]
+
+    good, first, second = asyncio.run(read_all())
+    assert good.content.record["extra"] == {"markdown": "# Soup", "etag": "1"}
+    assert 'test_processors.py", line' in first.traceback
+    assert first.traceback.endswith("KeyError: 'one'\n")
+    assert (second.traceback, second.reason.endswith("KeyError: 'two'")) == (None, True)

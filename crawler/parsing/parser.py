@@ -1,7 +1,7 @@
 """Reads pages in the pool: our extractors first, then the user's processors."""
 
 from collections.abc import Sequence
-from typing import Self
+from typing import Any, Self
 
 from scrapy.settings import BaseSettings
 
@@ -9,13 +9,17 @@ from crawler.catalog.results import Content, Outlink
 from crawler.config import options
 from crawler.engine.pool.pool import Pool
 from crawler.errors import ProcessingFailed
-from crawler.parsing.messages import ParseInput, ParseResult
+from crawler.parsing.messages import ParseInput, ParseResult, ProcessorFailure
 from crawler.parsing.parse import process, read
+from crawler.storage.outcomes import Outcome
 
 
 class Parser:
+    """Owns the pool of workers, which its user closes."""
+
     def __init__(self, size: int, timeout: float, processors: Sequence[str]) -> None:
         self._processors = processors
+        self._failed_places: set[str] = set()
         self.pool = Pool(size, timeout, [read.__module__, *processors])
 
     @classmethod
@@ -28,20 +32,32 @@ class Parser:
 
     async def read(self, source: ParseInput, *, keep_raw: bool = True) -> ParseResult:
         try:
-            reading = await self.pool.run(read, source, keep_raw)
+            result = await self.pool.run(read, source, keep_raw)
         except ProcessingFailed as error:
-            return ParseResult(Content(source.url, source.fetched_at), "failed", str(error))
-        content = reading.content
+            return ParseResult(Content(source.url, source.fetched_at), Outcome.FAILED, str(error))
+        content = result.content
         # A call of its own, so that a processor that fails can't cost the page's links.
         if self._processors and content.record and content.outlinks is not None:
-            try:
-                fields, urls = await self.pool.run(
-                    process, source, content.record, self._processors
-                )
-            except ProcessingFailed as error:
-                reading.outcome, reading.reason = "failed", f"page processor: {error}"
-                content.record = content.links = None
-            else:
-                content.record["extra"] = dict(fields)
-                content.outlinks += map(Outlink, urls)
-        return reading
+            await self._process(source, result, content.record, content.outlinks)
+        return result
+
+    async def _process(
+        self,
+        source: ParseInput,
+        result: ParseResult,
+        record: dict[str, Any],
+        outlinks: list[Outlink],
+    ) -> None:
+        try:
+            answer = await self.pool.run(process, source, record, self._processors)
+        except ProcessingFailed as error:
+            answer = ProcessorFailure(str(error))
+        if isinstance(answer, ProcessorFailure):
+            result.outcome, result.reason = Outcome.FAILED, f"page processor: {answer.reason}"
+            result.content.record = result.content.links = None
+            if answer.place not in self._failed_places:
+                self._failed_places.add(answer.place)
+                result.traceback = answer.traceback
+        else:
+            record["extra"] = dict(answer.fields)
+            outlinks += map(Outlink, answer.urls)
