@@ -7,8 +7,15 @@ from rich.text import Text
 from crawler.search.summaries import Row
 from crawler.terminal.console import number, show, table, text
 
-WIDEST_NAME = 64
-NUMBERS = {"novelty": "{:.2f}", "score": "{:.1f}", "lists": "{}", "stars": "{:,}"}
+WIDEST_NAME = 48
+NUMBERS = {
+    "novelty": "{:.2f}",
+    "lists_gained": "{:+}",
+    "stars_gained": "{:+,}",
+    "score": "{:.1f}",
+    "lists": "{}",
+    "stars": "{:,}",
+}
 
 
 def print_ranking(rows: list[Row]) -> None:
@@ -18,11 +25,14 @@ def print_ranking(rows: list[Row]) -> None:
 def ranking(rows: list[Row]) -> Table:
     names = [text(row["repo"] or row["url"], "bold cyan") for row in rows]
     width = min(max(cell_len(name.plain) for name in names), WIDEST_NAME)
-    has_repos = any(row["repo"] for row in rows)
-    numbers = [name for name in NUMBERS if name in rows[0] and has_repos]
+    kinds = {row["kind"] for row in rows}
+    numbers = [name for name in NUMBERS if name in rows[0] and kinds != {"page"}]
+    header = (
+        "page" if kinds == {"page"} else "repository or link" if "link" in kinds else "repository"
+    )
     result = table(
-        Column("repository" if has_repos else "page", overflow="fold", min_width=width),
-        *map(number, numbers),
+        Column(header, overflow="fold", min_width=width),
+        *(number(name.replace("_", " ")) for name in numbers),
         Column("description", no_wrap=True, ratio=1),
     )
     result.expand = True
@@ -32,9 +42,14 @@ def ranking(rows: list[Row]) -> Table:
 
 
 def _number(row: Row, name: str) -> str:
-    return "" if row[name] is None or not row["repo"] else NUMBERS[name].format(row[name])
+    return "" if row[name] is None or row["kind"] == "page" else NUMBERS[name].format(row[name])
 
 
 def _description(row: Row) -> Text:
     flag = Text("(archived) " if row["archived"] else "", "yellow")
-    return Text.assemble(flag, text(row["description"]))
+    said = [row["title"] if row["kind"] == "link" else None, row["description"]]
+    description = Text.assemble(flag, text(": ".join(filter(None, said))))
+    if matched := row.get("matched"):
+        place = text("in " + " › ".join([matched["list"], *matched["section"]]), "dim")
+        return Text("\n").join([description, place]) if description else place
+    return description

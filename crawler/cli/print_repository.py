@@ -17,7 +17,7 @@ def print_repository(repo: Row) -> None:
 
 
 def _parts(repo: Row) -> Iterator[RenderableType]:
-    yield text(repo["repo"], "bold cyan")
+    yield text(repo["repo"] or repo["title"] or repo["url"], "bold cyan")
     if repo["description"]:
         yield text(repo["description"])
     yield ""
@@ -30,7 +30,7 @@ def _parts(repo: Row) -> Iterator[RenderableType]:
         if len(listings) > MOST_LISTINGS:
             yield text(f"and {len(listings) - MOST_LISTINGS:,} more, which --json gives", "dim")
     if repo["similar"]:
-        yield heading("Listed beside it")
+        yield heading("Similar")
         yield ranking(repo["similar"])
 
 
@@ -48,7 +48,7 @@ def _facts(repo: Row) -> Table:
         "formerly": ", ".join(repo["old_names"]),
         **{name: (repo[f"{name}_at"] or "")[:10] for name in ("created", "pushed", "fetched")},
     }
-    if repo["outcome"] != "ok":
+    if repo["repo"] and repo["outcome"] != "ok":
         state = f"{repo['outcome']} ({repo['reason']})" if repo["outcome"] else "not queued"
         facts["last try" if repo["fetched"] else "not fetched"] = state
     result = table(Column(style="dim", no_wrap=True), whole())

@@ -1,8 +1,9 @@
 """What the commands that search and rank share."""
 
 import argparse
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from contextlib import AbstractContextManager
+from dataclasses import asdict
 from typing import TYPE_CHECKING, Any
 
 from crawler.cli.command import CatalogCommand
@@ -13,9 +14,16 @@ from crawler.terminal.notices import notify
 from crawler.text import clean
 
 if TYPE_CHECKING:
-    from crawler.search.filters import Filters
+    from crawler.library.catalog import Catalog, FilterArguments
+    from crawler.library.records import Hit
 
 LARGEST_NUMBER = 10**12
+
+
+def open_catalog(storage: Storage) -> "Catalog":
+    from crawler.library.catalog import Catalog
+
+    return Catalog(storage.data_dir, storage.database_url, notify=notify)
 
 
 def open_current(storage: Storage) -> AbstractContextManager[Database]:
@@ -65,13 +73,17 @@ class RankingCommand(DiscoveryCommand):
     def limit(self, opts: argparse.Namespace) -> int:
         return whole_number(opts.limit, "--limit", 1)
 
-    def filters(self, opts: argparse.Namespace) -> "Filters":
-        from crawler.search.filters import Filters
+    def filters(self, opts: argparse.Namespace) -> "FilterArguments":
+        return {
+            "language": opts.language,
+            "topic": opts.topic,
+            "on_list": opts.list,
+            "min_stars": whole_number(opts.min_stars, "--min-stars", 0),
+            "archived": opts.archived,
+        }
 
-        min_stars = whole_number(opts.min_stars, "--min-stars", 0)
-        return Filters(opts.language, opts.topic, opts.list, min_stars, opts.archived)
-
-    def print_rows(self, rows: list[dict[str, Any]], opts: argparse.Namespace) -> None:
+    def print_hits(self, hits: Sequence["Hit"], opts: argparse.Namespace) -> None:
+        rows = list(map(asdict, hits))
         if not rows:
             notify("Nothing in the catalog matches.")
         elif opts.json:

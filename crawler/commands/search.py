@@ -1,11 +1,11 @@
-"""`search`: full-text search, blended with quality."""
+"""`search`: by words and by meaning, blended with quality."""
 
 import argparse
 
-from crawler.cli.search_command import RankingCommand, open_current
+from crawler.cli.search_command import RankingCommand, open_catalog
 from crawler.errors import BadUsage
 from crawler.storage import Storage
-from crawler.text import clean
+from crawler.terminal.notices import notify
 
 
 class Command(RankingCommand):
@@ -13,13 +13,24 @@ class Command(RankingCommand):
         return "WORDS [options]"
 
     def short_desc(self) -> str:
-        return "Search the catalog's projects, lists and pages"
+        return "Search all that the lists recommend, and crawled pages"
+
+    def add_options(self, parser: argparse.ArgumentParser) -> None:
+        super().add_options(parser)
+        parser.add_argument(
+            "--words-only", action="store_true", help="don't use the vectors that embed made"
+        )
 
     def execute(self, storage: Storage, args: list[str], opts: argparse.Namespace) -> None:
-        from crawler.search.search import search
-
         if not args:
             raise BadUsage("Give some words to search for.")
         filters, limit = self.filters(opts), self.limit(opts)
-        with open_current(storage) as db:
-            self.print_rows(search(db, clean(" ".join(args)), filters, limit), opts)
+        with open_catalog(storage) as catalog:
+            hits = catalog.search(
+                " ".join(args), limit=limit, by_meaning=not opts.words_only, **filters
+            )
+        if hits and hits.corrected:
+            notify(f"Showing results for {hits.corrected}")
+        if hits and hits.alternative_to:
+            notify(f"Showing alternatives to {hits.alternative_to}")
+        self.print_hits(hits, opts)

@@ -1,24 +1,25 @@
-"""`show`: one repository."""
+"""`show`: one repository or listed link."""
 
 import argparse
+from dataclasses import asdict
 
-from crawler.cli.search_command import DiscoveryCommand, open_current, print_json
+from crawler.cli.search_command import DiscoveryCommand, open_catalog, print_json
 from crawler.storage import Storage
 
 
 class Command(DiscoveryCommand):
     def syntax(self) -> str:
-        return "REPO [--json]"
+        return "REPO|URL [--json]"
 
     def short_desc(self) -> str:
-        return "Show a repository's facts, lists, score and neighbours, or why it is missing"
+        return (
+            "Show a project's or link's facts, lists, score and alternatives, or why it is missing"
+        )
 
     def execute(self, storage: Storage, args: list[str], opts: argparse.Namespace) -> None:
-        from crawler.search.show import show
-
         name = self.only_argument(args)
-        with open_current(storage) as db:
-            shown = show(storage, db, name)
+        with open_catalog(storage) as catalog:
+            shown = asdict(catalog.show(name))
         if opts.json:
             print_json([shown])
         else:

@@ -1,16 +1,21 @@
 """`top`: the best projects or lists."""
 
 import argparse
+from typing import TYPE_CHECKING
 
 from crawler.cli.command import refuse_arguments
-from crawler.cli.search_command import RankingCommand, open_current
+from crawler.cli.search_command import RankingCommand, open_catalog
+from crawler.errors import BadUsage
 from crawler.storage import Storage
-from crawler.terminal.notices import program
+from crawler.terminal.notices import notify, program
+
+if TYPE_CHECKING:
+    from crawler.library.catalog import RankedKind
 
 
 class Command(RankingCommand):
     def syntax(self) -> str:
-        return "[--lists] [--novel] [options]"
+        return "[--lists | --all] [--novel | --rising] [options]"
 
     def short_desc(self) -> str:
         return "Rank the catalog's projects or lists"
@@ -18,15 +23,26 @@ class Command(RankingCommand):
     def add_options(self, parser: argparse.ArgumentParser) -> None:
         super().add_options(parser)
         parser.add_argument("--lists", action="store_true", help="rank lists, not projects")
+        parser.add_argument("--all", action="store_true", help="with the entries outside GitHub")
         parser.add_argument(
             "--novel", action="store_true", help="favour the young, newly listed or little known"
         )
+        parser.add_argument(
+            "--rising", action="store_true", help="by the lists and stars gained in 30 days"
+        )
 
     def execute(self, storage: Storage, args: list[str], opts: argparse.Namespace) -> None:
-        from crawler.search.top import novel, top
-
         refuse_arguments(args, "top", f"For words, use: {program()} search WORDS")
-        rank, kind = novel if opts.novel else top, "list" if opts.lists else "project"
+        if opts.lists and opts.all:
+            raise BadUsage("Choose one of --lists and --all.")
+        if opts.novel and opts.rising:
+            raise BadUsage("Choose one of --novel and --rising.")
+        kind: RankedKind = "list" if opts.lists else "all" if opts.all else "project"
         filters, limit = self.filters(opts), self.limit(opts)
-        with open_current(storage) as db:
-            self.print_rows(rank(db, kind, filters, limit), opts)
+        with open_catalog(storage) as catalog:
+            rank = catalog.novel if opts.novel else catalog.rising if opts.rising else catalog.top
+            hits = rank(kind, limit=limit, **filters)
+        if opts.rising and not hits:
+            notify("Nothing has risen in the last 30 days. It takes two crawls to tell.")
+        else:
+            self.print_hits(hits, opts)

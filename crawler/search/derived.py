@@ -11,6 +11,7 @@ from tempfile import TemporaryDirectory
 
 from crawler.errors import StorageError, StorageUnavailable
 from crawler.search import index
+from crawler.search.link_keys import update_link_keys
 from crawler.search.profiles import read_profiles
 from crawler.search.ranked import ranked_row, write_ranked
 from crawler.search.weights import reweigh_lists
@@ -26,6 +27,7 @@ def refresh(db: Database) -> None:
     cutoff = db.value("SELECT max(noted_at) FROM stale")
     if cutoff is None:
         return
+    update_link_keys(db, cutoff)
     reweigh_lists(db, cutoff)
     after = ""
     while keys := _stale_keys(db, cutoff, after):
@@ -57,8 +59,14 @@ def _refresh_keys(db: Database, keys: list[str], cutoff: float) -> None:
 @contextmanager
 def current_catalog(storage: Storage, notify: Callable[[str], None]) -> Iterator[Database]:
     """Open the catalog for a reader, as up to date as it can be made."""
+    with storage.existing_catalog() as db, made_current(db, notify) as current:
+        yield current
+
+
+@contextmanager
+def made_current(db: Database, notify: Callable[[str], None]) -> Iterator[Database]:
+    """`db` itself once it is refreshed, or a refreshed copy if it can't be written."""
     with ExitStack() as stack:
-        db = stack.enter_context(storage.existing_catalog())
         if (backlog := db.value("SELECT count(*) FROM stale")) >= NOTICEABLE_BACKLOG:
             notify(f"Indexing {backlog:,} new records first.")
         try:

@@ -1,41 +1,60 @@
 """A profile's words, by where they stand."""
 
+from collections.abc import Iterable
+from functools import lru_cache
 from typing import NamedTuple
 from urllib.parse import unquote
 
+from crawler.search.blurbs import describing
 from crawler.search.profiles import Profile
 from crawler.search.words import label_words, name_words, words
 
-# The words of further lists add little but cost.
-MOST_LISTINGS = 12
+# A title of more words is a description, as an article's is.
+LONGEST_NAME = 4
 
 
 class Fields(NamedTuple):
-    name: list[str]
+    """Each is words between spaces."""
+
+    names: str
     # What it says of itself, and what lists say of it.
-    summary: list[str]
+    said: str
     # The sections that it is listed in.
-    sections: list[str]
-    # Its owner and language, and the names of its lists.
-    setting: list[str]
+    sections: str
+    # What its lists are about, and its owner and language, or its address.
+    subjects: str
 
 
 def fields_of(profile: Profile) -> Fields:
     if profile.kind == "page":
-        return Fields(
-            label_words(profile.name), [], [], words(unquote(profile.key.partition("//")[2]))
-        )
-    listings = [each for each in profile.listings[:MOST_LISTINGS] if each.family]
-    entries = [each for each in listings if each.kind == "entry"]
-    owner, _, name = profile.name.partition("/")
-    said = [profile.description, *profile.topics]
-    said += [text for each in entries for text in (each.title, each.description)]
-    sections = [title for each in entries for title in each.section]
-    # Being on awesome-rust says "rust", but does not make a project match "awesome".
-    subjects = [each.source_key.partition("/")[2].replace("awesome", "") for each in entries]
+        address = unquote(profile.key.partition("//")[2])
+        return Fields("", _spaced([profile.title]), "", " ".join(words(address)))
+    entries = [each for each in describing(profile) if each.is_entry]
+    titles = list(dict.fromkeys(each.title for each in entries if each.title))
+    names = [title for title in titles if title.count(" ") < LONGEST_NAME]
+    said = [profile.description, *profile.topics, *(t for t in titles if t not in names)]
+    said += dict.fromkeys(each.description for each in entries)
+    if profile.kind == "link":
+        setting = [profile.key[2:].partition("/")[0].rpartition(".")[0]]
+    else:
+        owner, _, name = profile.name.partition("/")
+        setting, names = [owner, profile.language or ""], [name, *names]
+        if profile.kind == "list":
+            setting.append("awesome list")
     return Fields(
-        name_words(name),
-        label_words(" ".join(dict.fromkeys(filter(None, said)))),
-        label_words(" ".join(sections)),
-        label_words(" ".join([owner, profile.language or "", *subjects])),
+        " ".join(dict.fromkeys(name_words(" ".join(names)))),
+        _spaced(said),
+        _spaced(title for each in entries for title in each.section),
+        " ".join([_spaced(setting), *map(subject_of, dict.fromkeys(x.source for x in entries))]),
     )
+
+
+@lru_cache(maxsize=4096)
+def subject_of(list_name: str) -> str:
+    """Being on awesome-rust says "rust", but does not make a project match "awesome"."""
+    owner, name = (words(part) for part in list_name.lower().replace("awesome", " ").split("/"))
+    return " ".join(name or owner)
+
+
+def _spaced(texts: Iterable[str | None]) -> str:
+    return " ".join(label_words(" ".join(filter(None, texts))))

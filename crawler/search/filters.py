@@ -3,16 +3,16 @@
 from dataclasses import dataclass
 from typing import Any
 
-from crawler.errors import CrawlerError
-from crawler.search.names import key_of, like_literal
+from crawler.search.names import NotInCatalog, key_of, like_literal
 from crawler.search.words import words
 from crawler.storage.database import Database
 
 RANKED = "ranked d LEFT JOIN repos r ON r.key = d.key"
 HAS_TOPIC = "lower(r.topics) LIKE ? ESCAPE '!'"
 ON_LISTS = """d.key IN (
-    SELECT coalesce(n.new_key, l.target_key)
+    SELECT coalesce(n.new_key, l.target_key, k.key)
     FROM links l LEFT JOIN renames n ON n.old_key = l.target_key
+    LEFT JOIN link_keys k ON k.id = l.id
     WHERE l.removed_at IS NULL AND l.kind = 'entry' AND l.source_id IN ({})
 )"""
 ON_NAMED_LIST = ON_LISTS.format("SELECT id FROM list_weights WHERE key LIKE ? ESCAPE '!'")
@@ -22,6 +22,8 @@ IN_LANGUAGE = f"(lower(r.language) = ? OR r.language IS NULL AND ({HAS_TOPIC} OR
 
 @dataclass(frozen=True)
 class Filters:
+    """What a result must be. None is for no condition."""
+
     language: str | None = None
     topic: str | None = None
     on_list: str | None = None
@@ -53,5 +55,5 @@ def _topic(topic: str) -> str:
 def _list_id(db: Database, name: str) -> int:
     list_id = db.value("SELECT id FROM repos WHERE key = ?", key_of(db, name))
     if list_id is None:
-        raise CrawlerError(f"The list {name} is not in the catalog.")
+        raise NotInCatalog(f"The list {name} is not in the catalog.")
     return int(list_id)

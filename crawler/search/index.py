@@ -1,45 +1,75 @@
-"""The full-text index: FTS5 or a tsvector. It says which rows match, and nothing of how well."""
+"""Write the full-text index: FTS5 tables or tsvectors, of stems that come ready-made."""
 
-from collections.abc import Collection, Iterable, Sequence
+from collections import Counter
+from collections.abc import Collection, Sequence
+from typing import NamedTuple
 
-from crawler.search.query import Term
+from crawler.search.fields import Fields
 from crawler.storage.database import Database
 
-# A word is indexed with a mark for where it stands. No word holds an underscore.
-IN_NAME, IN_LABELS, IN_TEXT = "n_", "l_", ""
-ANYWHERE = (IN_LABELS, IN_TEXT)
-# PostgreSQL refuses a word of more than 2 KB.
-LONGEST_WORD = 200
+LABELS, TEXTS = "search", "search_text"
 FEWEST_DEAD_TO_CLEAR = 1000
+# A tsvector holds a megabyte. ts_rank hardly notices a word's later occurrences.
+MOST_VECTOR_BYTES = 700_000
+MOST_OCCURRENCES = 4
+# For each field's weight, made-up places by how often a word occurs. No query asks for places.
+_PLACES = [
+    [
+        ",".join(f"{start + n}{weight}" for n in range(count))
+        for count in range(MOST_OCCURRENCES + 1)
+    ]
+    for start, weight in zip((1, 11, 21, 31), "ABCD", strict=True)
+]
 
 
-def document(name: Iterable[str], labels: Iterable[str], text: str) -> str:
-    marked = {IN_NAME + word for word in name} | {IN_LABELS + word for word in labels}
-    return " ".join([*sorted(marked), text])
+class Document(NamedTuple):
+    """The stems of a thing's labels, and of its README or page."""
+
+    fields: Fields
+    text: str
 
 
-def add(db: Database, documents: Sequence[str]) -> range:
+def add(db: Database, documents: Sequence[Document]) -> range:
     """Index documents, and return their ids."""
     last = db.value(
         "UPDATE search_state SET last_id = last_id + ? RETURNING last_id", len(documents)
     )
     ids = range(last - len(documents) + 1, last + 1)
+    labels = [(i, *each.fields) for i, each in zip(ids, documents, strict=True)]
+    texts = [(i, each.text) for i, each in zip(ids, documents, strict=True) if each.text]
+    db.execute_values("INSERT INTO ranked_words VALUES {}", labels)
     if db.dialect == "postgres":
-        documents = [
-            " ".join(f"'{word}'" for word in set(each.split()) if len(word) <= LONGEST_WORD)
-            for each in documents
-        ]
-    db.execute_values(
-        "INSERT INTO search (rowid, words) VALUES {}", zip(ids, documents, strict=True)
-    )
+        for table, rows in ((LABELS, labels), (TEXTS, texts)):
+            vectors = [(row[0], _vector(row[1:])) for row in rows]
+            db.execute_values(f"INSERT INTO {table} VALUES {{}}", vectors)
+    else:
+        columns = ", ".join(Fields._fields)
+        db.execute_values(f"INSERT INTO {LABELS} (rowid, {columns}) VALUES {{}}", labels)
+        db.execute_values(f"INSERT INTO {TEXTS} (rowid, words) VALUES {{}}", texts)
     return ids
 
 
+def _vector(fields: Sequence[str]) -> str:
+    """A tsvector's text, with each field under a weight of its own."""
+    lexemes = []
+    for places, field in zip(_PLACES, fields, strict=False):
+        lexemes += [
+            f"{word}:{places[min(count, MOST_OCCURRENCES)]}"
+            for word, count in Counter(field.split()).items()
+        ]
+    vector = " ".join(lexemes).encode()
+    if len(vector) > MOST_VECTOR_BYTES:
+        vector = vector[:MOST_VECTOR_BYTES].rpartition(b" ")[0]
+    return vector.decode()
+
+
 def remove(db: Database, ids: Collection[int]) -> None:
+    db.execute_in("DELETE FROM ranked_words WHERE id IN ({})", ids)
     if db.dialect == "postgres":
-        db.execute_in("DELETE FROM search WHERE rowid IN ({})", ids)
+        for table in (LABELS, TEXTS):
+            db.execute_in(f"DELETE FROM {table} WHERE rowid IN ({{}})", ids)
     elif ids:
-        # Before SQLite 3.43, FTS5 needs a row's words to delete it, and we keep no copy.
+        # Before SQLite 3.43, FTS5 needs a row's words to delete it, and we keep no copy of texts.
         db.execute("UPDATE search_state SET dead = dead + ?", len(ids))
 
 
@@ -49,32 +79,10 @@ def clear_if_mostly_dead(db: Database) -> bool:
     if dead < FEWEST_DEAD_TO_CLEAR or dead < db.value("SELECT count(*) FROM ranked"):
         return False
     with db.transaction():
-        db.execute("INSERT INTO search (search) VALUES ('delete-all')")
+        for table in (LABELS, TEXTS):
+            db.execute(f"INSERT INTO {table} ({table}) VALUES ('delete-all')")
         db.execute("UPDATE search_state SET dead = 0")
         db.execute("REPLACE INTO stale SELECT key, ? FROM ranked", db.now())
-        db.execute("DELETE FROM ranked")
+        for table in ("ranked", "ranked_words", "vocabulary"):
+            db.execute(f"DELETE FROM {table}")
     return True
-
-
-def matching(db: Database) -> str:
-    """A query for the ids that match its parameter, an `expression`."""
-    if db.dialect == "postgres":
-        return "SELECT * FROM search_ids(CAST(? AS tsquery))"
-    return "SELECT rowid FROM search WHERE search MATCH ?"
-
-
-def expression(
-    dialect: str, terms: Sequence[Term], places: Sequence[str], *, prefixes: bool = False
-) -> str:
-    """All of the terms, each in any of its forms and in any of the places."""
-    both, either, quoted, prefix = (
-        (" AND ", " OR ", '"{}"', "*") if dialect == "sqlite" else (" & ", " | ", "'{}'", ":*")
-    )
-
-    def choices(term: Term) -> Iterable[str]:
-        for place in places:
-            yield from (quoted.format(place + form[:LONGEST_WORD]) for form in sorted(term.forms))
-            if prefixes and len(term.word) > 2:
-                yield quoted.format(place + term.word[:LONGEST_WORD]) + prefix
-
-    return both.join(f"({either.join(choices(term))})" for term in terms)

@@ -1,16 +1,36 @@
-"""Which repository an argument names, and why one is missing."""
+"""Which repository or link an argument names, and why one is missing."""
 
 from urllib.parse import urlsplit
 
 from crawler.catalog.outcomes import github_url, outcomes_of
-from crawler.errors import BadUsage
+from crawler.errors import BadUsage, CrawlerError
 from crawler.github.keys import GITHUB
+from crawler.search.link_keys import site_key
+from crawler.search.words import squashed
 from crawler.storage import Storage
 from crawler.storage.database import Database
 from crawler.urls.github import repo_name
 
 
+class NotInCatalog(CrawlerError):
+    """The repository, link or list that was asked for is gone, or no crawl has met it."""
+
+
 def find_key(db: Database, text: str) -> str | None:
+    """The key of a repository or of a listed link. A project's own site names the project."""
+    if key := _repo_key(db, text):
+        return key
+    site = site_key(text) if "." in text or "://" in text else None
+    return site and (db.value("SELECT key FROM link_keys WHERE site = ? LIMIT 1", site) or site)
+
+
+def is_named(typed: str, key: str, title: str | None) -> bool:
+    """Whether `typed`, once squashed, is the repository's name or the thing's title."""
+    names = (title or "", "" if "//" in key else key.partition("/")[2])
+    return any(name and squashed(name) == typed for name in names)
+
+
+def _repo_key(db: Database, text: str) -> str | None:
     """The current key for OWNER/REPO in any case, an old name, or any URL of a repository."""
     hosts = [urlsplit(github_url(db)).netloc.lower()]
     name = repo_name(text, hosts) or repo_name(f"{GITHUB}/{text.strip()}")
@@ -21,15 +41,21 @@ def find_key(db: Database, text: str) -> str | None:
 
 
 def key_of(db: Database, text: str) -> str:
-    if key := find_key(db, text):
+    """A repository's key."""
+    if key := _repo_key(db, text):
         return key
+    raise BadUsage(f"'{text}' is not OWNER/REPO or a repository's URL.{name_hint(db, text)}")
+
+
+def name_hint(db: Database, text: str) -> str:
     namesake = db.value(
-        "SELECT name FROM ranked WHERE kind <> 'page' AND key LIKE ? ESCAPE '!'"
+        "SELECT name FROM ranked WHERE kind <> 'page'"
+        " AND (key LIKE ? ESCAPE '!' AND kind <> 'link' OR lower(title) = ?)"
         " ORDER BY score DESC, key LIMIT 1",
         f"%/{like_literal(text.lower())}",
+        text.lower(),
     )
-    hint = f" Did you mean {namesake}?" if namesake else ""
-    raise BadUsage(f"'{text}' is not OWNER/REPO or a repository's URL.{hint}")
+    return f" Did you mean {namesake}?" if namesake else ""
 
 
 def like_literal(text: str) -> str:

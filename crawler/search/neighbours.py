@@ -1,10 +1,10 @@
-"""What is listed beside a project, and what lists like a given one carry that it lacks."""
+"""What lists like a given one carry that it lacks."""
 
 import math
 from collections import Counter, defaultdict
 from collections.abc import Collection, Mapping
 
-from crawler.search.profiles import BY_NAME, BY_OLD_NAME, Listing, Profile
+from crawler.search.profiles import BY_NAME, BY_OLD_NAME, Listing
 from crawler.search.summaries import Row, summaries
 from crawler.storage.database import Database
 
@@ -16,18 +16,6 @@ MOST_LISTS = 30
 CANDIDATES = 200
 FEWEST_SHARED = 2
 LEAST_AFFINITY = 0.15
-
-
-def similar_projects(db: Database, profile: Profile, limit: int) -> list[Row]:
-    """Those in the same sections. A small section says more than a large one."""
-    entries = [each for each in profile.listings if each.family and each.kind == "entry"]
-    sources = _one_a_family(entries)[:MOST_LISTS]
-    sections = _sections(db, sources)
-    closeness: dict[str, float] = defaultdict(float)
-    for place in dict.fromkeys((each.source, each.section_json) for each in entries):
-        for key in sections.get(place, set()) - {profile.key}:
-            closeness[key] += 1 / math.sqrt(len(sections[place]))
-    return list(_best(db, closeness, profile.kind).values())[:limit]
 
 
 def suggestions(db: Database, list_key: str, carried: Collection[str], limit: int) -> list[Row]:

@@ -1,11 +1,21 @@
 """Read whatever a person types as terms, each with the other ways to write it."""
 
+import re
+from collections.abc import Sequence
 from typing import NamedTuple
 
+from crawler.search.stems import stem
 from crawler.search.words import is_unspaced, name_words, words
 
 MAX_TERMS = 24
-FILLERS = frozenset(words("a an and as at by for from how i in is of on or that the to with"))
+FILLERS = frozenset(
+    words(
+        "a about all an and any are as at be between by can could do does for from how i if in"
+        " into is it its me my need of on or our out should so some something that the their them"
+        " there these this to up us want we what when where which while who why will with would"
+        " you your"
+    )
+)
 # These say nothing of a project, unless they are all that was asked.
 VAGUE = frozenset(words("app apps best good library libraries project projects tool tools"))
 SYNONYMS = (
@@ -21,33 +31,50 @@ SYNONYMS = (
     {"auth", "authentication"},
     {"config", "configuration"},
 )
-ENDINGS = ("ers", "ing", "er", "es", "ed", "e", "s")
-# A shorter stem has too many strangers among its forms: "car" for "caring".
-SHORTEST_STEM = 4
+# A shorter stem has too many strangers among its kin: "pap" for "paper".
+SHORTEST_STEM = 3
+_ALTERNATIVE = re.compile(
+    r"(?P<wish>.*?)\b(?:(?:alternatives?|replacements?|substitutes?) (?:to|for|of)"
+    r"|similar to|something like|instead of) (?P<name>.+)"
+    r"|(?P<first>.+) (?:alternatives?|replacements?)",
+    re.IGNORECASE,
+)
 
 
 class Term(NamedTuple):
+    """A word of a query."""
+
     word: str
-    # The word, its synonyms and what it makes when written together with a neighbour.
-    spellings: frozenset[str]
-    # These and their inflections.
+    # The stems of the word, its synonyms and what it makes when written with a neighbour.
     forms: frozenset[str]
+    # These and its kin, which a stemmer keeps apart: "parser" for "parsing", and the reverse.
+    loose_forms: frozenset[str]
 
 
 def parse(text: str) -> list[Term]:
-    typed = _without_fillers(words(text))[:MAX_TERMS]
+    typed = words(text)[: 4 * MAX_TERMS]
+    kept = set(_without_fillers(typed))
     terms = {}
     for index, word in enumerate(typed):
-        spellings = {word}.union(*(group for group in SYNONYMS if word in group))
-        spellings |= {"".join(typed[i : i + 2]) for i in (index - 1, index) if i >= 0}
-        terms[word] = Term(word, frozenset(spellings), frozenset(spellings | _inflections(word)))
-    return list(terms.values())
+        if word in kept:
+            spellings = {word}.union(*(group for group in SYNONYMS if word in group))
+            pairs = (typed[i : i + 2] for i in (index - 1, index) if i >= 0)
+            spellings |= {"".join(pair) for pair in pairs if kept.issuperset(pair)}
+            forms = frozenset(map(stem, spellings))
+            terms[stem(word)] = Term(word, forms, forms | _kin(word))
+    return list(terms.values())[:MAX_TERMS]
 
 
-def matches(terms: list[Term], text: str) -> bool:
+def alternative_wanted(text: str) -> tuple[str, str] | None:
+    """For "free alternative to Postman" or "Postman alternatives": the name, and other words."""
+    match = _ALTERNATIVE.fullmatch(text.strip())
+    return (match["name"] or match["first"], match["wish"] or "") if match else None
+
+
+def matches(terms: Sequence[Term], text: str) -> bool:
     """Whether `text` has every term, in some form."""
-    found = set(name_words(text))
-    return all(not term.forms.isdisjoint(found) for term in terms)
+    found = set(map(stem, name_words(text)))
+    return all(not term.loose_forms.isdisjoint(found) for term in terms)
 
 
 def _without_fillers(typed: list[str]) -> list[str]:
@@ -56,19 +83,10 @@ def _without_fillers(typed: list[str]) -> list[str]:
     return [word for word in kept if word not in VAGUE] or kept or typed
 
 
-def _inflections(word: str) -> set[str]:
-    """Expanding the query, where others stem the text, keeps indexing quick and words exact."""
-    if not (word.isascii() and word.isalpha()) or len(word) < 3:
+def _kin(word: str) -> set[str]:
+    root = stem(word)
+    if not (root.isascii() and root.isalpha()) or len(root) < SHORTEST_STEM:
         return set()
-    if word.endswith(("y", "ies")):
-        stem = word[:-1] if word.endswith("y") else word[:-3]
-        return {f"{stem}y", f"{stem}ys", f"{stem}ies", word.removesuffix("s")}
-    singular = word.removesuffix("s") if len(word) > 3 else word
-    stem = next((word.removesuffix(end) for end in ENDINGS if word.endswith(end)), word)
-    if len(stem) < SHORTEST_STEM:
-        # log, logs, logger, logging
-        return {singular, f"{singular}s"} | {singular + singular[-1] + e for e in ("er", "ing")}
-    forms = {singular, f"{singular}s", stem, *(stem + end for end in ENDINGS)}
-    if stem[-1] == stem[-2] and stem[-1] not in "ls":
-        forms |= {stem[:-1], f"{stem[:-1]}s"}
-    return forms
+    if root.endswith("er"):
+        return {stem(f"{root[:-2]}ing")} if len(root) - 2 > SHORTEST_STEM else set()
+    return {stem(f"{root.removesuffix('e')}er"), stem(f"{root}{root[-1]}er")}

@@ -1,96 +1,121 @@
-"""Search: the index offers the best-scored matches, which are then ordered by relevance too."""
+"""Search: the index offers candidates, which are ordered by relevance and by their score."""
 
-import math
-from collections.abc import Sequence
-from itertools import pairwise
+from typing import Any, NamedTuple
 
-from crawler.search import index
-from crawler.search.fields import Fields, fields_of
+from crawler.errors import BadUsage
+from crawler.search import matching
+from crawler.search.alternatives import alternatives
+from crawler.search.evidence import with_evidence
 from crawler.search.filters import RANKED, Filters
-from crawler.search.names import find_key
-from crawler.search.profiles import Profile, read_profiles
-from crawler.search.query import Term, parse
+from crawler.search.index import LABELS, TEXTS
+from crawler.search.meaning import Meaning
+from crawler.search.names import find_key, is_named
+from crawler.search.query import Term, alternative_wanted, parse
+from crawler.search.relevance import Relevance, read_fields
+from crawler.search.spelling import corrected
 from crawler.search.summaries import Row, summaries
-from crawler.search.words import words
+from crawler.search.words import squashed
 from crawler.storage.database import Database
 
-CANDIDATES = 100
-# What a word is worth in each of `Fields`, and at most in a README or a page's text.
-FIELD_WORTH = (1.0, 0.9, 0.85, 0.8)
-TEXT_WORTH = 0.4
-# A list's README has every word of its entries, and those are the better answers.
-LIST_TEXT_SHARE = 0.25
-INFLECTED_SHARE = 0.85
-# What each further field that has the word adds, as a share of its worth.
-ECHO_SHARE = 0.15
-PHRASE_BONUS = 1.15
-WHOLE_NAME_BONUS = 1.15
-NOT_A_DUPLICATE = "(d.kind <> 'page' OR EXISTS (SELECT 1 FROM distinct_pages WHERE key = d.key))"
+LONGEST_QUERY = 2000
+CANDIDATES = 150
+# What the best match in a README or a page's text adds, beside about 0.5 for one in the labels.
+TEXT_WORTH = 0.2
+NAME_BONUS = 1.5
+SCORE_POWER = 0.5
+MEANING_SHARE = 0.6
+# A link is as often an article about a thing as the thing. A list is seldom what was asked for.
+KIND_WORTH = {"project": 1.0, "page": 1.0, "link": 0.9, "list": 0.7}
 
 
-def search(db: Database, text: str, filters: Filters, limit: int) -> list[Row]:
-    where, params = filters.sql(db)
-    query = f"SELECT d.key, d.score FROM {RANKED} WHERE {where}"
+class Found(NamedTuple):
+    """A page of results."""
+
+    rows: list[Row]
+    has_more: bool
+    # What was searched for instead, if a word seemed mistyped.
+    corrected: str | None
+    # The name of the thing that these are alternatives to.
+    alternative_to: str | None
+
+
+def search(
+    db: Database,
+    text: str,
+    filters: Filters,
+    limit: int,
+    offset: int = 0,
+    meaning: Meaning | None = None,
+) -> Found:
+    if len(text) > LONGEST_QUERY:
+        raise BadUsage(f"A search can be at most {LONGEST_QUERY:,} characters long.")
+    condition, end = filters.sql(db), offset + limit
     named = find_key(db, text) if len(text.split()) == 1 else None
-    first = [key for key, _ in db.rows(f"{query} AND d.key = ?", *params, named)] if named else []
+    first = list(_ranks(db, {named: 1}, condition, "")) if named else []
+    mended = None if first else corrected(db, text)
+    text = mended or text
+    terms, wanted = parse(text), max(CANDIDATES, end + 1)
 
-    terms = parse(text)
-    query += f" AND d.id IN ({index.matching(db)}) AND {NOT_A_DUPLICATE}"
-    query += " ORDER BY d.score DESC, d.key LIMIT ?"
-    wanted = max(CANDIDATES, limit)
-    scores: dict[str, float] = {}
-    for places in ([index.IN_NAME], [index.IN_LABELS], index.ANYWHERE) if terms else ():
-        if places != index.ANYWHERE or len(scores) < wanted:
-            scores.update(
-                db.rows(query, *params, index.expression(db.dialect, terms, places), wanted)
-            )
-    if terms and not scores and not first:
-        # Perhaps a word is only begun.
-        begun = index.expression(db.dialect, terms, index.ANYWHERE, prefixes=True)
-        scores.update(db.rows(query, *params, begun, wanted))
+    original, fits = None, None
+    if (asked := alternative_wanted(text)) and (others := alternatives(db, *asked, condition)):
+        original, fits = others
+    if not fits:
+        original, fits = None, _fits_by_words(db, terms, condition, wanted)
+        if meaning and terms:
+            fits = _fused(fits, meaning.cosines(db, text, fits))
+    ranks = _ranks(db, fits, condition, squashed(text))
+    best = first + sorted(ranks.keys() - first, key=lambda key: (-ranks[key], key))
+    rows = with_evidence(db, summaries(db, best[offset:end]), terms)
+    return Found(rows, len(best) > end, mended, original)
 
-    ranks = {
-        profile.key: relevance(profile, terms) ** 2 * (1 + scores[profile.key])
-        for profile in read_profiles(db, scores.keys() - first)
+
+def _fits_by_words(
+    db: Database, terms: list[Term], condition: tuple[str, list[Any]], wanted: int
+) -> dict[str, float]:
+    if not terms:
+        return {}
+    in_labels = matching.best_matches(db, LABELS, terms, condition, wanted)
+    # Texts hold so many words that ranking all with any one of them is slow, and seldom needed.
+    in_texts = matching.best_matches(db, TEXTS, terms, condition, wanted, every=True)
+    partly = {}
+    if len(terms) > 1 and len(in_labels) + len(in_texts) < wanted:
+        partly = matching.best_matches(db, TEXTS, terms, condition, wanted)
+
+    groups = [term.loose_forms for term in terms]
+    relevance = Relevance(terms, matching.rarities(db, LABELS, groups))
+    labels = read_fields(db, in_labels.keys() | in_texts.keys() | partly.keys())
+    fits = {key: relevance.of(fields) for key, fields in labels.items()}
+    for matches, worth in ((in_texts, TEXT_WORTH), (partly, TEXT_WORTH / len(terms))):
+        best = max(matches.values(), default=0) or 1
+        for key in matches.keys() & fits.keys():
+            fits[key] += worth * matches[key] / best
+    return fits
+
+
+def _fused(fits: dict[str, float], cosines: dict[str, float]) -> dict[str, float]:
+    """Each measure as a share of its best. What has no vector yet goes by its words alone."""
+    if not cosines:
+        return fits
+    best_fit, best_cosine = max(fits.values(), default=0) or 1, max(*cosines.values(), 0.1)
+    fused = {}
+    for key in fits.keys() | cosines.keys():
+        by_words = fits.get(key, 0) / best_fit
+        by_meaning = max(cosines[key], 0) / best_cosine if key in cosines else by_words
+        fused[key] = (1 - MEANING_SHARE) * by_words + MEANING_SHARE * by_meaning
+    return fused
+
+
+def _ranks(
+    db: Database, fits: dict[str, float], condition: tuple[str, list[Any]], typed: str
+) -> dict[str, float]:
+    """For those that pass the filters: the fit, blended with the score."""
+    where, params = condition
+    query = f"SELECT d.key, d.kind, d.title, d.score FROM {RANKED} WHERE {where}"
+    query += f" AND {matching.NOT_A_DUPLICATE} AND d.key IN ({{}})"
+    return {
+        key: fits[key]
+        * (1 + score) ** SCORE_POWER
+        * KIND_WORTH[kind]
+        * (NAME_BONUS if is_named(typed, key, title) else 1)
+        for key, kind, title, score in db.rows_in(query, fits, *params)
     }
-    best = first + sorted(ranks, key=lambda key: (-ranks[key], key))
-    return list(summaries(db, best[:limit]).values())
-
-
-def relevance(profile: Profile, terms: Sequence[Term]) -> float:
-    fields = fields_of(profile)
-    worths = [_worth_in_fields(term, fields) for term in terms]
-    if not all(worths):
-        text = words(profile.text)
-        share = LIST_TEXT_SHARE if profile.kind == "list" else 1
-        worths = [w or share * _worth_in_text(t, text) for w, t in zip(worths, terms, strict=True)]
-    total = math.pow(math.prod(worths), 1 / len(worths))
-    if len(terms) > 1 and _has_phrase(terms, [*fields.name, *fields.summary, *fields.sections]):
-        total *= PHRASE_BONUS
-    if "".join(words(profile.key.partition("/")[2])) == "".join(term.word for term in terms):
-        total *= WHOLE_NAME_BONUS
-    return total
-
-
-def _worth_in_fields(term: Term, fields: Fields) -> float:
-    worths = [
-        worth * (INFLECTED_SHARE if term.spellings.isdisjoint(field) else 1)
-        for worth, field in zip(FIELD_WORTH, fields, strict=True)
-        if not term.forms.isdisjoint(field)
-    ]
-    best = max(worths, default=0)
-    return best + ECHO_SHARE * (sum(worths) - best)
-
-
-def _worth_in_text(term: Term, text: list[str]) -> float:
-    count = sum(map(text.count, term.forms.intersection(text)))
-    return TEXT_WORTH * (count + 1) / (count + 3)
-
-
-def _has_phrase(terms: Sequence[Term], text: list[str]) -> bool:
-    """Whether any two neighbours of the query are neighbours in the text."""
-    return any(
-        one in first.forms and other in second.forms
-        for first, second in pairwise(terms)
-        for one, other in pairwise(text)
-    )

@@ -1,24 +1,33 @@
-"""Everything about one repository."""
+"""Everything about one repository or link."""
 
 from crawler.catalog.outcomes import outcomes_of
-from crawler.errors import CrawlerError
-from crawler.search.names import key_of, why_missing
-from crawler.search.neighbours import similar_projects
+from crawler.errors import BadUsage
+from crawler.search.alternatives import similar_to
+from crawler.search.names import NotInCatalog, find_key, name_hint, why_missing
 from crawler.search.profiles import Profile, read_profiles
 from crawler.search.score import counted_votes, score
 from crawler.search.summaries import Row, summaries
 from crawler.storage import Storage
 from crawler.storage.database import Database
+from crawler.urls.link_key import LINK_PREFIX
 
 MORE_FACTS = ("homepage", "forks", "license", "fork_of", "created_at", "pushed_at", "fetched_at")
 SIMILAR = 8
+STARS = """
+    SELECT h.day, h.stars FROM star_history h JOIN repos r ON r.id = h.repo_id
+    WHERE r.key = ? ORDER BY h.day
+"""
 
 
 def show(storage: Storage, db: Database, name: str) -> Row:
-    key = key_of(db, name)
+    key = find_key(db, name)
+    if not key:
+        raise BadUsage(f"'{name}' is not OWNER/REPO or a URL.{name_hint(db, name)}")
     profiles, summary = read_profiles(db, [key]), summaries(db, [key]).get(key)
     if not profiles or not summary:
-        raise CrawlerError(f"{key} is missing: {why_missing(storage, db, key)}.")
+        if key.startswith(LINK_PREFIX):
+            raise NotInCatalog(f"{name} is missing: no list links to it.{name_hint(db, name)}")
+        raise NotInCatalog(f"{key} is missing: {why_missing(storage, db, key)}.")
     profile = profiles[0]
     facts = db.row(f"SELECT {', '.join(MORE_FACTS)} FROM repos WHERE key = ?", key)
     old_names = db.rows("SELECT old_key FROM renames WHERE new_key = ? ORDER BY old_key", key)
@@ -38,7 +47,8 @@ def show(storage: Storage, db: Database, name: str) -> Row:
             "factor": scored.factor,
         },
         "listed_in": _listings(profile),
-        "similar": similar_projects(db, profile, SIMILAR),
+        "star_history": [{"day": day, "stars": stars} for day, stars in db.rows(STARS, key)],
+        "similar": similar_to(db, profile, summary["title"] or "", SIMILAR),
     }
 
 

@@ -11,23 +11,24 @@ from crawler.storage.database import Database
 
 Row = dict[str, Any]
 SUMMARIES = f"""
-    SELECT d.key, d.kind, d.name, p.url, coalesce(r.description, d.blurb),
+    SELECT d.key, d.kind, d.name, d.title, coalesce(r.description, d.blurb),
         r.stars, r.language, r.topics, r.archived, d.lists, d.score
-    FROM {RANKED} LEFT JOIN pages p ON p.key = d.key WHERE d.key IN ({{}})
+    FROM {RANKED} WHERE d.key IN ({{}})
 """
 
 
 def summaries(db: Database, keys: Sequence[str]) -> dict[str, Row]:
     """Rows by key, in the order of `keys`, for those that are ranked."""
     rows = {}
-    for key, kind, name, url, description, *facts in db.rows_in(SUMMARIES, keys):
+    for key, kind, name, title, description, *facts in db.rows_in(SUMMARIES, keys):
         stars, language, topics, archived, lists, score = facts
-        is_page = kind == "page"
+        is_page, is_repo = kind == "page", kind in ("project", "list")
         rows[key] = {
-            "repo": None if is_page else name,
-            "url": url if is_page else f"{GITHUB}/{name}",
+            "repo": name if is_repo else None,
+            "url": f"{GITHUB}/{name}" if is_repo else name,
             "kind": kind,
-            "description": name if is_page else description,
+            "title": title,
+            "description": (title or key) if is_page else description,
             "stars": stars,
             "language": language,
             "topics": orjson.loads(topics or "[]"),

@@ -1,41 +1,77 @@
-"""The best projects or lists, and the best that few have heard of."""
+"""The best projects or lists, the best that few have heard of, and those on the rise."""
 
+from collections import Counter
+from typing import Any
+
+from crawler.errors import BadUsage
 from crawler.search.filters import RANKED, Filters
+from crawler.search.rising import gains
 from crawler.search.summaries import Row, summaries
-from crawler.storage.database import Database
+from crawler.storage.database import Database, marks
+from crawler.text.times import iso
 
 NEWLY_LISTED_SECONDS = 90 * 86400
-NOVELTY = """
-    d.votes * (d.obscurity + CASE WHEN d.key IN (
-        SELECT coalesce(n.new_key, lower(c.detail))
-        FROM passes p JOIN changes c ON c.pass_id = p.id
-        LEFT JOIN renames n ON n.old_key = lower(c.detail)
-        WHERE c.change = 'added' AND p.started_at > ?
-    ) THEN 1 ELSE 0 END)
-"""
+NEWLY_LISTED = """d.key IN (
+    SELECT key FROM news WHERE change = 'added' AND list_id IS NOT NULL AND at > ?
+)"""
+MOST_OF_ONE_OWNER = 2
 
 
-def top(db: Database, kind: str, filters: Filters, limit: int) -> list[Row]:
+def kinds_of(kind: str) -> tuple[str, ...]:
+    """`kind` is "project", "list", or "all" for projects with the entries outside GitHub."""
+    if kind not in ("project", "list", "all"):
+        raise BadUsage(f"kind must be project, list or all, not {kind!r}.")
+    return ("project", "link") if kind == "all" else (kind,)
+
+
+def top(db: Database, kind: str, filters: Filters, limit: int, offset: int = 0) -> list[Row]:
+    best = _best(db, kind, "d.score", filters.sql(db), offset + limit)
+    return list(summaries(db, list(best)[offset:]).values())
+
+
+def novel(db: Database, kind: str, filters: Filters, limit: int, offset: int = 0) -> list[Row]:
     where, params = filters.sql(db)
-    query = f"SELECT d.key FROM {RANKED} WHERE d.kind = ? AND {where}"
-    best = db.rows(f"{query} ORDER BY d.score DESC, d.key LIMIT ?", kind, *params, limit)
-    return list(summaries(db, [key for (key,) in best]).values())
+    where += " AND d.lists > 0" + ("" if filters.archived else " AND coalesce(r.archived, 0) = 0")
+    new = (f"{where} AND {NEWLY_LISTED}", [*params, iso(db.now() - NEWLY_LISTED_SECONDS)])
+    end = wanted = offset + limit
+    while True:
+        wanted *= 4
+        novelty = _best(db, kind, "d.novelty", (where, params), wanted)
+        novelty |= _best(db, kind, "d.novelty + d.votes", new, wanted)
+        keys = sorted(novelty, key=novelty.__getitem__, reverse=True)[:wanted]
+        varied, surplus = _by_owner(keys)
+        if len(varied) >= end or len(keys) < wanted:
+            rows = summaries(db, (varied + surplus)[offset:end])
+            return [row | {"novelty": round(novelty[key], 4)} for key, row in rows.items()]
 
 
-def novel(db: Database, kind: str, filters: Filters, limit: int) -> list[Row]:
-    where, params = filters.sql(db)
-    if not filters.archived:
-        where += " AND coalesce(r.archived, 0) = 0"
-    novelty: dict[str, float] = dict(
-        db.rows(
-            f"SELECT d.key, {NOVELTY} AS novelty FROM {RANKED}"
-            f" WHERE d.kind = ? AND d.lists > 0 AND {where}"
-            " ORDER BY novelty DESC, d.score DESC, d.key LIMIT ?",
-            db.now() - NEWLY_LISTED_SECONDS,
-            kind,
-            *params,
-            limit,
-        )
-    )
-    rows = summaries(db, list(novelty))
-    return [row | {"novelty": round(novelty[key], 4)} for key, row in rows.items()]
+def rising(db: Database, kind: str, filters: Filters, limit: int, offset: int = 0) -> list[Row]:
+    (where, params), kinds = filters.sql(db), kinds_of(kind)
+    risen = gains(db, f"d.kind IN ({marks(kinds)}) AND {where}", [*kinds, *params], offset + limit)
+    rows = summaries(db, list(risen)[offset:])
+    return [row | risen[key]._asdict() for key, row in rows.items()]
+
+
+def _best(
+    db: Database, kind: str, measure: str, condition: tuple[str, list[Any]], limit: int
+) -> dict[str, float]:
+    """The measure by key, best first. Each kind is asked for apart, so that an index can answer."""
+    where, params = condition
+    order = ", ".join(f"{each} DESC" for each in dict.fromkeys([measure, "d.score"]))
+    query = f"SELECT d.key, {measure}, d.score FROM {RANKED} WHERE d.kind = ? AND {where}"
+    query += f" ORDER BY {order}, d.key LIMIT ?"
+    rows = [row for each in kinds_of(kind) for row in db.rows(query, each, *params, limit)]
+    rows.sort(key=lambda row: (-row[1], -row[2], row[0]))
+    return {key: value for key, value, _ in rows[:limit]}
+
+
+def _by_owner(keys: list[str]) -> tuple[list[str], list[str]]:
+    """The first few keys of each owner or host, and the rest."""
+    seen: Counter[str] = Counter()
+    varied: list[str] = []
+    surplus: list[str] = []
+    for key in keys:
+        owner = key.lstrip("/").partition("/")[0]
+        seen[owner] += 1
+        (varied if seen[owner] <= MOST_OF_ONE_OWNER else surplus).append(key)
+    return varied, surplus

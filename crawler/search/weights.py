@@ -5,6 +5,7 @@ import zlib
 from collections import Counter, defaultdict
 from typing import NamedTuple
 
+from crawler.search.link_keys import mark_stale
 from crawler.storage.database import Database, chunked
 
 LISTS = """
@@ -15,7 +16,16 @@ STALE_LIST = """
     SELECT 1 FROM stale WHERE key IN (SELECT key FROM list_weights)
         OR (SELECT is_list FROM repos WHERE repos.key = stale.key) = 1 LIMIT 1
 """
-# Fewer shared projects than this can be chance.
+CARRIED = (
+    "SELECT source_id, target_key FROM links"
+    " WHERE removed_at IS NULL AND target_key IS NOT NULL AND source_id IN ({})",
+    "SELECT source_id, site FROM link_keys WHERE source_id IN ({})",
+)
+VOTED_FOR = (
+    "SELECT target_key FROM current_links WHERE target_key IS NOT NULL AND source_id IN ({})",
+    "SELECT key FROM link_keys WHERE source_id IN ({})",
+)
+# Fewer shared entries than this can be chance.
 FEWEST_COPIED = 10
 SKETCH_SIZE = 16
 
@@ -42,34 +52,23 @@ def reweigh_lists(db: Database, cutoff: float) -> None:
     weights = _weigh(db)
     changed = [i for i in sorted(stored.keys() | weights.keys()) if stored.get(i) != weights.get(i)]
     for ids in chunked(changed, 50):
-        targets = db.rows_in(
-            "SELECT DISTINCT target_key FROM current_links"
-            " WHERE target_key IS NOT NULL AND source_id IN ({})",
-            ids,
-        )
+        targets = [key for query in VOTED_FOR for (key,) in db.rows_in(query, ids)]
         with db.transaction():
             db.execute_in("DELETE FROM list_weights WHERE id IN ({})", ids)
             db.execute_values(
                 "INSERT INTO list_weights VALUES {}",
                 [(i, *weights[i]) for i in ids if i in weights],
             )
-            db.execute_values(
-                "INSERT INTO stale VALUES {} ON CONFLICT (key) DO UPDATE"
-                " SET noted_at = excluded.noted_at WHERE stale.noted_at < excluded.noted_at",
-                [(key, cutoff) for (key,) in targets],
-            )
+            mark_stale(db, targets, cutoff)
 
 
 def _weigh(db: Database) -> dict[int, Weight]:
     lists = db.rows(LISTS)
     carried: dict[int, set[str]] = {list_id: set() for list_id, _, _ in lists}
     for ids in chunked(carried, 50):
-        for list_id, target in db.rows_in(
-            "SELECT source_id, target_key FROM links"
-            " WHERE removed_at IS NULL AND target_key IS NOT NULL AND source_id IN ({})",
-            ids,
-        ):
-            carried[list_id].add(target)
+        for query in CARRIED:
+            for list_id, target in db.rows_in(query, ids):
+                carried[list_id].add(target)
 
     weights = {}
     families: dict[str, str] = {}

@@ -42,6 +42,11 @@ def name_words(name: str) -> list[str]:
     return label_words(f"{name} {_HUMP.sub(' ', name)}")
 
 
+def squashed(name: str) -> str:
+    """One spelling for `Next.js`, `next-js` and `nextjs`."""
+    return "".join(words(name))
+
+
 def is_unspaced(word: str) -> bool:
     return _UNSPACED.match(word) is not None
 

@@ -5,24 +5,33 @@ import socket
 import sqlite3
 from collections.abc import Callable
 from contextlib import closing, suppress
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
 import orjson
 import uvicorn
-from datasette import Response
+from datasette import Request, Response
 from datasette.app import Datasette
+from datasette.filters import FilterArguments
 from datasette.plugins import pm
 from markupsafe import Markup
 from pluggy import HookimplMarker
 
 from crawler.errors import CrawlerError
 from crawler.github.keys import GITHUB
-from crawler.search import index
+from crawler.search.matching import expression
 from crawler.search.query import parse
+from crawler.search.stems import stemmed
+from crawler.search.words import label_words
 
 HOST = "127.0.0.1"
-SEARCHABLE = {"fts_table": "search", "fts_pk": "id"}
+# The index is of things, and would offer every entry of a thing that one list describes so.
+IN_ENTRY = "has_words(:words, list, section, title, description, coalesce(repo, url))"
+IN_INDEX = """id IN (
+    SELECT rowid FROM search WHERE search MATCH :stems
+    UNION SELECT rowid FROM search_text WHERE search_text MATCH :stems
+)"""
 LINKS = " · ".join(
     f'<a href="/catalog/{view}">{view.replace("_", " ").capitalize()}</a>'
     for view in ("projects", "lists", "entries", "site_pages")
@@ -49,8 +58,21 @@ class Plugin:
 
     @hookimpl(trylast=True)
     def prepare_connection(self, conn: sqlite3.Connection) -> None:
-        # Datasette passes the search box through this function, so ours replaces its own.
-        conn.create_function("escape_fts", 1, _expression, deterministic=True)
+        conn.create_function("has_words", -1, _has_words, deterministic=True)
+
+    @hookimpl(trylast=True)
+    def filters_from_request(self, request: Request, table: str) -> FilterArguments | None:
+        """The search box."""
+        if table not in VIEWS:
+            return None
+        text = request.args.get("_search", "").strip()
+        context = {"supports_search": True, "search": text}
+        if not text:
+            return FilterArguments([], extra_context=context)
+        groups = [term.loose_forms for term in parse(text)]
+        params = {"words": text, "stems": expression("sqlite", groups, every=True) or '""'}
+        where = IN_ENTRY if table == "entries" else IN_INDEX
+        return FilterArguments([where], params, [f'search matches "{text}"'], context)
 
     @hookimpl
     def register_routes(self) -> list[tuple[str, Callable[..., Any]]]:
@@ -71,8 +93,18 @@ async def _open_first_view(datasette: Datasette) -> Response:
     return Response.redirect("/catalog/projects" if has_repos.rows else "/catalog/site_pages")
 
 
-def _expression(text: str) -> str:
-    return index.expression("sqlite", parse(text), index.ANYWHERE) or '""'
+_terms = lru_cache(maxsize=16)(parse)
+
+
+def _has_words(query: str, *texts: str | None) -> bool:
+    stems = _stems(" ".join(filter(None, texts)))
+    found = [any(f" {form} " in stems for form in term.loose_forms) for term in _terms(query)]
+    return bool(found) and all(found)
+
+
+@lru_cache(maxsize=500_000)
+def _stems(text: str) -> str:
+    return f" {stemmed(label_words(text))} "
 
 
 def serve(catalog: Path, port: int, announce: Callable[[str], None]) -> None:
@@ -83,7 +115,7 @@ def serve(catalog: Path, port: int, announce: Callable[[str], None]) -> None:
         reason = os.strerror(error.errno or 0)
         raise CrawlerError(f"Can't listen on port {port}: {reason}. Try --port 0.") from error
     pm.register(Plugin())
-    tables = {name: view | SEARCHABLE | {"description_html": LINKS} for name, view in VIEWS.items()}
+    tables = {name: view | {"description_html": LINKS} for name, view in VIEWS.items()}
     metadata = {"title": "awesome-crawler", "databases": {"catalog": {"tables": tables}}}
     # Datasette can't open a changing file in a read-only folder, and there it can't change.
     fixed = [] if os.access(catalog.parent, os.W_OK) else [catalog]

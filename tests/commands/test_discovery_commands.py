@@ -39,7 +39,7 @@ def test_a_killed_crawl_can_be_searched_and_its_queue_is_unknown(project, github
     github.wait_for(2)
     crawl.kill()
     found = [row["repo"] for row in project.run("search", "kettle", "--json").records()]
-    assert found == [*(f"x/p{n}" for n in range(5)), "a/awesome-tea"]
+    assert found == [f"x/p{n}" for n in range(5)]
     assert "no problems; 5 unknown" in project.run("audit", "a/awesome-tea").out
 
 

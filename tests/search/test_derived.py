@@ -14,7 +14,7 @@ RANKED = "SELECT key, digest, kind, name, blurb, lists, votes, score FROM ranked
 
 
 def found(db, text):
-    return [row["repo"] for row in search(db, text, Filters(), 20)]
+    return [row["repo"] for row in search(db, text, Filters(), 20).rows]
 
 
 def test_changed_words_replace_the_old(add, db):

@@ -1,1 +1,14 @@
--- Format 2.
+-- The stems come ready-made. Texts are apart, so that a long README dilutes no description.
+DROP FUNCTION search_ids;
+CREATE TABLE search (rowid INTEGER PRIMARY KEY, words tsvector NOT NULL);
+CREATE INDEX search_by_word ON search USING gin (words);
+CREATE TABLE search_text (rowid INTEGER PRIMARY KEY, words tsvector NOT NULL);
+CREATE INDEX search_text_by_word ON search_text USING gin (words);
+
+-- The planner does not count the cost of reading long rows, and would scan them all.
+CREATE FUNCTION search_matches(tsquery) RETURNS SETOF search
+LANGUAGE sql STABLE ROWS 10000 SET enable_seqscan = off
+AS 'SELECT * FROM search WHERE words @@ $1';
+CREATE FUNCTION search_text_matches(tsquery) RETURNS SETOF search_text
+LANGUAGE sql STABLE ROWS 10000 SET enable_seqscan = off
+AS 'SELECT * FROM search_text WHERE words @@ $1';

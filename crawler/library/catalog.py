@@ -1,0 +1,212 @@
+"""The catalog, for programs. The commands are faces on this."""
+
+import logging
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from datetime import date, timedelta
+from os import PathLike
+from pathlib import Path
+from typing import Any, Literal, Self, TypedDict, Unpack
+
+from crawler.catalog.records import LinkRecord, OutcomeRecord, PageRecord
+from crawler.changes import ChangeRecord, read_changes
+from crawler.errors import BadUsage
+from crawler.export.records import ScoredRepoRecord, read_records
+from crawler.library import records
+from crawler.library.connections import Connections
+from crawler.search import contents, derived, embedding, search, show, top
+from crawler.search.filters import Filters
+from crawler.search.meaning import Meaning
+from crawler.storage import Storage
+from crawler.storage.database import Database
+from crawler.text import clean
+
+logger = logging.getLogger(__name__)
+RankedKind = Literal["project", "list", "all"]
+LARGEST_NUMBER = 10**12
+
+
+class FilterArguments(TypedDict, total=False):
+    """What narrows a search or a ranking, as the commands' options of the same names do."""
+
+    language: str | None
+    topic: str | None
+    on_list: str | None
+    min_stars: int | None
+    archived: bool | None
+
+
+class Catalog:
+    """What crawls have stored in `data_dir`, or in PostgreSQL at `database_url`.
+
+    It makes no request, and threads may share it. Its errors are `crawler.CrawlerError`s.
+    Each question first indexes what a crawl has left waiting, unless `auto_refresh` is off.
+    `notify` is given the notes that a command prints on standard error.
+    """
+
+    def __init__(
+        self,
+        data_dir: str | PathLike[str] = "data",
+        database_url: str | None = None,
+        *,
+        auto_refresh: bool = True,
+        notify: Callable[[str], None] = logger.warning,
+    ) -> None:
+        if database_url and not database_url.startswith(("postgresql://", "postgres://")):
+            raise BadUsage("database_url must start with postgresql://")
+        self._storage = Storage(Path(data_dir).expanduser(), database_url or None)
+        self._auto_refresh, self._notify = auto_refresh, notify
+        self._connections = Connections(self._storage)
+        self._meaning = Meaning(notify)
+
+    def search(
+        self,
+        text: str,
+        *,
+        limit: int = 20,
+        offset: int = 0,
+        by_meaning: bool = True,
+        **filters: Unpack[FilterArguments],
+    ) -> records.SearchResults:
+        """The best answers to `text`: by its words, and by meaning too once `embed` has run."""
+        _check_page(limit, offset)
+        meaning = self._meaning if by_meaning else None
+        with self._reading() as db:
+            found = search.search(db, clean(text), Filters(**filters), limit, offset, meaning)
+        return records.SearchResults(
+            (records.build(records.SearchHit, row) for row in found.rows),
+            has_more=found.has_more,
+            corrected=found.corrected,
+            alternative_to=found.alternative_to,
+        )
+
+    def top(
+        self,
+        kind: RankedKind = "project",
+        *,
+        limit: int = 20,
+        offset: int = 0,
+        **filters: Unpack[FilterArguments],
+    ) -> list[records.Hit]:
+        """The best by score. "all" is projects and the entries outside GitHub."""
+        _check_page(limit, offset)
+        with self._reading() as db:
+            rows = top.top(db, kind, Filters(**filters), limit, offset)
+        return [records.build(records.Hit, row) for row in rows]
+
+    def novel(
+        self,
+        kind: RankedKind = "project",
+        *,
+        limit: int = 20,
+        offset: int = 0,
+        **filters: Unpack[FilterArguments],
+    ) -> list[records.NovelHit]:
+        """The best of the young, little known or newly listed."""
+        _check_page(limit, offset)
+        with self._reading() as db:
+            rows = top.novel(db, kind, Filters(**filters), limit, offset)
+        return [records.build(records.NovelHit, row) for row in rows]
+
+    def rising(
+        self,
+        kind: RankedKind = "project",
+        *,
+        limit: int = 20,
+        offset: int = 0,
+        **filters: Unpack[FilterArguments],
+    ) -> list[records.RisingHit]:
+        """What gained the most lists and stars in the last 30 days."""
+        _check_page(limit, offset)
+        with self._reading() as db:
+            rows = top.rising(db, kind, Filters(**filters), limit, offset)
+        return [records.build(records.RisingHit, row) for row in rows]
+
+    def changes(
+        self,
+        words: str = "",
+        *,
+        since: str | date | timedelta | None = None,
+        on_list: str | None = None,
+        limit: int | None = None,
+    ) -> list[ChangeRecord]:
+        """What changed, newest first. `since` may be a text such as "7d" or "2026-01-31"."""
+        with self._connections.one() as db:
+            return list(read_changes(db, clean(words), since=since, on_list=on_list, limit=limit))
+
+    def show(self, name: str) -> records.Details:
+        """A repository, by any name or URL that it has had, or a listed link by its URL."""
+        with self._reading() as db:
+            return records.build(records.Details, show.show(self._storage, db, clean(name)))
+
+    def contents(self, list_name: str) -> records.ListContents:
+        """A list's sections in order, with what is known of each entry."""
+        with self._reading() as db:
+            return records.build(records.ListContents, contents.contents(db, clean(list_name)))
+
+    def totals(self) -> records.Totals:
+        """How many projects, lists, links and pages there are."""
+        with self._reading() as db:
+            return records.Totals(**contents.totals(db))
+
+    def repos(self) -> Iterator[ScoredRepoRecord]:
+        """The records of `export repos`."""
+        return (ScoredRepoRecord(**record) for record in self._records("repos"))
+
+    def links(self) -> Iterator[LinkRecord]:
+        """The records of `export links`."""
+        return (LinkRecord(**record) for record in self._records("links"))
+
+    def pages(self) -> Iterator[PageRecord]:
+        """The records of `export pages`."""
+        return (PageRecord(**record) for record in self._records("pages"))
+
+    def outcomes(self) -> Iterator[OutcomeRecord]:
+        """The records of `export outcomes`."""
+        return (OutcomeRecord(**record) for record in self._records("outcomes"))
+
+    def embed(
+        self, model: str | None = None, progress: Callable[[int, int], None] = lambda *_: None
+    ) -> int:
+        """Make the vectors that are missing or out of date, and return how many those were.
+
+        `model` is a folder or a name on the Hugging Face hub, from which it is downloaded once.
+        `progress` is given how many are done, and of how many.
+        """
+        self.refresh()
+        with self._connections.one() as db:
+            return embedding.embed(db, model, progress)
+
+    def refresh(self) -> None:
+        """Index what a crawl has left waiting."""
+        with derived.current_catalog(self._storage, self._notify):
+            pass
+
+    def close(self) -> None:
+        """Close the connections that are kept between questions."""
+        self._connections.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    @contextmanager
+    def _reading(self) -> Iterator[Database]:
+        with self._connections.one() as db:
+            if self._auto_refresh:
+                with derived.made_current(db, self._notify) as current:
+                    yield current
+            else:
+                yield db
+
+    def _records(self, what: str) -> Iterator[dict[str, Any]]:
+        with self._connections.one() as db:
+            yield from read_records(what, self._storage, db, self._notify)
+
+
+def _check_page(limit: int, offset: int) -> None:
+    for name, value, least in (("limit", limit, 1), ("offset", offset, 0)):
+        if not (isinstance(value, int) and least <= value <= LARGEST_NUMBER):
+            raise BadUsage(f"{name} takes a whole number, {least} or more, not {value!r}.")

@@ -1,0 +1,204 @@
+"""What `Catalog` answers with. The fields are those that `--json` prints."""
+
+import builtins
+from collections.abc import Iterable
+from dataclasses import dataclass, is_dataclass
+from functools import cache
+from typing import Any, TypeVar, cast, get_args, get_type_hints
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Hit:
+    """A project, a list, a listed link outside GitHub, or a site's page."""
+
+    # OWNER/NAME, or None for a link or a page.
+    repo: str | None
+    url: str
+    # "project", "list", "link" or "page".
+    kind: str
+    title: str | None
+    description: str | None
+    stars: int | None
+    language: str | None
+    topics: list[str]
+    archived: bool | None
+    fetched: bool
+    # How many independent lists carry it.
+    lists: int
+    score: float | None
+
+
+@dataclass(frozen=True)
+class Match:
+    """The list's entry that best matches a query."""
+
+    list: str
+    section: builtins.list[str]
+    title: str | None
+    description: str | None
+
+
+@dataclass(frozen=True)
+class SearchHit(Hit):
+    """A result of a search."""
+
+    matched: Match | None
+    # The words of this record that match the query, in lower case and without accents.
+    words: list[str]
+
+
+class SearchResults(list[SearchHit]):
+    """A page of results, best first."""
+
+    def __init__(
+        self,
+        hits: Iterable[SearchHit],
+        *,
+        has_more: bool,
+        corrected: str | None,
+        alternative_to: str | None,
+    ) -> None:
+        super().__init__(hits)
+        self.has_more = has_more
+        # What was searched for instead, if a word seemed mistyped.
+        self.corrected = corrected
+        # For "alternative to X", the repository, URL or name that X was taken for.
+        self.alternative_to = alternative_to
+
+
+@dataclass(frozen=True)
+class NovelHit(Hit):
+    """Something good and little known."""
+
+    novelty: float
+
+
+@dataclass(frozen=True)
+class RisingHit(Hit):
+    """Something that gained lists or stars in the last 30 days."""
+
+    rise: float
+    lists_gained: int
+    stars_gained: int | None
+
+
+@dataclass(frozen=True)
+class ScoreParts:
+    """score = (lists + stars + activity) × factor, where `lists` is the points for `votes`."""
+
+    votes: float
+    lists: float
+    stars: float
+    activity: float
+    factor: float
+
+
+@dataclass(frozen=True)
+class ListedIn:
+    """A README's link to a thing, and what it says there."""
+
+    repo: str
+    is_list: bool
+    # "entry" or "mention".
+    kind: str
+    section: list[str]
+    title: str | None
+    description: str | None
+    vote: float
+
+
+@dataclass(frozen=True)
+class StarCount:
+    """A repository's stars on a day that it was fetched."""
+
+    day: str
+    stars: int
+
+
+@dataclass(frozen=True)
+class Details(Hit):
+    """All that is known of a repository or a link."""
+
+    homepage: str | None
+    forks: int | None
+    license: str | None
+    fork_of: str | None
+    created_at: str | None
+    pushed_at: str | None
+    fetched_at: str | None
+    old_names: list[str]
+    outcome: str | None
+    reason: str | None
+    score_parts: ScoreParts
+    listed_in: list[ListedIn]
+    star_history: list[StarCount]
+    similar: list[Hit]
+
+
+@dataclass(frozen=True)
+class ListEntry:
+    """An entry as its list writes it, with what is known of the thing."""
+
+    title: str | None
+    description: str | None
+    url: str
+    # Its current name, or None if it is no repository.
+    repo: str | None
+    first_seen: str
+    stars: int | None
+    pushed_at: str | None
+    archived: bool | None
+    renamed: bool
+    gone: bool
+    lists: int
+    score: float | None
+
+
+@dataclass(frozen=True)
+class Section:
+    """The entries under one heading."""
+
+    # A sub-page's path, or None for the README.
+    page: str | None
+    # The headings above the entries, outermost first.
+    path: list[str]
+    entries: list[ListEntry]
+
+
+@dataclass(frozen=True)
+class ListContents(Hit):
+    """A list, with its sections in order."""
+
+    sections: list[Section]
+
+
+@dataclass(frozen=True)
+class Totals:
+    """How many of each kind can be found."""
+
+    projects: int
+    lists: int
+    links: int
+    pages: int
+
+
+def build(record_type: type[T], row: dict[str, Any]) -> T:
+    """A record from the row that a query gives, with the records within it."""
+    inner: dict[str, Any] = {
+        name: [build(each, x) for x in value] if isinstance(value, list) else build(each, value)
+        for name, each in _inner_types(cast(type, record_type))
+        if (value := row[name]) is not None
+    }
+    return record_type(**row | inner)
+
+
+@cache
+def _inner_types(record_type: type) -> list[tuple[str, type]]:
+    return [
+        (name, each)
+        for name, hint in get_type_hints(record_type).items()
+        for each in (hint, *get_args(hint))
+        if isinstance(each, type) and is_dataclass(each)
+    ]

@@ -1,0 +1,85 @@
+"""What could be used instead of a thing."""
+
+import re
+from typing import Any
+
+from crawler.search import matching
+from crawler.search.filters import RANKED
+from crawler.search.index import LABELS
+from crawler.search.likeness import likeness
+from crawler.search.names import find_key, is_named
+from crawler.search.profiles import Profile, read_profiles
+from crawler.search.query import parse
+from crawler.search.relevance import Relevance, read_fields
+from crawler.search.stems import stemmed
+from crawler.search.summaries import Row, summaries
+from crawler.search.words import squashed, words
+from crawler.storage.database import Database
+
+CANDIDATES = 150
+# One thing may have several keys: its repository, its site, and its old names.
+MOST_NAMESAKES = 3
+CLAIM_WORTH = 0.5
+ADD_ON_SHARE = 0.5
+# As stems: what a rival says within a few words before the name, and just after it.
+BEFORE = "altern|replac|like|similar|inspir|instead|substitut|fork|clone|successor|than"
+AFTER = "altern|replac|like|clone|compat|inspir|fork|style"
+Condition = tuple[str, list[Any]]
+
+
+def alternatives(
+    db: Database, name: str, wish: str, condition: Condition
+) -> tuple[str, dict[str, float]] | None:
+    """The thing's name and how well other keys stand in for it, or None if nothing has the name."""
+    keys = _keys_named(db, name)
+    originals = sorted(read_profiles(db, keys), key=lambda profile: keys.index(profile.key))
+    fits = _stand_ins(db, originals, name, condition)
+    if terms := parse(wish):
+        wished = Relevance(terms, [1] * len(terms))
+        for key, fields in read_fields(db, fits).items():
+            fits[key] *= 1 + wished.of(fields)
+    return (originals[0].name if originals else name, fits) if fits else None
+
+
+def similar_to(db: Database, profile: Profile, name: str, limit: int) -> list[Row]:
+    """The likest that are not archived. Lists are like lists, and projects and links each other."""
+    kinds = "= 'list'" if profile.kind == "list" else "IN ('project', 'link')"
+    where = f"d.kind {kinds} AND coalesce(r.archived, 0) = 0"
+    fits = _stand_ins(db, [profile], name, (where, []))
+    query = f"SELECT d.key, d.score FROM {RANKED} WHERE {where} AND d.key IN ({{}})"
+    ranks = {key: fits[key] ** 2 * (1 + score) for key, score in db.rows_in(query, fits)}
+    return list(summaries(db, sorted(ranks, key=lambda key: (-ranks[key], key))[:limit]).values())
+
+
+def _keys_named(db: Database, name: str) -> list[str]:
+    key = find_key(db, name) if len(name.split()) == 1 else None
+    if key and db.value("SELECT 1 FROM ranked WHERE key = ?", key):
+        return [key]
+    terms = parse(name)
+    found = terms and matching.best_matches(db, LABELS, terms, ("TRUE", []), CANDIDATES, every=True)
+    rows = db.rows_in("SELECT key, title, score FROM ranked WHERE key IN ({})", found)
+    named = sorted(
+        (-score, key) for key, title, score in rows if is_named(squashed(name), key, title)
+    )
+    return [key for _, key in named[:MOST_NAMESAKES]]
+
+
+def _stand_ins(
+    db: Database, originals: list[Profile], name: str, condition: Condition
+) -> dict[str, float]:
+    fits = likeness(db, originals, condition) if originals else {}
+    if terms := parse(name):
+        mentions = matching.best_matches(db, LABELS, terms, condition, CANDIDATES, every=True)
+        claims = [*terms, terms[0]._replace(loose_forms=frozenset(f"{BEFORE}|{AFTER}".split("|")))]
+        mentions |= matching.best_matches(db, LABELS, claims, condition, CANDIDATES, every=True)
+        spelled = f"(?:{re.escape(stemmed(words(name)))}|{stemmed([squashed(name)])})"
+        claim = re.compile(rf" (?:{BEFORE})(?: \w+){{0,3}} {spelled} | {spelled} (?:{AFTER}) ")
+        for key, fields in read_fields(db, mentions.keys() | fits.keys()).items():
+            if re.search(f" {spelled} ", fields.names):
+                # It is the thing under another key, or something made for it.
+                fits.pop(key, None)
+            elif claim.search(fields.said + fields.sections):
+                fits[key] = fits.get(key, 0) + CLAIM_WORTH
+            elif key in fits and re.search(f" {spelled} ", "".join(fields)):
+                fits[key] *= ADD_ON_SHARE
+    return {key: fit for key, fit in fits.items() if fit and all(key != x.key for x in originals)}

@@ -1,0 +1,76 @@
+"""Ask the full-text index for the best matches, by the database's own ranking."""
+
+import math
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+from crawler.search.index import LABELS, TEXTS
+from crawler.search.query import Term
+from crawler.storage.database import Database
+
+NOT_A_DUPLICATE = "(d.kind <> 'page' OR EXISTS (SELECT 1 FROM distinct_pages WHERE key = d.key))"
+# FTS5's weights for the columns of each table, and PostgreSQL's, which it wants in reverse.
+BM25 = {LABELS: f"-bm25({LABELS}, 3, 1, 1, 1)", TEXTS: f"-bm25({TEXTS})"}
+TS_RANK = "? * ts_rank('{0.4, 0.4, 0.4, 0.8}', words, CAST(? AS tsquery), 1)"
+
+
+def expression(dialect: str, groups: Iterable[Iterable[str]], *, every: bool) -> str:
+    """Any or every one of the groups of stems, each by any of its stems."""
+    both, either, quoted = (
+        (" AND ", " OR ", '"{}"') if dialect == "sqlite" else (" & ", " | ", "'{}'")
+    )
+    choices = (either.join(map(quoted.format, sorted(group))) for group in groups)
+    return (both if every else either).join(f"({each})" for each in choices)
+
+
+def count(db: Database, table: str, stems: Iterable[str]) -> int:
+    """How many documents have any of the stems."""
+    query = expression(db.dialect, [stems], every=False)
+    return int(db.value(f"SELECT count(*) FROM {_matching(db, table)}", query))
+
+
+def rarities(db: Database, table: str, groups: Sequence[Iterable[str]]) -> list[float]:
+    """BM25's weight for each group of stems."""
+    counts = [count(db, table, group) for group in groups]
+    total = db.value("SELECT count(*) FROM ranked")
+    return [math.log(1 + (max(total - n, 0) + 0.5) / (n + 0.5)) for n in counts]
+
+
+def best_matches(
+    db: Database,
+    table: str,
+    terms: Sequence[Term],
+    condition: tuple[str, list[Any]],
+    limit: int,
+    *,
+    every: bool = False,
+) -> dict[str, float]:
+    """How well each key matches, for those that are best by that and by their score."""
+    groups = [term.loose_forms for term in terms]
+    rank, rank_params = BM25[table], []
+    if db.dialect == "postgres":
+        # ts_rank doesn't know which words are rare.
+        rank = " + ".join([TS_RANK] * len(groups))
+        for group, rarity in zip(groups, rarities(db, table, groups), strict=True):
+            rank_params += [rarity, expression(db.dialect, [group], every=False)]
+    where, params = condition
+    # The limit keeps a planner from asking the index once for each row of `ranked`.
+    return dict(
+        db.rows(
+            f"SELECT d.key, m.fit FROM ("
+            f"SELECT rowid, {rank} AS fit FROM {_matching(db, table)} LIMIT 1000000000"
+            ") m CROSS JOIN ranked d LEFT JOIN repos r ON r.key = d.key"
+            f" WHERE d.id = m.rowid AND {where} AND {NOT_A_DUPLICATE}"
+            " ORDER BY m.fit * (d.score + 4) DESC, d.key LIMIT ?",
+            *rank_params,
+            expression(db.dialect, groups, every=every),
+            *params,
+            limit,
+        )
+    )
+
+
+def _matching(db: Database, table: str) -> str:
+    if db.dialect == "postgres":
+        return f"{table}_matches(CAST(? AS tsquery))"
+    return f"{table} WHERE {table} MATCH ?"

@@ -1,0 +1,81 @@
+"""A sentence-embedding model in ONNX. Needs the `semantic` extra."""
+
+import os
+from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
+
+# Read once, as onnxruntime loads, and by then it would have sent its first event.
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+
+import numpy as np
+import onnxruntime
+from numpy.typing import NDArray
+from tokenizers import Padding, Tokenizer, Truncation
+
+from crawler.errors import CrawlerError
+
+WEIGHTS = ("onnx/model_quantized.onnx", "model_quantized.onnx", "onnx/model.onnx", "model.onnx")
+TOKENIZER = "tokenizer.json"
+MOST_TOKENS = 96
+TEXTS_PER_RUN = 16
+
+
+class Model:
+    """Turns texts into vectors of length 1. Threads may share one."""
+
+    def __init__(self, name: str, *, download: bool, threads: int = 0) -> None:
+        """`name` is a folder, or a model on the Hugging Face hub. 0 threads is one a core."""
+        onnxruntime.disable_telemetry_events()
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = threads
+        # Neither library has a base class for its errors.
+        try:
+            tokenizer = _find(name, [TOKENIZER], download)
+            self._tokenizer = Tokenizer.from_file(tokenizer).compile()
+            self._session = onnxruntime.InferenceSession(
+                _find(name, WEIGHTS, download), options, providers=["CPUExecutionProvider"]
+            )
+        except Exception as error:
+            reason = str(error).strip().partition("\n")[0]
+            raise CrawlerError(f"Can't load the model {name}: {reason}") from error
+
+    def encode(self, texts: Sequence[str]) -> NDArray[np.float32]:
+        # Texts of like length need little padding.
+        order = sorted(range(len(texts)), key=lambda index: len(texts[index]))
+        runs = [order[at : at + TEXTS_PER_RUN] for at in range(0, len(order), TEXTS_PER_RUN)]
+        vectors = np.concatenate([self._run([texts[index] for index in run]) for run in runs])
+        return vectors[np.argsort(order)]
+
+    def _run(self, texts: list[str]) -> NDArray[np.float32]:
+        encoded = self._tokenizer.encode_batch(
+            texts, padding=Padding(), truncation=Truncation(MOST_TOKENS)
+        )
+        ids = np.array([each.ids for each in encoded], np.int64)
+        mask = np.array([each.attention_mask for each in encoded], np.int64)
+        offered = {"input_ids": ids, "attention_mask": mask, "token_type_ids": np.zeros_like(ids)}
+        inputs = {each.name: offered[each.name] for each in self._session.get_inputs()}
+        summed = (self._session.run(None, inputs)[0] * mask[..., None].astype(np.float32)).sum(1)
+        unit: NDArray[np.float32] = summed / np.linalg.norm(summed, axis=1, keepdims=True)
+        return unit
+
+
+def _find(model: str, files: Sequence[str], download: bool) -> str:
+    """The path of the first of `files` that the model has."""
+    if Path(model).is_absolute():
+        paths = [Path(model, file) for file in files]
+        if found := next(filter(Path.is_file, paths), None):
+            return str(found)
+    else:
+        from huggingface_hub import hf_hub_download, try_to_load_from_cache
+        from huggingface_hub.errors import RemoteEntryNotFoundError
+
+        for file in files:
+            if isinstance(cached := try_to_load_from_cache(model, file), str):
+                return cached
+        if not download:
+            raise FileNotFoundError("it is not on this machine yet, and `embed` downloads it")
+        for file in files:
+            with suppress(RemoteEntryNotFoundError):
+                return str(hf_hub_download(model, file))
+    raise FileNotFoundError(f"it has no {' or '.join(files)}")

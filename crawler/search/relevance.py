@@ -1,0 +1,70 @@
+"""How well a thing's labels answer a query: BM25F, which neither database offers.
+
+The index's own ranking picks the candidates. Ordering them here gives both databases one order.
+"""
+
+from collections.abc import Collection, Sequence
+from itertools import pairwise
+
+from crawler.search.fields import Fields
+from crawler.search.query import Term
+from crawler.storage.database import Database
+
+WORDS = f"""
+    SELECT d.key, {", ".join(Fields._fields)}
+    FROM ranked d JOIN ranked_words w ON w.id = d.id WHERE d.key IN ({{}})
+"""
+# For each of `Fields`: what a word is worth there, the usual length, and how much length counts.
+WORTH = (1.5, 1.0, 1.0, 1.0)
+USUAL_CHARS = (15, 80, 25, 20)
+LENGTH_SHARE = (0.5, 0.5, 0.5, 0.3)
+# The larger this is, the more a repeated word adds.
+SATURATION = 1.0
+KIN_SHARE = 0.5
+PHRASE_BONUS = 0.15
+COVERAGE_POWER = 0.3
+
+
+def read_fields(db: Database, keys: Collection[str]) -> dict[str, Fields]:
+    """Each field has a space at both ends, so that " word " finds only whole words."""
+    return {
+        key: Fields._make([f" {field} " for field in fields])
+        for key, *fields in db.rows_in(WORDS, keys)
+    }
+
+
+class Relevance:
+    """Rates labels from 0 to about 1, for one query."""
+
+    def __init__(self, terms: Sequence[Term], rarities: Sequence[float]) -> None:
+        self._shares = [rarity / sum(rarities) for rarity in rarities]
+        self._needles = [
+            [(f" {form} ", 1 if form in term.forms else KIN_SHARE) for form in term.loose_forms]
+            for term in terms
+        ]
+        self._phrases = [
+            [f" {one} {other} " for one in first.loose_forms for other in second.loose_forms]
+            for first, second in pairwise(terms)
+        ]
+
+    def of(self, fields: Fields) -> float:
+        worths = [
+            worth / (1 - share + share * len(field) / usual)
+            for field, worth, usual, share in zip(
+                fields, WORTH, USUAL_CHARS, LENGTH_SHARE, strict=True
+            )
+        ]
+        whole = "".join(fields)
+        total = covered = 0.0
+        for share, needles in zip(self._shares, self._needles, strict=True):
+            uses = sum(
+                part * worth * field.count(needle)
+                for needle, part in needles
+                if needle in whole
+                for field, worth in zip(fields, worths, strict=True)
+            )
+            total += share * uses / (uses + SATURATION)
+            covered += share * bool(uses)
+        in_order = sum(any(each in whole for each in phrases) for phrases in self._phrases)
+        bonus = 1 + PHRASE_BONUS * in_order / max(len(self._phrases), 1)
+        return float(total * covered**COVERAGE_POWER * bonus)

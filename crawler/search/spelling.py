@@ -1,0 +1,78 @@
+"""Correct a query by the catalog's own words."""
+
+from collections.abc import Iterable
+
+from crawler.search import matching
+from crawler.search.index import LABELS, TEXTS
+from crawler.search.query import Term, parse
+from crawler.search.stems import stem
+from crawler.search.words import words
+from crawler.storage.database import Database
+
+SHORTEST, LONGEST = 4, 30
+# From this length a word may be two slips away from the one that was meant.
+LONG_WORD = 8
+MOST_GUESSES = 20
+# Lists have typos too: a word this rare, and nothing's name, gives way to a far commoner one.
+RARE, FAR_COMMONER = 3, 20
+
+
+def learn_words(db: Database, spelled: Iterable[str]) -> None:
+    new = sorted(word for word in set(spelled) if _is_correctable(word))
+    db.execute_values("INSERT INTO vocabulary VALUES {} ON CONFLICT DO NOTHING", zip(new))
+
+
+def corrected(db: Database, text: str) -> str | None:
+    """The query with each unknown word mended or completed, or None if there is no such word."""
+    mended = {term.word: word for term in parse(text) if (word := _meant(db, term))}
+    if not mended:
+        return None
+
+    def mend(chunk: str) -> str:
+        parts = words(chunk)
+        is_sound = mended.keys().isdisjoint(parts)
+        return chunk if is_sound else " ".join(mended.get(part, part) for part in parts)
+
+    return " ".join(map(mend, text.split()))
+
+
+def _is_correctable(word: str) -> bool:
+    return SHORTEST <= len(word) <= LONGEST and word.isascii() and word.isalpha()
+
+
+def _meant(db: Database, term: Term) -> str | None:
+    if not _is_correctable(term.word):
+        return None
+    uses = _uses(db, term.forms)
+    if uses > RARE or (uses and _is_a_name(db, term.word)):
+        return None
+    guesses = _guesses(db, term.word, is_known=bool(uses))
+    counts = {word: _uses(db, [stem(word)]) for word in guesses}
+    likely = [word for word in guesses if counts[word] > uses * FAR_COMMONER]
+    return min(likely, key=lambda word: (guesses[word], -counts[word], word), default=None)
+
+
+def _uses(db: Database, stems: Iterable[str]) -> int:
+    in_labels = matching.count(db, LABELS, stems)
+    return in_labels if in_labels > RARE else in_labels + matching.count(db, TEXTS, stems)
+
+
+def _is_a_name(db: Database, word: str) -> bool:
+    keys = matching.best_matches(db, LABELS, parse(word), ("TRUE", []), RARE)
+    names = db.rows_in("SELECT title FROM ranked WHERE key IN ({})", keys)
+    return any(words(title or "") == [word] for (title,) in names)
+
+
+def _guesses(db: Database, word: str, *, is_known: bool) -> dict[str, float]:
+    """Words that might be meant, each with how far it is."""
+    # Few queries come this far, so the others don't pay for the import.
+    from rapidfuzz.distance import OSA
+    from rapidfuzz.process import extract
+
+    slips = 2 if len(word) >= LONG_WORD and not is_known else 1
+    query = "SELECT word FROM vocabulary WHERE length(word) BETWEEN ? AND ?"
+    alike = [each for (each,) in db.rows(query, len(word) - slips, len(word) + slips)]
+    near = extract(word, sorted(alike), scorer=OSA.distance, score_cutoff=slips, limit=MOST_GUESSES)
+    begun = "SELECT word FROM vocabulary WHERE word > ? AND word < ? ORDER BY word LIMIT ?"
+    completions = [] if is_known else db.rows(begun, word, word + "{", MOST_GUESSES)
+    return {each: 1.5 for (each,) in completions} | {each: far for each, far, _ in near if far}
