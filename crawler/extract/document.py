@@ -6,13 +6,18 @@ from typing import NamedTuple
 from turbohtml import Document
 from turbohtml.extract import DateExtraction, dates
 
-from crawler.extract.html import parse_html, shown_text, title_of
-from crawler.extract.main_content import main_content
+from crawler.extract.clutter import drop_clutter
+from crawler.extract.html import drop_unshown, parse_html, shown_text, title_of
+from crawler.extract.main_region import main_region
 from crawler.extract.markdown import to_markdown
 from crawler.extract.web_links import base_url
 from crawler.urls import normalize_url
 
 _LANGUAGE_TAG = re.compile(r"([A-Za-z]{2,3})((?:-[A-Za-z0-9]{2,8}){0,4})")
+_DATED_METADATA = (
+    "meta:not([name*=modified i], [property*=modified i], [property*=updated i]),"
+    " link[rel=canonical], script[type*='ld+json']"
+)
 # A date in the running text may be the date of anything.
 _PUBLICATION = DateExtraction(original=True, extensive_search=False)
 
@@ -30,8 +35,13 @@ def read_document(html: str, url: str, content_language: str | None = None) -> P
     """`content_language` is the header of that name."""
     page = parse_html(html)
     base, title = base_url(page, url), title_of(page)
-    language, published = _language(page, content_language), dates(html, _PUBLICATION)
-    content = main_content(page)
+    language = _language(page, content_language)
+    metadata = "".join(element.html for element in page.select(_DATED_METADATA))
+    drop_unshown(page)
+    content, _ = main_region(page)
+    # A sidebar's and a footer's dates are not the page's own.
+    published = dates(metadata + content.html, _PUBLICATION)
+    drop_clutter(content)
     heading = content.select_one("h1")
     return PageDocument(
         title=title or (heading and shown_text(heading)) or None,

@@ -19,8 +19,9 @@ _FRAME_NAME = re.compile(
     r"|related|share|sharing|social|newsletter|advert\w*|ads?|popup|modal|comments)\b"
     r"|sidebar|footer|(?:^| )(?:site|page|global)?-?header(?: |$)"
 )
+_NOTE_NAME = re.compile("note|admonition|callout|-aside--")
 _BLOCKS = (*_FRAME_TAGS, "header", "div", "section", "ul", "ol", "form")
-_NAMED_PARTS = "p[class], p[id], td[class], td[id]"
+_NAMED_PARTS = "p[class]:not(aside > *), p[id], td[class], td[id]"
 _SHORT_TEXT = 100
 _LONG_TEXT = 1_000
 
@@ -72,7 +73,7 @@ def _landmark(page: Document) -> Element:
 def _frame_sign(element: Element) -> str | None:
     """The tag, role or word that marks it as a frame."""
     tag, role = element.tag, element.attr("role")
-    if tag == "aside" and (role in ("note", "doc-footnote") or _is_note(element)):
+    if (tag == "aside" or element.has_class("sidebar")) and _is_note(element):
         return None
     if tag in _FRAME_TAGS:
         return tag
@@ -87,14 +88,19 @@ def _frame_sign(element: Element) -> str | None:
     return None if word and _is_named_by_heading(element) else word
 
 
-def _is_note(aside: Element) -> bool:
-    return bool(re.search("note|admonition|callout|-aside--", aside.attr("class") or ""))
+def _is_note(box: Element) -> bool:
+    """Whether it is set into the text by its author, not beside it by the site."""
+    names = f"{box.attr('class')} {box.attr('role')}"
+    return bool(_NOTE_NAME.search(names)) or box.matches("section[id] > :is(h1, h2, h3) ~ *")
 
 
 def _is_named_by_heading(element: Element) -> bool:
     is_section = element.tag == "section" or element.has_class("section")
-    is_frame = element.attr("id") in ("comments", "sidebar", "footer")
-    return is_section and not is_frame and element.select_one(_HEADINGS) is not None
+    heading = element.select_one(_HEADINGS)
+    if not is_section or heading is None:
+        return False
+    has_permalink = heading.select_one("a[href^='#']") is not None
+    return has_permalink or element.attr("id") not in ("comments", "sidebar", "footer")
 
 
 @lru_cache(maxsize=4096)

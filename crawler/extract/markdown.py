@@ -6,6 +6,7 @@ from itertools import islice
 
 from turbohtml import Element, Markdown, Text
 
+from crawler.extract.plain_tables import make_tables_plain
 from crawler.text.plain_json import plain_json
 
 _STYLE = Markdown(tables=Markdown.Tables(cell_blocks="text"))
@@ -18,7 +19,6 @@ _LINE_NUMBERS = ".linenos, .lineno, .linenodiv, .line-numbers-rows, .gutter, .ro
 def to_markdown(content: Element, resolve: Callable[[str], str | None]) -> str:
     """`resolve` makes a link absolute, or gives None for one to leave out. Alters `content`."""
     _tidy_code(content)
-    _tidy_tables(content)
     for image in content.select("img"):
         # Lazy loaders keep the picture here, and a placeholder in `src`.
         source = image.attr("data-src") or image.attr("data-lazy-src") or image.attr("src")
@@ -36,6 +36,7 @@ def to_markdown(content: Element, resolve: Callable[[str], str | None]) -> str:
             link.attrs["href"] = url
         else:
             link.unwrap()
+    make_tables_plain(content)
     return str(plain_json(content.to_markdown(_STYLE)))
 
 
@@ -67,13 +68,3 @@ def _language(block: Element) -> str | None:
         if language := language or block.attr("lang"):
             return None if language in _NO_LANGUAGE else language
     return None
-
-
-def _tidy_tables(content: Element) -> None:
-    """A Markdown cell holds one line, so a table that lays out blocks gives way to them."""
-    for table in content.select("table"):
-        if table.select_one("pre, table, h1, h2") or table.attr("role") == "presentation":
-            parts = table.select("caption, thead, tbody, tfoot, tr, th, td")
-            for part in [part for part in parts if part.closest("table") == table]:
-                part.tag = "div"
-            table.tag = "div"

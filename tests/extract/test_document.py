@@ -34,6 +34,17 @@ def test_a_table_is_kept():
     assert markdown(html).splitlines() == ["| Op | Means |", "| --- | --- |", r"| a\|b | * or |"]
 
 
+def test_a_cell_that_spans_rows_is_repeated():
+    html = "<table><tr><th colspan=2>OS<th>Shell<tr><td rowspan=2>Unix<td>1<td>sh<tr><td>2<td>fish"
+    rows = [line.replace(" ", "") for line in markdown(html).splitlines()]
+    assert rows == ["|OS||Shell|", "|---|---|---|", "|Unix|1|sh|", "|Unix|2|fish|"]
+
+
+def test_spans_do_not_inflate_a_table():
+    html = f"<table><tr><td rowspan=999 colspan=999>{'x' * 1000}" + "<tr><td>y" * 999
+    assert len(markdown(html)) < len(html)
+
+
 def test_links_are_absolute_and_lead_somewhere():
     html = (
         "<base href=/b/><h2>Use<a href=#use>¶</a></h2><a href=x title=X>x</a> <a href=#y>y</a> "
@@ -65,6 +76,8 @@ def test_what_surrounds_an_article_is_left_out():
     [
         f"<main>{PROSE * 4}<section id=cookie-objects><h2>Cookie objects</h2>Kept</section>",
         f"<main>{PROSE * 4}<aside class=footnote>Kept</aside>",
+        f"<section id=use><h2>Use</h2>{PROSE * 4}<aside class=sidebar><p class=sidebar-title>Kept",
+        f"<main>{PROSE * 4}<section id=comments><h2>Comments<a href=#comments>¶</a></h2>Kept",
         f"<main>{PROSE * 4}<div hidden><pre>Kept</pre></div>",
         f"<main>{PROSE * 4}<ul><li><a href=a>Kept</a><li><a href=b>Next chapter</a></ul>",
         f"<form><input>{PROSE}Kept</form>",
@@ -88,6 +101,8 @@ def test_content_that_looks_like_clutter_is_kept(html):
             "2019-05-06",
         ),
         ("<html lang='{{ lang }}'><p>It rained on 3 May 2020.", None, None),
+        ("<meta property=article:modified_time content=2020-01-02>", None, None),
+        (f"{PROSE}<footer><time datetime=2020-01-02></time></footer>", None, None),
     ],
 )
 def test_language_and_date_are_those_that_the_page_states(head, language, published_at):

@@ -1,4 +1,4 @@
-"""A page's main content: its main region, less what only looks like content.
+"""What lies within a page's main region and only looks like content.
 
 Losing content is worse than keeping clutter, so no rule takes a block of code or a table,
 nor a large share of the text.
@@ -7,10 +7,9 @@ nor a large share of the text.
 import re
 from collections.abc import Iterable
 
-from turbohtml import Document, Element
+from turbohtml import Element
 
-from crawler.extract.html import drop_unshown
-from crawler.extract.main_region import main_region, name_words, size_of
+from crawler.extract.main_region import name_words, size_of
 
 _CONTROLS = (
     "select, textarea, input, fieldset, [role=button], [role=tooltip], audio, video, object,"
@@ -23,6 +22,7 @@ _CLUTTER_NAME = re.compile(
     r"|btn|buttons|sr-only|visually-?hidden|screen-reader|skip-link|login|reviews|trending"
     r"|table-of-contents|(?:post|entry|article)-meta|sort|disclaimer|disclosure)\b"
 )
+_CARD_PARTS = "img, a :is(h2, h3, h4), :is(h2, h3, h4) a[href]:not([href^='#'])"
 _PRECIOUS = "pre, table, h1"
 _LARGEST_CLUTTER_SHARE = 0.4
 _ARTICLE_SHARE = 0.9
@@ -30,17 +30,14 @@ _SHORTEST_PARAGRAPH = 60
 _SHORTEST_ARTICLE = 800
 
 
-def main_content(page: Document) -> Element:
-    """Takes `page` apart."""
-    drop_unshown(page)
-    content, _ = main_region(page)
+def drop_clutter(content: Element) -> None:
+    """Take controls, bylines, promotions and teasers out of a page's main region."""
     _drop(content.select(_CONTROLS), content)
     _drop(filter(_has_clutter_name, content.select("[class]")), content)
     if _prose_size(content) >= _SHORTEST_ARTICLE:
         _keep_article(content)
         if _link_share(content) < 0.3:
             _drop(filter(_is_teasers, content.select("div, section, ul")), content)
-    return content
 
 
 def _drop(elements: Iterable[Element], content: Element) -> None:
@@ -72,7 +69,7 @@ def _continues(box: Element, sibling: Element) -> bool:
     """Whether `sibling` is another part of the same text."""
     if not size_of(sibling):
         return False
-    if sibling.matches("p, ul, ol, dl, pre, table, blockquote, details, h2, h3, h4"):
+    if sibling.matches("p, ul, ol, dl, pre, table, blockquote, details, aside, h2, h3, h4"):
         return True
     return (sibling.tag, sibling.attr("class")) == (box.tag, box.attr("class"))
 
@@ -80,7 +77,7 @@ def _continues(box: Element, sibling: Element) -> bool:
 def _is_teasers(element: Element) -> bool:
     """Whether it is cards that lead to other pages."""
     links = element.select("a[href]:not([href^='#'])")
-    is_cards = len(links) > 1 and element.select_one("img, a :is(h2, h3, h4), :is(h2, h3, h4) a")
+    is_cards = len(links) > 1 and element.select_one(_CARD_PARTS)
     return bool(is_cards) and _link_share(element) > 0.5
 
 
