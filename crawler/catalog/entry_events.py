@@ -9,7 +9,7 @@ from collections.abc import Collection, Iterable
 
 from crawler.catalog.batch import Batch
 from crawler.catalog.events import Change, Event
-from crawler.catalog.links import Subjects, is_current_entry, link_key, read_links
+from crawler.catalog.links import Subjects, is_current_entry, read_links, subject_key
 from crawler.catalog.rows import TableRow
 
 
@@ -94,7 +94,7 @@ def _tell(
             batch.events.append(
                 Event(
                     change,
-                    link_key(entry),
+                    subject_key(entry),
                     entry["url"],
                     repo=entry["target"],
                     title=entry["title"],

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from crawler.github.keys import GITHUB
 from crawler.storage.database import Database
+from crawler.urls.link_key import LONGEST_KEY
 
 # A pass also counts the renames that it was the first to meet, though they are not news.
 COUNTED = """
@@ -51,7 +52,7 @@ def repo_event(change: Change, repo: str, description: str | None) -> Event:
 def write_events(db: Database, events: Iterable[Event], pass_id: int, at: str) -> None:
     db.execute_values(
         f"INSERT INTO events (at, pass_id, {', '.join(Event._fields)}) VALUES {{}}",
-        ((at, pass_id, *event) for event in events),
+        ((at, pass_id, *event._replace(key=event.key[:LONGEST_KEY])) for event in events),
     )
 
 

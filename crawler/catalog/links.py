@@ -5,9 +5,8 @@ from collections.abc import Iterable
 from typing import Self
 
 from crawler.catalog.rows import TableRow
-from crawler.github.keys import GITHUB
 from crawler.storage.database import Database
-from crawler.urls import normalize_url
+from crawler.urls.link_key import link_key
 
 COLUMNS = (
     "id",
@@ -41,13 +40,13 @@ def is_current_entry(link: TableRow) -> bool:
     return link["kind"] == "entry" and not link["removed_at"]
 
 
-def link_key(link: TableRow) -> str:
-    """A repository's key, or for anything else its normalised URL."""
-    return str(link["target_key"] or normalize_url(link["url"], GITHUB) or link["url"])
+def subject_key(link: TableRow) -> str:
+    """A repository's key, or for anything else the key of its URL."""
+    return str(link["target_key"] or link_key(link["url"]) or link["url"])
 
 
 class Subjects:
-    """What links are about, whatever their spelling: an old name, http, www or a last slash."""
+    """What links are about: their keys, with a renamed repository under its new one."""
 
     def __init__(self, new_keys: dict[str, str]) -> None:
         self._new_keys = new_keys
@@ -59,6 +58,5 @@ class Subjects:
         return cls(dict(db.rows_in(query, keys)))
 
     def of(self, link: TableRow) -> str:
-        if key := link["target_key"]:
-            return str(self._new_keys.get(key, key))
-        return "//" + link_key(link).split("://", 1)[-1].removeprefix("www.").rstrip("/")
+        key = subject_key(link)
+        return self._new_keys.get(key, key)

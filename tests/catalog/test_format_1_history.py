@@ -9,6 +9,7 @@ from crawler.changes import read_changes
 from crawler.jobs.migration import migrate
 from crawler.storage import Storage, locations
 from crawler.storage.schemas import CATALOG
+from crawler.urls.link_key import link_key
 from tests.catalog.filling import awesome, page, sub_page
 from tests.catalog.passes import run_pass
 
@@ -99,6 +100,7 @@ def assert_history_is_whole(db):
         (LATER, "removed", "A/List", "x/out", f"{HUB}/x/out", "T", "D", ["S"]),
         (DAY_2, "renamed", None, "x/New", f"{HUB}/x/New", "x/old", "Its words.", None),
     ]
+    assert db.value("SELECT key FROM news WHERE url = ?", SITE) == link_key(SITE)
     assert count_changes(db, 1) == {"renamed": 1}
     assert count_changes(db, 2) == {"added": 2, "removed": 1, "renamed": 1, "lost": 2}
     # Lists are known to have been read, and a page's main text is not known to have changed.

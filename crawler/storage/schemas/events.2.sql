@@ -1,5 +1,5 @@
 -- What changed, in the words of that moment. Rows are only ever added, and ids only grow.
--- `key` is a repository's key or a URL. `list_id` is set for an entry that came or went.
+-- `key` is a repository's, a page's or an outside link's. `list_id` is set for a list's entry.
 CREATE TABLE events (
     id INTEGER PRIMARY KEY,
     at TEXT NOT NULL,
@@ -79,7 +79,13 @@ INSERT INTO events
 SELECT
     -- A row's own time is the more exact, unless a later pass wrote over it.
     CASE WHEN noted >= started AND noted <= coalesce(finished, noted) THEN noted ELSE started END,
-    pass_id, change, CASE WHEN is_news THEN 1 ELSE 0 END, coalesce(lower(repo), url),
+    pass_id, change, CASE WHEN is_news THEN 1 ELSE 0 END,
+    substr(CASE
+        WHEN repo IS NOT NULL THEN lower(repo)
+        WHEN list IS NULL THEN url
+        -- As near to `link_key` as SQL comes.
+        ELSE rtrim(replace(substr(url, CASE WHEN url LIKE 'https:%' THEN 7 ELSE 6 END), '//www.', '//'), '/')
+    END, 1, 2000),
     list_id, list, repo, coalesce(url, 'https://github.com/' || repo), title, description, section
 FROM (
     SELECT c.pass_id, c.started, c.finished, c.change,
