@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable
+from functools import lru_cache
 from typing import Self
 
 from crawler.catalog.rows import TableRow
@@ -25,6 +26,8 @@ COLUMNS = (
     "first_seen",
     "removed_at",
 )
+# A list that changed has its URLs compared for first_seen, for additions and for removals.
+_link_key = lru_cache(maxsize=20_000)(link_key)
 
 
 def read_links(db: Database, source_ids: Iterable[int]) -> dict[int, list[TableRow]]:
@@ -42,7 +45,7 @@ def is_current_entry(link: TableRow) -> bool:
 
 def subject_key(link: TableRow) -> str:
     """A repository's key, or for anything else the key of its URL."""
-    return str(link["target_key"] or link_key(link["url"]) or link["url"])
+    return str(link["target_key"] or _link_key(link["url"]) or link["url"])
 
 
 class Subjects:

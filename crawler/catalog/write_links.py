@@ -53,11 +53,13 @@ def write_links(batch: Batch, pages: Sequence[LinkPage]) -> None:
             if not any(page.page or page.has_sub_pages for page in own_pages.values()):
                 complete.append(source_id)
 
-    written = write_rows(batch.db, "links", "source_id, page, digest", changed)
+    write_rows(batch.db, "links", "source_id, page, digest", changed)
     batch.db.execute_in(
         "UPDATE links SET removed_at = ? WHERE id IN ({})", [r["id"] for r in removed], batch.stamp
     )
-    batch.stale.update(link["target_key"] for link in written + removed if link["target_key"])
+    # One new entry shifts all that follow, which bears on nothing that they link to.
+    altered = [new for old, new in changed if not (old and _only_shifted(old, new))]
+    batch.stale.update(link["target_key"] for link in altered + removed if link["target_key"])
     tell_removals(batch, complete)
 
 
@@ -73,20 +75,27 @@ def _compare(stored: list[TableRow], pages: dict[str, LinkPage]) -> Difference:
     return Difference(changed, removed)
 
 
+def _only_shifted(old: TableRow, new: TableRow) -> bool:
+    return all(old[name] == value for name, value in new.items() if name != "position")
+
+
 def _date_and_tell(
     batch: Batch, source: str, stored: list[TableRow], difference: Difference, read_before: set[str]
 ) -> None:
     """A link that moved, was respelled or came back keeps the day that it was first seen."""
-    links, stamp = [link for _, link in difference.changed], batch.stamp
-    if not links:
+    new, stamp = [], batch.stamp
+    for old, link in difference.changed:
+        link["first_seen"] = old["first_seen"] if old else stamp
+        # A link that stays where it was is no news, even if it now reads as an entry.
+        if old is None or old["removed_at"]:
+            new.append(link)
+    if not (new and (stored or read_before)):
         return
-    subjects = Subjects.among(batch.db, stored + links if stored else ())
+    subjects = Subjects.among(batch.db, stored + new)
     oldest_last = sorted(stored, key=lambda link: link["first_seen"], reverse=True)
     first_seen = {subjects.of(link): link["first_seen"] for link in oldest_last}
-    for link in links:
-        link["first_seen"] = first_seen.get(subjects.of(link), stamp) if stored else stamp
-    # A link that stays where it was is no news, even if it now reads as an entry.
-    new = [link for old, link in difference.changed if old is None or old["removed_at"]]
+    for link in new:
+        link["first_seen"] = first_seen.get(subjects.of(link), stamp)
     if entries := [e for e in new if is_current_entry(e) and e["page"] in read_before]:
         note_added(batch, source, entries, stored, subjects)
 

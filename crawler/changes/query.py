@@ -17,11 +17,12 @@ from crawler.text.times import iso, parse_duration
 
 Since = str | date | timedelta
 # What the list did, and what became of the list and of the entries that it had at the time.
+# The "+ 0" has SQLite look links up by their target, and not read the whole list for each event.
 OF_LIST = """(list_id = ? OR list_id IS NULL AND (key = ? OR EXISTS (
     SELECT 1 FROM links l
     WHERE l.target_key IN (
         SELECT news.key UNION SELECT old_key FROM renames WHERE new_key = news.key
-    ) AND l.source_id = ? AND l.kind = 'entry' AND l.first_seen <= news.at
+    ) AND l.source_id + 0 = ? AND l.kind = 'entry' AND l.first_seen <= news.at
         AND coalesce(l.removed_at, news.at) >= news.at
 )))"""
 

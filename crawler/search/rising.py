@@ -1,7 +1,7 @@
 """What gained lists and stars of late. docs/changes.md gives the formula."""
 
 import math
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from datetime import date
 from typing import Any, NamedTuple
@@ -46,33 +46,35 @@ class Gain(NamedTuple):
 
 def gains(db: Database, where: str, params: Sequence[Any], limit: int) -> dict[str, Gain]:
     """The keys that rose most, of those that meet `where` over `ranked d` and `repos r`."""
-    risen = _all_gains(db, start=iso(db.now() - RISING_DAYS * 86400))
+    start = iso(db.now() - RISING_DAYS * 86400)
+    lists, stars = _list_gains(db, start), _star_gains(db, start[:10])
+    rise: dict[str, float] = defaultdict(float)
+    for key, (gained, had) in stars.items():
+        if gained > 0:
+            rise[key] = math.log2(1 + gained / math.sqrt(had + STAR_CUSHION))
+    for key, gained in (+lists).items():
+        rise[key] += POINTS_PER_DOUBLING_OF_LISTS * math.log2(1 + gained)
     query = (
         "SELECT d.key FROM ranked d LEFT JOIN repos r ON r.key = d.key"
         f" WHERE ({where}) AND d.key IN ({{}})"
     )
     best: list[str] = []
-    for keys in chunked(sorted(risen, key=lambda key: (-risen[key].rise, key))):
+    for keys in chunked(sorted(sorted(rise), key=rise.__getitem__, reverse=True)):
         matching = {key for (key,) in db.rows_in(query, keys, *params)}
         best += [key for key in keys if key in matching]
         if len(best) >= limit:
             break
-    return {key: risen[key] for key in best[:limit]}
+    return {
+        key: Gain(round(rise[key], 4), lists[key], stars[key][0] if key in stars else None)
+        for key in best[:limit]
+    }
 
 
-def _all_gains(db: Database, start: str) -> dict[str, Gain]:
+def _list_gains(db: Database, start: str) -> Counter[str]:
     lists: Counter[str] = Counter()
     for key, net in db.rows(LIST_CHANGES, start):
         lists[key] += (net > 0) - (net < 0)
-    stars = _star_gains(db, start[:10])
-    risen = {}
-    for key in lists.keys() | stars.keys():
-        gained, had = stars.get(key, (None, 0))
-        rise = POINTS_PER_DOUBLING_OF_LISTS * math.log2(1 + max(lists[key], 0))
-        rise += math.log2(1 + max(gained or 0, 0) / math.sqrt(had + STAR_CUSHION))
-        if rise:
-            risen[key] = Gain(round(rise, 4), lists[key], gained)
-    return risen
+    return lists
 
 
 def _star_gains(db: Database, start: str) -> dict[str, tuple[int, int]]:

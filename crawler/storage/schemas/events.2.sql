@@ -31,9 +31,12 @@ WHERE e.is_news = 1 AND NOT EXISTS (
     WHERE o.key = n.new_key AND o.list_id = e.list_id AND o.pass_id = e.pass_id
         AND o.change <> e.change
 ) AND NOT EXISTS (
-    SELECT 1 FROM renames m JOIN events o ON o.key = m.old_key
-    WHERE m.new_key = e.key AND o.list_id = e.list_id AND o.pass_id = e.pass_id
-        AND o.change <> e.change
+    -- Nested, since with a join SQLite reads the whole pass for each event.
+    SELECT 1 FROM renames m WHERE m.new_key = e.key AND EXISTS (
+        SELECT 1 FROM events o
+        WHERE o.key = m.old_key AND o.list_id = e.list_id AND o.pass_id = e.pass_id
+            AND o.change <> e.change
+    )
 );
 
 -- The pages of lists that have been read whole. Only a later reading can bring news.
