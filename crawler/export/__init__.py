@@ -30,7 +30,7 @@ def export(what: str, file: str | None, settings: Settings, notify: Callable[[st
     with storage.existing_catalog() as db:
         if what in FIELDS:
             with target.open() as out:
-                RECORD_FORMATS[suffix](FIELDS[what], read_records(what, storage, db), out)
+                RECORD_FORMATS[suffix](FIELDS[what], read_records(what, storage, db, notify), out)
         elif what == "graph":
             with target.open() as out:
                 write_graphml(db, out)

@@ -8,8 +8,9 @@ from typing import Any, BinaryIO
 
 import orjson
 
-from crawler.catalog.records import LinkRecord, OutcomeRecord, PageRecord, RepoRecord, field_types
+from crawler.catalog.records import field_types
 from crawler.errors import needs_extra
+from crawler.export.records import RECORD_TYPES
 from crawler.storage.database import chunked
 
 Records = Iterable[dict[str, Any]]
@@ -57,10 +58,10 @@ def write_parquet(fields: Sequence[str], records: Records, out: BinaryIO) -> Non
         import pyarrow as pa
         from pyarrow.parquet import ParquetWriter
 
-    by_type = {bool: pa.bool_(), int: pa.int64(), list: pa.list_(pa.string())}
+    by_type = {bool: pa.bool_(), int: pa.int64(), float: pa.float64(), list: pa.list_(pa.string())}
     types = {
         name: by_type.get(field_type, pa.string())
-        for record in (RepoRecord, LinkRecord, PageRecord, OutcomeRecord)
+        for record in RECORD_TYPES.values()
         for name, field_type in field_types(record).items()
     }
     schema = pa.schema([(name, types.get(name, pa.string())) for name in fields])

@@ -12,7 +12,7 @@ from turbohtml import Element
 from crawler.extract.main_region import name_words, size_of
 
 _CONTROLS = (
-    "select, textarea, input, fieldset, [role=button], [role=tooltip], audio, video, object,"
+    "select, textarea, fieldset, [role=button], [role=tooltip], audio, video, object,"
     " form:has(input:not([type=hidden]), select, textarea),"
     " button:not(:is(h2, h3, h4, h5, dt) *, [aria-expanded]),"
     " [hidden]:not([role=tabpanel], [role=region], [hidden=until-found])"

@@ -6,6 +6,7 @@ from itertools import islice
 
 from turbohtml import Element, Markdown, Text
 
+from crawler.extract.emphasis import emphasis_to_placeholders, placeholders_to_asterisks
 from crawler.extract.plain_tables import make_tables_plain
 from crawler.text.plain_json import plain_json
 
@@ -13,6 +14,8 @@ _STYLE = Markdown(tables=Markdown.Tables(cell_blocks="text"))
 _PERMALINK_TEXTS = {"", "#", "¶", "§", "🔗", "\u200b"}
 _LANGUAGE = re.compile(r"(?:^| )(?:language|lang|highlight-source|highlight|brush:)[- ]([\w+#-]+)")
 _NO_LANGUAGE = {"default", "none", "text", "plaintext", "notranslate"}
+# A highlighter names the language on the block, or on one of the boxes that it puts around it.
+_HIGHLIGHTER_DEPTH = 6
 _LINE_NUMBERS = ".linenos, .lineno, .linenodiv, .line-numbers-rows, .gutter, .rouge-gutter, .lnt"
 
 
@@ -37,7 +40,8 @@ def to_markdown(content: Element, resolve: Callable[[str], str | None]) -> str:
         else:
             link.unwrap()
     make_tables_plain(content)
-    return str(plain_json(content.to_markdown(_STYLE)))
+    emphasis_to_placeholders(content)
+    return str(plain_json(placeholders_to_asterisks(content.to_markdown(_STYLE))))
 
 
 def _tidy_code(content: Element) -> None:
@@ -59,7 +63,8 @@ def _tidy_code(content: Element) -> None:
 
 
 def _language(block: Element) -> str | None:
-    outer = [each for each in islice(block.ancestors, 2) if isinstance(each, Element)]
+    ancestors = islice(block.ancestors, _HIGHLIGHTER_DEPTH if block.closest("td") else 2)
+    outer = [each for each in ancestors if isinstance(each, Element)]
     for element in (*block.select("code")[:1], block, *outer):
         named = _LANGUAGE.search(element.attr("class") or "")
         language = (

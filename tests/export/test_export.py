@@ -16,6 +16,7 @@ from crawler.storage import Storage
 from crawler.storage.output import Target
 from tests.catalog.filling import awesome, entry, fill, gone, page, raw_page, renamed, repo
 
+FIELDS = (*REPO_FIELDS, "score", "lists")
 HOSTILE = '=HYPERLINK("x") </data><b>&amp; \x1b[2J\x9b\u2028 é'
 
 
@@ -29,8 +30,8 @@ def test_every_format_holds_the_same_records(storage, exported):
     fill(storage, repo("b/Two", **facts), repo("a/one", stars=None))
     records = read_lines(exported("repos", "r.jsonl"))
     assert [(tuple(each), each["repo"]) for each in records] == [
-        (REPO_FIELDS, "a/one"),
-        (REPO_FIELDS, "b/Two"),
+        (FIELDS, "a/one"),
+        (FIELDS, "b/Two"),
     ]
     assert {name: records[1][name] for name in facts} == facts
     assert records[0]["archived"] is False
@@ -42,7 +43,7 @@ def test_every_format_holds_the_same_records(storage, exported):
 
     with exported("repos", "r.csv").open(encoding="utf-8", newline="") as file:
         one, two = csv.DictReader(file)
-    assert (tuple(one), one["stars"], one["archived"]) == (REPO_FIELDS, "", "false")
+    assert (tuple(one), one["stars"], one["archived"]) == (FIELDS, "", "false")
     assert (two["description"], json.loads(two["topics"])) == (f"'{HOSTILE}", ["é"])
 
 

@@ -20,13 +20,28 @@ def markdown(html):
         "<pre lang=python>" + ESCAPED.replace("\n", "<br>"),
         "<pre data-lang=python>"
         + "".join(f"<div>{x or '<br>'}</div>" for x in ESCAPED.split("\n")),
-        "<table><tr><td class=linenos><pre>1\n2</pre><td>"
-        f"<pre class=lang-python><span class=linenos>1</span><a class=toc href=x>{ESCAPED}</a>",
+        "<div class=language-python><table><tr><td class=linenos><pre>1\n2</pre><td>"
+        f"<pre><span class=linenos>1</span><a class=toc href=x>{ESCAPED}</a>",
     ],
     ids=["plain", "sphinx", "breaks", "a box a line", "numbered"],
 )
 def test_code_is_exact_whatever_highlighted_it(html):
     assert markdown(html) == f"```python\n{CODE}\n```"
+
+
+@pytest.mark.parametrize(
+    ("html", "expected"),
+    [
+        ("<b>Привет</b>, <i>it’s</i> me", "**Привет**, *it’s* me"),
+        ("a<b> b </b>c<i> </i>d", "a **b** c d"),
+        ("<b>a</b><strong>b<b>c</b></strong> <b><i>d</i></b>", "**abc** ***d***"),
+        ("<b>a:</b>b <code><b>c</b></code>", "a:b `c`"),
+        ("<b><pre>a</pre></b>b", "```\na\n```\n\nb"),
+        ("<ul><li><input type=checkbox checked> <b>a</b></ul>", "- [x] **a**"),
+    ],
+)
+def test_emphasis_is_asterisks_where_they_hold(html, expected):
+    assert markdown(html) == expected
 
 
 def test_a_table_is_kept():
