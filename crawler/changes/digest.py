@@ -1,11 +1,10 @@
 """Changes as a Markdown digest: by day, then by list."""
 
 import re
-from collections import defaultdict
 from collections.abc import Iterable
 from urllib.parse import quote
 
-from crawler.changes.record import ChangeRecord, detail_of, section_of, subject_of
+from crawler.changes.record import ChangeRecord, by_day_and_list, detail_of, section_of, subject_of
 from crawler.text import clean
 from crawler.urls import normalize_url
 
@@ -14,16 +13,12 @@ _MARKUP = re.compile(r"[\\`*_\[\]<>&~|#@$]|:(?=//)")
 
 
 def markdown_digest(records: Iterable[ChangeRecord], *, title: str) -> str:
-    days: dict[str, dict[str, list[ChangeRecord]]] = defaultdict(lambda: defaultdict(list))
-    for record in records:
-        group = record.list or ("Repositories" if record.repo else "Pages")
-        days[record.at[:10]][group].append(record)
+    days = by_day_and_list(records)
     blocks = [f"# {_escaped(title)}"]
     for day, groups in days.items():
         blocks.append(f"## {day}")
-        for group in sorted(groups, key=lambda name: (not groups[name][0].list, name.lower())):
-            items = map(_item, sorted(groups[group], key=lambda record: record.change))
-            blocks += [f"### {_escaped(group)}", "\n".join(items)]
+        for group, changes in groups.items():
+            blocks += [f"### {_escaped(group)}", "\n".join(map(_item, changes))]
     return "\n\n".join(blocks if days else [*blocks, "Nothing changed."]) + "\n"
 
 

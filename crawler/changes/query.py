@@ -9,8 +9,8 @@ from typing import Any
 from crawler.catalog.events import Change
 from crawler.catalog.records import from_columns
 from crawler.changes.record import ChangeRecord, section_of
-from crawler.errors import BadUsage, CrawlerError
-from crawler.search.names import key_of
+from crawler.errors import BadUsage
+from crawler.search.names import NotInCatalog, key_of
 from crawler.search.query import matches, parse
 from crawler.storage.database import Database
 from crawler.text.times import iso, parse_duration
@@ -46,7 +46,7 @@ def read_changes(
         key = key_of(db, on_list)
         list_id = db.value("SELECT id FROM repos WHERE key = ?", key)
         if list_id is None:
-            raise CrawlerError(f"The list {on_list} is not in the catalog.")
+            raise NotInCatalog(f"The list {on_list} is not in the catalog.")
         where += f" AND {OF_LIST}"
         params += [list_id, key, list_id]
     records = _read(db, where, params, limit=None if terms else limit)

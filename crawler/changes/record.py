@@ -1,6 +1,8 @@
 """A change, and the words in which the table, the digest, the feed and the report tell it."""
 
 import builtins
+from collections import defaultdict
+from collections.abc import Iterable
 from typing import NamedTuple
 
 from crawler.catalog.events import Change
@@ -41,6 +43,18 @@ def predicate_of(record: ChangeRecord) -> str:
 
 def section_of(record: ChangeRecord) -> str:
     return " > ".join(record.section or ())
+
+
+def by_day_and_list(records: Iterable[ChangeRecord]) -> dict[str, dict[str, list[ChangeRecord]]]:
+    """The newest day first. In a day, lists by name, and then "Pages" and "Repositories"."""
+    days: dict[str, dict[str, list[ChangeRecord]]] = defaultdict(lambda: defaultdict(list))
+    for record in sorted(records, key=lambda r: (not r.list, _group_of(r).lower(), r.change)):
+        days[record.at[:10]][_group_of(record)].append(record)
+    return dict(sorted(days.items(), reverse=True))
+
+
+def _group_of(record: ChangeRecord) -> str:
+    return record.list or ("Repositories" if record.repo else "Pages")
 
 
 def title_for(words: str = "", on_list: str | None = None) -> str:

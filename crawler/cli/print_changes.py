@@ -2,29 +2,34 @@
 
 from collections.abc import Sequence
 
-from rich.table import Column
+from rich.console import RenderableType
+from rich.table import Column, Table
 
 from crawler.changes import Change, ChangeRecord
-from crawler.changes.record import predicate_of
-from crawler.terminal.console import show, table, text, whole
+from crawler.changes.record import by_day_and_list, detail_of
+from crawler.terminal.console import heading, show, table, text, whole
 
 STYLES = {Change.ADDED: "green", Change.REMOVED: "red", Change.GONE: "red"}
 
 
 def print_changes(records: Sequence[ChangeRecord]) -> None:
-    result = table(
-        Column("day (UTC)", no_wrap=True),
-        whole("what"),
-        whole("change"),
-        Column("description", no_wrap=True, ratio=1),
-    )
+    parts: list[RenderableType] = []
+    for day, groups in by_day_and_list(records).items():
+        for group, changes in groups.items():
+            title = heading(f"{day} {group}")
+            parts += [title if parts else title[1:], _table(changes)]
+    show(*parts)
+
+
+def _table(records: Sequence[ChangeRecord]) -> Table:
+    result = table(Column(width=max(map(len, Change))), whole(), Column(no_wrap=True, ratio=1))
     result.expand = True
     for record in records:
-        title = None if record.repo or record.change == Change.RENAMED else record.title
-        result.add_row(
-            record.at[:10],
-            text(record.repo or record.url, "bold cyan"),
-            text(predicate_of(record), STYLES.get(record.change, "yellow")),
-            text(": ".join(filter(None, (title, record.description)))),
-        )
-    show(result)
+        if record.change == Change.RENAMED:
+            about = detail_of(record)
+        else:
+            title = None if record.repo else record.title
+            about = ": ".join(filter(None, (title, record.description)))
+        change = text(record.change, STYLES.get(record.change, "yellow"))
+        result.add_row(change, text(record.repo or record.url, "bold cyan"), text(about))
+    return result

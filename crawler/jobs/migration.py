@@ -25,6 +25,8 @@ CATALOG_TABLES = (
     "dropped_entries",
     "samples",
     "loose_pages",
+    "embedding",
+    "vectors",
 )
 FRONTIER_TABLES = ("job", "urls")
 NUMBERED_TABLES = ("passes", "links", "pages", "events", "urls")

@@ -14,11 +14,12 @@ POINTS_PER_DOUBLING_OF_LISTS = 3
 # Added to the stars that a project had, so that going from 1 to 5 is no sensation.
 STAR_CUSHION = 100
 
-# Forks and copies of a list are one family, and count once.
+# Forks and copies of a list are one family, and count once. A repository's own site counts for it.
 LIST_CHANGES = """
-    SELECT e.key, sum(CASE e.change WHEN 'added' THEN 1 ELSE -1 END)
+    SELECT coalesce((SELECT min(k.key) FROM link_keys k WHERE k.site = e.key), e.key),
+        sum(CASE e.change WHEN 'added' THEN 1 ELSE -1 END)
     FROM news e JOIN list_weights w ON w.id = e.list_id
-    WHERE e.at >= ? GROUP BY e.key, w.family
+    WHERE e.at >= ? GROUP BY 1, w.family
 """
 # The latest count, beside the last from before the period or else the first in it.
 STAR_CHANGES = """

@@ -1,3 +1,4 @@
+import re
 import time
 from datetime import date, timedelta
 
@@ -95,7 +96,8 @@ def test_the_command(project):
     with Storage(project.data).catalog() as db:
         three_passes(db)
     table = project.run("changes").out
-    assert "added to a/awesome-rust" in table and "renamed from r/old" in table
+    assert re.search(r"a/awesome-rust\nadded +r/parser +Parses JSON\n", table)
+    assert re.search(r"renamed +r/new +from r/old\n", table)
     (record,) = project.run("changes", "book", "--since", "7d", "--json").records()
     assert list(record) == [
         "at",

@@ -3,7 +3,7 @@ import time
 from crawler.search.derived import refresh
 from crawler.search.rising import gains
 from crawler.text.times import iso
-from tests.catalog.filling import awesome, repo
+from tests.catalog.filling import awesome, outside, repo
 from tests.catalog.passes import run_pass
 
 
@@ -51,3 +51,10 @@ def test_lists_count_once_a_family_and_only_while_they_keep_the_entry(db):
     )
     run_pass(db, lists(["x/first", "x/both", "x/one"], ["x/long-ago", "x/both"]))
     assert list(risen(db).items()) == [("x/both", (2, None)), ("x/one", (1, None))]
+
+
+def test_an_outside_entry_rises_unless_it_is_a_repositorys_own_site(db):
+    run_pass(db, awesome("a/one", []), repo("x/tool", homepage="https://tool.example"))
+    links = [outside("https://www.tool.example/", "Tool"), outside("https://book.example/", "Book")]
+    run_pass(db, awesome("a/one", links))
+    assert risen(db) == {"x/tool": (1, None), "//book.example": (1, None)}

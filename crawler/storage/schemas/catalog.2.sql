@@ -20,8 +20,3 @@ SELECT p.*, CASE WHEN p.twin_digest = '' THEN p.url ELSE (
 FROM pages p;
 
 CREATE VIEW distinct_pages AS SELECT * FROM page_originals WHERE original = url;
-
--- As in format 1, until the search step has its own.
-CREATE VIEW site_pages AS
-SELECT p.title, p.url, p.depth, p.fetched_at, d.id
-FROM distinct_pages p JOIN ranked d ON d.key = p.key;

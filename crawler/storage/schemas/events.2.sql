@@ -120,6 +120,3 @@ ORDER BY 1, 2, 7, 3, 5;
 DROP TABLE former_changes;
 DROP TABLE changes;
 DROP VIEW pass_times;
-
--- Until `top --novel` reads `news`.
-CREATE VIEW changes AS SELECT pass_id, change, list AS repo, coalesce(repo, url) AS detail FROM news;
