@@ -15,6 +15,11 @@ from crawler.storage.files import make_folder, storage_errors
 # Checking every page of a larger file would hold up each start; its damage shows when met.
 LARGEST_VERIFIED_BYTES = 256 * 1024 * 1024
 BUSY_SECONDS = 10
+# A new row changes a page of each index, which is written to the log and again at a checkpoint.
+# Small pages and rare checkpoints keep that down.
+PAGE_BYTES = 2048
+CHECKPOINT_BYTES = 64_000_000
+CACHE_KIB = 32_000
 
 
 class SQLite(Database):
@@ -31,7 +36,7 @@ class SQLite(Database):
             make_folder(self.path.parent)
             version = self._inspect(verify) if path and path.exists() else 0
             self._connection = self._connect(self._mode)
-            self._connection.execute(f"PRAGMA synchronous = {'FULL' if durable else 'NORMAL'}")
+            self._configure(durable)
             if version < schema.version:
                 self._migrate()
 
@@ -43,6 +48,17 @@ class SQLite(Database):
             isolation_level=None,
             check_same_thread=False,
         )
+
+    def _configure(self, durable: bool) -> None:
+        # A file that exists keeps its page size.
+        self.execute(f"PRAGMA page_size = {PAGE_BYTES}")
+        self.execute(f"PRAGMA synchronous = {'FULL' if durable else 'NORMAL'}")
+        self.execute(f"PRAGMA cache_size = -{CACHE_KIB}")
+        # Or each statement of many rows writes its undo journal to a temporary file.
+        self.execute("PRAGMA temp_store = MEMORY")
+        if durable:
+            pages = CHECKPOINT_BYTES // self.value("PRAGMA page_size")
+            self.execute(f"PRAGMA wal_autocheckpoint = {pages}")
 
     def _inspect(self, verify: bool) -> int:
         """Return the format version, read-only so that a refused file stays as it was."""
