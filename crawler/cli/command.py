@@ -43,6 +43,11 @@ class CheckedCommand(ScrapyCommand):
 
     settings: Settings
 
+    def add_options(self, parser: argparse.ArgumentParser) -> None:
+        # Scrapy's formatter makes a heading of any wrapped line that ends in a colon.
+        parser.formatter_class = argparse.HelpFormatter
+        super().add_options(parser)
+
     def process_options(self, args: list[str], opts: argparse.Namespace) -> None:
         with plain_errors(self):
             self._apply_options(args, opts)
