@@ -1,4 +1,4 @@
-"""Real PostgreSQL, PgBouncer and S3 servers, on free loopback ports."""
+"""Real PostgreSQL, PgBouncer, S3 and nginx servers, on free loopback ports."""
 
 import os
 import shutil
@@ -18,6 +18,15 @@ WEED_FLAGS = [
     *("-ip=127.0.0.1", "-ip.bind=127.0.0.1", "-s3.port.iceberg=0", "-master.telemetry=false"),
     *("-master.volumeSizeLimitMB=64", "-volume.max=30"),
 ]
+NGINX_CONF = """
+daemon off; master_process off; pid nginx.pid; error_log error.log; events {{}}
+http {{
+    include /etc/nginx/mime.types; sendfile on; gzip_static on; keepalive_requests 100000;
+    log_format served '$status $request_uri $sent_http_content_encoding';
+    access_log access.log served;
+    server {{ listen 127.0.0.1:{port}; root {root}; }}
+}}
+"""
 
 
 class Missing(Exception):
@@ -121,6 +130,36 @@ class PgBouncer:
 
     def new_database(self):
         return self._postgres.new_database().replace(f":{self._postgres.port}/", f":{self.port}/")
+
+
+class Nginx:
+    """Serves the files under `root`, and sends FILE.gz for FILE to a client that accepts gzip."""
+
+    def __init__(self, root):
+        self._program = shutil.which("nginx") or shutil.which("/usr/sbin/nginx")
+        if not self._program:
+            raise Missing("nginx is not installed")
+        self.root, self._port = root, free_port()
+        self.url = f"http://127.0.0.1:{self._port}"
+
+    def __enter__(self):
+        self._folder = Path(tempfile.mkdtemp(prefix="crawler-nginx-"))
+        (self._folder / "nginx.conf").write_text(NGINX_CONF.format(port=self._port, root=self.root))
+        self._process = subprocess.Popen([self._program, "-p", self._folder, "-c", "nginx.conf"])
+        wait_until(lambda: is_listening(self._port))
+        return self
+
+    def __exit__(self, *_):
+        self._process.kill()
+        self._process.wait()
+        shutil.rmtree(self._folder)
+
+    def take_served(self):
+        """Each path answered with a 200 since the last call, and whether it went gzipped."""
+        log = self._folder / "access.log"
+        lines = map(str.split, log.read_text().splitlines())
+        log.write_text("")
+        return [(path, coding == "gzip") for status, path, coding in lines if status == "200"]
 
 
 class S3Server:

@@ -32,15 +32,20 @@ def commands(project, urls):
     }
 
 
-def disk_used(folder):
-    return sum(path.stat().st_blocks * 512 for path in folder.rglob("*"))
-
-
 def empty_files(folder):
-    """Not deleted, since ext4 would then be slower to make the next program's files."""
+    """Returns the bytes of disk they used. Deleting them would slow ext4 for the next program."""
+    used = sum(path.stat().st_blocks * 512 for path in folder.rglob("*"))
     for path in folder.rglob("*"):
         if path.is_file():
             os.truncate(path, 0)
+    return used
+
+
+def print_speeds(pages, speeds, disks):
+    print(f"{pages:,} pages; the median, then each run")
+    for name, runs in speeds.items():
+        each = ", ".join(f"{speed:.0f}" for speed in runs)
+        print(f"{name:16} {median(runs):5.0f} pages/s ({each})  {disks[name] / 1e6:5.0f} MB")
 
 
 def main():
@@ -71,12 +76,8 @@ def main():
                 assert set(github.paths()) == set(paths), f"{name} fetched other pages"
                 if name == "awesome-crawler":
                     assert len(Project(folder).export("repos")) == len(paths)
-                disks[name] = disk_used(folder)
-                empty_files(folder)
-    print(f"{len(paths):,} pages, median of {options.runs} runs")
-    for name, runs in speeds.items():
-        each = ", ".join(f"{speed:.0f}" for speed in runs)
-        print(f"{name:16} {median(runs):5.0f} pages/s ({each})  {disks[name] / 1e6:5.0f} MB")
+                disks[name] = empty_files(folder)
+    print_speeds(len(paths), speeds, disks)
 
 
 if __name__ == "__main__":

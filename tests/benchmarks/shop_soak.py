@@ -1,0 +1,151 @@
+"""Kills a plain spider that logs in, with our add-on and with stock JOBDIR, and counts its items.
+
+Then times a run of each that is left alone.
+"""
+
+import argparse
+import csv
+import json
+import random
+import shutil
+import tempfile
+import time
+from pathlib import Path
+from statistics import median
+from typing import NamedTuple
+
+from tests.harness import Project
+from tests.standin.worlds.shop import PASSWORD, USER, Shop
+
+SPIDER = Path(__file__).parent / "peers/shop_spider.py"
+ADDON = 'ADDONS = {"crawler.addon.Addon": 100}\n'
+PROGRAMS = {"add-on": ADDON, "stock JOBDIR": ""}
+# A new project waits a second between requests. These go on the command line, for both.
+SETTINGS = {
+    "JOBDIR": "job",
+    "DOWNLOAD_DELAY": 0,
+    "CONCURRENT_REQUESTS_PER_DOMAIN": 8,
+    "LOG_LEVEL": "WARNING",
+    "TELNETCONSOLE_ENABLED": False,
+    "REMOTE_CONTROL_ENABLED": False,
+}
+
+
+class Feed(NamedTuple):
+    found: int
+    repeated: int
+    damaged: int  # torn lines, and items with a wrong value
+
+
+def start_project(folder, added_settings):
+    """What `scrapy startproject` makes, with the spider and the given lines of settings."""
+    project = Project(folder)
+    project.settings = {}
+    del project.env["SCRAPY_SETTINGS_MODULE"]
+    project.run("startproject", "shop", ".")
+    shutil.copy(SPIDER, folder / "shop/spiders")
+    with (folder / "shop/settings.py").open("a") as settings:
+        settings.write(added_settings)
+    project.settings = dict(SETTINGS)
+    return project
+
+
+def start_crawl(project, shop, feed):
+    return project.start("crawl", "shop", "-o", feed, url=shop.url, user=USER, password=PASSWORD)
+
+
+def read_feed(path, shop):
+    expected = {str(number): _as_text(item) for number, item in shop.items().items()}
+    lines = path.read_text(errors="replace").splitlines() if path.exists() else []
+    items = csv.DictReader(lines) if path.suffix == ".csv" else map(_json_item, lines)
+    ids = [item["id"] if item == expected.get(item.get("id")) else None for item in items]
+    right = [number for number in ids if number]
+    found = len(set(right))
+    return Feed(found=found, repeated=len(right) - found, damaged=ids.count(None))
+
+
+def _as_text(item):
+    return {name: str(value) for name, value in item.items()}
+
+
+def _json_item(line):
+    try:
+        return _as_text(json.loads(line))
+    except ValueError:
+        return {}
+
+
+def soak(project, shop, *, kills, seed, feed):
+    """Returns how many kills there were before a run ended by itself, and that run's exit code."""
+    rng = random.Random(seed)
+    for killed in range(kills):
+        running = start_crawl(project, shop, feed)
+        try:
+            # The first kills come one request apart, so that they fall all through the login.
+            most_requests = 1 if killed < 5 else 1.6 * shop.products / kills
+            _wait_for_a_random_moment(shop, running, rng, most_requests)
+            if running.process.poll() is not None:
+                return killed, running.process.returncode
+        finally:
+            running.kill()
+    return kills, start_crawl(project, shop, feed).wait(timeout=600).code
+
+
+def _wait_for_a_random_moment(shop, running, rng, most_requests):
+    if most_requests > 1 and rng.random() < 0.2:  # during start-up or the resume
+        time.sleep(rng.uniform(0, 1))
+        return
+    target = len(shop.paths()) + rng.uniform(1, most_requests)
+    shop.wait_for(lambda: len(shop.paths()) >= target or running.process.poll() is not None, 120)
+    time.sleep(rng.uniform(0, 0.01))
+
+
+def compare_kills(scratch, options):
+    for name, added_settings in PROGRAMS.items():
+        project = start_project(scratch / f"killed {name}", added_settings)
+        with Shop(options.products, delay=0.02) as shop:
+            kills, code = soak(
+                project, shop, kills=options.kills, seed=options.seed, feed=options.feed
+            )
+        feed = read_feed(project.folder / options.feed, shop)
+        print(
+            f"{name:13} {kills} kills, exit {code}: {feed.found:,} of {shop.products:,} items, "
+            f"{feed.repeated} repeated, {feed.damaged} torn or wrong; "
+            f"{shop.logins} logins, {shop.turned_away} requests turned away"
+        )
+        if added_settings:
+            assert (kills, code, feed.found, feed.damaged) == (options.kills, 0, shop.products, 0)
+
+
+def compare_times(scratch, options):
+    seconds = {name: [] for name in PROGRAMS}
+    for run in range(options.runs):
+        for name, added_settings in PROGRAMS.items():
+            project = start_project(scratch / f"timed {name} {run}", added_settings)
+            with Shop(options.products) as shop:
+                started = time.monotonic()
+                start_crawl(project, shop, options.feed).wait(0, timeout=600)
+                seconds[name].append(time.monotonic() - started)
+            assert read_feed(project.folder / options.feed, shop) == (shop.products, 0, 0), name
+    for name, runs in seconds.items():
+        each = ", ".join(f"{run:.1f}" for run in runs)
+        print(f"{name:13} {median(runs):5.1f} s with no kill ({each})")
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--products", type=int, default=5000)
+    parser.add_argument("--kills", type=int, default=50, help="0 skips the soak")
+    parser.add_argument("--runs", type=int, default=3, help="timed runs of each; 0 skips them")
+    parser.add_argument("--seed", type=int, default=1)
+    parser.add_argument("--feed", choices=["items.jsonl", "items.csv"], default="items.jsonl")
+    options = parser.parse_args()
+    with tempfile.TemporaryDirectory() as scratch:
+        if options.kills:
+            compare_kills(Path(scratch), options)
+        if options.runs:
+            compare_times(Path(scratch), options)
+
+
+if __name__ == "__main__":
+    main()
