@@ -5,9 +5,11 @@ nor a large share of the text.
 """
 
 import re
-from collections.abc import Iterable
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
 
-from turbohtml import Element
+from turbohtml import Element, Node, Text
 
 from crawler.extract.main_region import name_words, size_of
 
@@ -28,16 +30,30 @@ _LARGEST_CLUTTER_SHARE = 0.4
 _ARTICLE_SHARE = 0.9
 _SHORTEST_PARAGRAPH = 60
 _SHORTEST_ARTICLE = 800
+# A page with more of its text in links is an index, whose cards are its content.
+_ARTICLE_LINK_SHARE = 0.3
+
+
+@dataclass(slots=True)
+class _Size:
+    """Characters of text in an element: all, those in links and those in paragraphs."""
+
+    text: int = 0
+    links: int = 0
+    prose: int = 0
 
 
 def drop_clutter(content: Element) -> None:
     """Take controls, bylines, promotions and teasers out of a page's main region."""
     _drop(content.select(_CONTROLS), content)
     _drop(filter(_has_clutter_name, content.select("[class]")), content)
-    if _prose_size(content) >= _SHORTEST_ARTICLE:
-        _keep_article(content)
-        if _link_share(content) < 0.3:
-            _drop(filter(_is_teasers, content.select("div, section, ul")), content)
+    sizes = _measure(content)
+    if sizes[content].prose >= _SHORTEST_ARTICLE:
+        _drop(_beside_article(content, sizes), content)
+        sizes = _measure(content)
+        if sizes[content].links < sizes[content].text * _ARTICLE_LINK_SHARE:
+            boxes = content.select("div, section, ul")
+            _drop((box for box in boxes if _is_teasers(box, sizes[box])), content)
 
 
 def _drop(elements: Iterable[Element], content: Element) -> None:
@@ -52,39 +68,46 @@ def _has_clutter_name(element: Element) -> bool:
     return bool(_CLUTTER_NAME.search(name_words(element.attr("class") or "")))
 
 
-def _keep_article(content: Element) -> None:
-    """Go down to the box that has nearly all the paragraphs, dropping the boxes beside it."""
-    enough = _prose_size(content) * _ARTICLE_SHARE
+def _beside_article(content: Element, sizes: dict[Node, _Size]) -> Iterator[Element]:
+    """The boxes passed on the way down to the one that has nearly all the paragraphs."""
     box = content
     while boxes := [child for child in box.children if isinstance(child, Element)]:
-        inner = max(boxes, key=_prose_size)
-        beside = [each for each in boxes if each != inner]
-        if _prose_size(inner) < enough or any(_continues(inner, each) for each in beside):
+        box = max(boxes, key=lambda each: sizes[each].prose)
+        beside = [each for each in boxes if each != box and sizes[each].text]
+        if sizes[box].prose < sizes[content].prose * _ARTICLE_SHARE:
             return
-        _drop(beside, content)
-        box = inner
+        if any(_continues(box, each) for each in beside):
+            return
+        yield from beside
 
 
 def _continues(box: Element, sibling: Element) -> bool:
     """Whether `sibling` is another part of the same text."""
-    if not size_of(sibling):
-        return False
     if sibling.matches("p, ul, ol, dl, pre, table, blockquote, details, aside, h2, h3, h4"):
         return True
     return (sibling.tag, sibling.attr("class")) == (box.tag, box.attr("class"))
 
 
-def _is_teasers(element: Element) -> bool:
+def _is_teasers(box: Element, size: _Size) -> bool:
     """Whether it is cards that lead to other pages."""
-    links = element.select("a[href]:not([href^='#'])")
-    is_cards = len(links) > 1 and element.select_one(_CARD_PARTS)
-    return bool(is_cards) and _link_share(element) > 0.5
+    if size.links <= size.text / 2 or not box.select_one(_CARD_PARTS):
+        return False
+    return len(box.select("a[href]:not([href^='#'])")) > 1
 
 
-def _prose_size(element: Element) -> int:
-    sizes = map(size_of, element.iter_elements(("p", "pre"), include_self=True))
-    return sum(size for size in sizes if size >= _SHORTEST_PARAGRAPH)
-
-
-def _link_share(element: Element) -> float:
-    return sum(map(size_of, element.iter_elements("a"))) / max(size_of(element), 1)
+def _measure(content: Element) -> dict[Node, _Size]:
+    """In one pass from the leaves up, since a page may nest hundreds of boxes around its text."""
+    sizes: dict[Node, _Size] = defaultdict(_Size)
+    for node in reversed(list(content.descendants)):
+        assert node.parent is not None
+        outer = sizes[node.parent]
+        if isinstance(node, Text):
+            outer.text += size_of(node)
+        elif isinstance(node, Element):
+            size = sizes[node]
+            if node.tag in ("p", "pre") and size.text >= _SHORTEST_PARAGRAPH:
+                size.prose = size.text
+            outer.text += size.text
+            outer.prose += size.prose
+            outer.links += size.text if node.tag == "a" else size.links
+    return sizes

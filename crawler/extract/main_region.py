@@ -5,7 +5,7 @@ from collections import defaultdict
 from functools import lru_cache
 from itertools import islice
 
-from turbohtml import Document, Element
+from turbohtml import Document, Element, Node, Text
 
 _HEADINGS = "h1, h2, h3, h4, h5, h6"
 # A frame is what a site puts around each page: a menu, a sidebar, a footer.
@@ -47,9 +47,9 @@ def main_region(page: Document) -> tuple[Element, list[Element]]:
     return region, frames
 
 
-def size_of(element: Element) -> int:
+def size_of(node: Node) -> int:
     """How many characters of text it has, but for white space."""
-    text = element.text
+    text = node.text
     return len(text) - text.count(" ") - text.count("\n") - text.count("\t")
 
 
@@ -113,7 +113,8 @@ def _hold_content(elements: list[Element], region_size: int) -> bool:
     elements = _outermost(elements)
     size = sum(map(size_of, elements))
     if size > region_size / 2:
-        size -= sum(size_of(link) for each in elements for link in each.iter_elements("a"))
+        links = "".join([link.text for each in elements for link in each.iter_elements("a")])
+        size -= size_of(Text(links))
     has_title = any(each.select_one("h1") for each in elements)
     return size > region_size * (0.5 if has_title or size > _LONG_TEXT else 0.9)
 

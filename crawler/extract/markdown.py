@@ -12,8 +12,10 @@ from crawler.text.plain_json import plain_json
 
 _STYLE = Markdown(tables=Markdown.Tables(cell_blocks="text"))
 _PERMALINK_TEXTS = {"", "#", "¶", "§", "🔗", "\u200b"}
-_LANGUAGE = re.compile(r"(?:^| )(?:language|lang|highlight-source|highlight|brush:)[- ]([\w+#-]+)")
-_NO_LANGUAGE = {"default", "none", "text", "plaintext", "notranslate"}
+_LANGUAGE = re.compile(
+    r"(?:^| )(?:(?:language|lang|highlight-source|highlight)-|brush: ?)([\w+#-]+)"
+)
+_NO_LANGUAGE = {"default", "none", "text", "plaintext"}
 # A highlighter names the language on the block, or on one of the boxes that it puts around it.
 _HIGHLIGHTER_DEPTH = 6
 _LINE_NUMBERS = ".linenos, .lineno, .linenodiv, .line-numbers-rows, .gutter, .rouge-gutter, .lnt"

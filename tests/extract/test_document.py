@@ -17,13 +17,14 @@ def markdown(html):
     [
         f"<pre><code class=language-python>{ESCAPED}\n</code><button>Copy</button></pre>",
         f"<div class='highlight-python notranslate'><div class=highlight><pre>{ESCAPED}</pre>",
+        f"<div class='highlight highlight-source-python'><pre>{ESCAPED}",
         "<pre lang=python>" + ESCAPED.replace("\n", "<br>"),
         "<pre data-lang=python>"
         + "".join(f"<div>{x or '<br>'}</div>" for x in ESCAPED.split("\n")),
         "<div class=language-python><table><tr><td class=linenos><pre>1\n2</pre><td>"
         f"<pre><span class=linenos>1</span><a class=toc href=x>{ESCAPED}</a>",
     ],
-    ids=["plain", "sphinx", "breaks", "a box a line", "numbered"],
+    ids=["plain", "sphinx", "github", "breaks", "a box a line", "numbered"],
 )
 def test_code_is_exact_whatever_highlighted_it(html):
     assert markdown(html) == f"```python\n{CODE}\n```"
