@@ -34,7 +34,7 @@ def note_page_changes(batch: Batch, stored: dict[str, TableRow], written: list[T
         if old := stored.get(row["key"]):
             if old["status"] >= 400:
                 changes[row["key"]] = Change.ADDED
-            elif old["main_digest"] not in ("", row["main_digest"]):
+            elif row["main_digest"] and old["main_digest"] not in ("", row["main_digest"]):
                 changes[row["key"]] = Change.CHANGED
     # Content that is under several URLs is told once, under the first and shortest.
     untold = set(changes)

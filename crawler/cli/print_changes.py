@@ -9,6 +9,7 @@ from crawler.changes import Change, ChangeRecord
 from crawler.changes.record import by_day_and_list, detail_of
 from crawler.terminal.console import heading, show, table, text, whole
 
+LEAST_DESCRIPTION = 24
 STYLES = {Change.ADDED: "green", Change.REMOVED: "red", Change.GONE: "red"}
 
 
@@ -22,7 +23,11 @@ def print_changes(records: Sequence[ChangeRecord]) -> None:
 
 
 def _table(records: Sequence[ChangeRecord]) -> Table:
-    result = table(Column(width=max(map(len, Change))), whole(), Column(no_wrap=True, ratio=1))
+    result = table(
+        Column(width=max(map(len, Change))),
+        whole(),
+        Column(no_wrap=True, ratio=1, width=LEAST_DESCRIPTION),
+    )
     result.expand = True
     for record in records:
         if record.change == Change.RENAMED:

@@ -170,6 +170,15 @@ def test_a_sites_pages(db):
     assert run_pass(db, at("lost"), at("unseen"), job="another") == [("added", f"{SITE}/lost")]
 
 
+def test_a_sites_job_is_known_by_its_arguments_in_any_jobdir(db):
+    jobs = [("one", "site", "s"), ("two", "site", "s"), ("three", "site", "t")]
+    db.execute_values("INSERT INTO jobs VALUES {}", jobs)
+    run_pass(db, page(f"{SITE}/1", "1", "1"), job="one", finish=False)
+    assert run_pass(db, page(f"{SITE}/2", "2", "2"), job="one") == []
+    assert run_pass(db, page(f"{SITE}/3", "3", "3"), job="two") == [("added", f"{SITE}/3")]
+    assert run_pass(db, page("https://t.example/", "T", "t"), job="three") == []
+
+
 def test_writing_the_same_results_again_touches_no_row(tmp_path, sqlite):
     results = [awesome(LIST, ["x/1"]), repo("x/1", text="Hello"), page(SITE, "Home", "Hi")]
     reused = FetchResult("x/1", "repo", 1)
