@@ -6,14 +6,17 @@ from crawler.catalog.rows import TableRow
 from crawler.catalog.visits import read_visits
 from crawler.storage.outcomes import Outcome
 
-# A job is the same in any JOBDIR.
+NOTE_PASS = """
+    INSERT INTO site_passes
+    SELECT p.id, coalesce(j.spider || j.arguments, p.job)
+    FROM passes p LEFT JOIN jobs j ON j.location = p.job WHERE p.id = ?
+    ON CONFLICT DO NOTHING
+"""
 HAS_FINISHED_BEFORE = """
-    SELECT 1 FROM passes this LEFT JOIN jobs j ON j.location = this.job
-    JOIN passes earlier ON earlier.id < this.id AND earlier.finished_at IS NOT NULL
-    LEFT JOIN jobs e ON e.location = earlier.job
-    WHERE this.id = ?
-        AND (earlier.job = this.job OR e.spider = j.spider AND e.arguments = j.arguments)
-    LIMIT 1
+    SELECT 1 FROM site_passes this
+    JOIN site_passes earlier ON earlier.crawl = this.crawl AND earlier.pass_id < this.pass_id
+    JOIN passes p ON p.id = earlier.pass_id
+    WHERE this.pass_id = ? AND p.finished_at IS NOT NULL LIMIT 1
 """
 DUPLICATES = """
     SELECT o.key FROM pages p JOIN pages o
@@ -25,8 +28,9 @@ DUPLICATES = """
 
 def note_page_changes(batch: Batch, stored: dict[str, TableRow], written: list[TableRow]) -> None:
     """Tell of the `written` pages, which were as in `stored` before."""
-    if batch.pass_id is None:
+    if batch.pass_id is None or not written:
         return
+    batch.db.execute(NOTE_PASS, batch.pass_id)
     changes = dict.fromkeys(
         _added(batch, [r for r in written if r["key"] not in stored]), Change.ADDED
     )

@@ -23,6 +23,7 @@ CATALOG_TABLES = (
     "events",
     "list_pages",
     "dropped_entries",
+    "site_passes",
     "samples",
     "loose_pages",
     "embedding",

@@ -171,12 +171,13 @@ def test_a_sites_pages(db):
 
 
 def test_a_sites_job_is_known_by_its_arguments_in_any_jobdir(db):
-    jobs = [("one", "site", "s"), ("two", "site", "s"), ("three", "site", "t")]
+    jobs = [("one", "site", "s"), ("two", "site", "s")]
     db.execute_values("INSERT INTO jobs VALUES {}", jobs)
     run_pass(db, page(f"{SITE}/1", "1", "1"), job="one", finish=False)
     assert run_pass(db, page(f"{SITE}/2", "2", "2"), job="one") == []
     assert run_pass(db, page(f"{SITE}/3", "3", "3"), job="two") == [("added", f"{SITE}/3")]
-    assert run_pass(db, page("https://t.example/", "T", "t"), job="three") == []
+    db.execute("UPDATE jobs SET arguments = 't'")
+    assert run_pass(db, page("https://t.example/", "T", "t"), job="two") == []
 
 
 def test_writing_the_same_results_again_touches_no_row(tmp_path, sqlite):

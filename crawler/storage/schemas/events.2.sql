@@ -55,7 +55,15 @@ CREATE TABLE dropped_entries (
     has_waited INTEGER NOT NULL
 );
 
+-- Each pass that stored a site's pages. `crawl` is its spider and arguments, which its row in
+-- `jobs` no longer says once the JOBDIR is used for another crawl.
+CREATE TABLE site_passes (pass_id INTEGER PRIMARY KEY, crawl TEXT NOT NULL);
+
 -- The rest carries over the history of format 1.
+
+INSERT INTO site_passes
+SELECT p.id, j.spider || j.arguments FROM passes p JOIN jobs j ON j.location = p.job
+WHERE j.spider <> 'awesome_lists';
 
 INSERT INTO list_pages
 SELECT id, '' FROM repos WHERE is_list = 1 AND readme_truncated = 0
