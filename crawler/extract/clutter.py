@@ -8,10 +8,11 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from functools import lru_cache
 
-from turbohtml import Element, Node, Text
+from turbohtml import Element, Text
 
-from crawler.extract.main_region import name_words, size_of
+from crawler.extract.main_region import name_words, outermost, size_of
 
 _CONTROLS = (
     "select, textarea, fieldset, [role=button], [role=tooltip], audio, video, object,"
@@ -27,6 +28,7 @@ _CLUTTER_NAME = re.compile(
 _CARD_PARTS = "img, a :is(h2, h3, h4), :is(h2, h3, h4) a[href]:not([href^='#'])"
 _PRECIOUS = "pre, table, h1"
 _LARGEST_CLUTTER_SHARE = 0.4
+_LARGEST_SHARE_OF_A_NAME = 0.6
 _ARTICLE_SHARE = 0.9
 _SHORTEST_PARAGRAPH = 60
 _SHORTEST_ARTICLE = 800
@@ -46,14 +48,13 @@ class _Size:
 def drop_clutter(content: Element) -> None:
     """Take controls, bylines, promotions and teasers out of a page's main region."""
     _drop(content.select(_CONTROLS), content)
-    _drop(filter(_has_clutter_name, content.select("[class]")), content)
-    sizes = _measure(content)
+    _drop(_named_as_clutter(content), content)
+    sizes = _measure(content, {})
     if sizes[content].prose >= _SHORTEST_ARTICLE:
         _drop(_beside_article(content, sizes), content)
-        sizes = _measure(content)
+        sizes = _measure(content, {})
         if sizes[content].links < sizes[content].text * _ARTICLE_LINK_SHARE:
-            boxes = content.select("div, section, ul")
-            _drop((box for box in boxes if _is_teasers(box, sizes[box])), content)
+            _drop((box for box, size in sizes.items() if _is_teasers(box, size)), content)
 
 
 def _drop(elements: Iterable[Element], content: Element) -> None:
@@ -64,14 +65,29 @@ def _drop(elements: Iterable[Element], content: Element) -> None:
             element.extract()
 
 
-def _has_clutter_name(element: Element) -> bool:
-    return bool(_CLUTTER_NAME.search(name_words(element.attr("class") or "")))
+def _named_as_clutter(content: Element) -> Iterator[Element]:
+    by_word = defaultdict(list)
+    for element in content.select("[class]:not(pre *)"):
+        if word := _clutter_word(element.attr("class")):
+            by_word[word].append(element)
+    # On a page of reviews or of authors, they are the content.
+    largest = size_of(content) * _LARGEST_SHARE_OF_A_NAME
+    for elements in by_word.values():
+        small = outermost([each for each in elements if size_of(each) <= largest])
+        if sum(map(size_of, small)) <= largest:
+            yield from small
 
 
-def _beside_article(content: Element, sizes: dict[Node, _Size]) -> Iterator[Element]:
+@lru_cache(maxsize=4096)
+def _clutter_word(names: str | None) -> str | None:
+    found = _CLUTTER_NAME.search(name_words(names or ""))
+    return found and found[0]
+
+
+def _beside_article(content: Element, sizes: dict[Element, _Size]) -> Iterator[Element]:
     """The boxes passed on the way down to the one that has nearly all the paragraphs."""
     box = content
-    while boxes := [child for child in box.children if isinstance(child, Element)]:
+    while boxes := [each for each in box.children if isinstance(each, Element) and each in sizes]:
         box = max(boxes, key=lambda each: sizes[each].prose)
         beside = [each for each in boxes if each != box and sizes[each].text]
         if sizes[box].prose < sizes[content].prose * _ARTICLE_SHARE:
@@ -90,24 +106,25 @@ def _continues(box: Element, sibling: Element) -> bool:
 
 def _is_teasers(box: Element, size: _Size) -> bool:
     """Whether it is cards that lead to other pages."""
-    if size.links <= size.text / 2 or not box.select_one(_CARD_PARTS):
+    if size.links <= size.text / 2 or box.tag not in ("div", "section", "ul"):
         return False
-    return len(box.select("a[href]:not([href^='#'])")) > 1
+    return bool(box.select_one(_CARD_PARTS)) and len(box.select("a[href]:not([href^='#'])")) > 1
 
 
-def _measure(content: Element) -> dict[Node, _Size]:
-    """In one pass from the leaves up, since a page may nest hundreds of boxes around its text."""
-    sizes: dict[Node, _Size] = defaultdict(_Size)
-    for node in reversed(list(content.descendants)):
-        assert node.parent is not None
-        outer = sizes[node.parent]
-        if isinstance(node, Text):
-            outer.text += size_of(node)
-        elif isinstance(node, Element):
-            size = sizes[node]
-            if node.tag in ("p", "pre") and size.text >= _SHORTEST_PARAGRAPH:
-                size.prose = size.text
-            outer.text += size.text
-            outer.prose += size.prose
-            outer.links += size.text if node.tag == "a" else size.links
+def _measure(box: Element, sizes: dict[Element, _Size]) -> dict[Element, _Size]:
+    """Add `box` and the boxes in it to `sizes`. One pass, as hundreds may nest around a text."""
+    size = sizes[box] = _Size()
+    if box.tag in ("p", "pre", "a"):
+        size.text = size_of(box)
+        size.links = sum(map(size_of, box.iter_elements("a", include_self=True)))
+        size.prose = size.text if box.tag != "a" and size.text >= _SHORTEST_PARAGRAPH else 0
+        return sizes
+    for child in box.children:
+        if isinstance(child, Element):
+            inner = _measure(child, sizes)[child]
+            size.text += inner.text
+            size.links += inner.links
+            size.prose += inner.prose
+        elif isinstance(child, Text):
+            size.text += size_of(child)
     return sizes

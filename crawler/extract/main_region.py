@@ -22,6 +22,8 @@ _FRAME_NAME = re.compile(
 _NOTE_NAME = re.compile("note|admonition|callout|-aside--")
 _BLOCKS = (*_FRAME_TAGS, "header", "div", "section", "ul", "ol", "form")
 _NAMED_PARTS = "p[class]:not(aside > *), p[id], td[class], td[id]"
+_HIDDEN = "[hidden]:not(:has(*)), [style*='display:'][style*=none]:not(:has(*))"
+_TOKEN = re.compile(r"\s*\S+\s*")
 _SHORT_TEXT = 100
 _LONG_TEXT = 1_000
 
@@ -33,7 +35,8 @@ def main_region(page: Document) -> tuple[Element, list[Element]]:
     for element in [*region.iter_elements(_BLOCKS), *region.select(_NAMED_PARTS)]:
         if (sign := _frame_sign(element)) and not element.closest("pre, code"):
             by_sign[sign].append(element)
-    frames: list[Element] = []
+    # One hidden word is a token for the site's scripts.
+    frames = [each for each in region.select(_HIDDEN) if _TOKEN.fullmatch(each.text)]
     size = size_of(region) if by_sign else 0
     for sign, elements in by_sign.items():
         # A name such as "has-sidebar" is on what holds the content, and a restaurant's
@@ -41,7 +44,7 @@ def main_region(page: Document) -> tuple[Element, list[Element]]:
         alike = [each for each in elements if sign == "nav" or not _hold_content([each], size)]
         if sign == "nav" or not _hold_content(alike, size):
             frames += alike
-    frames = _outermost(frames)
+    frames = outermost(frames)
     for frame in frames:
         frame.extract()
     return region, frames
@@ -55,6 +58,8 @@ def size_of(node: Node) -> int:
 
 def name_words(names: str) -> str:
     """A class or an id in lower case, with hyphens between its words."""
+    # Blogs name a post's box after its topics, which may be "social" or "reviews".
+    names = re.sub(r"(?<!\S)(?:category|tag)-\S+", "", names)
     return re.sub(r"(?<=[a-z])(?=[A-Z])|_", "-", names).lower()
 
 
@@ -110,7 +115,7 @@ def _frame_word(names: str | None) -> str | None:
 
 
 def _hold_content(elements: list[Element], region_size: int) -> bool:
-    elements = _outermost(elements)
+    elements = outermost(elements)
     size = sum(map(size_of, elements))
     if size > region_size / 2:
         links = "".join([link.text for each in elements for link in each.iter_elements("a")])
@@ -119,7 +124,7 @@ def _hold_content(elements: list[Element], region_size: int) -> bool:
     return size > region_size * (0.5 if has_title or size > _LONG_TEXT else 0.9)
 
 
-def _outermost(elements: list[Element]) -> list[Element]:
+def outermost(elements: list[Element]) -> list[Element]:
     if len(elements) < 2:
         return elements
     every = set(elements)

@@ -19,7 +19,8 @@ _BARE_AMPERSAND = re.compile(r"<!\[CDATA\[.*?(?:]]>|\Z)|&(?!#?\w+;)", re.S)
 _LISTED_URL = re.compile(r"(?:^|(?<=\r))[^\S\r\n]*(https?://[^\r\n]*)", re.I | re.M)
 _ROOTS = ("urlset", "sitemapindex", "rss", "RDF", "feed")
 _ENTRIES = ("url", "sitemap", "item", "entry")
-_DATES = ("lastmod", "updated", "modified", "pubDate", "date")
+# Not RSS's pubDate, which stays as it is when a page is edited.
+_DATES = ("lastmod", "updated", "modified")
 _PIECE_CHARS = 1 << 16
 # An entry with its images and translations has a dozen or so.
 _MAX_ELEMENTS = 20 * MAX_LINKS_PER_PAGE

@@ -1,3 +1,4 @@
+import json
 import subprocess
 import sys
 
@@ -31,6 +32,17 @@ def test_both_spiders_raw_pages_pass_warcio_check(any_project, github, server):
     check = [sys.executable, "-m", "warcio.cli", "check", "-v", "new/all.warc.gz"]
     verdicts = subprocess.check_output(check, cwd=any_project.folder, text=True)
     assert (verdicts.count(" response"), verdicts.count("digest pass")) == (3, 4)
+
+
+def test_a_crawled_site_becomes_markdown(project, server):
+    server.pages["/"] = "<title>Tea</title><nav>Menu</nav><h1>Tea</h1><p>See <a href=#a>this</a>."
+    project.crawl_site(server.url)
+    document = json.loads(project.run("export", "documents").out)
+    assert document["markdown"] == f"# Tea\n\nSee [this]({document['url']}#a)."
+
+
+def test_help_is_not_garbled(project):
+    assert "replace FILE (" in project.run("export", "-h").out
 
 
 def test_standard_output_is_appended_to_and_a_reader_may_leave(filled):

@@ -96,6 +96,8 @@ def test_what_surrounds_an_article_is_left_out():
         f"<main>{PROSE * 4}<section id=comments><h2>Comments<a href=#comments>¶</a></h2>Kept",
         f"<main>{PROSE * 4}<div hidden><pre>Kept</pre></div>",
         f"<main>{PROSE * 4}<ul><li><a href=a>Kept</a><li><a href=b>Next chapter</a></ul>",
+        f"<article class=author-ann>Kept{PROSE}</article>" * 6,
+        f"{PROSE * 4}<div class='post category-social tag-reviews'>Kept</div>",
         f"<form><input>{PROSE}Kept</form>",
         f"<div class=menu-item>Kept{PROSE}</div>" * 6,
         f"<main><h1>Only the title</h1></main><div>{PROSE * 5}Kept</div>",

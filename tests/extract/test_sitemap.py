@@ -1,8 +1,11 @@
 import gzip
 import subprocess
 import sys
+from contextlib import suppress
 
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from crawler.errors import LimitExceeded, UnreadablePage
 from crawler.extract.sitemap import read_sitemap
@@ -61,9 +64,9 @@ def test_other_bodies_are_unreadable(body):
         f"""<rss version="2.0" xmlns:atom="http://www.w3.org/2005/Atom"><channel>
         <link>{SITE}/</link><atom:link href="{SITE}/feed" rel="self"/>
         <image><url>{SITE}/logo.png</url><link>{SITE}/</link></image>
-        <item><link>{SITE}/a</link><pubDate>then</pubDate></item></channel></rss>""",
+        <item><link>{SITE}/a</link><pubDate>first</pubDate></item></channel></rss>""",
         f"""<r:RDF xmlns:r="urn:rdf" xmlns="http://purl.org/rss/1.0/" xmlns:dc="urn:dc">
-        <item><link>{SITE}/a</link><dc:date>then</dc:date></item></r:RDF>""",
+        <item><link>{SITE}/a</link><dc:date>first</dc:date></item></r:RDF>""",
         """<feed xmlns="http://www.w3.org/2005/Atom"><link href="/"/><updated>now</updated><entry>
         <link rel="edit" href="/edit"/><link href="/a"/><updated>then</updated></entry></feed>""",
         """<feed xmlns="http://purl.org/atom/ns#" version="0.3"><entry>
@@ -74,7 +77,17 @@ def test_other_bodies_are_unreadable(body):
     ids=["rss 2", "rss 1", "atom 1", "atom 0.3", "translated and cut off"],
 )
 def test_feeds_and_extensions(body):
-    assert read(body.encode()) == [(f"{SITE}/a", "then", False)]
+    assert read(body.encode()) == [(f"{SITE}/a", "then" if "then" in body else None, False)]
+
+
+PARTS = ["<urlset>", "</urlset>", "<url>", "</url>", "<loc>", "</loc>", "<x:y>", "<![CDATA[", "]]>"]
+
+
+@settings(derandomize=True, database=None, deadline=None, max_examples=300)
+@given(st.lists(st.sampled_from([*PARTS, "<?xml ", "<!DOCTYPE a [", "&e;", "&#0;", *"<&/a\0"])))
+def test_any_markup_gives_urls_or_a_plain_error(parts):
+    with suppress(UnreadablePage):
+        assert all(entry.url.startswith("https://") for entry in read("".join(parts).encode()))
 
 
 def test_a_small_gzip_of_millions_of_entries_takes_little_memory():

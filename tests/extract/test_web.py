@@ -119,6 +119,7 @@ def test_the_text_is_whole_and_the_main_text_comes_first():
     "layout",
     [
         "<script nonce={0}>n={0}</script><p>{0}</p><main><p>{1}<input value={0}></main>",
+        "<main>{1}<span hidden>{0}</span><i style='display: none'>{0}</i>",
         "<header>{0}</header><p>{1}</p><aside>{0}</aside><footer>{0}</footer>",
         "<div class=has-sidebar><div id=sidebar>{0}</div>{1}</div><p class=siteFooter>{0}",
         "<main><section id=cookie-objects><h2>Cookie objects</h2>{1}</section>"
