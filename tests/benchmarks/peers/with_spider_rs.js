@@ -1,7 +1,7 @@
-// spider-rs: follow a site's links, and save each page with its title and links.
+// spider-rs: follow a site's links, and save each page with its links.
 const { createHash } = require("node:crypto");
 const fs = require("node:fs");
-const { Website, pageTitle } = require("@spider-rs/spider-rs");
+const { Website } = require("@spider-rs/spider-rs");
 
 fs.mkdirSync("pages");
 const records = fs.openSync("pages.jsonl", "w");
@@ -14,7 +14,7 @@ function save(error, page) {
   if (page.statusCode !== 200) return;
   const name = createHash("sha256").update(page.content).digest("hex");
   fs.writeFileSync(`pages/${name}.html`, page.content);
-  const record = { url: page.url, title: pageTitle(page), links: page.links };
+  const record = { url: page.url, links: page.links };
   fs.writeSync(records, JSON.stringify(record) + "\n");
 }
 
