@@ -1,10 +1,13 @@
 """A schema in a PostgreSQL database, standing in for one SQLite file."""
 
+import pickle
 import re
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from functools import lru_cache
 from itertools import count
+from pathlib import Path
+from tempfile import TemporaryFile, gettempdir
 from typing import Any
 
 import psycopg
@@ -12,6 +15,7 @@ from psycopg.conninfo import conninfo_to_dict
 
 from crawler.errors import BadUsage, StorageError, StorageUnavailable
 from crawler.storage.database import Database, Record, Schema
+from crawler.storage.files import storage_errors
 
 # Schemas are written for SQLite. "C" makes text sort by bytes, as it does there.
 TYPES = {
@@ -29,6 +33,7 @@ CONNECTION_DEFAULTS = {
     "application_name": "awesome-crawler",
     "client_encoding": "utf8",
 }
+STREAMED_ROWS = 2000
 RIGHTS = (
     "The role needs CREATE on the database, and must own our schemas or be in their owner's role."
 )
@@ -63,17 +68,15 @@ class Postgres(Database):
     def _connected(self) -> psycopg.Connection[Record]:
         # Reconnecting within a transaction would commit its second half alone.
         if self._connection is None or (self._connection.closed and not self._in_transaction):
-            self._connection = connection = self._connect()
+            # A plan made while a table was empty is ruinous once it has grown, so none is kept.
+            connection = psycopg.connect(autocommit=True, prepare_threshold=None, **self._options)
+            self._connection = connection
             # A pooler greets its clients with a process id of its own invention.
             session = connection.execute("SELECT pg_backend_pid()").fetchone()
             self._is_pooled = session != (connection.info.backend_pid,)
             if not self._is_pooled:
                 connection.execute(self._set_parameters("SESSION"))
         return self._connection
-
-    def _connect(self) -> psycopg.Connection[Record]:
-        # A plan made while a table was empty is ruinous once it has grown, so none is prepared.
-        return psycopg.connect(autocommit=True, prepare_threshold=None, **self._options)
 
     def _set_parameters(self, scope: str) -> str:
         parameters = {
@@ -110,19 +113,29 @@ class Postgres(Database):
             self.execute("INSERT INTO schema_version VALUES (?)", self.schema.version)
 
     def stream(self, sql: str, *params: Any) -> Iterator[Record]:
-        name = f"stream_{next(self._cursor_ids)}"
-        with self._translated_errors(), ExitStack() as stack:
-            connection = self._connected()
-            if self._is_pooled and not self._in_transaction:
-                # The cursor needs a transaction for as long as its reader takes, and what the
-                # reader writes meanwhile must not be part of that.
-                connection = stack.enter_context(closing(self._connect()))
-                stack.enter_context(connection.transaction())
-                connection.execute(self._set_parameters("LOCAL"))
-                connection.execute("SET LOCAL idle_in_transaction_session_timeout = 0")
-            cursor = stack.enter_context(connection.cursor(name, withhold=not self._is_pooled))
-            cursor.itersize = 2000
-            yield from cursor.execute(_with_driver_marks(sql), params)
+        with self._translated_errors():
+            connection, name = self._connected(), f"stream_{next(self._cursor_ids)}"
+            if self._is_pooled:
+                yield from self._stream_through_file(name, sql, params)
+                return
+            with connection.cursor(name, withhold=True) as cursor:
+                cursor.itersize = STREAMED_ROWS
+                yield from cursor.execute(_with_driver_marks(sql), params)
+
+    def _stream_through_file(self, name: str, sql: str, params: Sequence[Any]) -> Iterator[Record]:
+        """Slow readers, or many at once, must not each keep one of the pool's sessions."""
+        with storage_errors(Path(gettempdir())), TemporaryFile() as file:
+            with self._within_transaction(), self._connected().cursor(name) as cursor:
+                cursor.execute(_with_driver_marks(sql), params)
+                while rows := cursor.fetchmany(STREAMED_ROWS):
+                    pickle.dump(rows, file)
+            end = file.tell()
+            file.seek(0)
+            while file.tell() < end:
+                yield from pickle.load(file)
+
+    def _within_transaction(self) -> AbstractContextManager[None]:
+        return nullcontext() if self._in_transaction else self.transaction(exclusive=False)
 
     def now(self) -> float:
         return float(self.value("SELECT date_part('epoch', clock_timestamp())"))
@@ -133,12 +146,8 @@ class Postgres(Database):
 
     def _cursor(self, sql: str, params: Sequence[Any]) -> psycopg.Cursor[Record]:
         connection = self._connected()
-        if self._is_pooled and not self._in_transaction:
-            with self.transaction(exclusive=False):
-                return self._cursor(sql, params)
-        if not params:
-            return connection.execute(sql)
-        return connection.execute(_with_driver_marks(sql), params)
+        with self._within_transaction() if self._is_pooled else nullcontext():
+            return connection.execute(_with_driver_marks(sql) if params else sql, params or None)
 
     def _begin(self, exclusive: bool) -> None:
         with self._translated_errors():

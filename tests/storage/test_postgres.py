@@ -8,7 +8,7 @@ from tests.harness import add_list
 from tests.services import PASSWORD, Missing, PgBouncer
 
 psycopg = pytest.importorskip("psycopg")
-POOL_SIZE = 5
+POOL_SIZE = 3
 SESSION_STATE = """
     SELECT name FROM pg_settings WHERE source = 'session'
         AND name NOT IN ('application_name', 'client_encoding')
@@ -46,13 +46,13 @@ def test_a_crawl_works_behind_pgbouncer_and_leaves_nothing_in_its_sessions(
         assert client.execute(SESSION_STATE).fetchall() == []
 
 
-def test_behind_pgbouncer_a_write_during_a_stream_outlasts_it(tmp_path, pooled_url):
+def test_behind_pgbouncer_open_streams_hold_no_session(tmp_path, pooled_url):
     with Storage(tmp_path, pooled_url).catalog() as db:
         db.execute("CREATE TABLE numbers AS SELECT generate_series(1, 5000) AS n")
-        numbers = db.stream("SELECT n FROM numbers ORDER BY n")
-        assert next(numbers) == (1,)
+        streams = [db.stream("SELECT n FROM numbers ORDER BY n") for _ in range(POOL_SIZE + 1)]
+        assert {next(stream) for stream in streams} == {(1,)}
         assert db.execute("DELETE FROM numbers WHERE n > ?", 2) == 4998
-        numbers.close()
+        assert list(streams[0]) == [(n,) for n in range(2, 5001)]
         with pytest.raises(StorageError, match="nonsense"):
             db.execute("SELECT nonsense")
         with db.transaction():
