@@ -13,6 +13,7 @@ from crawler.text import clean
 from crawler.urls.github import repo_name
 
 _SCHEME = re.compile(r"[A-Za-z][A-Za-z0-9+.-]*:")
+_PLAIN_URL = re.compile(r"https://[!-~]*")
 _WEB = re.compile(r"https?://[^/?#]", re.IGNORECASE)
 # GitHub takes a link with no scheme, or a mistyped one, for a file of the repository.
 _MISTAKEN_FILE = re.compile(
@@ -39,14 +40,16 @@ class Anchors:
         self.own_urls: list[str] = []
         self.href_bytes = 0
         self._hosts = hosts
-        own_name = repo.lower()
+        own_name, own_prefix = repo.lower(), f"https://github.com/{repo}/"
         links = [(a, href) for a in root.iter("a") if (href := a.get("href")) and href[0] != "#"]
         if len(links) > MAX_LINKS_PER_PAGE:
             raise LimitExceeded(f"the page has more than {MAX_LINKS_PER_PAGE:,} links")
         for element, href in links:
             self.href_bytes += len(href)
             url = _absolute(href, repo, file, hosts)
-            target = repo_name(url, hosts)
+            # Most of a project's links are to its own files, which need no parsing.
+            is_own = url.startswith(own_prefix) and ".." not in url and "%" not in url
+            target = repo if is_own else repo_name(url, hosts)
             if target and target.lower() == own_name:
                 self.own_urls.append(url)
             elif (target or _WEB.match(url)) and not _is_enlarged_image(element, href):
@@ -68,6 +71,8 @@ class Anchors:
 
 
 def _absolute(href: str, repo: str, file: str, hosts: Collection[str]) -> str:
+    if _PLAIN_URL.fullmatch(href):
+        return href
     url = clean(href)
     if not url.isascii() or " " in url:  # Renderers differ in whether they encode these.
         url = quote(url, safe="!#$%&'()*+,/:;=?@[]~")

@@ -35,13 +35,19 @@ class Entries:
     """The entries of one README, each by the link that it stands for."""
 
     def __init__(
-        self, outline: Outline, anchors: Mapping[Element, Anchor], title: Element | None
+        self,
+        outline: Outline,
+        anchors: Mapping[Element, Anchor],
+        title: Element | None,
+        *,
+        is_list: bool,
     ) -> None:
         self.by_link: dict[Element, Link] = {}
         self.bare_table_rows: set[Link] = set()
         # The plain parent items that apply inside each block.
         self.labels: dict[Block | None, tuple[str, ...]] = {outline.blocks[0]: ()}
         self._outline = outline
+        self._is_list = is_list
         self._anchors = anchors
         self._chooser = LinkChooser(anchors)
         self._tables = TableReader(self._chooser)
@@ -56,19 +62,23 @@ class Entries:
                 self._is_skipped[section] = bool(_ABOUT_THE_LIST.fullmatch(section[-1]))
             if block.element is not title and not self._is_skipped[section]:
                 self._read(block, section)
-        self._name_by_headings()
+        if is_list:
+            self._name_by_headings()
 
     def _read(self, block: Block, section: tuple[str, ...]) -> None:
         entries = self._parse(block)
+        if not self._is_list:
+            # In a project's README, words before a link are far more often a sentence.
+            entries = [entry for entry in entries if self._is_plainly_listed(entry)]
         labels = self.labels[block]
         if entries:
             self._entry_of[block.element] = entries[0]
         elif block.children and len(labels) < _MAX_LABELS and (label := _label(block.element)):
             self.labels[block] = (*labels, label)
-        if all(not entry.description and names_a_part(entry.title) for entry in entries):
-            self._unnamed[block.headings].append(block)
-        else:
+        if entries and (entries[0].description or not names_a_part(entries[0].title)):
             self._over_named_entries.add(block.headings)
+        else:
+            self._unnamed[block.headings].append(block)
         for entry in entries:
             if self._is_detail(entry, block):
                 continue
@@ -90,6 +100,9 @@ class Entries:
         if tag == "p":
             return list(read_paragraph(block, self._chooser))
         return (read_heading if tag in HEADINGS else read_item)(block, self._chooser)
+
+    def _is_plainly_listed(self, entry: ParsedEntry) -> bool:
+        return entry.form is TitleForm.OPENING_LINK or self._chooser.is_source_link(entry.link)
 
     def _is_detail(self, entry: ParsedEntry, block: Block) -> bool:
         """Whether this is one more link of the entry above it: its code, its docs, its author."""

@@ -16,7 +16,7 @@ def read_links(
     """The rows, in the README's order."""
     wanted = anchors if is_list else {a for a, anchor in anchors.items() if anchor.target}
     outline = Outline(root, wanted, title)
-    entries = Entries(outline, anchors, title)
+    entries = Entries(outline, anchors, title, is_list=is_list)
     rows = []
     for link, block, headings in outline.links:
         url, target = anchors[link]

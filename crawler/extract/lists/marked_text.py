@@ -25,11 +25,14 @@ _EMPHASIS = frozenset({"strong", "b", "em", "i"})
 _WORD = re.compile("[A-Za-z]{2}")
 _STAR = r"(?:[⭐★☆✭🌟]\ufe0f?|:star2?:)"
 _COUNT = rf"{CODE}? ?\d[\d.,]*[kKM]?\+?(?: stars?)?{CODE_END}?"
-# GitHub turns :shortcodes: into emoji and other renderers don't, so both kinds go.
-_ORNAMENT = re.compile(
+_STAR_COUNT = re.compile(
     rf"{_STAR} ?(?:{_COUNT}(?![\w.,])(?: / )?|[a-z ]{{1,20}} / )"
     rf"|(?<![\w.,])(?:{_COUNT}{_STAR}|(?<=[(\[]){_COUNT} {_STAR})(?! ?{CODE}?\d)"
-    r"|(?<![A-Za-z0-9:])(?::(?:[0-9_+-]*[a-z][a-z0-9_+-]*|[+-]1|100):)+(?![A-Za-z0-9])"
+)
+_ANY_STAR = re.compile(_STAR)
+# GitHub turns :shortcodes: into emoji and other renderers don't, so both kinds go.
+_ORNAMENT = re.compile(
+    r"(?<![A-Za-z0-9:])(?::(?:[0-9_+-]*[a-z][a-z0-9_+-]*|[+-]1|100):)+(?![A-Za-z0-9])"
     r"|[\U0001f000-\U0001faff\u2600-\u27bf\u2b00-\u2bff\u231a\u231b\u23e9-\u23fa\u203c\u2049"
     r"\u2139\u25b6\u25c0\u3164][\ufe0f\u200d\U000e0020-\U000e007f]*|.\ufe0f\u20e3?"
 )
@@ -46,23 +49,30 @@ class MarkedText(NamedTuple):
     first_emphasis: Element | None = None
 
 
-def without_ornaments(text: str) -> str:
-    """One line, without emoji or star counts."""
-    if _SHORTCODE.search(text) or (not text.isascii() and _SYMBOL.search(text)):
-        text = _ORNAMENT.sub(" ", text)
-    return " ".join(text.split())
+def _without_ornaments(text: str) -> str:
+    """The text without emoji or star counts, on one line if it had any."""
+    if (":" in text and _SHORTCODE.search(text)) or (not text.isascii() and _SYMBOL.search(text)):
+        if _ANY_STAR.search(text):
+            text = _STAR_COUNT.sub(" ", text)
+        return " ".join(_ORNAMENT.sub(" ", text).split())
+    return text
 
 
 def link_text(link: Element) -> str:
-    return clean(without_ornaments(text_of(link).strip()[:MAX_LINE_CHARS]))[
-        :MAX_TITLE_CHARS
-    ].strip()
+    text = clean(_without_ornaments(text_of(link).strip()[:MAX_LINE_CHARS]))
+    return text[:MAX_TITLE_CHARS].rstrip()
 
 
 def read_lines(element: Element, *, split_at_br: bool = False) -> Iterator[MarkedText]:
     """The element's own paragraphs that have text. Lists, tables and code blocks are left out."""
     if len(element) == 0:
         yield from _line([element.text or ""], [], None)
+        return
+    if len(element) == 1 and (link := element[0]).tag == "a" and link.get("href") is not None:
+        # Most entries are this simple, and starting a walk costs more than reading them.
+        text = link_text(link)
+        marked = [element.text or "", text and LINK + text + LINK_END, link.tail or ""]
+        yield from _line(marked, [link] if text else [], None)
         return
     pieces: list[str] = []
     links: list[Element] = []
@@ -106,7 +116,7 @@ def first_line(element: Element) -> MarkedText:
 def _line(
     pieces: list[str], links: list[Element], emphasis: Element | None
 ) -> Iterator[MarkedText]:
-    text = without_ornaments(" ".join("".join(pieces).split())[:MAX_LINE_CHARS])
+    text = _without_ornaments(" ".join("".join(pieces).split())[:MAX_LINE_CHARS].rstrip())
     if CODE in text:
         text = text.replace(CODE + CODE_END, "").replace(f"{CODE} {CODE_END}", "").strip()
     if text:

@@ -5,7 +5,7 @@ from collections.abc import Collection
 from crawler.extract.limits import MAX_TEXT_CHARS
 from crawler.extract.lists.anchors import Anchors
 from crawler.extract.lists.links import read_links
-from crawler.extract.lists.markup import Element, text_of
+from crawler.extract.lists.markup import Element, select, text_of
 from crawler.extract.lists.outline import find_title
 from crawler.extract.lists.sub_pages import find_sub_pages
 from crawler.extract.lists.verdict import is_a_list, may_be_a_list, read_claim
@@ -59,7 +59,9 @@ class RenderedReadme:
             source = image.get("data-canonical-src") or image.get("src", "")
             size += len(source) + len(image.get("alt", ""))
         if size > _MAY_BE_CUT_BYTES / 4:
-            size += sum(_MARKUP_BYTES.get(e.tag, _OTHER_MARKUP_BYTES) for e in self._root.iter())
+            size += _OTHER_MARKUP_BYTES * int(select(self._root, "count(descendant-or-self::*)"))
+            for element in self._root.iter(*_MARKUP_BYTES):
+                size += _MARKUP_BYTES[element.tag] - _OTHER_MARKUP_BYTES
         return size >= _MAY_BE_CUT_BYTES
 
 

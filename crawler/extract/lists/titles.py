@@ -24,7 +24,6 @@ _SEPARATOR = r"\s[-–—―|]+(?:\s|$)|[：—]"
 _NAME_END = re.compile(rf"{_SEPARATOR}|:(?:\s|$)|\s?[(\[（](?={LINK})")
 _FIRST_LINK = re.compile(f"(?:,? by )?{LINK}")
 _SENTENCE_GOES_ON = re.compile(" (?!by |and |or )[a-z]")
-_OWN_DESCRIPTION = re.compile(rf"(?:{_SEPARATOR}|:\s).*[^\W\d].* .* .*[.!?。] $")
 _INTRODUCES_LINK = re.compile(r"(?:[:：]|\s[-–—―|]+|[—→»])\s?[\"“]?$")
 _ENDS_CITATION = re.compile(r"[.,)]\s[\"“]?$")
 # A link after one of these is an aside or a credit, and not what the line lists.
@@ -66,19 +65,19 @@ def split_at_title(line: MarkedText) -> TitledLine | None:
     title, is_closed, rest = rest.partition(LINK_END)
     if is_closed and is_decoration(before):
         return TitledLine(TitleForm.OPENING_LINK, title, rest, links[0])
-    if is_closed and not is_label(title) and _leads_up_to_title(before, title):
+    if is_closed and not is_label(title) and _leads_up_to_title(before, title, rest):
         return TitledLine(TitleForm.LATER_LINK, title, rest, links[0])
     name_text, rest = _plain_name(line)
     if not has_letters(name_text) or len(name_text) > MAX_TITLE_CHARS:
         return None
-    if _UNFINISHED.search(name_text):
+    if _UNFINISHED.search(name_text[-6:]):
         return None
     return TitledLine(TitleForm.PLAIN_NAME, name_text, rest, _first_label(line))
 
 
 def split_name(text: str) -> tuple[str, str]:
     """Split "Name - the rest", where the name is not a link."""
-    for end in _NAME_END.finditer(text):
+    for end in _NAME_END.finditer(text, 0, MAX_TITLE_CHARS + 10):
         if end[0] != ": " or not _is_subtitle(text[end.end() :]):
             return text[: end.start()], text[end.start() :]
     return text, ""
@@ -93,15 +92,21 @@ def is_only_addresses(line: MarkedText) -> bool:
     return all(map(names_a_part, _LINK.findall(line.text)))
 
 
-def _leads_up_to_title(before: str, title: str) -> bool:
-    if before.endswith(("(", "[", "（")) or _OWN_DESCRIPTION.search(before):
+def _leads_up_to_title(before: str, title: str, rest: str) -> bool:
+    if before.endswith(" - ") and rest.startswith(f", {LINK}"):
+        return False  # A name, and the several places where it is found.
+    if before.endswith(("(", "[", "（")) or _is_name_and_description(before):
         return False
-    if _INTRODUCES_LINK.search(before):
+    if _INTRODUCES_LINK.search(before[-8:]):
         return not before.lower().startswith(("see ", "also ", "note", "source"))
-    if _ENDS_CITATION.search(before) and title.count(" ") >= 2:
+    if _ENDS_CITATION.search(before[-3:]) and title.count(" ") >= 2:
         return True
     words = _CODE.sub("", before)
     return len(words.split()) <= _MAX_WORDS_BEFORE_LINK and not _POINTER.search(words)
+
+
+def _is_name_and_description(text: str) -> bool:
+    return text.endswith((". ", "! ", "? ")) and split_name(text)[1].count(" ") > 4
 
 
 def _plain_name(line: MarkedText) -> tuple[str, str]:

@@ -19,11 +19,12 @@ _AFTER_TITLE = re.compile(
     rf"|{CODE}[^{CODE_END}]*{CODE_END})*+{_SEPARATOR}"
 )
 # As in "Title - [demo] - Description", or where an icon stood between the two.
-_SECOND_SEPARATOR = re.compile(rf"(?:[ ,/]*{_A_LINK})* ?(?<!\S)[-–—→] ")
+_SECOND_SEPARATOR = re.compile(rf"(?:[ ,/]*{_A_LINK})* ?(?<!\S)[-–—] ")
 _FIELD = re.compile(r"\w+(?: \w+)?[:：]")
 _OPENERS = {")": "(", "]": "[", "）": "（", "】": "【", LINK_END: LINK, CODE_END: CODE}
 _SENTENCE_END = re.compile(r"(?:(?<!e\.g)(?<!i\.e)(?<!\bvs)[.!?。！？…|·•]|\s[-–—])$")
 _GAP_BEFORE_STOP = re.compile(r" (?=[.,](?: |$))| ?(?:\( ?\)|\[ ?\])(?<!\w\(\))(?<!\w\[\])")
+_MAY_HAVE_GAP = re.compile(r"[.,)\]](?<=[ (\[].)")  # Far quicker to look for.
 _ENTRY_COUNT = re.compile(r" \(\d{1,3}\)$")
 _BACK_LINK = re.compile(
     rf"[(\[]?{LINK}\W{{0,4}}(?:back|(?:back to |go to )?(?:top|toc|index|(?:table of )?contents))?"
@@ -34,7 +35,7 @@ _ARROWS = "↑⇈⇧▲△^"
 
 
 def plain(text: str) -> str:
-    return clean(_MARKS.sub("", text))
+    return clean(text if text.isascii() else _MARKS.sub("", text))
 
 
 def has_letters(text: str) -> bool:
@@ -78,12 +79,17 @@ def describe(after_title: str, *, may_be_links: bool = True) -> str | None:
 
 def tidy(text: str) -> str | None:
     """A description without its trailing links and tags, or None if no words are left."""
-    text = _GAP_BEFORE_STOP.sub("", plain(_without_trailer(text))).rstrip(" -–—|·•,")
+    text = plain(_without_trailer(text))
+    if _MAY_HAVE_GAP.search(text):
+        text = _GAP_BEFORE_STOP.sub("", text)
+    text = text.rstrip(" -–—|·•,")
     return text if _LETTER.search(text) else None
 
 
 def section_name(text: str) -> str:
-    name = plain(_without_trailer(_BACK_LINK.sub("", text))) or plain(text)
+    name = plain(_without_trailer(_BACK_LINK.sub("", text) if LINK in text else text)) or plain(
+        text
+    )
     # A count changes with every new entry, and would make all the section's rows look new.
     return _ENTRY_COUNT.sub("", name)[:MAX_TITLE_CHARS].strip(" |:：-–—" + _ARROWS)
 
@@ -91,6 +97,8 @@ def section_name(text: str) -> str:
 def _without_trailer(text: str) -> str:
     """Drop closing link groups, and links and code tags that come after the last sentence."""
     keep = rest = text.rstrip()
+    if rest.removesuffix(".")[-1:] not in _OPENERS:
+        return keep
     has_lost_stop = False
     while True:
         if rest.endswith((").", "].")) and _is_link_group(rest[_last_token(rest[:-1]) : -1]):
