@@ -1,19 +1,17 @@
 """Measure the GitHub extractors on the real files in ../shared.
 
-python -m tests.benchmarks.entries counts|speed|sample [--seed N] [--size N]
+python -m tests.benchmarks.entries accuracy [--faults] | counts | speed | sample [--seed N]
 """
 
 import argparse
 import json
-import random
-import re
 import shutil
 import statistics
 import subprocess
 import sys
 import time
 from functools import partial
-from pathlib import Path
+from itertools import islice
 
 from docutils.core import publish_parts
 
@@ -21,12 +19,15 @@ from crawler.extract.model import Repository
 from crawler.github import build_page, read_repository, render_markdown, resolve_links
 from crawler.github.pages import read_home_page
 from crawler.github.parts import whole_parts
-
-SHARED = Path(__file__).resolve().parents[3] / "shared"
-SOURCE_HEADING = {
-    ".md": re.compile(r" {0,3}(#{1,6}) (.*)"),
-    ".org": re.compile(r"(\*+) (.*)"),
-}
+from tests.benchmarks.entry_sample import (
+    LABELS,
+    corpus_lists,
+    digest,
+    draw_lines,
+    section_digest,
+    url_digest,
+)
+from tests.standin.shared import SHARED
 
 
 def index(folder):
@@ -95,60 +96,73 @@ def speed(_):
         print(f"{size} entries: {milliseconds(partial(read_repository, page), 7):.0f} ms")
 
 
+def accuracy(arguments):
+    """Score the labelled lines of the held-out lists."""
+    lists = {item["repo"]: item for item in corpus_lists(held_out=True)}
+    labels = [json.loads(line) for line in LABELS.read_text(encoding="utf-8").splitlines()]
+    entries = {repo: entries_of(lists[repo]) for repo in {label["list"] for label in labels}}
+    verdicts = [judge(label, entries[label["list"]]) for label in labels]
+    for name, wanted in (("all", (True, False)), ("GitHub", (True,)), ("others", (False,))):
+        part = [
+            verdict
+            for label, verdict in zip(labels, verdicts, strict=True)
+            if label["entry"] and label["entry"]["on_github"] in wanted
+        ]
+        found = len(part) - part.count("missed")
+        right = share(part.count("right"), len(part))
+        print(f"{name:7} found {share(found, len(part))}, wholly right {right}")
+    given = sum(verdict not in ("missed", "left out") for verdict in verdicts)
+    print(f"precision {share(given - verdicts.count('not an entry'), given)}")
+    for label, verdict in zip(labels, verdicts, strict=True):
+        if arguments.faults and verdict not in ("right", "left out"):
+            print(f"{label['list']}, line {label['line']}: {verdict}")
+
+
+def entries_of(item):
+    facts = Repository(item["repo"], 1, description=item["description"])
+    html = render_markdown(item["readme"], item["repo"], "main/README.md")
+    links = read_repository(build_page(facts, html)).readme.links
+    return [link for link in links if link.kind == "entry"]
+
+
+def judge(label, entries):
+    """A URL may be listed more than once, so the row that fits the line best is judged."""
+    rows = [link for link in entries if url_digest(link.url) in label["urls"]]
+    if label["entry"] is None:
+        return "not an entry" if rows else "left out"
+    if not rows:
+        return "missed"
+    faults = min((wrong_fields(row, label["entry"]) for row in rows), key=len)
+    return "wrong " + " and ".join(faults) if faults else "right"
+
+
+def wrong_fields(row, expected):
+    read = {
+        "title": digest(row.title),
+        "description": digest(row.description),
+        "section": section_digest(row.section),
+    }
+    return [name for name, value in read.items() if value != expected[name]]
+
+
+def share(count, total):
+    return f"{count}/{total} ({count / total:.1%})"
+
+
 def sample(arguments):
-    """Print entries beside their source, for a reader to label."""
-    entries = [
-        (item, source, link)
-        for item, source, found in readmes()
-        if item["is_list"]
-        for link in found.readme.links
-        if link.kind == "entry"
-    ]
-    print(f"{arguments.size} of {len(entries)} entries, seed {arguments.seed}")
-    drawn = random.Random(arguments.seed).sample(entries, arguments.size)
-    for number, (item, source, link) in enumerate(drawn, 1):
-        print(f"\n{number}. {item['repo']}: {link.title} | {link.description}")
-        print(f"   section: {' > '.join(link.section)}")
-        for context, text in occurrences(source, Path(item["file"]).suffix, link):
-            print(f"   under:   {' > '.join(context)}\n   source:  {text}")
-
-
-def occurrences(source, suffix, link):
-    """Where the source has the link's URL, found line by line without the extractor's help."""
-    lines = source.splitlines()
-    url = re.compile(re.escape(link.url) + r"(?![\w./#-])")
-    above, fenced = [], False
-    for line, following in zip(lines, [*lines[1:], ""], strict=True):
-        fenced ^= line.lstrip().startswith("```")
-        heading = None if fenced else SOURCE_HEADING.get(suffix, re.compile("$^")).match(line)
-        bullet = re.match(r"(\s*)[-*+] +(.*)", line.expandtabs(4))
-        if heading and line:
-            level, name = len(heading[1]), heading[2]
-        elif line and re.fullmatch(r"={3,}|-{3,}", following):
-            level, name = 1 if following[0] == "=" else 2, line
-        elif bullet:
-            level, name = 10 + len(bullet[1]) // 2, "* " + bullet[2]
-        else:
-            level = name = None
-        if level:
-            above = [parent for parent in above if parent[0] < level]
-        if not fenced and url.search(line):
-            wrapped = following if re.match(r"\s+[^\s*+-]", following) else ""
-            text = f"{line.strip()} {wrapped.strip()}"
-            if text.startswith("[![") and len(above) > 1:  # A badge: the entry is further up.
-                text = above[-2][1]
-            text = re.sub(r"https?://[^\s)>\]\"']+", "URL", text)
-            yield [parent[1][:40] for parent in above], text
-        if level:
-            above.append((level, name.strip()))
+    """Print lines of the held-out lists' source, for a reader to label."""
+    lines = draw_lines(corpus_lists(held_out=True), arguments.seed)
+    for item, number in islice(lines, arguments.size):
+        print(f"{item['repo']}, line {number}:", item["readme"].split("\n")[number - 1])
 
 
 def main():
-    commands = {"counts": counts, "speed": speed, "sample": sample}
+    commands = {"accuracy": accuracy, "counts": counts, "speed": speed, "sample": sample}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("command", choices=commands)
     parser.add_argument("--seed", type=int, default=1)
-    parser.add_argument("--size", type=int, default=200)
+    parser.add_argument("--size", type=int, default=185)
+    parser.add_argument("--faults", action="store_true", help="name the lines that are misread")
     arguments = parser.parse_args()
     if not SHARED.exists():
         sys.exit("This needs the real files in ../shared.")

@@ -1,13 +1,20 @@
-"""Split the corpus of lists, and draw lines from its source with no help from the extractor."""
+"""Lines drawn from the source of the corpus's lists, and what each should be read as.
+
+The lists are other people's text, so `entry_labels.jsonl` holds only positions and digests.
+"""
 
 import gzip
 import hashlib
 import json
 import random
 import re
+import unicodedata
+from pathlib import Path
+from urllib.parse import unquote
 
 from tests.standin.shared import SHARED
 
+LABELS = Path(__file__).with_name("entry_labels.jsonl")
 SPLIT_SEED = "entries-1"
 LINK_ON_LINE = re.compile(r"https?://|\]\[\w")
 REFERENCE_DEFINITION = re.compile(r"\s*\[[^\]]+\]:\s")
@@ -35,3 +42,17 @@ def draw_lines(lists, seed):
         ]
         if numbers:
             yield item, chance.choice(numbers)
+
+
+def digest(text):
+    """The same for texts that differ only in spaces, emoji, or a closing full stop or colon."""
+    kept = (c for c in text or "" if unicodedata.category(c) not in ("So", "Mn", "Cf"))
+    return hashlib.sha256("".join("".join(kept).split()).rstrip(".:").encode()).hexdigest()[:10]
+
+
+def url_digest(url):
+    return digest(unquote(url))
+
+
+def section_digest(section):
+    return digest(" ".join(map(digest, section)))
