@@ -15,12 +15,9 @@ class Command(CatalogCommand):
     def short_desc(self) -> str:
         return "Write the catalog as JSON, CSV, Parquet, GraphML, a sitemap or WARC"
 
-    def long_desc(self) -> str:
-        return f"{self.short_desc()}. The suffix of FILE picks the format."
-
     def add_options(self, parser: argparse.ArgumentParser) -> None:
         super().add_options(parser)
-        add_output_option(parser, "", None)
+        add_output_option(parser, ", in the format of its suffix", None)
 
     def execute(self, storage: Storage, args: list[str], opts: argparse.Namespace) -> None:
         from crawler.export import export

@@ -38,6 +38,7 @@ def read_links(page: Document, base: str, encoding: str) -> tuple[list[str], lis
     hrefs = [href for href in _hrefs(page) if href is not None]
     if len(hrefs) > MAX_LINKS_PER_PAGE:
         raise LimitExceeded(f"more than {MAX_LINKS_PER_PAGE:,} links")
+    hrefs = list(dict.fromkeys(hrefs))
     path = base.partition("#")[0].partition("?")[0]
     folder = path[: path.rfind("/") + 1]
     origin = path[: path.find("/", len("https://")) + 1]

@@ -7,6 +7,9 @@ import ada_url
 from w3lib.url import safe_url_string
 
 _SURROGATE = re.compile(r"[\ud800-\udfff]")
+_NEEDS_NO_ESCAPES = re.compile(
+    r"https?://[a-z0-9.-]+(:[1-9]\d*)?/[\w/.~-]*(\?[\w/.~=&-]+)?(#[\w/.~-]+)?", re.ASCII
+)
 _NON_ASCII = re.compile(r"[^\x00-\x7f]+")
 
 
@@ -14,6 +17,8 @@ def normalize_url(href: str, base: str | None = None) -> str | None:
     """Return the http(s) URL that a browser would open, or None if there is none."""
     try:
         parsed = ada_url.URL(_SURROGATE.sub("\ufffd", href), base)
+        if _NEEDS_NO_ESCAPES.fullmatch(url := parsed.href):
+            return url
         if parsed.protocol not in ("http:", "https:"):
             return None
         if "@" in parsed.href:

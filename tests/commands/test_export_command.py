@@ -42,7 +42,7 @@ def test_a_crawled_site_becomes_markdown(project, server):
 
 
 def test_help_is_not_garbled(project):
-    assert "replace FILE (" in project.run("export", "-h").out
+    assert "replace FILE, in the format" in project.run("export", "-h").out
 
 
 def test_standard_output_is_appended_to_and_a_reader_may_leave(filled):
