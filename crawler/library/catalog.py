@@ -1,12 +1,12 @@
 """The catalog, for programs. The commands are faces on this."""
 
 import logging
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from datetime import date, timedelta
 from os import PathLike
 from pathlib import Path
-from typing import Any, Literal, Self, TypedDict, Unpack
+from typing import TYPE_CHECKING, Any, Literal, Self, TypedDict, Unpack
 
 from crawler.catalog.records import LinkRecord, OutcomeRecord, PageRecord
 from crawler.changes import ChangeRecord, read_changes
@@ -17,9 +17,14 @@ from crawler.library.connections import Connections
 from crawler.search import contents, derived, embedding, search, show, top
 from crawler.search.filters import Filters
 from crawler.search.meaning import Meaning
+from crawler.search.names import NotInCatalog
 from crawler.storage import Storage
 from crawler.storage.database import Database
 from crawler.text import clean
+
+if TYPE_CHECKING:
+    from crawler.export.documents import DocumentRecord
+    from crawler.storage.raw import RawStore
 
 logger = logging.getLogger(__name__)
 RankedKind = Literal["project", "list", "all"]
@@ -40,6 +45,7 @@ class Catalog:
     """What crawls have stored in `data_dir`, or in PostgreSQL at `database_url`.
 
     It makes no request, and threads may share it. Its errors are `crawler.CrawlerError`s.
+    `settings` says where raw pages are, if RAW_HTML_STORE was set; only documents need them.
     Each question first indexes what a crawl has left waiting, unless `auto_refresh` is off.
     `notify` is given the notes that a command prints on standard error.
     """
@@ -49,6 +55,7 @@ class Catalog:
         data_dir: str | PathLike[str] = "data",
         database_url: str | None = None,
         *,
+        settings: Mapping[str, Any] | None = None,
         auto_refresh: bool = True,
         notify: Callable[[str], None] = logger.warning,
     ) -> None:
@@ -56,6 +63,7 @@ class Catalog:
             raise BadUsage("database_url must start with postgresql://")
         self._storage = Storage(Path(data_dir).expanduser(), database_url or None)
         self._auto_refresh, self._notify = auto_refresh, notify
+        self._settings = dict(settings or {})
         self._connections = Connections(self._storage)
         self._meaning = Meaning(notify)
 
@@ -165,6 +173,23 @@ class Catalog:
         """The records of `export outcomes`."""
         return (OutcomeRecord(**record) for record in self._records("outcomes"))
 
+    def documents(self) -> Iterator["DocumentRecord"]:
+        """The records of `export documents`."""
+        from crawler.export.documents import read_documents
+
+        with self._connections.one() as db:
+            yield from read_documents(db, self._raw_pages())
+
+    def document(self, name: str) -> "DocumentRecord":
+        """One README or page as Markdown, by a repository's name or a page's URL."""
+        from crawler.export.documents import find_document
+
+        with self._connections.one() as db:
+            found = find_document(db, self._raw_pages(), clean(name))
+        if not found:
+            raise NotInCatalog(f"The catalog has no README or page for {name}.")
+        return found
+
     def embed(
         self, model: str | None = None, progress: Callable[[int, int], None] = lambda *_: None
     ) -> int:
@@ -200,6 +225,13 @@ class Catalog:
                     yield current
             else:
                 yield db
+
+    def _raw_pages(self) -> "RawStore":
+        from scrapy.settings import Settings
+
+        from crawler.storage.raw import open_raw_store
+
+        return open_raw_store(Settings({"DATA_DIR": self._storage.data_dir, **self._settings}))
 
     def _records(self, what: str) -> Iterator[dict[str, Any]]:
         with self._connections.one() as db:
