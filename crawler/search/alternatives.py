@@ -1,10 +1,9 @@
 """What could be used instead of a thing."""
 
 import re
-from typing import Any
 
 from crawler.search import matching
-from crawler.search.filters import RANKED
+from crawler.search.filters import EVERYTHING, RANKED, UNINDEXED_KIND, Condition
 from crawler.search.index import LABELS
 from crawler.search.likeness import likeness
 from crawler.search.names import find_key, is_named
@@ -19,12 +18,11 @@ from crawler.storage.database import Database
 CANDIDATES = 150
 # One thing may have several keys: its repository, its site, and its old names.
 MOST_NAMESAKES = 3
-CLAIM_WORTH = 0.5
+CLAIM_WORTH = 0.6
 ADD_ON_SHARE = 0.5
 # As stems: what a rival says within a few words before the name, and just after it.
 BEFORE = "altern|replac|like|similar|inspir|instead|substitut|fork|clone|successor|than"
 AFTER = "altern|replac|like|clone|compat|inspir|fork|style"
-Condition = tuple[str, list[Any]]
 
 
 def alternatives(
@@ -44,7 +42,7 @@ def alternatives(
 def similar_to(db: Database, profile: Profile, name: str, limit: int) -> list[Row]:
     """The likest that are not archived. Lists are like lists, and projects and links each other."""
     kinds = "= 'list'" if profile.kind == "list" else "IN ('project', 'link')"
-    where = f"d.kind {kinds} AND coalesce(r.archived, 0) = 0"
+    where = f"{UNINDEXED_KIND} {kinds} AND coalesce(r.archived, 0) = 0"
     fits = _stand_ins(db, [profile], name, (where, []))
     query = f"SELECT d.key, d.score FROM {RANKED} WHERE {where} AND d.key IN ({{}})"
     ranks = {key: fits[key] ** 2 * (1 + score) for key, score in db.rows_in(query, fits)}
@@ -56,8 +54,10 @@ def _keys_named(db: Database, name: str) -> list[str]:
     if key and db.value("SELECT 1 FROM ranked WHERE key = ?", key):
         return [key]
     terms = parse(name)
-    found = terms and matching.best_matches(db, LABELS, terms, ("TRUE", []), CANDIDATES, every=True)
-    rows = db.rows_in("SELECT key, title, score FROM ranked WHERE key IN ({})", found)
+    found = terms and matching.best_matches(db, LABELS, terms, EVERYTHING, CANDIDATES, every=True)
+    rows = db.rows_in(
+        "SELECT key, title, score FROM ranked WHERE kind <> 'list' AND key IN ({})", found
+    )
     named = sorted(
         (-score, key) for key, title, score in rows if is_named(squashed(name), key, title)
     )

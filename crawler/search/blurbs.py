@@ -5,12 +5,13 @@ from collections import Counter
 
 from crawler.search.profiles import Listing, Profile
 from crawler.search.query import FILLERS
-from crawler.search.words import words
+from crawler.search.words import squashed, words
 
 # More listings than this add little but cost.
 MOST_LISTINGS = 12
 # Up to this many words, a longer blurb says more.
 AMPLE_WORDS = 10
+FEWEST_WORDS = 3
 
 
 def describing(profile: Profile) -> list[Listing]:
@@ -40,8 +41,13 @@ def blurbs_of(profile: Profile) -> list[str]:
     said = {blurb: set(words(blurb)) - FILLERS for blurb in blurbs}
     sayers = Counter(word for each in said.values() for word in each)
 
-    def merit(blurb: str) -> float:
+    # Under another title, an entry may speak of an add-on or of a company.
+    title = squashed(title_of(profile) or "")
+    titled = {x.description for x in describing(profile) if squashed(x.title or "") == title}
+
+    def merit(blurb: str) -> tuple[bool, float]:
         agreement = sum(math.sqrt(sayers[word]) for word in sorted(said[blurb]))
-        return agreement / math.pow(max(len(said[blurb]), AMPLE_WORDS), 1.2)
+        is_apt = blurb in titled and len(said[blurb]) >= FEWEST_WORDS
+        return is_apt, agreement / math.pow(max(len(said[blurb]), AMPLE_WORDS), 1.2)
 
     return sorted(blurbs, key=merit, reverse=True)

@@ -7,7 +7,12 @@ from crawler.search.names import NotInCatalog, key_of, like_literal
 from crawler.search.words import words
 from crawler.storage.database import Database
 
+# SQL over `RANKED`, and its parameters.
+Condition = tuple[str, list[Any]]
+EVERYTHING: Condition = ("TRUE", [])
 RANKED = "ranked d LEFT JOIN repos r ON r.key = d.key"
+# For a query that names its keys. With no statistics, SQLite would rather read a whole kind.
+UNINDEXED_KIND = "d.kind || ''"
 HAS_TOPIC = "lower(r.topics) LIKE ? ESCAPE '!'"
 ON_LISTS = """d.key IN (
     SELECT coalesce(n.new_key, l.target_key, k.key)
@@ -30,8 +35,7 @@ class Filters:
     min_stars: int | None = None
     archived: bool | None = None
 
-    def sql(self, db: Database) -> tuple[str, list[Any]]:
-        """A condition and its parameters."""
+    def sql(self, db: Database) -> Condition:
         tests: list[tuple[Any, ...]] = [("TRUE",)]
         if self.language:
             language = self.language.lower()

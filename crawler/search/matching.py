@@ -2,8 +2,8 @@
 
 import math
 from collections.abc import Iterable, Sequence
-from typing import Any
 
+from crawler.search.filters import Condition
 from crawler.search.index import LABELS, TEXTS
 from crawler.search.query import Term
 from crawler.storage.database import Database
@@ -40,7 +40,7 @@ def best_matches(
     db: Database,
     table: str,
     terms: Sequence[Term],
-    condition: tuple[str, list[Any]],
+    condition: Condition,
     limit: int,
     *,
     every: bool = False,

@@ -14,7 +14,8 @@ BY_ADDRESS = """
         WHERE k.pages_of IS NOT NULL AND k.site IN ({})
     ) s
     WHERE NOT EXISTS (SELECT 1 FROM visits WHERE key = s.repo AND outcome = 'gone') AND (
-        EXISTS (SELECT 1 FROM repos WHERE key = s.repo AND gone_at IS NULL)
+        s.repo <> s.pages_of
+        OR EXISTS (SELECT 1 FROM repos WHERE key = s.repo AND gone_at IS NULL)
         OR EXISTS (SELECT 1 FROM links WHERE target_key = s.repo AND removed_at IS NULL)
     )
 """

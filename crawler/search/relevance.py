@@ -15,14 +15,14 @@ WORDS = f"""
     FROM ranked d JOIN ranked_words w ON w.id = d.id WHERE d.key IN ({{}})
 """
 # For each of `Fields`: what a word is worth there, the usual length, and how much length counts.
-WORTH = (1.5, 1.0, 1.0, 1.0)
+WORTH = (1.0, 1.0, 1.0, 1.0)
 USUAL_CHARS = (15, 80, 25, 20)
-LENGTH_SHARE = (0.5, 0.5, 0.5, 0.3)
+LENGTH_SHARE = (0.5, 0.4, 0.4, 0.2)
 # The larger this is, the more a repeated word adds.
-SATURATION = 1.0
-KIN_SHARE = 0.5
+SATURATION = 0.6
+KIN_SHARE = 0.4
 PHRASE_BONUS = 0.15
-COVERAGE_POWER = 0.3
+COVERAGE_POWER = 0.4
 
 
 def read_fields(db: Database, keys: Collection[str]) -> dict[str, Fields]:

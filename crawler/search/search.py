@@ -1,12 +1,12 @@
 """Search: the index offers candidates, which are ordered by relevance and by their score."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from crawler.errors import BadUsage
 from crawler.search import matching
 from crawler.search.alternatives import alternatives
 from crawler.search.evidence import with_evidence
-from crawler.search.filters import RANKED, Filters
+from crawler.search.filters import RANKED, Condition, Filters
 from crawler.search.index import LABELS, TEXTS
 from crawler.search.meaning import Meaning
 from crawler.search.names import find_key, is_named
@@ -21,11 +21,12 @@ LONGEST_QUERY = 2000
 CANDIDATES = 150
 # What the best match in a README or a page's text adds, beside about 0.5 for one in the labels.
 TEXT_WORTH = 0.2
-NAME_BONUS = 1.5
-SCORE_POWER = 0.5
+# For the very name: one word is most likely a name, and several may be a subject.
+NAME_BONUS, PHRASE_NAME_BONUS = 1.6, 1.15
+SCORE_POWER = 0.7
 MEANING_SHARE = 0.6
 # A link is as often an article about a thing as the thing. A list is seldom what was asked for.
-KIND_WORTH = {"project": 1.0, "page": 1.0, "link": 0.9, "list": 0.7}
+KIND_WORTH = {"project": 1.0, "page": 1.0, "link": 0.75, "list": 0.6}
 
 
 class Found(NamedTuple):
@@ -63,14 +64,15 @@ def search(
         original, fits = None, _fits_by_words(db, terms, condition, wanted)
         if meaning and terms:
             fits = _fused(fits, meaning.cosines(db, text, fits))
-    ranks = _ranks(db, fits, condition, squashed(text))
+        fits = _without_filler(db, fits, terms)
+    ranks = _ranks(db, fits, condition, text)
     best = first + sorted(ranks.keys() - first, key=lambda key: (-ranks[key], key))
     rows = with_evidence(db, summaries(db, best[offset:end]), terms)
     return Found(rows, len(best) > end, mended, original)
 
 
 def _fits_by_words(
-    db: Database, terms: list[Term], condition: tuple[str, list[Any]], wanted: int
+    db: Database, terms: list[Term], condition: Condition, wanted: int
 ) -> dict[str, float]:
     if not terms:
         return {}
@@ -105,17 +107,29 @@ def _fused(fits: dict[str, float], cosines: dict[str, float]) -> dict[str, float
     return fused
 
 
+def _without_filler(db: Database, fits: dict[str, float], terms: list[Term]) -> dict[str, float]:
+    """A list is a result only if its name or description has every word."""
+    kinds = db.rows_in("SELECT key, kind FROM ranked WHERE key IN ({})", fits)
+    filler = {
+        key
+        for key, fields in read_fields(db, [key for key, kind in kinds if kind == "list"]).items()
+        if any(term.loose_forms.isdisjoint("".join(fields).split()) for term in terms)
+    }
+    return {key: fit for key, fit in fits.items() if key not in filler}
+
+
 def _ranks(
-    db: Database, fits: dict[str, float], condition: tuple[str, list[Any]], typed: str
+    db: Database, fits: dict[str, float], condition: Condition, text: str
 ) -> dict[str, float]:
     """For those that pass the filters: the fit, blended with the score."""
     where, params = condition
+    typed, bonus = squashed(text), PHRASE_NAME_BONUS if " " in text else NAME_BONUS
     query = f"SELECT d.key, d.kind, d.title, d.score FROM {RANKED} WHERE {where}"
     query += f" AND {matching.NOT_A_DUPLICATE} AND d.key IN ({{}})"
     return {
         key: fits[key]
         * (1 + score) ** SCORE_POWER
         * KIND_WORTH[kind]
-        * (NAME_BONUS if is_named(typed, key, title) else 1)
+        * (bonus if is_named(typed, key, title) else 1)
         for key, kind, title, score in db.rows_in(query, fits, *params)
     }

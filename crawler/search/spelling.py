@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 
 from crawler.search import matching
+from crawler.search.filters import EVERYTHING
 from crawler.search.index import LABELS, TEXTS
 from crawler.search.query import Term, parse
 from crawler.search.stems import stem
@@ -13,6 +14,8 @@ SHORTEST, LONGEST = 4, 30
 # From this length a word may be two slips away from the one that was meant.
 LONG_WORD = 8
 MOST_GUESSES = 20
+# Finishing a word is a worse guess than mending one slip, and a better one than mending two.
+COMPLETION_DISTANCE = 1.5
 # Lists have typos too: a word this rare, and nothing's name, gives way to a far commoner one.
 RARE, FAR_COMMONER = 3, 20
 
@@ -58,7 +61,7 @@ def _uses(db: Database, stems: Iterable[str]) -> int:
 
 
 def _is_a_name(db: Database, word: str) -> bool:
-    keys = matching.best_matches(db, LABELS, parse(word), ("TRUE", []), RARE)
+    keys = matching.best_matches(db, LABELS, parse(word), EVERYTHING, RARE)
     names = db.rows_in("SELECT title FROM ranked WHERE key IN ({})", keys)
     return any(words(title or "") == [word] for (title,) in names)
 
@@ -70,9 +73,19 @@ def _guesses(db: Database, word: str, *, is_known: bool) -> dict[str, float]:
     from rapidfuzz.process import extract
 
     slips = 2 if len(word) >= LONG_WORD and not is_known else 1
-    query = "SELECT word FROM vocabulary WHERE length(word) BETWEEN ? AND ?"
-    alike = [each for (each,) in db.rows(query, len(word) - slips, len(word) + slips)]
-    near = extract(word, sorted(alike), scorer=OSA.distance, score_cutoff=slips, limit=MOST_GUESSES)
-    begun = "SELECT word FROM vocabulary WHERE word > ? AND word < ? ORDER BY word LIMIT ?"
-    completions = [] if is_known else db.rows(begun, word, word + "{", MOST_GUESSES)
-    return {each: 1.5 for (each,) in completions} | {each: far for each, far, _ in near if far}
+    completions = [] if is_known else _starting(db, word, len(word) + 1, LONGEST)[:MOST_GUESSES]
+    guesses = dict.fromkeys(completions, COMPLETION_DISTANCE)
+    # The first letter is seldom the wrong one, and going by it spares reading every word.
+    for start in (word[0], ""):
+        alike = _starting(db, start, len(word) - slips, len(word) + slips)
+        near = extract(word, alike, scorer=OSA.distance, score_cutoff=slips, limit=MOST_GUESSES)
+        guesses |= {each: distance for each, distance, _ in near if distance}
+        if guesses or is_known:
+            break
+    return guesses
+
+
+def _starting(db: Database, start: str, shortest: int, longest: int) -> list[str]:
+    query = "SELECT word FROM vocabulary WHERE word > ? AND word < ?"
+    query += " AND length(word) BETWEEN ? AND ? ORDER BY word"
+    return [word for (word,) in db.rows(query, start, start + "~", shortest, longest)]

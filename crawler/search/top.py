@@ -1,10 +1,9 @@
 """The best projects or lists, the best that few have heard of, and those on the rise."""
 
 from collections import Counter
-from typing import Any
 
 from crawler.errors import BadUsage
-from crawler.search.filters import RANKED, Filters
+from crawler.search.filters import RANKED, UNINDEXED_KIND, Condition, Filters
 from crawler.search.rising import gains
 from crawler.search.summaries import Row, summaries
 from crawler.storage.database import Database, marks
@@ -15,6 +14,7 @@ NEWLY_LISTED = """d.key IN (
     SELECT key FROM news WHERE change = 'added' AND list_id IS NOT NULL AND at > ?
 )"""
 MOST_OF_ONE_OWNER = 2
+INDEXED = ("d.score", "d.novelty")
 
 
 def kinds_of(kind: str) -> tuple[str, ...]:
@@ -47,18 +47,21 @@ def novel(db: Database, kind: str, filters: Filters, limit: int, offset: int = 0
 
 def rising(db: Database, kind: str, filters: Filters, limit: int, offset: int = 0) -> list[Row]:
     (where, params), kinds = filters.sql(db), kinds_of(kind)
-    risen = gains(db, f"d.kind IN ({marks(kinds)}) AND {where}", [*kinds, *params], offset + limit)
+    risen = gains(
+        db, f"{UNINDEXED_KIND} IN ({marks(kinds)}) AND {where}", [*kinds, *params], offset + limit
+    )
     rows = summaries(db, list(risen)[offset:])
     return [row | risen[key]._asdict() for key, row in rows.items()]
 
 
 def _best(
-    db: Database, kind: str, measure: str, condition: tuple[str, list[Any]], limit: int
+    db: Database, kind: str, measure: str, condition: Condition, limit: int
 ) -> dict[str, float]:
     """The measure by key, best first. Each kind is asked for apart, so that an index can answer."""
     where, params = condition
     order = ", ".join(f"{each} DESC" for each in dict.fromkeys([measure, "d.score"]))
-    query = f"SELECT d.key, {measure}, d.score FROM {RANKED} WHERE d.kind = ? AND {where}"
+    column = "d.kind" if measure in INDEXED else UNINDEXED_KIND
+    query = f"SELECT d.key, {measure}, d.score FROM {RANKED} WHERE {column} = ? AND {where}"
     query += f" ORDER BY {order}, d.key LIMIT ?"
     rows = [row for each in kinds_of(kind) for row in db.rows(query, each, *params, limit)]
     rows.sort(key=lambda row: (-row[1], -row[2], row[0]))

@@ -12,6 +12,7 @@ from pathlib import Path
 from crawler.extract.model import Repository
 from crawler.github import build_page, read_repository, render_markdown
 from crawler.search.derived import refresh_storage
+from crawler.search.weights import is_named_like_a_list
 from crawler.storage import Storage
 from crawler.storage.database import chunked
 from tests.catalog.filling import awesome, fill, repo
@@ -45,7 +46,11 @@ def add_stars(storage):
         )
     known = [(name, stars[key]) for key, name in listed if key in stars]
     for chunk in chunked(enumerate(known, 10_000), 5000):
-        fill(storage, *(repo(name, id=number, stars=count) for number, (name, count) in chunk))
+        fill(storage, *(_starred(number, *each) for number, each in chunk))
+
+
+def _starred(number, name, stars):
+    return repo(name, id=number, stars=stars, is_list=is_named_like_a_list(name.lower()))
 
 
 def main():

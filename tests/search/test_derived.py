@@ -9,6 +9,7 @@ from crawler.search.search import search
 from crawler.storage import Storage
 from crawler.storage.sqlite import SQLite
 from tests.catalog.filling import awesome, entry, fill, gone, renamed, repo
+from tests.search.entries import site
 
 RANKED = "SELECT key, digest, kind, name, blurb, lists, votes, score FROM ranked ORDER BY key"
 
@@ -42,13 +43,17 @@ def test_refreshing_at_every_step_ends_as_refreshing_once(add, db, tmp_path, see
     rng = random.Random(seed)
     names = [f"o{number % 9}/p{number}" for number in range(14)]
     lists = [f"c{number % 3}/list{number}" for number in range(5)]
+    urls = [f"https://p{number}.test" for number in range(14)]
+    urls += [f"https://{name.replace('/', '.github.io/')}" for name in names]
     at_once = Storage(tmp_path / "at-once")
-    for _ in range(40):
+    for _ in range(50):
         name, other = rng.sample(names, 2)
         result = rng.choice(
             [
                 awesome(rng.choice(lists), rng.sample(names, rng.randint(1, 14)), stars=len(name)),
+                awesome(rng.choice(lists), [site(url, url) for url in rng.sample(urls, 9)]),
                 repo(name, [other], stars=rng.randrange(1000), description=other),
+                repo(name, homepage=f"{name.split('/')[1]}.test"),
                 repo(rng.choice(lists), [other]),
                 gone(rng.choice(names + lists)),
                 renamed(name, other),

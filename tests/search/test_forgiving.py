@@ -1,0 +1,77 @@
+import pytest
+
+from crawler.errors import BadUsage
+from tests.catalog.filling import awesome, entry, page, repo
+from tests.search.entries import names, site
+
+
+def test_a_need_in_words_matches_in_part_and_says_where(add, catalog):
+    sinkhole = entry("x/sinkhole", "Network-wide ad blocking", section=["Home", "DNS"])
+    add(
+        awesome("a/awesome-misc", [entry("x/sinkhole", "Runs on small boards")]),
+        awesome("b/awesome-home", [sinkhole, entry("x/ping", "Network tester")], text="block ads"),
+    )
+    hits = catalog.search("block ads on my whole network")
+    assert names(hits) == ["x/sinkhole", "x/ping"]
+    assert (hits[0].matched.list, hits[0].matched.section) == ("b/awesome-home", ["Home", "DNS"])
+    assert hits[0].words == ["ad", "blocking", "network"]
+    assert names(catalog.search("awesome home"))[0] == "b/awesome-home"
+
+
+def test_a_lists_subject_describes_its_entries(add, catalog):
+    add(*(awesome(f"l/awesome-{s}", [entry(f"x/{n}", "An ORM")]) for s, n in ("ga", "rb")))
+    assert names(catalog.search("r orm")) == ["x/b", "x/a"]
+
+
+def test_typos(add, catalog):
+    add(
+        *(repo(f"x/k{n}", description="For Kubernetes") for n in range(25)),
+        repo("x/slip", description="For Kuberentes"),
+        repo("x/marionette", description="Drives C++ browsers"),
+        repo("x/kubernetis"),
+    )
+    hits = catalog.search("C++ marionete")
+    assert (names(hits), hits.corrected) == (["x/marionette"], "C++ marionette")
+    assert catalog.search("amrionete").corrected == "marionette"
+    assert catalog.search("kuberentes").corrected == "kubernetes"
+    for sound in ("browser", "kubernetis", "zzzzzzzz"):
+        assert catalog.search(sound).corrected is None
+
+
+def test_alternatives_share_a_subject_or_say_so(add, catalog):
+    frameworks = {"x/jazz": "A web framework with an ORM", "x/vial": "A tiny web framework"}
+    famous = {"x/jazz": "Web framework", "x/whale": "Runs containers", "x/golf": "Web server"}
+    add(
+        awesome("a/list", [entry(*each, section=["Frameworks"]) for each in frameworks.items()]),
+        *(
+            awesome(f"{owner}/list", [entry(*each, section=["Famous"]) for each in famous.items()])
+            for owner in "bc"
+        ),
+        awesome(
+            "d/list",
+            [
+                entry("x/jazz-admin", "Admin for the Jazz web framework", section=["Frameworks"]),
+                site("https://paid.test", "Mailman", "Sends requests to APIs", ["Clients"]),
+                entry("x/hop", "An open alternative to Mailman", section=["Other"]),
+                entry("x/export", "Exports Mailman collections", section=["Other"]),
+            ],
+        ),
+    )
+    hits = catalog.search("alternative to Jazz")
+    assert (names(hits)[0], hits.alternative_to) == ("x/vial", "x/jazz")
+    assert {"x/jazz", "x/jazz-admin"}.isdisjoint(names(hits))
+    assert names(catalog.show("x/jazz").similar)[0] == "x/vial"
+    assert names(catalog.search("mailman alternatives")) == ["x/hop"]
+    assert catalog.search("alternative to containers of nothing").alternative_to is None
+
+
+def test_all_of_a_long_page_is_searched(add, catalog):
+    text = " ".join(f"w{number}" for number in range(30_000))
+    add(page("http://x.test/long", "Sockets", f"{text} Nagle"), page("http://x.test/b", "B", "tcp"))
+    assert names(catalog.search("nagle")) == ["http://x.test/long"]
+    assert len(catalog.search("nagle tcp")) == 2
+
+
+def test_a_query_past_the_limit_is_refused(catalog):
+    with pytest.raises(BadUsage, match="at most 2,000 characters"):
+        catalog.search("web " * 1000)
