@@ -20,6 +20,10 @@ _META = re.compile(
 )
 _PAYLOAD_KEYS = ("overview", "codeViewRepoRoute", "sidebarAbout", "codeViewBlobRoute", "blob")
 _SPAN_TAG = re.compile(rb"<(?:/span|span class=\"pl-[\w -]*\")>")
+_PERMALINK = re.compile(
+    rb'<a id="user-content-[^"]*" class="anchor" [^>]*><svg [^>]*><path [^>]*></path></svg></a>'
+)
+_COPY_OF_CODE = b' data-snippet-clipboard-copy-content="'
 _ICON = re.compile(rb"<path [^>]*></path>")
 
 
@@ -92,17 +96,20 @@ def sliced_parts(html: bytes) -> Parts | None:
         if box < 0 or not after:
             return None
         pieces += _element(before, box, b"<div", b">")
-    article = parse_fragment(_without_highlighting(html[start:end])) if after else None
+    article = parse_fragment(_without_trimmings(html[start:end])) if after else None
     return Parts(parse_fragment(b"".join(pieces)), payload, article)
 
 
-def _without_highlighting(article: bytes) -> bytes:
-    """Colours in code blocks are most of a typical README's elements, and none of its text."""
-    pieces = article.split(b"<pre>")
+def _without_trimmings(article: bytes) -> bytes:
+    """Permalinks, and code's colours and copy, are most of a README's markup and none of its text."""
+    pieces = _PERMALINK.sub(b"", article).split(b"<pre>")
     for i, piece in enumerate(pieces[1:], 1):
         code, closing, rest = piece.partition(b"</pre>")
         if closing:
             pieces[i] = _SPAN_TAG.sub(b"", code) + closing + rest
+        before = pieces[i - 1]
+        if before.endswith(b'">') and (copy := before.find(_COPY_OF_CODE, before.rfind(b"<"))) > 0:
+            pieces[i - 1] = before[:copy] + b">"
     return b"<pre>".join(pieces)
 
 

@@ -22,7 +22,7 @@ def read_paragraph(block: Block, chooser: LinkChooser) -> Iterator[ParsedEntry]:
         titled = split_at_title(line) if line.links or number == 0 else None
         if titled is None:
             continue
-        below = lines[number + 1 :][:3]
+        below = lines[number + 1 : number + 4]
         own = titled.link
         if titled.form is TitleForm.OPENING_LINK:
             is_entry = own in chooser.anchors and _is_listed(block, titled)

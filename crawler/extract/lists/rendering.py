@@ -8,7 +8,10 @@ from urllib.parse import quote
 _HREF = re.compile(r"""(<a\s(?:[^<>]*?\s)??href\s*=\s*)("[^"]*"|'[^']*'|[^\s"'<>]+)""", re.I)
 _NOT_RELATIVE = re.compile(r"[A-Za-z][A-Za-z0-9+.-]*:|//|#|\Z")
 # GitHub shows this as a table. As Markdown, it would be a rule and a heading.
-_FRONT_MATTER = re.compile(r"---[ \t]*\r?\n[\w-]+:.*?\n---[ \t]*(?=\r?\n|\Z)", re.DOTALL)
+# What holds a Markdown link is not YAML but text between two rules.
+_FRONT_MATTER = re.compile(
+    r"---[ \t]*\r?\n[\w-]+:(?:(?!\]\().)*?\n---[ \t]*(?=\r?\n|\Z)", re.DOTALL
+)
 
 
 def render_markdown(source: str, repo: str, file: str) -> str:

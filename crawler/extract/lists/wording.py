@@ -103,6 +103,8 @@ def _without_trailer(text: str) -> str:
     while True:
         if rest.endswith((").", "].")) and _is_link_group(rest[_last_token(rest[:-1]) : -1]):
             rest, has_lost_stop = rest[:-1], True
+        elif rest.endswith(LINK_END + ".") and rest[: rest.rfind(LINK)].endswith(". "):
+            rest = rest[:-1]
         start = _last_token(rest)
         token, before = rest[start:], rest[:start].rstrip()
         if _is_link_group(token):

@@ -204,6 +204,119 @@ LAYOUTS = {
             ("a/crow", "crow", None, "Two"),
         ],
     ),
+    "a plain name, then a label": (
+        """
+        ## Papers
+        - **Wings: how they lift** (2031), A. Wren [[pdf]](https://p.example/1) [[code]](GH/a/wing)
+        - Songs: A Field Study [slides](https://p.example/2)
+        - Wren, A. (2030). "Why gulls stand on one leg." Shore. [link](https://p.example/3)
+        - *Nests* by [Ann](https://ann.example) [[video](https://p.example/4)]
+        - Egg Weekly <https://p.example/5>
+        - Perch - Finds branches. [Android](https://p.example/6)
+        - Moulting
+          - [Paper](https://p.example/7)
+          - [Slides](https://p.example/8)
+        """,
+        [
+            ("a/wing", "Wings: how they lift", "(2031), A. Wren", "Papers"),
+            (None, "Songs: A Field Study", None, "Papers"),
+            (None, "Why gulls stand on one leg", "Shore.", "Papers"),
+            (None, "Nests", "by Ann", "Papers"),
+            (None, "Egg Weekly", None, "Papers"),
+            (None, "Perch", "Finds branches.", "Papers"),
+            (None, "Moulting", None, "Papers"),
+        ],
+    ),
+    "words before the title": (
+        """
+        - Go: [goose](GH/a/goose)
+        - `talk` [On geese](https://g.example) - Honks.
+        - Wren, A. (2030). [The life of geese](https://h.example)
+        """,
+        [
+            ("a/goose", "goose", None, ""),
+            (None, "On geese", "Honks.", ""),
+            (None, "The life of geese", None, ""),
+        ],
+    ),
+    "sentences in bullets": (
+        """
+        - See [the guide](https://g.example) first.
+        - More is [here](https://h.example) if you need it.
+        - **Old Tool** - A wrapper for [wren](GH/a/wren), now gone.
+        - Maintained by [Ann](https://ann.example)
+        """,
+        [("a/wren",)],
+    ),
+    "a label with a link of its own": (
+        "- Waders [[tag](https://t.example)]\n  - [ibis](GH/a/ibis)",
+        [("a/ibis", "ibis", None, "Waders")],
+    ),
+    "an entry's own pages": (
+        """
+        - [Flight 101](https://f.example/101)
+          - A first course.
+          - [Week 1](https://f.example/101/1)
+          - [Slides](https://s.example)
+          - [Flight 102](https://g.example) - A second.
+        """,
+        [(None, "Flight 101", "A first course.", ""), (None, "Flight 102", "A second.", "")],
+    ),
+    "a plain heading over its links": (
+        """
+        ## Apps
+        ### Roost
+        Platforms: all
+
+        Finds a bed.
+
+        [Website](https://r.example) | [Source](GH/a/roost)
+        ## Official
+        - [Website](https://o.example)
+        """,
+        [("a/roost", "Roost", "Finds a bed.", "Apps"), (None, "Website", None, "Official")],
+    ),
+    "paragraphs in a series": (
+        """
+        ## Blogs
+        [Caw](https://c.example) covers crows.
+
+        [Coo](https://d.example) covers doves.
+
+        [Hoot](https://e.example)
+
+        Covers owls.
+        """,
+        [
+            (None, "Caw", "covers crows.", "Blogs"),
+            (None, "Coo", "covers doves.", "Blogs"),
+            (None, "Hoot", "Covers owls.", "Blogs"),
+        ],
+    ),
+    "a table with plain names": (
+        """
+        | Title | About | Year |
+        |---|---|---|
+        | Beaks | Shapes | [2031](https://b.example) |
+        | Claws | Like [beaks](https://c.example) | 2032 |
+        """,
+        [(None, "Beaks", "Shapes", "")],
+    ),
+    "star counts": (
+        """
+        - [a](GH/a/a) - Flies (387★).
+        - [b](GH/a/b) - ⭐ 12k+ stars — Flies.
+        - [c](GH/a/c) - Flies at 30 ☆`1,204`
+        """,
+        [("a/a", "a", "Flies.", ""), ("a/b", "b", "Flies.", ""), ("a/c", "c", "Flies at 30", "")],
+    ),
+    "links around a description": (
+        """
+        - [a](GH/a/a) - [demo](https://d.example) - Flies. [Docs](https://e.example).
+        - [b](GH/a/b) - [Wren](https://w.example)-like song.
+        """,
+        [("a/a", "a", "Flies.", ""), ("a/b", "b", "Wren-like song.", "")],
+    ),
     "mistakes and links to itself": (
         f"- [a](github.com/a/a)\n- [b](GH/GH/a/b)\n- [me](GH/{REPO}/issues)\n- [c](../../../c)",
         [("a/a", "a", None, ""), ("a/b", "b", None, ""), ("me/c", "c", None, "")],
@@ -231,6 +344,10 @@ def test_a_mention_has_only_its_own_text():
         ("## Awesome Things\n### A", ("A",)),
         ("# A\n## B\n%\n# C", ("A", "B")),
         ("## Contents\n### A", ("A",)),
+        ("## [↑](#top) A\n### B [Back ⇈](#a)", ("A", "B")),
+        ("---\ntitle: Things\n---\n### A", ("A",)),
+        ("\ufeff---\r\ntitle: Things\r\n---\r\n### A", ("A",)),
+        ("---\nNote: new\n## A\n%\n---\n", ("A",)),
         ("<h2>🎵 C# (12) <a href='#top'>↑</a></h2>\n", ("C#",)),
     ],
 )

@@ -29,9 +29,12 @@ def bullets(count, site="GH/a"):
         ("me/awesome-checker", ["awesome-list"], PROSE + MANUAL + bullets(3), False),
         ("me/tool", [], "![m](https://awesome.re/mentioned-badge.svg)\n" + bullets(3), False),
         ("me/tool", [], PROSE * 10 + MANUAL + bullets(60), False),
+        ("me/papers", [], bullets(30, "https://papers.example"), True),
+        ("me/tool", [], PROSE * 10 + bullets(30, "https://docs.example"), False),
+        ("me/tool", [], MANUAL + bullets(30, "https://docs.example"), False),
         ("me/awesome-empty", [], "Soon.", False),
     ],
-    ids=range(11),
+    ids=range(14),
 )
 def test_is_list(repo, topics, markdown, expected):
     assert read_markdown(markdown, repo, topics=topics).is_list is expected
@@ -42,6 +45,11 @@ def test_a_project_has_no_sub_pages_or_entries_without_a_repository():
     readme = read_markdown(markdown, "me/tool").readme
     assert [(link.target, link.kind) for link in readme.links] == [("a/a", "entry")]
     assert readme.sub_pages == []
+
+
+def test_words_before_a_link_are_a_sentence_in_a_project():
+    markdown = "- Needs [a](GH/a/a)"
+    assert [link.kind for link in read_markdown(markdown, "me/tool").readme.links] == ["mention"]
 
 
 def test_sub_pages():
