@@ -101,7 +101,7 @@ def sliced_parts(html: bytes) -> Parts | None:
 
 
 def _without_trimmings(article: bytes) -> bytes:
-    """Permalinks, and code's colours and copy, are most of a README's markup and none of its text."""
+    """Permalinks and dressed-up code are most of a README's markup, and add no text."""
     pieces = _PERMALINK.sub(b"", article).split(b"<pre>")
     for i, piece in enumerate(pieces[1:], 1):
         code, closing, rest = piece.partition(b"</pre>")

@@ -1,6 +1,6 @@
 """Measure the GitHub extractors on the real files in ../shared.
 
-python -m tests.benchmarks.entries accuracy [--faults] | counts | speed | sample [--seed N]
+python -m tests.benchmarks.entries accuracy|counts|speed|sample [--seed N] [--faults]
 """
 
 import argparse
@@ -100,6 +100,9 @@ def accuracy(arguments):
     """Score the labelled lines of the held-out lists."""
     lists = {item["repo"]: item for item in corpus_lists(held_out=True)}
     labels = [json.loads(line) for line in LABELS.read_text(encoding="utf-8").splitlines()]
+    labels = [label for label in labels if arguments.seed in (None, label["seed"])]
+    if not labels:
+        sys.exit(f"No lines drawn with seed {arguments.seed} are labelled.")
     entries = {repo: entries_of(lists[repo]) for repo in {label["list"] for label in labels}}
     verdicts = [judge(label, entries[label["list"]]) for label in labels]
     for name, wanted in (("all", (True, False)), ("GitHub", (True,)), ("others", (False,))):
@@ -151,7 +154,7 @@ def share(count, total):
 
 def sample(arguments):
     """Print lines of the held-out lists' source, for a reader to label."""
-    lines = draw_lines(corpus_lists(held_out=True), arguments.seed)
+    lines = draw_lines(corpus_lists(held_out=True), arguments.seed or 1)
     for item, number in islice(lines, arguments.size):
         print(f"{item['repo']}, line {number}:", item["readme"].split("\n")[number - 1])
 
@@ -160,7 +163,7 @@ def main():
     commands = {"accuracy": accuracy, "counts": counts, "speed": speed, "sample": sample}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("command", choices=commands)
-    parser.add_argument("--seed", type=int, default=1)
+    parser.add_argument("--seed", type=int, help="which draw of lines")
     parser.add_argument("--size", type=int, default=185)
     parser.add_argument("--faults", action="store_true", help="name the lines that are misread")
     arguments = parser.parse_args()
