@@ -26,6 +26,10 @@ class StorageUnavailable(StorageError):
     """A database or the raw-page store is out of reach or busy, and may come back."""
 
 
+class UnstorableRequest(CrawlerError):
+    """A request can't be written to the frontier, or can't be read back from it."""
+
+
 class UnreadablePage(CrawlerError):
     """A page is not in a layout that we understand."""
 
@@ -39,7 +43,7 @@ class LimitExceeded(CrawlerError):
 
 
 class BrokenBody(CrawlerError):
-    """A compressed body is cut off or corrupt."""
+    """A body is cut off or corrupt, so asking again may help."""
 
 
 class ProcessingFailed(CrawlerError):

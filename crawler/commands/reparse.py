@@ -16,7 +16,6 @@ class Command(CatalogCommand):
         return "Rebuild the records from the stored raw pages, with no request"
 
     def execute(self, storage: Storage, args: list[str], opts: argparse.Namespace) -> None:
-        from crawler.config import options
         from crawler.jobs.repairs import mark_mended
         from crawler.jobs.reparse import reparse
         from crawler.parsing.parser import Parser
@@ -24,7 +23,6 @@ class Command(CatalogCommand):
         from crawler.storage.raw import open_raw_store
 
         refuse_arguments(args, "reparse")
-        options.check_settings(self.settings)
         raw = open_raw_store(self.settings)
         with storage.existing_catalog() as catalog, asyncio.Runner() as runner:
             reader = Parser.from_settings(self.settings)

@@ -1,19 +1,18 @@
 """`status`: where each job stands."""
 
 import argparse
-import json
-from collections.abc import Iterator
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any
 
 from crawler.cli.command import CatalogCommand, refuse_arguments
-from crawler.cli.search_command import print_json
-from crawler.engine.frontier.membership import has_workers
-from crawler.jobs.stats import CHANGES, OUTCOMES, JobStats, tally
-from crawler.jobs.summary import describe
 from crawler.storage import Storage
 from crawler.storage.database import Database
+from crawler.storage.outcomes import Outcome
 from crawler.text import clean
 from crawler.text.times import iso
+
+if TYPE_CHECKING:
+    from crawler.jobs.listing import StoredJob
+    from crawler.jobs.stats import JobStats
 
 TOTALS = {
     "repos": "repos",
@@ -21,14 +20,6 @@ TOTALS = {
     "links": "current_links",
     "pages": "distinct_pages",
 }
-
-
-class JobStatus(NamedTuple):
-    location: str
-    spider: str
-    seeds: str
-    state: str
-    tally: JobStats
 
 
 class Command(CatalogCommand):
@@ -40,44 +31,45 @@ class Command(CatalogCommand):
         parser.add_argument("--json", action="store_true", help="print JSON Lines, a job a line")
 
     def execute(self, storage: Storage, args: list[str], opts: argparse.Namespace) -> None:
+        from crawler.cli.search_command import print_json
+        from crawler.jobs.listing import stored_jobs
+        from crawler.jobs.stats import job_stats
+        from crawler.jobs.summary import describe
+
         refuse_arguments(args, "status")
-        with storage.existing_catalog() as catalog:
-            totals = {
-                name: catalog.value(f"SELECT count(*) FROM {rows}") for name, rows in TOTALS.items()
-            }
-            jobs = list(_jobs(storage, catalog))
+        with stored_jobs(storage, self.settings) as (catalog, jobs):
+            totals = _totals(catalog) if catalog else None
+            begun = [
+                (job, stats) for job in jobs if (stats := job_stats(job.frontier, job.catalog))
+            ]
+            records = [_record(job, stats, totals) for job, stats in begun]
         if opts.json:
-            print_json(_record(job, totals) for job in jobs)
+            print_json(records)
             return
-        print("Catalog: " + ", ".join(f"{count:,} {name}" for name, count in totals.items()))
-        for job in jobs:
-            print(f"\n{job.location}: {job.state}, pass begun {iso(job.tally.started_at)}")
-            for line in (f"Seeds: {job.seeds}", *describe(job.tally, job.spider)):
+        if totals:
+            print("Catalog: " + ", ".join(f"{count:,} {name}" for name, count in totals.items()))
+        for (job, stats), record in zip(begun, records, strict=True):
+            print(f"\n{job.location}: {record['state']}, pass begun {record['started_at']}")
+            about = f"Seeds: {job.seeds}" if job.seeds else f"Spider: {job.spider}"
+            for line in (about, *describe(stats)):
                 print(f"  {clean(line)}")
 
 
-def _jobs(storage: Storage, catalog: Database) -> Iterator[JobStatus]:
-    for location, frontier in storage.frontiers(catalog):
-        with frontier:
-            standing, running = tally(frontier, catalog), has_workers(frontier)
-        if not standing:
-            continue
-        job = catalog.row("SELECT spider, arguments FROM jobs WHERE location = ?", location)
-        assert job
-        arguments = json.loads(job[1])
-        more = arguments["seed_count"] - len(arguments["seeds"])
-        seeds = ", ".join(arguments["seeds"]) + (f" and {more:,} more" if more else "")
-        state = "finished" if standing.finished else "running" if running else "paused"
-        yield JobStatus(location, job[0], seeds, state, standing)
+def _totals(catalog: Database) -> dict[str, int]:
+    return {name: catalog.value(f"SELECT count(*) FROM {rows}") for name, rows in TOTALS.items()}
 
 
-def _record(job: JobStatus, totals: dict[str, int]) -> dict[str, Any]:
+def _record(job: "StoredJob", stats: "JobStats", totals: dict[str, int] | None) -> dict[str, Any]:
+    from crawler.engine.frontier.membership import has_workers
+    from crawler.jobs.stats import CHANGES
+
+    unfinished = "running" if has_workers(job.frontier) else "paused"
     return {
         "job": job.location,
         "spider": job.spider,
-        "state": job.state,
-        "started_at": iso(job.tally.started_at),
+        "state": "finished" if stats.finished else unfinished,
+        "started_at": iso(stats.started_at),
         "catalog": totals,
-        **{name: job.tally.outcomes[name] for name in OUTCOMES},
-        "changes": {name: job.tally.changes[name] for name in CHANGES},
+        **{outcome.value: stats.outcomes[outcome] for outcome in Outcome},
+        "changes": {name: stats.changes[name] for name in CHANGES},
     }

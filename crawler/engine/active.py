@@ -7,76 +7,76 @@ from scrapy import Request
 from scrapy.core.engine import ExecutionEngine
 
 from crawler.engine import internals
-from crawler.engine.lease import LIMITED, POSTPONED, Task
-from crawler.engine.slots import Lane
+from crawler.engine.lease import Again, Lease, attach
+from crawler.engine.slots import Slot
 
 
 @dataclass(slots=True, eq=False)
-class Flight:
+class ActiveRequest:
     request: Request
-    tasks: list[Task]
-    lane: Lane
+    leases: list[Lease]
+    slot: Slot
     # How many pages it asks a server for.
     pages: int
 
 
-class Flights:
+class ActiveRequests:
+    """Scrapy has no signal for "done with this request", so `collect` looks for itself."""
+
     def __init__(self, engine: ExecutionEngine) -> None:
         self._engine = engine
-        self.out: list[Flight] = []
+        self.requests: list[ActiveRequest] = []
         # Requests that a downloader middleware put in another's place.
         self.substitutes: deque[Request] = deque()
         # Pages asked of a server in this run, but for those that it put off.
-        self.pages = 0
-        # The sum of the flights' pages, kept because every request needs it.
-        self.pages_out = 0
+        self.pages_done = 0
+        # The sum of the active requests' pages, kept because every request needs it.
+        self.pages_active = 0
 
-    def add(self, request: Request, tasks: list[Task], lane: Lane) -> None:
-        flight = Flight(request, tasks, lane, 0 if tasks[0].reuse else len(tasks))
-        self.out.append(flight)
-        if flight.pages:
-            self.pages_out += flight.pages
-            lane.downloading += 1
-            lane.unsent += 1
+    def add(self, request: Request, leases: list[Lease], slot: Slot) -> None:
+        attach(request, leases)
+        pages = len(leases) if leases[0].needs_download else 0
+        self.requests.append(ActiveRequest(request, leases, slot, pages))
+        if pages:
+            self.pages_active += pages
+            slot.downloading += 1
+            slot.unsent += 1
 
-    def substitute(self, request: Request) -> bool:
-        for flight in self.out:
-            if flight.tasks is request.meta.get("tasks"):
-                flight.request = request
-                self.substitutes.append(request)
-                return True
-        return False
+    def substitute(self, request: Request, leases: list[Lease]) -> None:
+        attach(request, leases)
+        next(each for each in self.requests if each.leases is leases).request = request
+        self.substitutes.append(request)
 
-    def land(self) -> list[Task]:
-        """Bring the lanes' counts up to date, and return the tasks that were finished."""
+    def collect(self) -> list[Lease]:
+        """Bring the slots' counts up to date, and return the leases that have finished."""
         in_progress = internals.requests_in_progress(self._engine)
         downloading = self._engine.downloader.active
-        for flight in self.out:
-            flight.lane.downloading = flight.lane.unsent = 0
-        finished, still_out = [], []
-        for flight in self.out:
-            request = flight.request
+        for active in self.requests:
+            active.slot.downloading = active.slot.unsent = 0
+        finished, still_active = [], []
+        for active in self.requests:
+            request = active.request
             if request not in in_progress and request not in self.substitutes:
-                finished += self._finish(flight)
+                finished += self._finish(active)
                 continue
-            still_out.append(flight)
-            if flight.pages and request in downloading:
-                flight.lane.downloading += 1
-                flight.lane.unsent += "sent_at" not in request.meta
-        self.out = still_out
+            still_active.append(active)
+            if active.pages and request in downloading:
+                active.slot.downloading += 1
+                active.slot.unsent += "sent_at" not in request.meta
+        self.requests = still_active
         return finished
 
-    def _finish(self, flight: Flight) -> list[Task]:
-        flight.lane.out -= len(flight.tasks)
-        self.pages_out -= flight.pages
-        finished = []
-        for task in reversed(flight.tasks):
-            if task.outcome == POSTPONED:
-                task.outcome, task.reuse = None, False
-                flight.lane.waiting.appendleft(task)
-                continue
-            if task.outcome is None and not task.reuse:
-                task.discard("failed", "a middleware dropped it")
-            self.pages += "sent_at" in flight.request.meta and task.outcome != LIMITED
-            finished.append(task)
+    def _finish(self, active: ActiveRequest) -> list[Lease]:
+        active.slot.active -= len(active.leases)
+        self.pages_active -= active.pages
+        was_sent, finished = "sent_at" in active.request.meta, []
+        for lease in reversed(active.leases):
+            if lease.is_void or lease.outcome is Again.POSTPONED:
+                lease.outcome = lease.error = None
+                lease.is_void, lease.needs_download = False, True
+                lease.children.clear()
+                active.slot.waiting.appendleft(lease)
+            else:
+                self.pages_done += was_sent and lease.outcome is not Again.RATE_LIMITED
+                finished.append(lease)
         return finished[::-1]

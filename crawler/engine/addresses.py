@@ -1,9 +1,14 @@
 """Keeps links and redirects from leading into the crawler's own network."""
 
-from collections.abc import Iterable
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from ipaddress import IPv6Address, ip_address, ip_network
+from typing import Self
 
+from scrapy.crawler import Crawler
+
+from crawler.config import options
+from crawler.engine.components import extension
+from crawler.engine.job import Job, require_job
 from crawler.errors import PrivateAddress
 
 NAT64 = ip_network("64:ff9b::/96")
@@ -20,11 +25,32 @@ def is_private(address: str) -> bool:
 
 
 class AddressGuard:
-    def __init__(self, allowed: Iterable[str]) -> None:
-        self._allowed = frozenset(allowed)
+    """The extension that knows which hosts the user named. Only those may be private."""
+
+    def __init__(self, crawler: Crawler) -> None:
+        self._crawler = crawler
+        self._allowed = frozenset(options.hosts(crawler.settings, "ALLOWED_PRIVATE_HOSTS"))
+
+    @classmethod
+    def from_crawler(cls, crawler: Crawler) -> Self:
+        require_job(crawler)
+        return cls(crawler)
+
+    @cached_property
+    def _job(self) -> Job:
+        return extension(self._crawler, Job)
 
     def trusts(self, hostname: str) -> bool:
-        return hostname.rstrip(".") in self._allowed
+        name = hostname.rstrip(".")
+        return (
+            name in self._allowed
+            or name in self._job.plan.trusted_hosts
+            or f"trusted {name}" in self._job.state
+        )
+
+    def trust(self, hostname: str) -> None:
+        """For the rest of the job, since a resumed crawl does not send its start requests again."""
+        self._job.remember(f"trusted {hostname}", "")
 
     def check(self, hostname: str, address: str) -> None:
         if not self.trusts(hostname) and is_private(address):

@@ -1,54 +1,61 @@
-"""What the scheduler and the ledger pass each other in a round."""
+"""What the scheduler and the committer pass each other."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from crawler.engine.frontier.ending import Ending
+from crawler.engine.frontier.ending import Leftovers
 from crawler.engine.frontier.rows import NewRow, Row
-from crawler.engine.lease import Task
+from crawler.engine.lease import Lease
+
+
+@dataclass
+class Pending:
+    """What is to be committed. It is kept until a commit has succeeded."""
+
+    finished: list[Lease] = field(default_factory=list)
+    untried: list[Row] = field(default_factory=list)
+    # Rows that no callback yielded, such as start requests.
+    added: list[NewRow] = field(default_factory=list)
+    state: dict[str, str] = field(default_factory=dict)
+
+    def extend(self, other: "Pending") -> None:
+        self.finished += other.finished
+        self.untried += other.untried
+        self.added += other.added
+        self.state |= other.state
+
+    def clear(self) -> None:
+        self.finished, self.untried, self.added, self.state = [], [], [], {}
 
 
 class Want(NamedTuple):
+    """How many rows a slot has room for, and how deep they may be."""
+
     rows: int
     max_depth: int | None
 
 
-class Sample(NamedTuple):
-    host: str | None
-    latency: float | None
-    delay: float | None
-    pause: str | None
-
-
 @dataclass
-class Handover:
-    """What the scheduler has for the ledger. Kept until a round has committed it."""
+class Demand:
+    """What the scheduler asks for after a commit."""
 
-    finished: list[Task] = field(default_factory=list)
-    untried: list[Row] = field(default_factory=list)
-    # Found by no page, such as the sitemaps that robots.txt names.
-    found: list[NewRow] = field(default_factory=list)
-    samples: list[Sample] = field(default_factory=list)
-
-    def extend(self, other: "Handover") -> None:
-        self.finished += other.finished
-        self.untried += other.untried
-        self.found += other.found
-        self.samples += other.samples
-
-
-@dataclass
-class Order:
     wants: dict[str, Want] = field(default_factory=dict)
     # The ids of the rows that the scheduler still has.
     held: set[int] = field(default_factory=set)
-    outage_of: Callable[[str], str | None] = lambda lane: None
+    is_down: Callable[[str], bool] = lambda slot: False
 
 
 @dataclass
 class Delivery:
-    tasks: list[Task] = field(default_factory=list)
-    lanes: list[str] = field(default_factory=list)
-    empty_lanes: list[str] = field(default_factory=list)
-    ending: Ending | None = None
+    """What the scheduler gets."""
+
+    leases: list[Lease] = field(default_factory=list)
+    slots: list[str] = field(default_factory=list)
+    empty_slots: list[str] = field(default_factory=list)
+    # Set when no worker has anything to do.
+    leftovers: Leftovers | None = None
+    # The job's state, where other workers may have changed it.
+    state: dict[str, str] | None = None
+    # Why the pass, if it ends now, is no success.
+    problem: str | None = None

@@ -1,5 +1,6 @@
-"""Which components run, and how they find each other."""
+"""How our components are registered, and how they find each other."""
 
+from collections.abc import Mapping
 from typing import TypeVar
 
 from scrapy.crawler import Crawler
@@ -8,34 +9,17 @@ from scrapy.settings import BaseSettings
 
 T = TypeVar("T")
 
-# Redirects, retries, depth and scope go through the frontier, which also needs every status.
-# These stay on for `scrapy shell` and for spiders that are not ours.
-REPLACED_BY_THE_FRONTIER = {
-    "DOWNLOADER_MIDDLEWARES": (
-        "scrapy.downloadermiddlewares.offsite.OffsiteMiddleware",
-        "scrapy.downloadermiddlewares.redirect.MetaRefreshMiddleware",
-        "scrapy.downloadermiddlewares.redirect.RedirectMiddleware",
-        "scrapy.downloadermiddlewares.retry.RetryMiddleware",
-    ),
-    "SPIDER_MIDDLEWARES": (
-        "scrapy.spidermiddlewares.depth.DepthMiddleware",
-        "scrapy.spidermiddlewares.httperror.HttpErrorMiddleware",
-        "scrapy.spidermiddlewares.metacopy.MetaCopyDetectionMiddleware",
-        "scrapy.spidermiddlewares.referer.RefererMiddleware",
-        "scrapy.spidermiddlewares.start.StartSpiderMiddleware",
-        "scrapy.spidermiddlewares.urllength.UrlLengthMiddleware",
-    ),
-}
-COOKIES = "scrapy.downloadermiddlewares.cookies.CookiesMiddleware"
+Components = Mapping[str, Mapping[str, object]]
 
 
-def turn_off_replaced(settings: BaseSettings) -> None:
-    for name, paths in REPLACED_BY_THE_FRONTIER.items():
-        components = settings.getdict(name) | dict.fromkeys(paths)
-        settings.set(name, components, priority="cmdline")
-    # Scrapy imports even what is turned off, and this brings in `requests`.
-    if not settings.getbool("COOKIES_ENABLED"):
-        settings["DOWNLOADER_MIDDLEWARES_BASE"].pop(COOKIES, None)
+def register(settings: BaseSettings, components: Components) -> None:
+    """Add to Scrapy's own `*_BASE` settings, so that a user's dict adds to ours. None removes."""
+    for name, entries in components.items():
+        base = settings[f"{name}_BASE"]
+        for key, value in entries.items():
+            # A spider registers before the add-on does, and what it has turned off stays off.
+            if key not in base or base[key] is not None:
+                base.set(key, value, priority=base.getpriority(key) or "default")
 
 
 def extension(crawler: Crawler, kind: type[T]) -> T:

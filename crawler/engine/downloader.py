@@ -1,7 +1,7 @@
-"""Scrapy's downloader and HTTP handler, fitted to our pacing and limits."""
+"""Scrapy's downloader and HTTP handler, fitted to the frontier's pacing and limits."""
 
 from functools import partial
-from typing import TypeVar
+from weakref import WeakKeyDictionary
 
 from scrapy import Request, Spider, signals
 from scrapy.core.downloader import Downloader
@@ -10,47 +10,83 @@ from scrapy.crawler import Crawler
 from scrapy.http import Response
 from scrapy.utils.defer import deferred_from_coro
 from twisted.internet.defer import Deferred
+from twisted.python.failure import Failure
 
 from crawler.engine import internals
+from crawler.engine.addresses import AddressGuard
 from crawler.engine.components import extension
-from crawler.extensions.interruption import Interruption
-from crawler.extensions.job import Job
+from crawler.engine.failures import PutBack, classify, failure_of_status
+from crawler.engine.frontier.rows import REQUEST
+from crawler.engine.interruption import Interruption
+from crawler.engine.lease import Again, Lease, leases_of
+from crawler.storage.outcomes import Outcome
 
-T = TypeVar("T")
+Downloaded = Response | Request | Failure
 
 
 class UnpacedDownloader(Downloader):
-    """Has no slots or queues, since a request has waited for its turn in the middlewares."""
+    """Has no slots or queues, since a request has waited for its host in the scheduler."""
+
+    def __init__(self, crawler: Crawler) -> None:
+        super().__init__(crawler)
+        self._interruption = extension(crawler, Interruption)
+        # For the scheduler: the leased request that each of these is to replace.
+        self.replacements: WeakKeyDictionary[Request, Request] = WeakKeyDictionary()
 
     def fetch(self, request: Request, spider: Spider | None = None) -> Deferred[Response | Request]:
-        def done(result: T) -> T:
-            # Only as the result is handed on, or the engine could find itself idle in between.
-            self.active.remove(request)
-            return result
-
         self.active.add(request)
-        return deferred_from_coro(self.middleware.download_async(self._send, request)).addBoth(done)
+        downloading = deferred_from_coro(self.middleware.download_async(self._send, request))
+        return downloading.addBoth(self._done, request)
+
+    def _done(self, result: Downloaded, request: Request) -> Downloaded:
+        # Only as the result is handed on, or the engine could find itself idle in between.
+        self.active.remove(request)
+        if not (leases := leases_of(request)):
+            return result
+        for lease in leases:
+            _note_outcome(lease, result)
+        if isinstance(result, Failure) and isinstance(result.value, PutBack):
+            result = request
+        if isinstance(result, Request):
+            self.replacements[result] = request
+        return result
 
     async def _send(self, request: Request) -> Response:
         tell = partial(self.signals.send_catch_log, request=request, spider=self.crawler.spider)
         tell(signals.request_reached_downloader)
         try:
-            response = await self.handlers.download_request_async(request)
+            with self._interruption.allowed_for(request):
+                response = await self.handlers.download_request_async(request)
             tell(signals.response_downloaded, response=response)
             return response
         finally:
             tell(signals.request_left_downloader)
 
 
+def _note_outcome(lease: Lease, result: Downloaded) -> None:
+    """The outcome as far as the download goes. A callback or an errback may know better."""
+    if isinstance(result, Request):
+        # Stands if the new request never reaches the scheduler, as when it is offsite.
+        lease.set_outcome(Outcome.SKIPPED, f"replaced by {result.url}, which was filtered out")
+        return
+    if isinstance(result, Response):
+        failure = failure_of_status(result.status)
+    else:
+        assert result.value is not None
+        failure = classify(result.value)
+    if not failure:
+        lease.set_outcome(Outcome.OK)
+        return
+    # An ordinary request gets here only when Scrapy's retry middleware has given up on it.
+    is_final = failure.outcome is Again.RETRY and lease.row.kind == REQUEST
+    outcome = Outcome.FAILED if is_final else failure.outcome
+    lease.set_outcome(outcome, failure.reason, failure.status)
+
+
 class GuardedHandler(HTTP11DownloadHandler):
-    """Checks the address of each connection, and drops its downloads when the crawl pauses."""
+    """Checks the address that each connection has really reached."""
 
     def __init__(self, crawler: Crawler) -> None:
         super().__init__(crawler)
-        self._interruption = extension(crawler, Interruption)
-        if job := crawler.get_extension(Job):
-            internals.check_connections(self, job.guard.check)
-
-    async def download_request(self, request: Request) -> Response:
-        with self._interruption.allowed():
-            return await super().download_request(request)
+        if guard := crawler.get_extension(AddressGuard):
+            internals.check_connections(self, guard.check)

@@ -1,84 +1,123 @@
-"""The ways in which a request ends without a page. Middlewares raise them; the errback records."""
+"""The ways in which a request ends without a page. Middlewares raise them for errbacks."""
 
 import re
+from enum import Enum
 
 from scrapy import exceptions
 from scrapy.exceptions import IgnoreRequest
 
-from crawler.engine.lease import LIMITED, POSTPONED, TRANSIENT
+from crawler.engine.lease import Again
 from crawler.errors import TOO_LARGE, BrokenBody, LimitExceeded, PrivateAddress
+from crawler.storage.outcomes import Outcome
+
+GONE_STATUSES = (404, 410, 451)
 
 
-class Setback(IgnoreRequest):
-    outcome = "failed"
+class Cause(Enum):
+    """What went wrong with a download that gave no status."""
 
-    def __init__(self, reason: str = "", status: int | None = None) -> None:
-        super().__init__(reason)
-        self.reason, self.status = reason, status
+    TIMED_OUT = "timed out"
+    HOST_NOT_FOUND = "host name not found"
+    REFUSED = "connection refused"
+    CUT_OFF = "body cut off"
+    BROKEN = "connection broken"
+    UNTRUSTED = "TLS certificate not trusted"
+    TLS_ERROR = "TLS error"
+    OVERSIZED = TOO_LARGE
 
 
-class Gone(Setback):
+class RequestFailed(IgnoreRequest):
+    """The base of the failures, and itself one that trying again would not mend."""
+
+    outcome: Outcome | Again = Outcome.FAILED
+
+    def __init__(
+        self, reason: str = "", status: int | None = None, cause: Cause | None = None
+    ) -> None:
+        self.reason = reason or (cause.value if cause else "")
+        self.status, self.cause = status, cause
+        super().__init__(self.reason)
+
+
+class Gone(RequestFailed):
     """404, 410 or 451."""
 
-    outcome = "gone"
+    outcome = Outcome.GONE
 
 
-class Disallowed(Setback):
+class Disallowed(RequestFailed):
     """robots.txt forbids it."""
 
-    outcome = "disallowed"
+    outcome = Outcome.DISALLOWED
 
 
-class Skipped(Setback):
+class Skipped(RequestFailed):
     """It turned out to be out of scope."""
 
-    outcome = "skipped"
+    outcome = Outcome.SKIPPED
 
 
-class Transient(Setback):
+class TemporaryFailure(RequestFailed):
     """It may work next time."""
 
-    outcome = TRANSIENT
+    outcome = Again.RETRY
 
 
-class Limited(Setback):
-    """The host asked us to slow down, which is not the URL's fault."""
-
-    outcome = LIMITED
+class RateLimited(RequestFailed):
+    """A rate limit has refused it too often, or for too long."""
 
 
-class Postponed(Setback):
-    """It can't be asked for just now."""
-
-    outcome = POSTPONED
+class PutBack(RequestFailed):
+    """The request returns to the queue, and no errback hears of it."""
 
 
-CAUSES: dict[type[BaseException], str] = {
-    exceptions.DownloadTimeoutError: "timed out",
-    exceptions.CannotResolveHostError: "host name not found",
-    exceptions.DownloadConnectionRefusedError: "connection refused",
-    exceptions.ResponseDataLossError: "body cut off",
+class Paused(PutBack):
+    """The host asked us to slow down, which is not the request's fault."""
+
+    outcome = Again.RATE_LIMITED
+
+
+class Postponed(PutBack):
+    """It can't be sent just now."""
+
+    outcome = Again.POSTPONED
+
+
+CAUSES: dict[type[BaseException], Cause] = {
+    exceptions.DownloadTimeoutError: Cause.TIMED_OUT,
+    exceptions.CannotResolveHostError: Cause.HOST_NOT_FOUND,
+    exceptions.DownloadConnectionRefusedError: Cause.REFUSED,
+    exceptions.ResponseDataLossError: Cause.CUT_OFF,
 }
 
 
-def is_transient(status: int) -> bool:
+def is_temporary(status: int) -> bool:
     return status >= 500 or status == 408
 
 
-def as_setback(error: BaseException) -> Setback:
-    if isinstance(error, Setback):
+def failure_of_status(status: int) -> RequestFailed | None:
+    """None for a page or a redirect."""
+    if 200 <= status < 400:
+        return None
+    kind = Gone if status in GONE_STATUSES else RequestFailed
+    return (TemporaryFailure if is_temporary(status) else kind)(f"HTTP {status}", status)
+
+
+def classify(error: BaseException) -> RequestFailed:
+    """Any error of a download, as one of ours. Some of Scrapy's differ only in their words."""
+    if isinstance(error, RequestFailed):
         return error
     too_large = exceptions.DownloadCancelledError | LimitExceeded
     if isinstance(error, too_large) or "DOWNLOAD_MAXSIZE" in str(error):
-        return Setback(TOO_LARGE)
+        return RequestFailed(cause=Cause.OVERSIZED)
     if isinstance(error, IgnoreRequest | PrivateAddress):
         return Skipped(str(error) or "a middleware ignored it")
     if isinstance(error, BrokenBody):
-        return Transient(str(error))
+        return TemporaryFailure(str(error), cause=Cause.CUT_OFF)
     if type(error) in CAUSES:
-        return Transient(CAUSES[type(error)])
+        return TemporaryFailure(cause=CAUSES[type(error)])
     if re.search("certificate verify failed|VerificationError|CertificateError", str(error)):
-        return Transient("TLS certificate not trusted")
+        return TemporaryFailure(cause=Cause.UNTRUSTED)
     if isinstance(error, exceptions.DownloadFailedError):
-        return Transient("TLS error" if "SSL" in str(error) else "connection broken")
-    return Transient(f"{type(error).__name__}: {error}")
+        return TemporaryFailure(cause=Cause.TLS_ERROR if "SSL" in str(error) else Cause.BROKEN)
+    return TemporaryFailure(f"{type(error).__name__}: {error}")

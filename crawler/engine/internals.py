@@ -26,6 +26,23 @@ def wake(engine: ExecutionEngine) -> None:
         engine._slot.nextcall.schedule()
 
 
+def fail_crawl(engine: ExecutionEngine, error: Exception) -> None:
+    """As the engine stops, have `Crawler.crawl()` raise, which makes `scrapy crawl` exit with 1."""
+    if waiting := engine._closewait:
+        engine._closewait = None
+        waiting.errback(error)
+
+
+def use_bundled_suffix_list() -> None:
+    """Scrapy's cookie middleware would download the public suffix list at its first cookie."""
+    from scrapy.downloadermiddlewares import cookies
+    from tldextract import TLDExtract
+
+    cookies._split_domain = TLDExtract(
+        suffix_list_urls=(), cache_dir=None, include_psl_private_domains=True
+    )
+
+
 def check_connections(handler: "HTTP11DownloadHandler", check: Callable[[str, str], None]) -> None:
     """Call `check(hostname, address)` on each new direct connection, before a byte is sent."""
     connect = handler._pool._newConnection

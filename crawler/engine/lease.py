@@ -1,24 +1,32 @@
-"""A leased row on its way through Scrapy. Components note here what became of it."""
+"""A row that this worker has taken from the frontier, and what has become of it so far."""
 
 from dataclasses import dataclass, field
-from typing import Any
+from enum import Enum, auto
+from typing import TYPE_CHECKING, Any
+from weakref import WeakKeyDictionary
 
-from crawler.catalog.results import Content, FetchResult, moved
-from crawler.catalog.visits import Visit
 from crawler.engine.frontier.queue import SUSPECT_CRASHES
-from crawler.engine.frontier.rows import Ack, NewRow, Row
-from crawler.storage.raw import RawPage
+from crawler.engine.frontier.rows import REQUEST, Ack, NewRow, Row, State
+from crawler.storage.outcomes import Outcome
 from crawler.text import clean
 
-# Outcomes that are not the last word. The others are those of `export outcomes`.
-POSTPONED = "postponed"  # not tried: back to the front of its lane
-LIMITED = "limited"  # refused by a rate limit: back to the queue, at no cost
-TRANSIENT = "transient"  # may work next time: costs an attempt
-RESPELLED = "respelled"  # redirected to another URL with the same key
+if TYPE_CHECKING:
+    from scrapy import Request
 
 # Three crashes alone, after the two in company that made it a suspect.
 FATAL_CRASHES = SUSPECT_CRASHES + 3
 MAX_REASON_CHARS = 300
+# The meta key under which a new request names the lease whose callback yielded it.
+PARENT = "frontier_parent"
+
+
+class Again(Enum):
+    """Why a row is to be tried again."""
+
+    POSTPONED = auto()  # it was not tried: back to the front of its slot
+    RATE_LIMITED = auto()  # to the back of the queue, at no cost in attempts
+    RETRY = auto()  # it may work next time, and costs an attempt
+    CHANGED = auto()  # the row now says something else, such as another spelling of its URL
 
 
 @dataclass(frozen=True)
@@ -26,73 +34,74 @@ class RetryPolicy:
     times: int
     first_delay: float
 
+    def delay(self, attempts: int) -> float:
+        return float(self.first_delay * 2 ** min(attempts - 1, 10))
+
 
 @dataclass(slots=True, eq=False)
-class Task:
+class Lease:
+    """Acknowledged, with its children, once Scrapy is wholly done with its request."""
+
     row: Row
-    previous: Visit | None = None
-    # The last visit stands, so its links are followed with no request.
-    reuse: bool = False
-    outcome: str | None = None
+    outcome: Outcome | Again | None = None
     reason: str | None = None
     status: int | None = None
-    content: Content | None = None
-    raw: RawPage | None = None
-    new_name: str | None = None
     children: list[NewRow] = field(default_factory=list)
-    # What the API source has learned so far, where one request was not enough.
-    progress: Any = None
-    needs_own_request: bool = False
+    # What a callback or a pipeline raised. It stands whatever else goes well.
+    error: str | None = None
+    # True where some of its output was lost, so that it must not be acknowledged.
+    is_void: bool = False
+    # False where a middleware will answer it, so that it need not wait for its host.
+    needs_download: bool = True
+    # False where it can't share a request with other rows.
+    fits_a_batch: bool = True
+    # What the job's `Store` keeps with it.
+    staged: Any = None
 
     @property
     def is_suspect(self) -> bool:
         return self.row.crashes >= SUSPECT_CRASHES
 
-    def settle(self, outcome: str, reason: str | None = None, status: int | None = None) -> None:
+    def set_outcome(
+        self, outcome: Outcome | Again, reason: str | None = None, status: int | None = None
+    ) -> None:
         self.outcome, self.status = outcome, status
         self.reason = reason and clean(reason)[:MAX_REASON_CHARS]
 
-    def discard(self, outcome: str, reason: str | None = None, status: int | None = None) -> None:
-        """Settle on a setback, dropping what was gathered before it."""
-        self.settle(outcome, reason, status)
-        self.content = self.raw = self.new_name = None
-        self.children = []
-
-    def conclude(self, retries: RetryPolicy) -> tuple[Ack, list[FetchResult]]:
-        """What the frontier and the catalog are to record."""
-        row = self.row._replace(crashes=0)
-        outcome = self.outcome
-        if outcome in (LIMITED, RESPELLED):
-            return Ack(row, "queued", reason=self.reason, goes_last=outcome == LIMITED), []
-        if outcome == TRANSIENT:
+    def acknowledgement(self, retries: RetryPolicy) -> Ack:
+        if self.error:
+            self.set_outcome(Outcome.FAILED, self.error)
+        row, outcome = self.row._replace(crashes=0), self.outcome
+        if outcome is Again.RATE_LIMITED:
+            row = row._replace(rate_limits=row.rate_limits + 1)
+            return Ack(row, State.QUEUED, reason=self.reason, goes_last=True)
+        if outcome is Again.CHANGED:
+            return Ack(row, State.QUEUED, reason=self.reason)
+        if outcome is Again.RETRY:
             row = row._replace(attempts=row.attempts + 1)
-            # The retries, then a dead letter's one more try.
-            if row.attempts <= retries.times + 1:
-                state = "queued" if row.attempts <= retries.times else "dead"
-                wait = retries.first_delay * 2.0 ** min(row.attempts - 1, 10)
-                return Ack(row, state, reason=f"to be retried: {self.reason}", wait=wait), []
-            outcome = "failed"
+            # Scrapy's retry middleware counts the attempts of an ordinary request.
+            has_retries = row.kind == REQUEST or row.attempts <= retries.times
+            if has_retries or row.attempts == retries.times + 1:
+                return Ack(
+                    row,
+                    State.QUEUED if has_retries else State.DEAD,
+                    reason=f"to be retried: {self.reason}",
+                    wait=retries.delay(row.attempts),
+                )
+            outcome = Outcome.FAILED
+        assert not isinstance(outcome, Again)
+        moved_to = self.children[0].key if outcome is Outcome.MOVED and self.children else None
+        return Ack(row, State.DONE, outcome, self.reason, moved_to=moved_to)
 
-        result = FetchResult(row.key, row.kind, row.depth, row.found_on, row.data, row.lastmod)
-        if self.reuse and outcome is None:
-            assert self.previous
-            return self._done(row, self.previous.outcome, self.previous.reason), [result]
-        result.outcome, result.reason, result.status = outcome, self.reason, self.status
-        result.content, result.new_name = self.content, self.new_name
-        if self.new_name and self.content and self.content.record:
-            # Served under its old name. The new name's row will find this visit and reuse it.
-            old = moved(result, self.new_name, self.content.fetched_at)
-            result.key, result.new_name = self.new_name.lower(), None
-            return self._done(row, old.outcome, old.reason), [old, result]
-        unread = not self.content or self.content.outlinks is None
-        if outcome == "failed" and unread and not self.reuse and self._had_links():
-            # Back once more, to follow the links that it had when it last worked.
-            return Ack(row, "queued", outcome, self.reason), [result]
-        return self._done(row, outcome, self.reason), [result]
 
-    def _had_links(self) -> bool:
-        return bool(self.previous and self.previous.leads)
+# Not in `meta`, which spiders copy into other requests and into items.
+_leases: "WeakKeyDictionary[Request, list[Lease]]" = WeakKeyDictionary()
 
-    def _done(self, row: Row, outcome: str | None, reason: str | None) -> Ack:
-        moved_to = self.children[0].key if outcome == "moved" and self.children else None
-        return Ack(row, "done", outcome, reason, moved_to=moved_to)
+
+def attach(request: "Request", leases: list[Lease]) -> None:
+    _leases[request] = leases
+
+
+def leases_of(request: "Request | None") -> list[Lease]:
+    """Empty for a request that the scheduler did not hand out. Several share a batch request."""
+    return _leases.get(request, []) if request else []

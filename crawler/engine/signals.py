@@ -2,16 +2,18 @@
 
 from enum import Enum
 
-# seed_lanes: the lanes that a job's seeds have redirected to, as a run starts.
-job_opened = object()
+# leases: rows just leased. One that is given an outcome now is never requested.
+leases_received = object()
+# A commit is about to begin, so this is the time for `Job.remember`.
+commit_starting = object()
+# Another worker has changed `Job.state`.
+state_changed = object()
 # origin, urls: a robots.txt was read.
 sitemaps_named = object()
-# tasks: rows just leased, before any is handed to the engine.
-tasks_leased = object()
 # request, host, health: a request that went out has ended.
 host_answered = object()
-# source, reading: a worker has read a page.
-page_read = object()
+# parse_input, result: a worker process has parsed a page.
+page_parsed = object()
 
 
 class Health(Enum):

@@ -1,4 +1,4 @@
-"""The few leased rows held in memory, a lane a server, and which of them may go next."""
+"""The few leased rows held in memory, a slot a server, and which of them may go next."""
 
 import math
 import time
@@ -8,30 +8,32 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
 from crawler.engine.commits import Delivery, Want
-from crawler.engine.lease import Task
+from crawler.engine.lease import Lease
 
 if TYPE_CHECKING:
-    from crawler.extensions.politeness import Politeness
+    from crawler.engine.politeness.pacing import Politeness
 
-MAX_LANES = 256
+MAX_SLOTS = 256
 MAX_HELD = 2048
 MAX_REUSABLE = 256
-# A lane leases rows when its turn is this near, and gives them back when it is this far.
+# A slot leases rows when its turn is this near, and gives them back when it is this far.
 NEAR_SECONDS = 1.0
 FAR_SECONDS = 5.0
-# How long an empty lane waits for its last pages' links before it goes a level deeper.
+# How long an empty slot waits for its last pages' links before it goes a level deeper.
 LEVEL_WAIT_SECONDS = 0.3
 
 
 @dataclass(slots=True, eq=False)
-class Lane:
+class Slot:
+    """The leases for one server."""
+
     name: str
     origin: str
-    waiting: deque[Task] = field(default_factory=deque)
+    waiting: deque[Lease] = field(default_factory=deque)
     depth: int = 0
-    # Tasks out of `waiting` and not finished, their requests in the downloader, and those of
+    # Leases out of `waiting` and not finished, their requests in the downloader, and those of
     # these that have yet to take their turn.
-    out: int = 0
+    active: int = 0
     downloading: int = 0
     unsent: int = 0
     last_dispatch: float = 0.0
@@ -40,7 +42,9 @@ class Lane:
     reused: int = 0
 
 
-class Lanes:
+class Slots:
+    """Slots take turns, and each hands out a lease only when its server is due."""
+
     def __init__(
         self,
         politeness: "Politeness",
@@ -50,34 +54,36 @@ class Lanes:
     ) -> None:
         self._politeness, self._origin_of, self._batch_size = politeness, origin_of, batch_size
         self._concurrency = concurrency
-        self.by_name: dict[str, Lane] = {}
-        self.reusable: deque[Task] = deque()
+        self.by_name: dict[str, Slot] = {}
+        self.reusable: deque[Lease] = deque()
 
-    def held(self) -> Iterator[Task]:
+    def held(self) -> Iterator[Lease]:
         yield from self.reusable
-        for lane in self.by_name.values():
-            yield from lane.waiting
+        for slot in self.by_name.values():
+            yield from slot.waiting
 
-    def take(self, most: int) -> tuple[list[Task], float]:
-        """The next request's tasks, or none and the seconds until some may be due."""
+    def take(self, most: int) -> tuple[list[Lease], float]:
+        """The next request's leases, or none and the seconds until some may be due."""
         if self.reusable:
             return [self.reusable.popleft()], 0.0
-        busy = [lane for lane in self.by_name.values() if lane.waiting]
-        allowed = min(self._fair_share(), self._politeness.manners.concurrency)
+        busy = [slot for slot in self.by_name.values() if slot.waiting]
+        share = self._fair_share()
         soonest = math.inf
-        for lane in busy:
-            if lane.downloading >= allowed:
+        for slot in busy:
+            if slot.downloading >= min(
+                share, self._politeness.host(slot.origin).settings.concurrency
+            ):
                 continue
-            if lane.unsent and not self._politeness.is_unpaced(lane.origin):
+            if slot.unsent and not self._politeness.is_unpaced(slot.origin):
                 # Whether that one takes the turn is not known yet.
                 soonest = min(soonest, 0.005)
-            elif lane.has_more and len(lane.waiting) < min(self._batch_size(lane.name), most):
-                # A fuller batch is one round away.
+            elif slot.has_more and len(slot.waiting) < min(self._batch_size(slot.name), most):
+                # A fuller batch is one commit away.
                 soonest = min(soonest, 0.02)
-            elif wait := self._politeness.wait(lane.origin):
+            elif wait := self._politeness.wait(slot.origin):
                 soonest = min(soonest, wait)
             else:
-                return self._take_from(lane, most), 0.0
+                return self._take_from(slot, most), 0.0
         return [], soonest
 
     def _fair_share(self) -> int:
@@ -85,86 +91,90 @@ class Lanes:
         if len(self.by_name) < 2:
             return self._concurrency
         lately = time.monotonic() - FAR_SECONDS
-        lanes = self.by_name.values()
+        slots = self.by_name.values()
         active = sum(
-            bool(lane.waiting or lane.out or lane.last_dispatch > lately) for lane in lanes
+            bool(slot.waiting or slot.active or slot.last_dispatch > lately) for slot in slots
         )
-        # One is kept for a lane that comes back from a pause.
+        # One is kept for a slot that comes back from a pause.
         return max(min(self._concurrency // max(active, 1), self._concurrency - 1), 1)
 
-    def _take_from(self, lane: Lane, most: int) -> list[Task]:
-        count = min(self._batch_size(lane.name), most, len(lane.waiting))
-        if count > 1 and (single := next((t for t in lane.waiting if t.needs_own_request), None)):
-            lane.waiting.remove(single)
-            lane.waiting.appendleft(single)
+    def _take_from(self, slot: Slot, most: int) -> list[Lease]:
+        count = min(self._batch_size(slot.name), most, len(slot.waiting))
+        if count > 1 and (single := next((t for t in slot.waiting if not t.fits_a_batch), None)):
+            slot.waiting.remove(single)
+            slot.waiting.appendleft(single)
             count = 1
-        lane.out += count
-        lane.last_dispatch = time.monotonic()
-        # To the back, so that lanes take turns.
-        self.by_name[lane.name] = self.by_name.pop(lane.name)
-        return [lane.waiting.popleft() for _ in range(count)]
+        slot.active += count
+        slot.last_dispatch = time.monotonic()
+        # To the back, so that slots take turns.
+        self.by_name[slot.name] = self.by_name.pop(slot.name)
+        return [slot.waiting.popleft() for _ in range(count)]
 
-    def shed(self) -> list[Task]:
-        """Give up the rows of lanes that must wait long, and their places if others need them."""
-        shed: list[Task] = []
-        crowded = len(self.by_name) >= MAX_LANES
-        for lane in list(self.by_name.values()):
-            if self._politeness.wait(lane.origin) > self._horizon(lane, FAR_SECONDS):
-                shed += lane.waiting
-                lane.waiting.clear()
-                if crowded and not lane.out:
-                    del self.by_name[lane.name]
+    def shed(self) -> list[Lease]:
+        """Give up the rows of slots that must wait long, and their places if others need them."""
+        shed: list[Lease] = []
+        crowded = len(self.by_name) >= MAX_SLOTS
+        for slot in list(self.by_name.values()):
+            if self._politeness.wait(slot.origin) > self._horizon(slot, FAR_SECONDS):
+                shed += slot.waiting
+                slot.waiting.clear()
+                if crowded and not slot.active:
+                    del self.by_name[slot.name]
         return shed
 
     def wants(self, ahead: float) -> dict[str, Want]:
         """`ahead`: seconds of work to add, while a page with many links is committed."""
         wants = {}
-        for lane in self.by_name.values():
-            if rows := self._shortfall(lane, ahead):
+        for slot in self.by_name.values():
+            if rows := self._shortfall(slot, ahead):
                 # Breadth first: links still to come from this depth may outrank deeper rows.
-                starved = time.monotonic() - lane.last_dispatch > LEVEL_WAIT_SECONDS
-                deeper = not ahead and not lane.waiting and (starved or not lane.out)
-                wants[lane.name] = Want(rows, None if deeper else lane.depth)
+                starved = time.monotonic() - slot.last_dispatch > LEVEL_WAIT_SECONDS
+                deeper = not ahead and not slot.waiting and (starved or not slot.active)
+                wants[slot.name] = Want(rows, None if deeper else slot.depth)
         return wants
 
     def running_low(self) -> bool:
-        return any(lane.has_more and self._shortfall(lane) for lane in self.by_name.values())
+        return any(slot.has_more and self._shortfall(slot) for slot in self.by_name.values())
 
-    def _shortfall(self, lane: Lane, ahead: float = 0.0) -> int:
+    def _shortfall(self, slot: Slot, ahead: float = 0.0) -> int:
         """Hold about half a second of work, so that the queue's order stays nearly exact."""
         if len(self.reusable) > MAX_REUSABLE // 2:
             return 0
-        most = max(8 * self._politeness.manners.concurrency, 32)
-        gap = self._politeness.host(lane.origin).gap
-        due = math.ceil((0.5 + ahead) / max(gap, 0.001))
+        host = self._politeness.host(slot.origin)
+        most = max(8 * host.settings.concurrency, 32)
+        due = math.ceil((0.5 + ahead) / max(host.delay, 0.001))
         requests = min(due, MAX_REUSABLE if ahead else most, MAX_HELD // len(self.by_name))
-        target = max(requests, 2) * self._batch_size(lane.name)
-        target = max(min(target, MAX_REUSABLE), min(2 * lane.reused, MAX_REUSABLE))
-        # Early, since a lease has to wait for its round's commit.
-        if len(lane.waiting) > target * 3 // 4:
+        target = max(requests, 2) * self._batch_size(slot.name)
+        target = max(min(target, MAX_REUSABLE), min(2 * slot.reused, MAX_REUSABLE))
+        # Early, since a lease has to wait for its commit.
+        if len(slot.waiting) > target * 3 // 4:
             return 0
-        near = self._politeness.wait(lane.origin) <= self._horizon(lane, NEAR_SECONDS)
-        return target - len(lane.waiting) if near else 0
+        near = self._politeness.wait(slot.origin) <= self._horizon(slot, NEAR_SECONDS)
+        return target - len(slot.waiting) if near else 0
 
-    def _horizon(self, lane: Lane, seconds: float) -> float:
+    def _horizon(self, slot: Slot, seconds: float) -> float:
         # Rows held for a server that we gave up on would keep the crawl from ending.
-        return 0.0 if self._politeness.has_given_up(lane.origin) else seconds
+        return 0.0 if self._politeness.has_given_up(slot.origin) else seconds
 
     def receive(self, delivery: Delivery, wants: dict[str, Want]) -> None:
-        received: dict[str, list[Task]] = {name: [] for name in wants}
-        for task in delivery.tasks:
-            received[task.row.lane].append(task)
-        for name, tasks in received.items():
-            lane = self.by_name[name]
-            reusable = [task for task in tasks if task.reuse]
-            lane.has_more, lane.reused = len(tasks) == wants[name].rows, len(reusable)
-            lane.depth = tasks[0].row.depth if tasks else lane.depth
-            lane.out += len(reusable)
+        received: dict[str, list[Lease]] = {name: [] for name in wants}
+        for lease in delivery.leases:
+            received[lease.row.slot].append(lease)
+        for name, leases in received.items():
+            slot = self.by_name[name]
+            slot.has_more = len(leases) == wants[name].rows
+            slot.depth = leases[0].row.depth if leases else slot.depth
+            leases = [lease for lease in leases if not lease.outcome]
+            reusable = [lease for lease in leases if not lease.needs_download]
+            slot.reused = len(reusable)
+            slot.active += len(reusable)
             self.reusable += reusable
-            lane.waiting += (task for task in tasks if not task.reuse)
-        for name in delivery.empty_lanes:
-            if not (self.by_name[name].waiting or self.by_name[name].out):
+            slot.waiting += (lease for lease in leases if lease.needs_download)
+            if any(lease.row.priority for lease in slot.waiting):
+                slot.waiting = deque(sorted(slot.waiting, key=lambda lease: -lease.row.priority))
+        for name in delivery.empty_slots:
+            if not (self.by_name[name].waiting or self.by_name[name].active):
                 del self.by_name[name]
-        for name in delivery.lanes:
-            if name not in self.by_name and len(self.by_name) < MAX_LANES:
-                self.by_name[name] = Lane(name, self._origin_of(name))
+        for name in delivery.slots:
+            if name not in self.by_name and len(self.by_name) < MAX_SLOTS:
+                self.by_name[name] = Slot(name, self._origin_of(name))

@@ -3,7 +3,7 @@
 from scrapy.crawler import Crawler
 from scrapy.extensions import closespider
 
-from crawler.extensions.job import has_job
+from crawler.engine.job import has_job
 
 
 class CloseSpider(closespider.CloseSpider):

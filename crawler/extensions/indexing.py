@@ -9,9 +9,9 @@ from typing import Self
 from scrapy import signals
 from scrapy.crawler import Crawler
 
+from crawler.engine.job import require_job
 from crawler.engine.pool.pool import Pool
 from crawler.errors import CrawlerError
-from crawler.extensions.job import require_job
 from crawler.search import derived
 from crawler.storage import Storage
 

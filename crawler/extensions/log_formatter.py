@@ -1,6 +1,7 @@
 """Keeps what comes from pages out of the log: items, and control characters."""
 
 import logging
+import traceback
 from typing import Any, Self
 
 from scrapy import Request, Spider
@@ -15,6 +16,7 @@ class BriefLogFormatter(LogFormatter):
 
     def __init__(self, debug: bool) -> None:
         self._debug = debug
+        self._raised_at: set[tuple[type, str, int | None]] = set()
 
     @classmethod
     def from_crawler(cls, crawler: Crawler) -> Self:
@@ -30,6 +32,23 @@ class BriefLogFormatter(LogFormatter):
             "args": {"source": response},
         }
         return line if self._debug else None
+
+    def dropped(
+        self, item: Any, exception: BaseException, response: Any, spider: Spider
+    ) -> LogFormatterResult:
+        level = super().dropped(item, exception, response, spider)["level"]
+        arguments = {"source": response, "why": exception}
+        return {"level": level, "msg": "Dropped an item of %(source)s: %(why)s", "args": arguments}
+
+    def item_error(
+        self, item: Any, exception: BaseException, response: Any, spider: Spider
+    ) -> LogFormatterResult:
+        """Only the first traceback from each place shows. The summary counts the rest."""
+        frame = traceback.extract_tb(exception.__traceback__)[-1]
+        place = type(exception), frame.filename, frame.lineno
+        level = logging.DEBUG if place in self._raised_at else logging.ERROR
+        self._raised_at.add(place)
+        return {"level": level, "msg": "A pipeline failed on an item of %s", "args": (response,)}
 
 
 class Printable(logging.Formatter):

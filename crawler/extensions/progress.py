@@ -6,17 +6,19 @@ import time
 from collections import deque
 from typing import Self
 
-from scrapy import signals
+from scrapy import Spider, signals
 from scrapy.crawler import Crawler
 from scrapy.utils.asyncio import create_looping_call
 from scrapy.utils.log import get_scrapy_root_handler
 
-from crawler.engine.commits import Sample
 from crawler.engine.components import extension
+from crawler.engine.frontier.passes import Start
+from crawler.engine.job import Job, require_job
 from crawler.engine.politeness.hosts import Host
-from crawler.extensions.job import Job, require_job
+from crawler.engine.politeness.pacing import Politeness
+from crawler.extensions.feeds import unsafe_feeds
 from crawler.extensions.log_formatter import Printable
-from crawler.extensions.politeness import Politeness
+from crawler.jobs.store import CatalogStore, Sample
 from crawler.jobs.summary import closing_lines
 from crawler.terminal.live import LiveDisplay
 from crawler.terminal.notices import program, say
@@ -29,6 +31,8 @@ FASTEST_GAP_SECONDS = 0.002
 
 
 class Progress:
+    """Also samples the crawl for the report, and prints the summary at its end."""
+
     def __init__(self, crawler: Crawler) -> None:
         self._crawler, self._settings = crawler, crawler.settings
         self._started = time.monotonic()
@@ -50,24 +54,27 @@ class Progress:
     def _say(self, line: str) -> None:
         say(self._settings, line)
 
-    def _opened(self) -> None:
+    def _opened(self, spider: Spider) -> None:
         self._job = extension(self._crawler, Job)
         self._politeness = extension(self._crawler, Politeness)
-        self._may_suggest_api = getattr(self._job.spider, "api", True) is None
+        assert isinstance(self._job.plan.store, CatalogStore)
+        self._store = self._job.plan.store
+        self._may_suggest_api = getattr(spider, "api_source", True) is None
         if handler := get_scrapy_root_handler():
             handler.setFormatter(Printable(handler.formatter or logging.Formatter()))
         start = self._job.current.start
-        verb = {"new": "Starting", "resumed": "Resuming", "refresh": "Refreshing"}[start]
-        where = "PostgreSQL" if self._job.storage.database_url else self._settings["JOBDIR"]
-        self._say(f"{verb} {self._job.spider.name} in {where}")
-        if start != "new" and self._settings.getdict("FEEDS"):
+        where = "PostgreSQL" if self._settings["DATABASE_URL"] else self._settings["JOBDIR"]
+        self._say(f"{start.value} {spider.name} in {where}")
+        if (start is Start.AGAIN and self._settings.getdict("FEEDS")) or (
+            start is Start.RESUMED and unsafe_feeds(self._crawler)
+        ):
             self._say(f"The feed will hold this run's items only; `{program()} export` has all.")
         if sys.stderr.isatty() and self._settings.getbool("LOG_ENABLED"):
             self._live = LiveDisplay(handler)
         self._ticker.start(TICK_SECONDS, now=True)
 
     def _tick(self) -> None:
-        now, (done, queued) = time.monotonic(), self._job.progress
+        now, (done, queued) = time.monotonic(), self._job.committer.progress
         self._history.append((now, done))
         then, done_then = self._history[0]
         rate = max(done - done_then, 0) / (now - then) if now > then else 0.0
@@ -80,7 +87,7 @@ class Progress:
             notes.append(f"Waiting for storage: {self._job.outage[0]}")
 
         line = f"{done:,} done, {queued:,} queued, {rate:.1f} pages/s"
-        line += f", delay {host.gap:.2f} s" if host else ""
+        line += f", delay {host.delay:.2f} s" if host else ""
         line += f", about {spoken_duration(queued / rate)} left" if rate and queued else ""
         if self._live:
             self._live.update(done, done + queued, [line, *notes[:5]])
@@ -99,25 +106,31 @@ class Progress:
         if host and now >= self._next_sample and not self._job.outage:
             # Fine at first, so that a short crawl has a chart too.
             self._next_sample = now + min((now - self._started) / 100, 30)
-            sample = Sample(host.name, host.pace.throttle.latency or None, host.gap, pause)
-            self._job.handover.samples.append(sample)
+            sample = Sample(
+                *self._job.committer.progress,
+                host.name,
+                host.pace.throttle.latency or None,
+                host.delay,
+                pause,
+            )
+            self._store.samples.append(sample)
 
     def _suggest_api(self, queued: int, host: Host | None) -> None:
         if self._may_suggest_api and queued >= LARGE_CRAWL_PAGES and host:
             self._may_suggest_api = False
-            seconds = queued * max(host.gap, FASTEST_GAP_SECONDS)
+            seconds = queued * max(host.delay, FASTEST_GAP_SECONDS)
             self._say(
                 f"{queued:,} pages are queued so far, which will take at least "
                 f"{spoken_duration(seconds)} at this delay. With a GITHUB_TOKEN, "
                 "-a source=api continues this crawl in far fewer requests."
             )
 
-    def _closed(self, reason: str) -> None:
+    def _closed(self, spider: Spider, reason: str) -> None:
         if self._ticker.running:
             self._ticker.stop()
         if self._live:
             self._live.close()
-        if self._job.tally and not self._job.error:
-            seconds, spider = time.monotonic() - self._started, self._job.spider.name
-            for line in closing_lines(self._job.tally, reason, seconds, spider, self._settings):
+        if self._store.stats and not self._job.error:
+            seconds = time.monotonic() - self._started
+            for line in closing_lines(self._store.stats, reason, seconds, self._settings):
                 self._say(line)

@@ -5,16 +5,17 @@ from collections.abc import Iterable
 from crawler.storage.database import Database
 
 
-def requeue_failed(db: Database, catalog: Database) -> int:
+def requeue_failed(db: Database, catalog: Database | None) -> int:
     """Queue a job's failed URLs again, reopening its pass. Returns how many."""
     with db.transaction():
         failed = db.rows(
             "UPDATE urls SET state = 'queued', outcome = NULL, reason = NULL, attempts = 0,"
-            " crashes = 0, not_before = 0"
+            " crashes = 0, rate_limits = 0, not_before = 0"
             " WHERE outcome = 'failed' AND state IN ('done', 'queued') RETURNING key"
         )
         if failed:
             pass_id = db.value("UPDATE job SET finished = 0 RETURNING pass_id")
+        if failed and catalog:
             with catalog.transaction():
                 catalog.execute("UPDATE passes SET finished_at = NULL WHERE id = ?", pass_id)
                 catalog.execute_in(

@@ -13,6 +13,7 @@ from crawler.errors import UnreadablePage
 from crawler.parsing.messages import ParseInput
 from crawler.parsing.parser import Parser
 from crawler.storage.database import Database
+from crawler.storage.outcomes import Outcome
 from crawler.storage.raw import RawStore
 from crawler.urls.origins import host_of, origin_of
 
@@ -90,5 +91,5 @@ async def _read(visit: Visit, raw: RawStore, reader: Parser) -> FetchResult:
     result.content = reading.content
     # A later fetch that failed, on the other hand, is still the last word on the URL.
     if (visit.reason or "").startswith(FAULTS_OF_READING):
-        result.outcome = "ok"
+        result.outcome = Outcome.OK
     return result

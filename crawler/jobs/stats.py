@@ -4,62 +4,49 @@ from collections import Counter
 from dataclasses import dataclass
 
 from crawler.catalog.events import count_changes
+from crawler.engine.frontier.passes import progress
 from crawler.storage.database import Database
+from crawler.storage.outcomes import Outcome
 
-OUTCOMES = ("ok", "moved", "gone", "disallowed", "skipped", "failed", "queued")
-CHANGES = ("added", "removed", "renamed", "lost")
+CHANGES = ("added", "removed", "renamed", "lost", "changed")
 OUTCOME = "CASE state WHEN 'done' THEN outcome WHEN 'skipped' THEN state ELSE 'queued' END"
-
-
-def progress(frontier: Database) -> tuple[int, int]:
-    """How many URLs are done, and how many are to come."""
-    counts = frontier.row(
-        "SELECT count(*) FILTER (WHERE state = 'done'),"
-        " count(*) FILTER (WHERE state NOT IN ('done', 'skipped')) FROM urls"
-    )
-    assert counts
-    return counts[0], counts[1]
+MAX_REASONS = 100
 
 
 @dataclass
 class JobStats:
+    """A job's pass, over all its runs."""
+
     finished: bool
     started_at: float
-    is_refresh: bool
+    # How many URLs are done, and how many are to come.
+    progress: tuple[int, int]
     outcomes: Counter[str]
     # Of skipped and failed URLs, the commonest first.
     reasons: dict[str, list[tuple[str, int]]]
     changes: Counter[str]
+    is_refresh: bool = False
+    is_of_a_site: bool = False
 
 
-def tally(frontier: Database, catalog: Database) -> JobStats | None:
-    """None for a job that was killed before it had begun."""
+def job_stats(frontier: Database, catalog: Database | None) -> JobStats | None:
+    """None for a job that was killed before it had begun. A plain spider's has no `catalog`."""
     job = frontier.row("SELECT pass_id, started_at, finished FROM job")
     if not job:
         return None
-    outcomes: Counter[str] = Counter()
-    reasons: dict[str, list[tuple[str, int]]] = {"skipped": [], "failed": []}
+    pass_id, started_at, finished = job
+    reasons: dict[str, list[tuple[str, int]]] = {Outcome.SKIPPED: [], Outcome.FAILED: []}
+    stats = JobStats(bool(finished), started_at, progress(frontier), Counter(), reasons, Counter())
     for outcome, reason, count in frontier.stream(
         f"SELECT {OUTCOME}, CASE WHEN state = 'skipped' OR outcome IN ('skipped', 'failed')"
         " THEN reason END, count(*) FROM urls GROUP BY 1, 2 ORDER BY 3 DESC, 2"
     ):
-        outcomes[outcome] += count
-        if outcome in reasons and len(reasons[outcome]) < 100:
+        stats.outcomes[outcome] += count
+        if outcome in reasons and len(reasons[outcome]) < MAX_REASONS:
             reasons[outcome].append((reason, count))
-    changes = count_changes(catalog, job[0])
-    is_refresh = catalog.value(
-        "SELECT 1 FROM passes a JOIN passes b ON b.job = a.job AND b.id < a.id WHERE a.id = ?",
-        job[0],
-    )
-    return JobStats(bool(job[2]), job[1], bool(is_refresh), outcomes, reasons, changes)
-
-
-def seed_problem(frontier: Database) -> str | None:
-    """Why no seed gave a page, if none did."""
-    seeds = "FROM urls WHERE depth = 0 AND kind <> 'sub_page'"
-    if frontier.value(f"SELECT 1 {seeds} AND outcome = 'ok' LIMIT 1"):
-        return None
-    seed = frontier.row(
-        f"SELECT key, {OUTCOME}, reason {seeds} ORDER BY outcome = 'moved', key LIMIT 1"
-    )
-    return f"{seed[0]}: {seed[1]} ({seed[2]})" if seed else None
+    if catalog:
+        stats.changes = count_changes(catalog, pass_id)
+        earlier = "SELECT 1 FROM passes a JOIN passes b ON b.job = a.job AND b.id < a.id"
+        stats.is_refresh = bool(catalog.value(f"{earlier} WHERE a.id = ?", pass_id))
+        stats.is_of_a_site = bool(frontier.value("SELECT 1 FROM urls WHERE kind = 'page' LIMIT 1"))
+    return stats

@@ -4,8 +4,9 @@ import shlex
 from collections import Counter
 from collections.abc import Iterator
 
-from crawler.jobs.stats import CHANGES, OUTCOMES, JobStats
+from crawler.jobs.stats import JobStats
 from crawler.storage import Settings
+from crawler.storage.outcomes import Outcome
 from crawler.terminal.notices import program
 from crawler.text.times import spoken_duration
 
@@ -13,17 +14,17 @@ SHOWN_REASONS = 12
 
 
 def closing_lines(
-    tally: JobStats, reason: str, seconds: float, spider: str, settings: Settings
+    stats: JobStats, reason: str, seconds: float, settings: Settings
 ) -> Iterator[str]:
     name, elapsed = program(), spoken_duration(seconds)
     limit = f" at {reason.upper()}" if reason.startswith("closespider_") else ""
-    yield f"Finished in {elapsed}." if tally.finished else f"Paused{limit} after {elapsed}."
-    yield from describe(tally, spider)
-    if not tally.finished:
+    yield f"Finished in {elapsed}." if stats.finished else f"Paused{limit} after {elapsed}."
+    yield from describe(stats)
+    if not stats.finished:
         yield "Run the same command again to continue."
-    elif tally.outcomes["failed"]:
+    elif stats.outcomes["failed"]:
         yield f"`{name} export outcomes` says what failed; `{name} retry` queues it again."
-    step = "export pages -o pages.csv" if spider == "site" else "top"
+    step = "export pages -o pages.csv" if stats.is_of_a_site else "top"
     yield f"Next: {name} {step}{_where(settings)}"
 
 
@@ -34,18 +35,19 @@ def _where(settings: Settings) -> str:
     return "" if data_dir == "data" else f" -s {shlex.quote(f'DATA_DIR={data_dir}')}"
 
 
-def describe(tally: JobStats, spider: str) -> list[str]:
-    counts = [f"{tally.outcomes[name]:,} {name}" for name in OUTCOMES if tally.outcomes[name]]
+def describe(stats: JobStats) -> list[str]:
+    counts = [f"{stats.outcomes[name]:,} {name}" for name in Outcome if stats.outcomes[name]]
     lines = [f"URLs: {', '.join(counts) or 'none'}"]
-    if spider == "site":
-        lines += [f"Changes: {lost:,} lost"] if (lost := tally.changes["lost"]) else []
-    elif tally.is_refresh or any(tally.changes[name] for name in ("added", "removed", "lost")):
-        lines.append(
-            "Changes: {:,} entries added, {:,} removed; {:,} renamed, {:,} lost".format(
-                *(tally.changes[name] for name in CHANGES)
+    changes = stats.changes
+    if stats.is_refresh or any(changes[name] for name in ("added", "removed", "lost", "changed")):
+        if stats.is_of_a_site:
+            wording = "{added:,} pages added, {changed:,} changed, {lost:,} gone"
+        else:
+            wording = (
+                "{added:,} entries added, {removed:,} removed; {renamed:,} renamed, {lost:,} lost"
             )
-        )
-    for outcome, reasons in tally.reasons.items():
+        lines.append(f"Changes: {wording.format_map(changes)}")
+    for outcome, reasons in stats.reasons.items():
         # By the filter or the kind of failure, which is what a reason starts with.
         kinds: Counter[str] = Counter()
         for reason, count in reasons:

@@ -2,32 +2,71 @@
 
 import gc
 import signal
+from asyncio import Task
+from dataclasses import dataclass
 from typing import Any
 
 from scrapy.crawler import Crawler, CrawlerProcessBase
+from twisted.internet.defer import Deferred
+from twisted.python.failure import Failure
 
+from crawler.engine.job import Job
 from crawler.errors import CrawlerError
-from crawler.extensions.job import Job
+from crawler.jobs.stats import CHANGES
+from crawler.jobs.store import CatalogStore
 from crawler.search import derived
+from crawler.storage.outcomes import Outcome
 
 
-def run_crawl(process: CrawlerProcessBase, crawler: Crawler, arguments: dict[str, Any]) -> None:
-    crawling: Any = process.crawl(crawler, **arguments)
+@dataclass(frozen=True)
+class CrawlSummary:
+    """How a crawl ended."""
+
+    # False if it was paused, by a signal or a CLOSESPIDER_* limit.
+    finished: bool
+    # URLs by outcome, and what changed in the catalog, as in `status --json`. For our spiders
+    # they cover the whole pass; for any other spider, this run.
+    outcomes: dict[str, int]
+    changes: dict[str, int]
+    # Scrapy's stats of this run.
+    stats: dict[str, Any]
+
+
+def run_crawl(
+    process: CrawlerProcessBase, crawler: Crawler, arguments: dict[str, Any]
+) -> CrawlSummary:
+    errors: list[BaseException | None] = []
+
+    def note(failure: Failure) -> None:
+        errors.append(failure.value)
+
+    crawling = process.crawl(crawler, **arguments)
+    if isinstance(crawling, Deferred):
+        crawling.addErrback(note)
     # What is imported by now lives to the end, and needs no collector going over it.
     gc.freeze()
     gc.set_threshold(20_000)
     process.start()
-    if crawling.done() and not crawling.cancelled() and crawling.exception():
-        raise crawling.exception()
-    stats = crawler.stats.get_stats()
-    if not (job := crawler.get_extension(Job)):
-        return
-    if job.error:
+    if isinstance(crawling, Task) and crawling.done() and not crawling.cancelled():
+        errors.append(crawling.exception())
+    if error := next(filter(None, errors), None):
+        raise error
+    job, stats = crawler.get_extension(Job), dict(crawler.stats.get_stats())
+    if job and job.error:
         raise job.error
-    if stats.get("finish_reason") in ("finished", "closespider_pagecount"):
+    store, reason = job and job.plan.store, stats.get("finish_reason")
+    is_at_rest = reason in ("finished", "closespider_pagecount")
+    if job and job.plan.storage and isinstance(store, CatalogStore) and is_at_rest:
         # The reading commands would do this too, but then the first of them would be slow.
         for signum in (signal.SIGINT, signal.SIGTERM):
             signal.signal(signum, signal.default_int_handler)
-        derived.refresh_storage(job.storage)
+        derived.refresh_storage(job.plan.storage)
     if any(name.startswith("feedexport/failed_count") for name in stats):
-        raise CrawlerError("The feed could not be written. `export` has all the records.")
+        hint = " `export` has all the records." if isinstance(store, CatalogStore) else ""
+        raise CrawlerError(f"The feed could not be written.{hint}")
+    if isinstance(store, CatalogStore) and (whole := store.stats):
+        outcomes = {each.value: whole.outcomes[each] for each in Outcome}
+        changes = {name: whole.changes[name] for name in CHANGES}
+        return CrawlSummary(whole.finished, outcomes, changes, stats)
+    outcomes = {each.value: stats.get(f"frontier/{each}", 0) for each in Outcome}
+    return CrawlSummary(reason == "finished", outcomes, {}, stats)

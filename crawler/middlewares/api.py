@@ -12,12 +12,13 @@ from scrapy.exceptions import NotConfigured
 from scrapy.http import Response
 
 from crawler.engine.components import extension
-from crawler.engine.failures import Postponed, Transient, as_setback
+from crawler.engine.failures import Cause, Postponed, TemporaryFailure, classify
 from crawler.engine.headers import retry_after, server_time
+from crawler.engine.job import Job
+from crawler.engine.lease import leases_of
 from crawler.engine.politeness.pace import Pace
+from crawler.engine.politeness.pacing import Politeness
 from crawler.errors import CrawlerError
-from crawler.extensions.job import Job
-from crawler.extensions.politeness import Politeness
 from crawler.spiders.api_source import ApiSource, token_from_environment
 from crawler.urls.origins import origin_of
 
@@ -41,7 +42,7 @@ class ApiMiddleware:
 
     @classmethod
     def from_crawler(cls, crawler: Crawler) -> Self:
-        if not (api := getattr(crawler.spider, "api", None)):
+        if not (api := getattr(crawler.spider, "api_source", None)):
             raise NotConfigured
         return cls(api, extension(crawler, Job), extension(crawler, Politeness))
 
@@ -76,11 +77,11 @@ class ApiMiddleware:
     def process_exception(self, request: Request, exception: Exception) -> None:
         if request.meta.get("api"):
             request.headers.pop("Authorization", None)
-            setback = as_setback(exception)
-            if isinstance(setback, Transient):
+            failure = classify(exception)
+            if isinstance(failure, TemporaryFailure):
                 # A query can be too slow, or break off; it can't make a server refuse to connect.
-                certain = not re.match("timed out|body|connection broken", setback.reason)
-                self._failed(request, setback.reason, certain=certain)
+                certain = failure.cause not in (Cause.TIMED_OUT, Cause.CUT_OFF, Cause.BROKEN)
+                self._failed(request, failure.reason, certain=certain)
 
     def _failed(self, request: Request, reason: str, *, certain: bool) -> None:
         self._failures += 1
@@ -95,7 +96,7 @@ class ApiMiddleware:
         if certain:
             raise Postponed
         # Here, because the next query is put together before the spider hears of this one.
-        self._api.halve(len(request.meta["tasks"]))
+        self._api.halve(len(leases_of(request)))
 
     def _stop(self, message: str) -> Postponed:
         self._job.fail(CrawlerError(message))

@@ -6,32 +6,38 @@ from typing import Self
 
 from scrapy import Request
 from scrapy.crawler import Crawler
-from scrapy.http import Response
+from scrapy.http import HtmlResponse, Response
 from scrapy_deltafetch import DeltaFetch
 
+from crawler.catalog.results import Kind
 from crawler.catalog.visits import Visit
 from crawler.config import options
 from crawler.engine import signals
 from crawler.engine.components import extension
-from crawler.engine.frontier.rows import Row
-from crawler.engine.lease import Task
-from crawler.extensions.job import Job
+from crawler.engine.frontier.rows import REQUEST, Row
+from crawler.engine.job import Job
+from crawler.engine.lease import Lease
+from crawler.jobs.codec import page_leases
+from crawler.jobs.staged import staged
+from crawler.jobs.store import delta_key
+from crawler.storage.outcomes import Outcome
 
-SETTLED = ("ok", "moved", "gone")
+SETTLED = (Outcome.OK, Outcome.MOVED, Outcome.GONE)
 CONDITIONS = {"etag": "If-None-Match", "last-modified": "If-Modified-Since"}
 
 
 class DeltaMiddleware(DeltaFetch):  # type: ignore[misc]
     """scrapy-deltafetch with the catalog's visits in place of its dbm file.
 
-    It works at the downloader, since a page that is skipped must still have its stored links
-    followed. It stays on without DELTAFETCH_ENABLED, so that a pass never asks twice.
+    That file notes a key before its item is stored, never expires one, and can't be shared by two
+    processes. This works at the downloader, since a page that is skipped must still have its stored
+    links followed. It stays on without DELTAFETCH_ENABLED, so that a pass never asks twice.
     """
 
     def __init__(self, crawler: Crawler, max_age: float, reset: bool, pass_start: float) -> None:
         super().__init__(dir=None, reset=reset, stats=crawler.stats)
         self._max_age, self._pass_start = max_age, pass_start
-        crawler.signals.connect(self.mark_reusable, signals.tasks_leased)
+        crawler.signals.connect(self.mark_reusable, signals.leases_received)
 
     @classmethod
     def from_crawler(cls, crawler: Crawler) -> Self:
@@ -39,52 +45,69 @@ class DeltaMiddleware(DeltaFetch):  # type: ignore[misc]
         return cls(
             crawler,
             options.duration(settings, "DELTAFETCH_MAX_AGE"),
-            settings.getbool("DELTAFETCH_RESET") or not settings.getbool("DELTAFETCH_ENABLED"),
+            settings.getbool("DELTAFETCH_RESET")
+            or not settings.getbool("DELTAFETCH_ENABLED")
+            or bool(getattr(crawler.spider, "deltafetch_reset", False)),
             extension(crawler, Job).current.started_at,
         )
 
-    def mark_reusable(self, tasks: list[Task]) -> None:
-        for task in tasks:
-            task.reuse = bool(task.previous and self._still_stands(task.previous, task.row))
+    def mark_reusable(self, leases: list[Lease]) -> None:
+        for lease in leases:
+            page, row = staged(lease), lease.row
+            if page.previous and page.previous.checked_at >= self._pass_start:
+                stands = page.previous.outcome in SETTLED or row.outcome is not None
+            elif self._must_fetch(row):
+                stands = False
+            elif delta_key(lease):
+                # The spider's own word for what makes this the same page as before.
+                stands = time.time() - (page.delta_key_seen_at or 0) < self._max_age
+            else:
+                stands = bool(page.previous and self._still_stands(page.previous, row))
+            if stands and (row.kind == REQUEST or not page.previous):
+                self.stats.inc_value("deltafetch/skipped")
+                lease.set_outcome(Outcome.SKIPPED, "its deltafetch_key was fetched before")
+            elif stands:
+                page.reuses_previous, lease.needs_download = True, False
+
+    def _must_fetch(self, row: Row) -> bool:
+        return bool(self.reset) or (row.data or {}).get("deltafetch_enabled") is False
 
     def _still_stands(self, visit: Visit, row: Row) -> bool:
-        if visit.checked_at >= self._pass_start:
-            return visit.outcome in SETTLED or row.outcome is not None
-        if self.reset or visit.outcome not in SETTLED or visit.kind != row.kind:
+        if visit.outcome not in SETTLED or visit.kind != row.kind:
             return False
         # New things show up on seeds, lists, sitemaps and a site's front pages.
-        if visit.is_list or row.depth <= (1 if row.kind == "page" else 0):
+        if visit.is_list or row.depth <= (1 if row.kind == Kind.PAGE else 0):
             return False
-        if row.lastmod and visit.outcome == "ok":
+        if row.lastmod and visit.outcome == Outcome.OK:
             return _unchanged(row.lastmod, visit)
         if _conditions(visit):
             return False
         return time.time() - visit.checked_at < self._max_age
 
     def process_request(self, request: Request) -> Response | None:
-        if not (tasks := request.meta.get("tasks")):
+        if not (leases := page_leases(request)):
             return None
-        task = tasks[0]
-        if task.reuse:
+        row, page = leases[0].row, staged(leases[0])
+        page.reuses_previous = not leases[0].needs_download
+        if page.reuses_previous:
             self.stats.inc_value("deltafetch/skipped")
-            return Response(request.url, flags=["reused"])
+            return HtmlResponse(request.url, flags=["reused"])
         # A front page is read in full: its validators may not cover the posts that it lists.
-        if task.previous and not self.reset and task.row.depth > 1:
-            request.headers.update(_conditions(task.previous))
+        if page.previous and not self._must_fetch(row) and row.depth > 1:
+            request.headers.update(_conditions(page.previous))
         return None
 
     def process_response(self, request: Request, response: Response) -> Response:
         if response.status == 304 and any(name in request.headers for name in CONDITIONS.values()):
             self.stats.inc_value("deltafetch/not_modified")
-            for task in request.meta.get("tasks", ()):
-                task.reuse = True
-                task.settle("ok")
+            for lease in page_leases(request):
+                staged(lease).reuses_previous = bool(staged(lease).previous)
         return response
 
 
 def _conditions(visit: Visit) -> dict[str, bytes]:
     # GitHub gives every response a new ETag.
-    if visit.kind != "page" or visit.outcome != "ok":
+    if visit.kind != Kind.PAGE or visit.outcome != Outcome.OK:
         return {}
     headers = visit.response_headers()
     return {

@@ -1,6 +1,8 @@
 """robots.txt by RFC 9309. It also tells a server that is down from pages that are broken."""
 
 import asyncio
+import copy
+import re
 import time
 from dataclasses import dataclass
 from itertools import islice
@@ -16,16 +18,16 @@ from crawler.engine import signals
 from crawler.engine.components import extension
 from crawler.engine.failures import (
     Disallowed,
-    Limited,
     Postponed,
-    Setback,
+    RequestFailed,
     Skipped,
-    Transient,
-    as_setback,
+    TemporaryFailure,
+    classify,
 )
 from crawler.engine.headers import redirect_target
+from crawler.engine.lease import leases_of
+from crawler.engine.politeness.pacing import Politeness
 from crawler.engine.signals import Health
-from crawler.extensions.politeness import Politeness
 from crawler.urls.origins import origin_of
 
 MAX_BYTES = 500 * 1024
@@ -49,6 +51,8 @@ class Site:
 
 
 class RobotsMiddleware:
+    """No request goes out before its origin's rules are known."""
+
     def __init__(self, crawler: Crawler, politeness: Politeness) -> None:
         settings = crawler.settings
         self._crawler, self._politeness = crawler, politeness
@@ -56,7 +60,7 @@ class RobotsMiddleware:
         self._max_age = max(options.duration(settings, "ROBOTSTXT_MAX_AGE"), 1)
         self._timeout = min(settings.getfloat("DOWNLOAD_TIMEOUT"), TIMEOUT_SECONDS)
         agent = settings["ROBOTSTXT_USER_AGENT"] or settings["USER_AGENT"] or "*"
-        self._agent = agent.partition("/")[0]
+        self._agent = re.split(r"[/\s]", agent)[0]
         self._sites: dict[str, Site] = {}
         crawler.signals.connect(self._count_failures, signals.host_answered)
 
@@ -65,9 +69,11 @@ class RobotsMiddleware:
         return cls(crawler, extension(crawler, Politeness))
 
     async def process_request(self, request: Request) -> None:
+        origin, is_leased = origin_of(request.url), bool(leases_of(request))
+        if is_leased and (failure := self._politeness.abandoned.get(origin)):
+            raise copy.copy(failure)
         if request.meta.get("dont_obey_robotstxt") or not request.url.startswith("http"):
             return
-        origin = origin_of(request.url)
         site = self._site(origin)
         expired = self._obey and time.monotonic() >= site.expires_at
         if expired or site.failures >= FAILURES_TO_DOUBT:
@@ -75,7 +81,7 @@ class RobotsMiddleware:
                 self._politeness.probing.add(origin)
                 site.reading = asyncio.ensure_future(self._read(origin, site))
             # A row waits in the scheduler, where it holds up no other host.
-            if "tasks" in request.meta:
+            if is_leased:
                 raise Postponed
             if site.reading:
                 await asyncio.shield(site.reading)
@@ -112,7 +118,7 @@ class RobotsMiddleware:
         except Postponed:
             pass
         except Exception as error:
-            self._unavailable(origin, site, as_setback(error))
+            self._unavailable(origin, site, classify(error))
         else:
             site.rules, site.failures, site.has_answered = rules, 0, True
             site.expires_at = time.monotonic() + self._max_age
@@ -127,7 +133,16 @@ class RobotsMiddleware:
 
     async def _download(self, origin: str) -> str:
         url: str | None = f"{origin}/robots.txt"
-        meta = dict.fromkeys(("dont_obey_robotstxt", "dont_redirect", "dont_retry"), True)
+        meta = dict.fromkeys(
+            (
+                "is_robots_txt",
+                "dont_obey_robotstxt",
+                "dont_redirect",
+                "dont_retry",
+                "allow_offsite",
+            ),
+            True,
+        )
         for _ in range(MAX_REDIRECTS + 1):
             request = Request(
                 str(url), NO_CALLBACK, meta=meta | {"download_timeout": self._timeout}
@@ -136,7 +151,7 @@ class RobotsMiddleware:
             if not 300 <= response.status < 400 or not (url := redirect_target(response)):
                 break
         if response.status >= 500:
-            raise Transient(f"HTTP {response.status}", response.status)
+            raise TemporaryFailure(f"HTTP {response.status}", response.status)
         # No such file, or more redirects than the RFC asks us to follow: no rules.
         if response.status >= 300:
             return ""
@@ -148,13 +163,14 @@ class RobotsMiddleware:
             "utf-16" if body[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig", "replace"
         )
 
-    def _unavailable(self, origin: str, site: Site, setback: Setback) -> None:
+    def _unavailable(self, origin: str, site: Site, failure: RequestFailed) -> None:
         now = time.monotonic()
         if site.rules and site.failures < FAILURES_TO_DOUBT:
             site.expires_at = now + min(REREAD_SECONDS, self._max_age)
             return
-        reached = bool(setback.status) or isinstance(setback, Limited)
+        reached = bool(failure.status)
         problem = "Can't read" if reached else "Can't reach"
-        cause = f"{problem} {origin}/robots.txt: {setback.reason}"
+        cause = f"{problem} {origin}/robots.txt: {failure.reason}"
         known = site.has_answered
-        self._politeness.outages.failed(origin, cause, now, known=known, reached=reached)
+        outage = self._politeness.outages.failed(origin, cause, now, known=known, reached=reached)
+        outage.download_cause = failure.cause

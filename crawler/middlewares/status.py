@@ -7,13 +7,16 @@ from scrapy.crawler import Crawler
 from scrapy.exceptions import StopDownload
 from scrapy.http import Headers, HtmlResponse, Response
 
-from crawler.engine.failures import Gone, Setback, Skipped, Transient, is_transient
+from crawler.catalog.results import Kind
+from crawler.engine.failures import Skipped, failure_of_status
+from crawler.jobs.codec import page_leases
 
-GONE = (404, 410, 451)
 HTML = ("text/html", "application/xhtml+xml")
 
 
 class StatusMiddleware:
+    """Fails a page by its status, and stops a download that turns out not to be HTML."""
+
     @classmethod
     def from_crawler(cls, crawler: Crawler) -> Self:
         middleware = cls()
@@ -28,16 +31,11 @@ class StatusMiddleware:
                 raise StopDownload(fail=False)
 
     def process_response(self, request: Request, response: Response) -> Response:
-        if "tasks" not in request.meta or request.meta.get("api") or "reused" in response.flags:
+        if not page_leases(request) or request.meta.get("api") or "reused" in response.flags:
             return response
-        status = response.status
-        if status in GONE:
-            raise Gone(f"HTTP {status}", status)
-        if is_transient(status):
-            raise Transient(f"HTTP {status}", status)
-        if status >= 400 or status < 200:
-            raise Setback(f"HTTP {status}", status)
-        if status < 300 and _wants_html(request):
+        if failure := failure_of_status(response.status):
+            raise failure
+        if response.status < 300 and _wants_html(request):
             media_type = _media_type(response.headers)
             looks_html = isinstance(response, HtmlResponse) or response.body.lstrip()[:1] == b"<"
             if not (media_type in HTML or (not media_type and looks_html)):
@@ -46,7 +44,7 @@ class StatusMiddleware:
 
 
 def _wants_html(request: Request) -> bool:
-    return any(task.row.kind == "page" for task in request.meta.get("tasks", ()))
+    return any(lease.row.kind == Kind.PAGE for lease in page_leases(request))
 
 
 def _media_type(headers: Headers) -> str:

@@ -6,7 +6,8 @@ from scrapy import Request
 from scrapy.crawler import Crawler
 
 from crawler.engine.components import extension
-from crawler.extensions.job import Job
+from crawler.engine.job import Job
+from crawler.engine.lease import leases_of
 
 
 class SuspectMiddleware:
@@ -20,6 +21,6 @@ class SuspectMiddleware:
         return cls(extension(crawler, Job))
 
     async def process_request(self, request: Request) -> None:
-        for task in request.meta.get("tasks", ()):
-            if task.is_suspect:
-                await self._job.charge(task.row)
+        for lease in leases_of(request):
+            if lease.is_suspect:
+                await self._job.charge(lease.row)

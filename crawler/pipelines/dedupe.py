@@ -1,17 +1,19 @@
-"""Lets through one record a repository id, and one for pages with the same content."""
+"""Makes one record of pages with the same content, and lets each repository through once."""
 
 import sqlite3
 from typing import Any
 
 from scrapy.exceptions import DropItem
 
-from crawler.items import PageItem, RepoItem
+from crawler.jobs.staged import staged
+from crawler.pipelines import StagingPipeline
 
 
-class DedupePipeline:
-    """Comes after the catalog, which must learn every name that a record was found under.
+class DedupePipeline(StagingPipeline):
+    """Without it every URL of a site is a record of its own, in the catalog and in the feeds.
 
-    The catalog merges by the same identities, and across runs and workers too.
+    It comes after the catalog pipeline, since the catalog must hold every URL of a page to pick
+    the shortest, whichever run or worker fetched it.
     """
 
     def open_spider(self) -> None:
@@ -23,13 +25,18 @@ class DedupePipeline:
         self._seen.close()
 
     def process_item(self, item: Any) -> Any:
-        if isinstance(item, RepoItem):
-            identities = [item["id"]]
-        elif isinstance(item, PageItem):
-            identities = [item["html_sha256"], item._content.twin_digest]
-        else:
-            return item
+        identities: set[object] = set()
+        for lease in self.leases_for(item):
+            parsed, to_store = staged(lease).parsed, staged(lease).content
+            assert parsed and parsed.record
+            if "id" in parsed.record:
+                identities = {parsed.record["id"]}
+            else:
+                identities = {parsed.html_sha256, parsed.twin_digest}
+            if to_store:
+                to_store.twin_digest = parsed.twin_digest
         insert = "INSERT OR IGNORE INTO seen VALUES (?)"
         if 0 in [self._seen.execute(insert, (each,)).rowcount for each in identities]:
-            raise DropItem(f"Duplicate: {item['url']}", log_level="DEBUG")
+            self._stats.inc_value("dedupe/duplicates")
+            raise DropItem("Duplicate", log_level="DEBUG")
         return item

@@ -1,5 +1,6 @@
 """Runs a URL through the filters, then through the include and exclude patterns."""
 
+import logging
 import re
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -8,6 +9,8 @@ from crawler.errors import BadUsage
 from crawler.filters import Filter, Reject
 from crawler.text import clean
 from crawler.urls import normalize_url
+
+logger = logging.getLogger(__name__)
 
 
 class Filtered(NamedTuple):
@@ -22,6 +25,7 @@ class FilterChain:
         self, filters: Sequence[Filter], include: Sequence[str] = (), exclude: Sequence[str] = ()
     ) -> None:
         self._filters = [(getattr(f, "__name__", type(f).__name__), f) for f in filters]
+        self._have_raised: set[str] = set()
         self._include = [_compile("include", pattern) for pattern in include]
         self._exclude = [_compile("exclude", pattern) for pattern in exclude]
 
@@ -29,7 +33,13 @@ class FilterChain:
         """Stop at the first rejection. A filter that fails rejects that URL only."""
         rewritten_by = None
         for name, function in self._filters:
-            answer = _ask(function, url)
+            try:
+                answer = _checked(function(url), url)
+            except Exception as error:
+                answer = Reject(f"raised {type(error).__name__}: {error}")
+                if name not in self._have_raised:
+                    self._have_raised.add(name)
+                    logger.exception("The filter %s raised on %s", name, url)
             if isinstance(answer, Reject):
                 return Filtered(url, rewritten_by, name, clean(str(answer.reason)))
             if answer != url:
@@ -42,11 +52,7 @@ class FilterChain:
         return Filtered(url, rewritten_by, None, None)
 
 
-def _ask(function: Filter, url: str) -> str | Reject:
-    try:
-        answer = function(url)
-    except Exception as error:
-        return Reject(f"raised {type(error).__name__}: {error}")
+def _checked(answer: object, url: str) -> str | Reject:
     if answer is None or answer == url:
         return url
     if isinstance(answer, Reject):

@@ -2,23 +2,25 @@
 
 import re
 from collections.abc import Iterable, Iterator
-from typing import Any
 
 from scrapy import Request
 from scrapy.settings import BaseSettings
 
-from crawler.catalog.results import Content, Outlink
+from crawler.catalog.results import Content, Kind, Outlink
 from crawler.config import options
 from crawler.engine.frontier.rows import NewRow, Row
-from crawler.engine.lease import Task
-from crawler.errors import BadUsage
+from crawler.engine.lease import Lease
 from crawler.github.keys import GITHUB
 from crawler.items import RepoItem
+from crawler.jobs.codec import PageCodec
+from crawler.jobs.staged import staged
 from crawler.parsing.messages import ParseInput
-from crawler.scope.github import REPOS, GitHubScope
+from crawler.scope.github import REPOS, TOPICS, GitHubScope
 from crawler.seeds import read_seeds
 from crawler.spiders.api_source import ApiSource
-from crawler.spiders.base import FrontierSpider
+from crawler.spiders.arguments import as_list, choice
+from crawler.spiders.base import CatalogSpider
+from crawler.storage.outcomes import Outcome
 from crawler.urls.github import repo_name, topic_name
 from crawler.urls.origins import origin_of
 
@@ -26,8 +28,34 @@ DEFAULT_SEED = f"{GITHUB}/sindresorhus/awesome"
 NOT_FROM_A_LIST = "linked only by repositories that are not lists (follow=lists)"
 
 
-class AwesomeListsSpider(FrontierSpider):
+class GitHubCodec(PageCodec):
+    """Asks GITHUB_URL for a row's path, or the API for a batch of rows."""
+
+    _spider: "AwesomeListsSpider"
+
+    def origin_of(self, slot: str) -> str:
+        if self._spider.api_source and slot == REPOS:
+            return origin_of(self._spider.api_source.url)
+        return self._spider.github_url if slot in (REPOS, TOPICS) else slot
+
+    def batch_size(self, slot: str) -> int:
+        return self._spider.api_source.batch_size if self._spider.api_source and slot == REPOS else 1
+
+    def url_of(self, row: Row | NewRow) -> str:
+        return f"{self._spider.github_url}/{row.url}"
+
+    def decode(self, leases: list[Lease]) -> Request:
+        if self._spider.api_source and leases[0].row.slot == REPOS and leases[0].needs_download:
+            return self._spider.api_source.request_for(leases)
+        return super().decode(leases)
+
+
+class AwesomeListsSpider(CatalogSpider):
+    """Records each repository, and follows the links of its README to others."""
+
     name = "awesome_lists"
+    is_shipped = True
+    codec_class = GitHubCodec
     arguments = ("seeds", "seeds_file", "follow", "source")
     scope: GitHubScope
     github_url: str
@@ -38,20 +66,21 @@ class AwesomeListsSpider(FrontierSpider):
         # Above Scrapy's default, and below anything that the user sets.
         settings.set("DEPTH_LIMIT", 2, priority="addon")
 
-    def configure(self, **arguments: Any) -> None:
+    def configure(self) -> None:
         settings = self.settings
-        follow = _choice(arguments, "follow", "all", "lists")
+        follow = choice(self, "follow", "all", "lists")
         self.github_url = options.base_url(settings, "GITHUB_URL")
-        source = _choice(arguments, "source", "pages", "api")
-        self.api = ApiSource(self) if source == "api" else None
+        source = choice(self, "source", "pages", "api")
+        self.api_source = ApiSource(self) if source == "api" else None
         self.scope = GitHubScope(
-            [self.github_url, *([self.api.url] if self.api else [])],
+            [self.github_url, *([self.api_source.url] if self.api_source else [])],
+            as_list(getattr(self, "allowed_domains", None)),
             options.hosts(settings, "BLOCKED_DOMAINS"),
             settings.getint("URLLENGTH_LIMIT"),
         )
         self.seed_urls = read_seeds(
-            arguments.get("seeds"),
-            arguments.get("seeds_file"),
+            getattr(self, "seeds", self.start_urls or None),
+            getattr(self, "seeds_file", None),
             self._read_seed,
             "OWNER/REPO, a repository's URL or a topic's URL",
         ) or [DEFAULT_SEED]
@@ -69,25 +98,11 @@ class AwesomeListsSpider(FrontierSpider):
     def job_seed(self, url: str) -> str:
         return url.lower()
 
-    def seed_lead(self, url: str) -> Outlink:
-        return Outlink(url, "topic" if topic_name(url, self.scope.hosts) else None, 0)
+    def seed_outlink(self, url: str) -> Outlink:
+        return Outlink(url, Kind.TOPIC if topic_name(url, self.scope.hosts) else None, 0)
 
-    def origin_of(self, lane: str) -> str:
-        return origin_of(self.api.url if self.api and lane == REPOS else self.github_url)
-
-    def batch_size(self, lane: str) -> int:
-        return self.api.batch_size if self.api and lane == REPOS else 1
-
-    def url_of(self, row: Row) -> str:
-        return f"{self.github_url}/{row.url}"
-
-    def request_for(self, tasks: list[Task]) -> Request:
-        if self.api and tasks[0].row.lane == REPOS and not tasks[0].reuse:
-            return self.api.request_for(tasks)
-        return super().request_for(tasks)
-
-    def complete(self, source: ParseInput) -> None:
-        source.github_url, source.hosts = self.github_url, self.scope.hosts
+    def complete(self, parse_input: ParseInput) -> None:
+        parse_input.github_url, parse_input.hosts = self.github_url, self.scope.hosts
 
     def item_for(self, content: Content) -> RepoItem:
         assert content.record
@@ -107,37 +122,33 @@ class AwesomeListsSpider(FrontierSpider):
         ]
         return RepoItem(content.record, links=links)
 
-    def leads_of(self, task: Task, content: Content) -> list[Outlink]:
+    def outlinks_of(self, lease: Lease, content: Content) -> list[Outlink]:
         assert content.record
-        if (name := content.record["repo"]).lower() == task.row.key:
-            return super().leads_of(task, content)
+        page = staged(lease)
+        if (name := content.record["repo"]).lower() == (page.as_page or lease.row).key:
+            return super().outlinks_of(lease, content)
         # Served under an old name. The new name's row follows the links, with no request.
-        task.new_name = name
+        page.new_name = name
         return [Outlink(f"{GITHUB}/{name}", step=0)]
 
-    def follow(self, task: Task, leads: Iterable[Outlink], is_list: bool) -> Iterator[Request]:
+    def requests_for(
+        self, lease: Lease, outlinks: Iterable[Outlink], is_list: bool
+    ) -> Iterator[Request]:
         # The user chose the seeds, so those are expanded whatever we take them for.
-        if self.job_arguments["follow"] == "lists" and not is_list and task.row.depth:
-            leads = (
-                lead._replace(refusal=NOT_FROM_A_LIST if lead.step else None) for lead in leads
+        if self.job_arguments["follow"] == "lists" and not is_list and lease.row.depth:
+            outlinks = (
+                each._replace(refusal=NOT_FROM_A_LIST if each.step else None) for each in outlinks
             )
-        return super().follow(task, leads, is_list)
+        return super().requests_for(lease, outlinks, is_list)
 
-    def respelled(self, placed: NewRow, target: str) -> str:
-        return placed.url
+    def respelled(self, target: NewRow, url: str) -> str:
+        return target.url
 
-    def moved(self, task: Task, lead: Outlink, placed: NewRow) -> Outlink | None:
-        if placed.refusal:
-            task.settle("failed", f"redirects to {lead.url}: {placed.refusal}")
+    def moved(self, lease: Lease, outlink: Outlink, target: NewRow) -> Outlink | None:
+        if target.refusal:
+            lease.set_outcome(Outcome.FAILED, f"redirects to {outlink.url}: {target.refusal}")
             return None
-        if placed.kind == "repo":
-            task.new_name = placed.url
-        task.settle("moved", f"renamed to {placed.url}")
-        return lead._replace(url=f"{GITHUB}/{placed.url}")
-
-
-def _choice(arguments: dict[str, Any], name: str, *choices: str) -> str:
-    value = str(arguments.get(name, choices[0]))
-    if value not in choices:
-        raise BadUsage(f"{name}={value!r} must be {' or '.join(choices)}.")
-    return value
+        if target.kind == Kind.REPO:
+            staged(lease).new_name = target.url
+        lease.set_outcome(Outcome.MOVED, f"renamed to {target.url}")
+        return outlink._replace(url=f"{GITHUB}/{target.url}")

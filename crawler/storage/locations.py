@@ -31,7 +31,7 @@ class Storage:
         url = settings.get("DATABASE_URL") or None
         if url and not url.startswith(("postgresql://", "postgres://")):
             raise BadUsage("DATABASE_URL must start with postgresql://")
-        return cls(Path(settings.get("DATA_DIR")).expanduser(), url)
+        return cls(Path(settings.get("DATA_DIR", "data")).expanduser(), url)
 
     @property
     def catalog_path(self) -> Path:

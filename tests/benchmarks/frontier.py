@@ -47,7 +47,7 @@ def measure(storage):
             host = hosts.get("host")
             for _ in range(TURNS):
                 assert hosts.sync(host, take=True)
-                hosts.end_turn(host)
+                hosts.release(host)
                 hosts.sync(host)
 
         print(f"{db.dialect}, a second:")

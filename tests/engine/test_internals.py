@@ -1,43 +1,66 @@
-"""Fails when Scrapy or Twisted change a private part that `crawler.engine.internals` uses."""
+"""Fails when Scrapy or Twisted change what a private part that we use does.
 
-import inspect
+The connection check is tested in tests/e2e/test_untrusted.py, and a failed crawl's error in
+tests/e2e/test_extending.py.
+"""
+
 import re
-import subprocess
-import sys
 
-from scrapy.core import engine
-from scrapy.core.downloader import Downloader
-from scrapy.core.downloader.handlers import http11
-from twisted.web.client import Agent, HTTPConnectionPool
-
-from crawler.engine.downloader import UnpacedDownloader
 from tests.harness import ROOT
+from tests.standin import Reply, html
+
+SPIDER = """
+import asyncio, scrapy
+from crawler.engine import internals
+
+class Slow:
+    async def process_item(self, item):
+        await asyncio.sleep(0.05)
+        print("in a pipeline:", item["request"] in internals.requests_in_progress(item["engine"]))
+
+class Watcher(scrapy.Spider):
+    name = "watcher"
+    custom_settings = {"ITEM_PIPELINES": {Slow: 1}}
+
+    async def start(self):
+        self.crawler.signals.connect(self.asked, scrapy.signals.scheduler_empty)
+        yield scrapy.Request(self.seed)
+
+    def asked(self):
+        self.was_asked = True
+
+    def parse(self, response):
+        self.first = response.request
+        yield {"request": response.request, "engine": self.crawler.engine}
+        yield response.follow("/next", self.later)
+
+    async def later(self, response):
+        engine = self.crawler.engine
+        print("afterwards:", self.first in internals.requests_in_progress(engine))
+        self.was_asked = False
+        internals.wake(engine)
+        await asyncio.sleep(0.001)
+        print("woken:", self.was_asked, "closing:", internals.is_closing(engine))
+        self.closing = asyncio.ensure_future(engine.close_spider_async())
+        await asyncio.sleep(0.01)
+        print("closing:", internals.is_closing(engine))
+
+    def closed(self, reason):
+        from scrapy.downloadermiddlewares import cookies
+        print("suffix lists:", cookies._split_domain.suffix_list_urls)
+"""
 
 
-def test_the_engines_slot(monkeypatch):
-    monkeypatch.setattr(engine, "create_looping_call", lambda call: None)
-    slot = engine._Slot(True, nextcall := engine.CallLaterOnce(print), None)
-    assert (slot.inprogress, slot.closing, slot.nextcall) == (set(), None, nextcall)
-    assert "self._slot = _Slot(" in inspect.getsource(engine.ExecutionEngine)
-    # A request must stay in progress until the scraper is done with it.
-    source = inspect.getsource(engine.ExecutionEngine._start_scheduled_request)
-    assert source.index("_handle_downloader_output") < source.index("_remove_request")
-
-
-def test_the_connection_pool():
-    assert "self._pool: HTTPConnectionPool" in inspect.getsource(http11.HTTP11DownloadHandler)
-    parameters = inspect.signature(HTTPConnectionPool._newConnection).parameters
-    assert list(parameters) == ["self", "key", "endpoint"]
-    assert "(parsedURI.scheme, parsedURI.host, parsedURI.port)" in inspect.getsource(Agent.request)
-    assert "key += (self._endpointFactory._bindAddress,)" in inspect.getsource(http11)
-    assert 'key=(b"http-proxy"' in inspect.getsource(http11)
-
-
-def test_the_downloader_sends_the_signals_that_scrapys_does():
-    def sent_by(kind):
-        return set(re.findall(r"signals\.(re\w+)", inspect.getsource(kind)))
-
-    assert sent_by(UnpacedDownloader) == sent_by(Downloader) != set()
+def test_the_engine_tells_what_is_in_progress_and_when_it_is_closing(project, server):
+    server.pages |= {"/": html(), "/next": Reply(html())}
+    (project.folder / "watcher.py").write_text(SPIDER)
+    assert project.run("runspider", "watcher.py", seed=server.url).out.splitlines() == [
+        "in a pipeline: True",
+        "afterwards: False",
+        "woken: True closing: False",
+        "closing: True",
+        "suffix lists: ()",
+    ]
 
 
 def test_no_other_module_reaches_into_them():
@@ -46,9 +69,3 @@ def test_no_other_module_reaches_into_them():
         path.name for path in (ROOT / "crawler").rglob("*.py") if private.search(path.read_text())
     ]
     assert users == ["internals.py"]
-
-
-def test_workers_and_the_catalog_import_no_scrapy():
-    modules = "crawler.parsing.parse, crawler.github.api_pages, crawler.search.derived"
-    check = f"import sys, {modules}; sys.exit('scrapy' in sys.modules)"
-    assert subprocess.run([sys.executable, "-c", check], cwd=ROOT).returncode == 0

@@ -1,20 +1,18 @@
 import pytest
 
-from crawler.catalog.results import Outlink
 from crawler.engine.addresses import is_private
 from crawler.engine.frontier.rows import Row
 from crawler.scope import ADS_AND_SOCIAL
-from crawler.scope.base import BLOCKED
-from crawler.scope.filter_chain import FilterChain
-from crawler.scope.site import OFFSITE, SiteScope
+from crawler.scope.base import BLOCKED, OFFSITE
+from crawler.scope.site import SiteScope
 
 SEED = "http://blog.example/"
 HOME = Row(1, SEED, SEED, "page", "http://blog.example", 0)
 
 
 def refusal(url, domains=(), blocked=ADS_AND_SOCIAL, step=1):
-    scope = SiteScope([SEED], domains, FilterChain([]), blocked, 2083)
-    return scope.place(Outlink(url, step=step), HOME)[-1].refusal
+    scope = SiteScope([SEED], domains, blocked, 2083)
+    return scope.refusal(url, step, HOME)
 
 
 @pytest.mark.parametrize(

@@ -30,6 +30,8 @@ def lock_job(folder: Path) -> IO[bytes]:
 
 
 class Membership:
+    """One worker's heartbeat."""
+
     def __init__(self, db: Database, worker: str) -> None:
         self._db, self._worker = db, worker
         self._next_beat = self._trusted_at = 0.0
@@ -63,11 +65,12 @@ class Membership:
                 )
         self._next_beat = time.monotonic() + HEARTBEAT_SECONDS
 
-    def alive(self) -> set[str]:
-        return {name for (name,) in self._db.rows("SELECT name FROM workers")}
-
     def leave(self) -> None:
         self._db.execute("DELETE FROM workers WHERE name = ?", self._worker)
+
+
+def living_workers(db: Database) -> set[str]:
+    return {name for (name,) in db.rows("SELECT name FROM workers")}
 
 
 def has_workers(db: Database) -> bool:

@@ -1,78 +1,61 @@
-"""A pass: one walk from the seeds to the end, over any number of runs and workers."""
+"""A pass: one walk from the start requests to the end, over any number of runs and workers."""
 
-import uuid
-from collections.abc import Iterable
-from dataclasses import dataclass
-from typing import Literal, NamedTuple
+from enum import Enum
+from typing import NamedTuple, Protocol
 
-import orjson
-
-from crawler.engine.frontier.queue import PAST_DEPTH_LIMIT, Queue
-from crawler.engine.frontier.rows import NewRow
+from crawler.engine.frontier.queue import PAST_DEPTH_LIMIT
+from crawler.errors import BadUsage
 from crawler.storage.database import Database
 
 
-@dataclass(frozen=True)
-class JobSpec:
-    spider: str
-    arguments: dict[str, object]
-    digest: str
-    location: str
-    depth_limit: int
-    github_url: str | None
+class Start(Enum):
+    """How a run came to its pass."""
+
+    NEW = "Starting"
+    RESUMED = "Resuming"
+    # The job had finished a pass before.
+    AGAIN = "Refreshing"
 
 
 class Pass(NamedTuple):
     id: int
     started_at: float
-    start: Literal["new", "resumed", "refresh"]
+    start: Start
 
 
-def begin(queue: Queue, catalog: Database, job: JobSpec, seeds: Iterable[NewRow]) -> Pass:
-    """Join the pass in hand, or start one."""
-    db = queue.db
+class PassOwner(Protocol):
+    """The part of a `Store` that numbers passes."""
+
+    id: str
+
+    def new_pass(self, previous: int) -> int: ...
+
+
+def begin(db: Database, owner: PassOwner, digest: str) -> Pass:
+    """Join the pass in hand, or start one.
+
+    A job with a store starts each pass afresh, since the store remembers the pages. One without
+    keeps its seen requests for good, as Scrapy's own JOBDIR does.
+    """
     with db.transaction():
-        catalog_id = _register(catalog, job)
-        stored = db.row(
-            "SELECT pass_id, started_at, depth_limit, finished FROM job"
-            " WHERE catalog_id = ? AND digest = ?",
-            *(catalog_id, job.digest),
-        )
-        if stored and not stored[3]:
-            if stored[2] != job.depth_limit:
-                _apply_depth_limit(db, job.depth_limit)
-            return Pass(stored[0], stored[1], "resumed")
-        with catalog.transaction():
-            now = catalog.now()
-            pass_id = catalog.value(
-                "INSERT INTO passes (job, started_at) VALUES (?, ?) RETURNING id", job.location, now
-            )
-        db.execute("DELETE FROM urls")
-        db.execute("DELETE FROM job")
-        db.execute(
-            "INSERT INTO job VALUES (?, ?, ?, ?, ?, 0)",
-            *(catalog_id, job.digest, pass_id, now, job.depth_limit),
-        )
-        queue.add(seeds)
-    return Pass(pass_id, now, "refresh" if stored else "new")
+        job = db.row("SELECT catalog_id, digest, pass_id, started_at, finished FROM job")
+        store_id, its_digest, pass_id, started_at, finished = job or (owner.id, None, 0, 0, 1)
+        is_ours = (store_id, its_digest) == (owner.id, digest)
+        if is_ours and not finished:
+            return Pass(pass_id, started_at, Start.RESUMED)
+        if job and not is_ours and not (store_id and owner.id):
+            raise BadUsage(f"{db.name} holds the job of another spider. Name another JOBDIR.")
+        now, pass_id = db.now(), owner.new_pass(pass_id)
+        for table in ("job", "urls", "state") if owner.id else ("job",):
+            db.execute(f"DELETE FROM {table}")
+        db.execute("INSERT INTO job VALUES (?, ?, ?, ?, 0, 0)", owner.id, digest, pass_id, now)
+    return Pass(pass_id, now, Start.AGAIN if is_ours else Start.NEW)
 
 
-def _register(catalog: Database, job: JobSpec) -> str:
-    """Enter the job in the catalog. The id tells a frontier if its catalog was replaced."""
-    arguments = orjson.dumps(job.arguments).decode()
-    with catalog.transaction():
-        catalog.execute(
-            "INSERT INTO meta VALUES ('id', ?) ON CONFLICT DO NOTHING", uuid.uuid4().hex
-        )
-        if job.github_url:
-            catalog.upsert("meta", "name", [{"name": "github_url", "value": job.github_url}])
-        entry = {"location": job.location, "spider": job.spider, "arguments": arguments}
-        catalog.upsert("jobs", "location", [entry])
-        return str(catalog.value("SELECT value FROM meta WHERE name = 'id'"))
-
-
-def _apply_depth_limit(db: Database, limit: int) -> None:
-    db.execute("UPDATE job SET depth_limit = ?", limit)
+def apply_depth_limit(db: Database, limit: int) -> None:
+    """Queue or skip the rows that a changed limit bears on."""
+    if not db.execute("UPDATE job SET depth_limit = ? WHERE depth_limit <> ?", limit, limit):
+        return
     deepest = limit or 2**31
     db.execute(
         "UPDATE urls SET state = 'queued', reason = NULL"
@@ -82,9 +65,21 @@ def _apply_depth_limit(db: Database, limit: int) -> None:
     db.execute(
         "UPDATE urls SET state = 'skipped', reason = ?"
         " WHERE state IN ('queued', 'dead') AND depth > ?",
-        *(PAST_DEPTH_LIMIT, deepest),
+        PAST_DEPTH_LIMIT,
+        deepest,
     )
 
 
-def is_open(db: Database, pass_id: int) -> bool:
-    return bool(db.value("SELECT 1 FROM job WHERE pass_id = ? AND finished = 0", pass_id))
+def is_current(db: Database, pass_id: int) -> bool:
+    """False once another worker has finished this pass and begun the next."""
+    return bool(db.value("SELECT 1 FROM job WHERE pass_id = ?", pass_id))
+
+
+def progress(db: Database) -> tuple[int, int]:
+    """How many rows are done, and how many are to come."""
+    counts = db.row(
+        "SELECT count(*) FILTER (WHERE state = 'done'),"
+        " count(*) FILTER (WHERE state NOT IN ('done', 'skipped')) FROM urls"
+    )
+    assert counts
+    return counts[0], counts[1]

@@ -6,22 +6,29 @@ from typing import Any
 
 import orjson
 
-from crawler.engine.frontier.rows import Ack, NewRow, Row
+from crawler.engine.frontier.rows import REQUEST, Ack, NewRow, Row, State
 from crawler.storage.database import Database
 
 PAST_DEPTH_LIMIT = "past the depth limit"
 # A row that was leased during this many crashes is tried alone from then on.
 SUSPECT_CRASHES = 2
 
-# A URL met again counts only if the new path to it is better. A finished row then goes back
-# to the queue, so that its links are followed from its new depth.
-ADD = """
-    INSERT INTO urls (key, url, kind, lane, depth, barred, state, reason, found_on, data, listed)
-    VALUES {}
+INSERT = """
+    INSERT INTO urls (
+        key, url, kind, lane, depth, barred, state, reason, found_on, data, request, priority,
+        listed
+    ) VALUES {}
+"""
+# As under Scrapy's own scheduler, an ordinary request is sent once.
+ADD_REQUESTS = f"{INSERT} ON CONFLICT (key) DO NOTHING"
+# Any other row that is met again counts only if the new path to it is better. A finished row
+# then goes back to the queue, so that its links are followed from its new depth.
+ADD = f"""{INSERT}
     ON CONFLICT (key) DO UPDATE SET
         url = CASE WHEN urls.state = 'skipped' THEN excluded.url ELSE urls.url END,
         kind = excluded.kind, lane = excluded.lane, depth = excluded.depth,
         barred = excluded.barred, found_on = excluded.found_on, data = excluded.data,
+        request = excluded.request, priority = excluded.priority,
         state = CASE WHEN urls.state IN ('skipped', 'done') THEN excluded.state
             ELSE urls.state END,
         reason = CASE WHEN urls.state = 'skipped' THEN excluded.reason ELSE urls.reason END,
@@ -41,22 +48,27 @@ LEASE = """
             AND {which} LIMIT ? {lock}
         ) SELECT id FROM picked
     )
-    RETURNING attempts, -listed, id, key, coalesce(url, key), kind, lane, depth, found_on, data,
-        lastmod, attempts, crashes, outcome
+    RETURNING -priority, depth, attempts, -listed,
+        id, key, coalesce(url, key), kind, lane, depth, found_on, data, lastmod, attempts, crashes,
+        outcome, request, priority, rate_limits
 """
+BEST_FIRST = "ORDER BY priority DESC, depth, attempts, listed DESC, id"
 ACKNOWLEDGE = """
     UPDATE urls SET
         state = CASE WHEN changed = 1 AND v.column3 = 'done' THEN 'queued' ELSE v.column3 END,
         outcome = v.column4, reason = v.column5, moved_to = v.column6, not_before = v.column7,
         attempts = v.column8, crashes = v.column9, url = v.column10, data = v.column11,
-        listed = CASE WHEN v.column12 = 1 THEN -1 ELSE listed END, worker = NULL
+        listed = CASE WHEN v.column12 = 1 THEN -1 ELSE listed END,
+        request = v.column13, priority = v.column14, rate_limits = v.column15, worker = NULL
     FROM (VALUES {}) AS v WHERE id = v.column1 AND worker = v.column2
 """
 
 
 class Queue:
-    def __init__(self, db: Database, worker: str, depth_limit: int) -> None:
-        self.db, self._worker, self._depth_limit = db, worker, depth_limit
+    """One worker's view of a job's rows."""
+
+    def __init__(self, db: Database, worker: str, depth_limit: int = 0) -> None:
+        self.db, self._worker, self.depth_limit = db, worker, depth_limit
         self._lock = "FOR UPDATE SKIP LOCKED" if db.dialect == "postgres" else ""
 
     def add(self, rows: Iterable[NewRow]) -> None:
@@ -69,7 +81,7 @@ class Queue:
                 best[row.key] = row
             if row.lastmod:
                 lastmods[row.key] = row.lastmod
-            if row.kind == "repo" and not row.refusal and not self._too_deep(row):
+            if row.counts_links and not row.refusal and not self._too_deep(row):
                 listed[row.key] += 1
         by_count = defaultdict(list)
         for key, count in listed.items():
@@ -81,54 +93,88 @@ class Queue:
                 keys,
                 count,
             )
-        self.db.execute_values(
-            ADD, ((*self._columns(row), listed[row.key]) for row in best.values())
-        )
+        by_statement = defaultdict(list)
+        for row in best.values():
+            statement = ADD_REQUESTS if row.kind == REQUEST else ADD
+            by_statement[statement].append(self._columns(row, listed[row.key]))
+        for statement, values in by_statement.items():
+            self.db.execute_values(statement, values)
         self.db.execute_values(LEARN_LASTMOD, lastmods.items())
 
     def _too_deep(self, row: NewRow) -> bool:
-        return 0 < self._depth_limit < row.depth
+        return 0 < self.depth_limit < row.depth
 
-    def _columns(self, row: NewRow) -> tuple[Any, ...]:
+    def _columns(self, row: NewRow, listed: int) -> tuple[Any, ...]:
         reason = row.refusal or (PAST_DEPTH_LIMIT if self._too_deep(row) else None)
         return (
-            *(row.key, _url_column(row), row.kind, row.lane, row.depth, int(bool(row.refusal))),
-            *("skipped" if reason else "queued", reason, row.found_on, _json(row.data)),
+            row.key,
+            _url_column(row),
+            row.kind,
+            row.slot,
+            row.depth,
+            int(bool(row.refusal)),
+            State.SKIPPED if reason else State.QUEUED,
+            reason,
+            row.found_on,
+            _json(row.data),
+            row.request,
+            row.priority,
+            listed,
         )
 
-    def lease(self, lane: str, count: int, max_depth: int | None, now: float) -> list[Row]:
-        """The best rows of a lane's least depth: retries last, the most listed first."""
-        depth = self.db.value(
-            "SELECT depth FROM urls WHERE state = 'queued' AND lane = ? AND not_before <= ?"
-            " AND crashes < ? ORDER BY depth LIMIT 1",
-            *(lane, now, SUSPECT_CRASHES),
+    def lease(self, slot: str, count: int, max_depth: int | None, now: float) -> list[Row]:
+        """A slot's best rows: by priority, then depth, with retries last and the most listed first.
+
+        Ordinary requests aside, they all have one depth, and none come if it is past `max_depth`.
+        """
+        best = self.db.row(
+            "SELECT kind, priority, depth FROM urls WHERE state = 'queued' AND lane = ?"
+            " AND not_before <= ? AND crashes < ? ORDER BY priority DESC, depth LIMIT 1",
+            slot,
+            now,
+            SUSPECT_CRASHES,
         )
-        if depth is None or (max_depth is not None and depth > max_depth):
+        if not best:
             return []
-        which = "depth = ? AND crashes < ? ORDER BY attempts, listed DESC, id"
-        return self._lease(which, lane, now, depth, SUSPECT_CRASHES, count)
+        kind, priority, depth = best
+        if kind == REQUEST:
+            return self._lease(f"crashes < ? {BEST_FIRST}", slot, now, SUSPECT_CRASHES, count)
+        if max_depth is not None and depth > max_depth:
+            return []
+        which = f"priority = ? AND depth = ? AND crashes < ? {BEST_FIRST}"
+        return self._lease(which, slot, now, priority, depth, SUSPECT_CRASHES, count)
 
-    def lease_suspect(self, lane: str, now: float) -> list[Row]:
+    def lease_suspect(self, slot: str, now: float) -> list[Row]:
         which = "crashes > 0 AND crashes >= ? ORDER BY crashes"
-        return self._lease(which, lane, now, SUSPECT_CRASHES, 1)
+        return self._lease(which, slot, now, SUSPECT_CRASHES, 1)
 
     def _lease(self, which: str, *params: Any) -> list[Row]:
         leased = self.db.rows(LEASE.format(which=which, lock=self._lock), self._worker, *params)
-        rows = [Row(*columns[2:]) for columns in sorted(leased)]
+        rows = [Row(*columns[4:]) for columns in sorted(leased)]
         return [row._replace(data=orjson.loads(str(row.data))) if row.data else row for row in rows]
 
     def acknowledge(self, acks: Sequence[Ack], now: float) -> None:
         """Rows whose lease has passed to another worker are left to that worker."""
-        self.db.execute_values(
-            ACKNOWLEDGE,
-            (
-                (
-                    *(ack.row.id, self._worker, ack.state, ack.outcome, ack.reason, ack.moved_to),
-                    *(now + ack.wait if ack.wait else 0.0, ack.row.attempts, ack.row.crashes),
-                    *(_url_column(ack.row), _json(ack.row.data), int(ack.goes_last)),
-                )
-                for ack in acks
-            ),
+        self.db.execute_values(ACKNOWLEDGE, (self._ack_columns(ack, now) for ack in acks))
+
+    def _ack_columns(self, ack: Ack, now: float) -> tuple[Any, ...]:
+        row = ack.row
+        return (
+            row.id,
+            self._worker,
+            ack.state,
+            ack.outcome,
+            ack.reason,
+            ack.moved_to,
+            now + ack.wait if ack.wait else 0.0,
+            row.attempts,
+            row.crashes,
+            _url_column(row),
+            _json(row.data),
+            int(ack.goes_last),
+            row.request,
+            row.priority,
+            row.rate_limits,
         )
 
     def release(self, rows: Iterable[Row]) -> None:
@@ -153,15 +199,15 @@ class Queue:
         """Count a crash against a suspect in advance. Its acknowledgement takes that back."""
         self.db.execute("UPDATE urls SET crashes = ? WHERE id = ?", row.crashes + 1, row.id)
 
-    def lanes(self, after: str = "", state: str = "queued") -> Iterator[str]:
-        """The lanes with rows in `state`, at one index look-up each."""
+    def slots(self, after: str = "", state: State = State.QUEUED) -> Iterator[str]:
+        """The slots with rows in `state`, at one index look-up each."""
         query = f"SELECT lane FROM urls WHERE state = '{state}' AND lane > ? ORDER BY lane LIMIT 1"
-        while lane := self.db.value(query, after):
-            yield (after := lane)
+        while slot := self.db.value(query, after):
+            yield (after := slot)
 
-    def has_queued(self, lane: str) -> bool:
-        query = "SELECT 1 FROM urls WHERE state = 'queued' AND lane = ? ORDER BY depth LIMIT 1"
-        return bool(self.db.value(query, lane))
+    def has_queued(self, slot: str) -> bool:
+        query = "SELECT 1 FROM urls WHERE state = 'queued' AND lane = ? ORDER BY lane LIMIT 1"
+        return bool(self.db.value(query, slot))
 
 
 def _url_column(row: Row | NewRow) -> str | None:

@@ -1,13 +1,16 @@
-"""Turns at each host, taken through a table that every job and worker shares."""
+"""Each host's pace, kept in a table that every job and worker shares."""
 
 import random
 import time
-from collections.abc import Callable
-from dataclasses import dataclass, field
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
+from functools import partial
+from typing import Any
 
 from crawler.engine.politeness.pace import Pace, ThrottleSettings
 from crawler.errors import StorageError, StorageUnavailable
 from crawler.storage.database import Database
+from crawler.urls.origins import hostname_of
 
 Change = Callable[[Pace, float], None]
 
@@ -23,9 +26,10 @@ class Host:
     """This process's view of a host, as of its last look at the table."""
 
     name: str
+    settings: ThrottleSettings
     pace: Pace = field(default_factory=Pace)
     ready_at: float = 0.0  # on the monotonic clock
-    gap: float = 0.0
+    delay: float = 0.0
     paused_until: float = 0.0  # on this machine's wall clock
     crawl_delay: float = 0.0
     in_flight: int = 0
@@ -43,8 +47,17 @@ class Host:
 
 
 class Hosts:
-    def __init__(self, db: Database, manners: ThrottleSettings, worker: str) -> None:
-        self._db, self._manners, self._worker = db, manners, worker
+    """`overrides` holds, by host name, the throttle settings that differ from `settings`."""
+
+    def __init__(
+        self,
+        db: Database,
+        settings: ThrottleSettings,
+        worker: str,
+        overrides: Mapping[str, Mapping[str, Any]] | None = None,
+    ) -> None:
+        self._db, self._settings, self._worker = db, settings, worker
+        self._overrides = overrides or {}
         self._offline_until = 0.0
         # Raised by the scheduler, where it stops the crawl instead of failing one request.
         self.error: StorageError | None = None
@@ -52,16 +65,18 @@ class Hosts:
 
     def get(self, name: str) -> Host:
         if name not in self.known:
-            self.known[name] = Host(name, changes=[self._join])
-            self.sync(self.known[name])
+            own = self._overrides.get(name) or self._overrides.get(hostname_of(f"http://{name}"))
+            host = self.known[name] = Host(name, replace(self._settings, **own or {}))
+            host.changes.append(partial(self._join, host))
+            self.sync(host)
         return self.known[name]
 
-    def take_turn(self, host: Host) -> float | None:
+    def acquire(self, host: Host) -> float | None:
         """Claim the next request if it is due. Returns its time on the shared clock."""
         moment = time.monotonic()
         if host.in_flight >= host.claimed or not self._is_fresh_and_unpaced(host, moment):
             return None if host.wait else self.sync(host, take=True)
-        # With no gap to keep, a place that we hold already can be used again unannounced.
+        # With no delay to keep, a place that we hold already can be used again unannounced.
         now = moment + host.clock_offset
         host.changes.append(lambda pace, _: pace.sent(now))
         host.in_flight += 1
@@ -75,13 +90,13 @@ class Hosts:
 
     def _is_fresh_and_unpaced(self, host: Host, moment: float) -> bool:
         fresh = moment - host.synced_at < FRESH_SECONDS
-        return fresh and not host.gap and host.paused_until <= time.time()
+        return fresh and not host.delay and host.paused_until <= time.time()
 
-    def end_turn(self, host: Host) -> None:
+    def release(self, host: Host) -> None:
         is_first = host.requests == 1
 
         def end(pace: Pace, now: float) -> None:
-            # The first request was held up by connecting, so the gap runs from its answer.
+            # The first request was held up by connecting, so the delay runs from its answer.
             if is_first:
                 pace.last_sent = now
 
@@ -104,11 +119,11 @@ class Hosts:
                 if taken:
                     pace.sent(now)
                     pace.dice = random.random()
-                gap = pace.gap(self._manners, host.crawl_delay)
+                delay = pace.delay(host.settings, host.crawl_delay)
                 claimed = host.in_flight + taken
                 # Alone at an unpaced host, we hold every place until the next look.
-                if taken and not gap and pace.workers.keys() <= {self._worker}:
-                    claimed = max(claimed, self._manners.concurrency)
+                if taken and not delay and pace.workers.keys() <= {self._worker}:
+                    claimed = max(claimed, host.settings.concurrency)
                 pace.workers[self._worker] = claimed, now + SILENCE_SECONDS
                 self._db.execute(
                     "INSERT INTO hosts VALUES (?, ?)"
@@ -123,7 +138,7 @@ class Hosts:
             host.ready_at = self._offline_until = time.monotonic() + 0.5
             return None
         host.changes.clear()
-        host.pace, host.gap = pace, gap
+        host.pace, host.delay = pace, delay
         host.in_flight += taken
         host.requests += taken
         host.claimed, host.synced_at = claimed, time.monotonic()
@@ -161,15 +176,15 @@ class Hosts:
         others = sum(count for name, (count, _) in pace.workers.items() if name != self._worker)
         # The clock may have been set back.
         pace.last_sent = min(pace.last_sent, now)
-        due = pace.last_sent + pace.gap(self._manners, host.crawl_delay)
+        due = pace.last_sent + pace.delay(host.settings, host.crawl_delay)
         wait = max(due, pace.limit.paused_until, now) - now
-        if others + own_requests >= self._manners.concurrency:
+        if others + own_requests >= host.settings.concurrency:
             return max(wait, BUSY_POLL_SECONDS)
         return wait
 
-    def _join(self, pace: Pace, now: float) -> None:
+    def _join(self, host: Host, pace: Pace, now: float) -> None:
         """Trouble that an earlier run met is over, unless a worker is still meeting it."""
-        memory = pace.gap(self._manners, 0)
+        memory = pace.delay(host.settings, 0)
         if all(until + memory < now for n, (_, until) in pace.workers.items() if n != self._worker):
             pace.throttle.start_afresh()
             pace.quota_gap = 0.0

@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+from crawler.engine.failures import Cause
+
 LONGEST_PAUSE_SECONDS = 120.0
 # How long a server that has not answered in this run is waited for. One that is at least
 # there, and says 5xx, gets longer than a missing network.
@@ -13,6 +15,7 @@ ERROR_PATIENCE = 10.0
 class Outage:
     since: float
     cause: str = ""
+    download_cause: Cause | None = None
     tries: int = 0
     retry_at: float = 0.0
     # Still tried now and then, but no reason to keep the crawl going.
@@ -24,7 +27,7 @@ class Outages:
         self._patience = patience
         self.current: dict[str, Outage] = {}
 
-    def failed(self, origin: str, cause: str, now: float, *, known: bool, reached: bool) -> None:
+    def failed(self, origin: str, cause: str, now: float, *, known: bool, reached: bool) -> Outage:
         """`known`: it answered earlier in this run. `reached`: it sent an error status now."""
         outage = self.current.setdefault(origin, Outage(now))
         patience = self._patience
@@ -34,6 +37,7 @@ class Outages:
         outage.retry_at = now + min(2.0 ** min(outage.tries, 20), LONGEST_PAUSE_SECONDS)
         outage.tries += 1
         outage.given_up = now - outage.since >= patience
+        return outage
 
     def answered(self, origin: str) -> None:
         self.current.pop(origin, None)
@@ -43,4 +47,5 @@ class Outages:
         return max(outage.retry_at - now, 0.0) if outage else 0.0
 
     def given_up(self) -> dict[str, str]:
+        """The causes, by origin."""
         return {origin: each.cause for origin, each in self.current.items() if each.given_up}

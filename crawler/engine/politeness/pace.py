@@ -22,6 +22,8 @@ class ThrottleSettings:
 
 @dataclass(slots=True)
 class Pace:
+    """Stored as JSON in the host table, so fields may only be added, with defaults."""
+
     throttle: Throttle = field(default_factory=Throttle)
     limit: RateLimit = field(default_factory=RateLimit)
     last_sent: float = 0.0
@@ -32,16 +34,16 @@ class Pace:
     # Each worker's requests in flight, and until when to believe that.
     workers: dict[str, tuple[int, float]] = field(default_factory=dict)
 
-    def gap(self, manners: ThrottleSettings, crawl_delay: float) -> float:
-        floor = max(manners.delay, crawl_delay, self.quota_gap)
-        if not manners.adaptive:
-            return floor * (1 + self.dice * manners.jitter)
-        ceiling = max(manners.max_delay, floor)
-        adapted = min(self.throttle.delay(floor), ceiling) * (1 + self.dice * manners.jitter)
+    def delay(self, settings: ThrottleSettings, crawl_delay: float) -> float:
+        floor = max(settings.delay, crawl_delay, self.quota_gap)
+        if not settings.adaptive:
+            return floor * (1 + self.dice * settings.jitter)
+        ceiling = max(settings.max_delay, floor)
+        adapted = min(self.throttle.delay(floor), ceiling) * (1 + self.dice * settings.jitter)
         return max(adapted, min(self.limit.gap, ceiling))
 
     def sent(self, now: float) -> None:
-        # Turns at an unpaced host are reported late, so not always in order.
+        # Requests to an unpaced host are reported late, so not always in order.
         if now >= self.last_sent:
             self.limit.sent(self.last_sent, now)
             self.last_sent = now

@@ -19,7 +19,7 @@ def worker(tmp_path, database_url, cleanup):
 def turns(hosts, host):
     """How many more requests may go out now."""
     hosts.sync(host)
-    return sum(bool(hosts.take_turn(host)) for _ in range(10))
+    return sum(bool(hosts.acquire(host)) for _ in range(10))
 
 
 def test_a_worker_alone_gets_every_place_and_no_more(worker):
@@ -28,7 +28,7 @@ def test_a_worker_alone_gets_every_place_and_no_more(worker):
 
 def test_places_held_in_advance_are_given_up_to_a_newcomer(worker):
     first, its_host = worker("first")
-    assert first.take_turn(its_host)
+    assert first.acquire(its_host)
     second = worker("second")
     assert turns(*second) == 0
     first.keep_up()

@@ -16,7 +16,7 @@ class Crawl:
 
     @property
     def gap(self):
-        return self.pace.gap(self.manners, 0)
+        return self.pace.delay(self.manners, 0)
 
     def answers(self, latency, count=1):
         for _ in range(count):

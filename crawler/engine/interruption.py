@@ -2,20 +2,28 @@
 
 import asyncio
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from typing import Any, Self
 
-from scrapy import signals
+from scrapy import Request, signals
 from scrapy.crawler import Crawler
 
 from crawler.engine import internals
 from crawler.engine.failures import Postponed
+from crawler.engine.lease import leases_of
 
 # What is in hand gets this long to finish, so that little is fetched twice.
 GRACE_SECONDS = 1.2
 
 
+def is_interruptible(request: Request) -> bool:
+    """Not so a download that a callback or a pipeline awaits, whose item would go on without it."""
+    return bool(leases_of(request) or request.meta.get("is_robots_txt"))
+
+
 class Interruption:
+    """Cancels what is waiting within `allowed`, a moment after the crawl begins to stop."""
+
     def __init__(self, crawler: Crawler) -> None:
         self._crawler = crawler
         self._waiting: set[asyncio.Task[Any]] = set()
@@ -31,6 +39,9 @@ class Interruption:
     @property
     def stopping(self) -> bool:
         return self._interrupted or internals.is_closing(self._crawler.engine)
+
+    def allowed_for(self, request: Request) -> AbstractContextManager[None]:
+        return self.allowed() if is_interruptible(request) else nullcontext()
 
     @contextmanager
     def allowed(self) -> Iterator[None]:

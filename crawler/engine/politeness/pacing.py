@@ -11,64 +11,81 @@ from scrapy.utils.asyncio import create_looping_call
 
 from crawler.config import options
 from crawler.engine import signals
+from crawler.engine.failures import RequestFailed
+from crawler.engine.job import Job
 from crawler.engine.politeness.hosts import Host, Hosts
 from crawler.engine.politeness.outages import Outages
 from crawler.engine.politeness.pace import ThrottleSettings
+from crawler.engine.politeness.window import CrawlWindow
 from crawler.engine.signals import Health
-from crawler.extensions.job import has_job
-from crawler.extensions.window import CrawlWindowExtension
-from crawler.storage import Storage
-from crawler.storage.database import Database
+from crawler.errors import BadUsage
 from crawler.storage.schemas import HOSTS
 from crawler.storage.sqlite import SQLite
 from crawler.urls.origins import host_of
 
 PROBE_POLL_SECONDS = 0.01
+SLOT_SETTINGS = {"delay": float, "jitter": float, "concurrency": int}
 
 
 class Politeness:
-    def __init__(
-        self, crawler: Crawler, manners: ThrottleSettings, db: Database, worker: str
-    ) -> None:
-        self._crawler, self.manners = crawler, manners
-        self.hosts = Hosts(db, manners, worker)
-        self.outages = Outages(options.duration(crawler.settings, "OUTAGE_TIMEOUT"))
+    """The extension that the scheduler and the middlewares ask before any request."""
+
+    def __init__(self, crawler: Crawler) -> None:
+        settings = crawler.settings
+        self._crawler = crawler
+        # The adaptive throttle sets this, before the first request.
+        self.is_adaptive = False
+        self._overrides = _slot_settings(settings.getdict("DOWNLOAD_SLOTS"))
+        hours = ",".join(settings.getlist("CRAWL_WINDOW"))
+        self._window = CrawlWindow.parse(hours) if hours else None
+        self._minute, self._opens_at = -1, 0.0
+        self.outages = Outages(options.duration(settings, "OUTAGE_TIMEOUT"))
         # Origins whose robots.txt is being read.
         self.probing: set[str] = set()
-        self._heartbeat = create_looping_call(self.hosts.keep_up)
+        # Origins that are no longer waited for, and what their requests fail with.
+        self.abandoned: dict[str, RequestFailed] = {}
+        self._heartbeat = create_looping_call(lambda: self.hosts.keep_up())
         crawler.signals.connect(self._opened, scrapy_signals.spider_opened)
         crawler.signals.connect(self._closed, scrapy_signals.spider_closed)
         crawler.signals.connect(self._count_answer, signals.host_answered)
 
     @classmethod
     def from_crawler(cls, crawler: Crawler) -> Self:
-        settings = crawler.settings
-        manners = ThrottleSettings(
+        return cls(crawler)
+
+    @cached_property
+    def hosts(self) -> Hosts:
+        settings = self._crawler.settings
+        throttle = ThrottleSettings(
             delay=settings.getfloat("DOWNLOAD_DELAY"),
             max_delay=settings.getfloat("ADAPTIVE_THROTTLE_MAX_DELAY"),
             jitter=settings.getfloat("DOWNLOAD_DELAY_JITTER"),
             concurrency=settings.getint("CONCURRENT_REQUESTS_PER_DOMAIN") or 1024,
-            adaptive=settings.getbool("ADAPTIVE_THROTTLE_ENABLED"),
+            adaptive=self.is_adaptive,
         )
-        if not has_job(crawler):
-            return cls(crawler, manners, SQLite(None, HOSTS), "")
-        storage = Storage.from_settings(settings)
+        job = self._crawler.get_extension(Job)
+        if not job or not (storage := job.plan.storage):
+            return Hosts(SQLite(None, HOSTS), throttle, "", self._overrides)
         # On one machine a job has one worker at a time, which takes over from a killed one.
-        worker = token_hex(8) if storage.database_url else settings["JOBDIR"]
-        return cls(crawler, manners, storage.hosts(), worker)
-
-    @cached_property
-    def _window(self) -> CrawlWindowExtension | None:
-        return self._crawler.get_extension(CrawlWindowExtension)
+        worker = token_hex(8) if storage.database_url else job.plan.location
+        return Hosts(storage.hosts(), throttle, worker, self._overrides)
 
     def host(self, url: str) -> Host:
         return self.hosts.get(host_of(url))
 
     def closed_for(self) -> float:
-        return self._window.closed_for() if self._window else 0.0
+        """Seconds until CRAWL_WINDOW opens; 0 while it is open."""
+        if not self._window:
+            return 0.0
+        now = time.time()
+        if now // 60 != self._minute:
+            self._minute, self._opens_at = int(now // 60), self._window.opens_at(now) or 0.0
+        return max(self._opens_at - now, 0.0)
 
     def wait(self, origin: str) -> float:
         """Seconds until a request to `origin` may be due."""
+        if origin in self.abandoned:
+            return 0.0
         return max(
             self.host(origin).wait,
             self.closed_for(),
@@ -78,7 +95,7 @@ class Politeness:
 
     def is_unpaced(self, origin: str) -> bool:
         host = self.host(origin)
-        return host.requests > 0 and host.gap < 0.005
+        return (host.requests > 0 and host.delay < 0.005) or origin in self.abandoned
 
     def has_given_up(self, origin: str) -> bool:
         outage = self.outages.current.get(origin)
@@ -114,4 +131,16 @@ class Politeness:
     def _closed(self) -> None:
         if self._heartbeat.running:
             self._heartbeat.stop()
-        self.hosts.close()
+        if "hosts" in vars(self):
+            self.hosts.close()
+
+
+def _slot_settings(slots: dict[str, dict[str, str]]) -> dict[str, dict[str, float]]:
+    try:
+        return {
+            host.lower(): {name: SLOT_SETTINGS[name](value) for name, value in own.items()}
+            for host, own in slots.items()
+        }
+    except (AttributeError, KeyError, TypeError, ValueError):
+        names = ", ".join(SLOT_SETTINGS)
+        raise BadUsage(f"DOWNLOAD_SLOTS must give each host name a dict of: {names}.") from None

@@ -1,4 +1,4 @@
-"""The gate: no request passes before its host's turn."""
+"""The gate: no request passes before its host is due."""
 
 import asyncio
 from typing import Self
@@ -9,14 +9,15 @@ from scrapy.http import Response
 
 from crawler.engine.components import extension
 from crawler.engine.failures import Postponed
-from crawler.extensions.interruption import Interruption
-from crawler.extensions.politeness import Politeness
+from crawler.engine.interruption import Interruption, is_interruptible
+from crawler.engine.lease import leases_of
+from crawler.engine.politeness.pacing import Politeness
 
-# A row that must wait longer goes back to the scheduler, so that it takes up no download slot.
+# A row that must wait longer goes back to the scheduler, so that it holds up no other host.
 LONGEST_WAIT_SECONDS = 0.5
 
 
-class TurnMiddleware:
+class PaceMiddleware:
     """The scheduler sends requests when they are about due; another worker may still be first."""
 
     def __init__(self, politeness: Politeness, interruption: Interruption) -> None:
@@ -30,25 +31,25 @@ class TurnMiddleware:
         if not request.url.startswith("http"):
             return
         request.meta.pop("sent_at", None)
-        while not self._interruption.stopping:
+        while not (self._interruption.stopping and is_interruptible(request)):
             host = self._politeness.host(request.url)
             closed = self._politeness.closed_for()
-            if not closed and (sent_at := self._politeness.hosts.take_turn(host)):
-                request.meta.update(sent_at=sent_at, turn=host)
+            if not closed and (sent_at := self._politeness.hosts.acquire(host)):
+                request.meta.update(sent_at=sent_at, acquired_host=host)
                 return
             wait = closed or host.wait
-            if wait > LONGEST_WAIT_SECONDS and "tasks" in request.meta:
+            if wait > LONGEST_WAIT_SECONDS and leases_of(request):
                 break
             await asyncio.sleep(min(wait, 0.2))
         raise Postponed
 
     def process_response(self, request: Request, response: Response) -> Response:
-        self._end_turn(request)
+        self._release(request)
         return response
 
     def process_exception(self, request: Request, exception: Exception) -> None:
-        self._end_turn(request)
+        self._release(request)
 
-    def _end_turn(self, request: Request) -> None:
-        if host := request.meta.pop("turn", None):
-            self._politeness.hosts.end_turn(host)
+    def _release(self, request: Request) -> None:
+        if host := request.meta.pop("acquired_host", None):
+            self._politeness.hosts.release(host)

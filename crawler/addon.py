@@ -1,0 +1,114 @@
+"""The engine as a Scrapy add-on: `ADDONS = {"crawler.addon.Addon": 100}`."""
+
+import logging
+from typing import Self
+
+from scrapy.crawler import Crawler
+from scrapy.settings import Settings, default_settings
+
+from crawler.config.checks import check_settings
+from crawler.engine import internals
+from crawler.engine.components import Components, register
+from crawler.engine.replaced import warn_of_replaced_settings
+from crawler.errors import BadUsage
+from crawler.text import clean
+
+logger = logging.getLogger(__name__)
+
+SCHEDULER = "crawler.engine.scheduler.FrontierScheduler"
+DOWNLOADER = "crawler.engine.downloader.UnpacedDownloader"
+DEFAULTS = {
+    "ADAPTIVE_THROTTLE_ENABLED": True,
+    "ADAPTIVE_THROTTLE_MAX_DELAY": 60,
+    "ALLOWED_PRIVATE_HOSTS": [],
+    "CRAWLER_CONTACT": None,
+    "CRAWL_WINDOW": None,
+    "DATABASE_URL": None,
+    "FRONTIER_ENABLED": True,
+    "JOB_NAME": None,
+    "OUTAGE_KEEPS_QUEUE": True,
+    "OUTAGE_TIMEOUT": "1h",
+    "RETRY_DELAY": "1s",
+    "ROBOTSTXT_MAX_AGE": "24h",
+}
+# Requests go down each list, and responses come back up it.
+COMPONENTS: Components = {
+    "DOWNLOADER_MIDDLEWARES": {
+        "crawler.middlewares.boundary.BoundaryMiddleware": 55,
+        "crawler.middlewares.robots.RobotsMiddleware": 100,
+        "crawler.middlewares.suspects.SuspectMiddleware": 110,
+        "crawler.middlewares.backoff.BackoffMiddleware": 560,
+        "crawler.middlewares.pace.PaceMiddleware": 950,
+        "scrapy.downloadermiddlewares.robotstxt.RobotsTxtMiddleware": None,
+    },
+    "SPIDER_MIDDLEWARES": {"crawler.middlewares.parents.ParentMiddleware": 10},
+    "EXTENSIONS": {
+        "crawler.engine.politeness.pacing.Politeness": 10,
+        "crawler.engine.addresses.AddressGuard": 20,
+        "crawler.engine.job.Job": 30,
+        "crawler.engine.interruption.Interruption": 40,
+        "crawler.extensions.throttle.AdaptiveThrottle": 50,
+        "crawler.extensions.session.Session": 60,
+        "crawler.extensions.spider_errors.SpiderErrors": 70,
+        "crawler.extensions.job_log.JobLog": 80,
+        "crawler.extensions.close_spider.CloseSpider": 90,
+        "scrapy.extensions.closespider.CloseSpider": None,
+        "scrapy.extensions.spiderstate.SpiderState": None,
+        "scrapy.extensions.throttle.AutoThrottle": None,
+    },
+    "DOWNLOAD_HANDLERS": {
+        "http": "crawler.engine.downloader.GuardedHandler",
+        "https": "crawler.engine.downloader.GuardedHandler",
+    },
+    "FEED_STORAGES": {
+        "": "crawler.extensions.feeds.DurableFeedStorage",
+        "file": "crawler.extensions.feeds.DurableFeedStorage",
+    },
+    "FEED_EXPORTERS": {"csv": "crawler.extensions.feeds.ContinuingCsvExporter"},
+}
+
+
+class Addon:
+    """Gives any spider our politeness, and with JOBDIR or DATABASE_URL, our crash safety."""
+
+    def __init__(self, crawler: Crawler) -> None:
+        self._spider = crawler.spider
+
+    @classmethod
+    def from_crawler(cls, crawler: Crawler) -> Self:
+        return cls(crawler)
+
+    def update_settings(self, settings: Settings) -> None:
+        for name, value in DEFAULTS.items():
+            settings.set(name, value, priority="default")
+        check_settings(settings)
+        if (
+            not settings.getbool("TWISTED_REACTOR_ENABLED")
+            or settings["TWISTED_REACTOR"] != default_settings.TWISTED_REACTOR
+        ):
+            raise BadUsage("crawler.addon.Addon needs Scrapy's default, asyncio TWISTED_REACTOR.")
+        self._install_scheduler(settings)
+        register(settings, COMPONENTS)
+        warn_of_replaced_settings(settings)
+        if contact := settings["CRAWLER_CONTACT"]:
+            _override(settings, "USER_AGENT", f"{settings['USER_AGENT']} (+{clean(contact)})")
+        if settings.getbool("COOKIES_ENABLED"):
+            internals.use_bundled_suffix_list()
+
+    def _install_scheduler(self, settings: Settings) -> None:
+        # `shell` has no spider yet, and Scrapy's other commands give it a `start` of their own.
+        if not self._spider or type(self._spider).start.__module__.startswith("scrapy.commands."):
+            _override(settings, "FRONTIER_ENABLED", False)
+            _override(settings, "JOBDIR", None)
+        for name, ours in (("SCHEDULER", SCHEDULER), ("DOWNLOADER", DOWNLOADER)):
+            if settings[name] in (ours, getattr(default_settings, name)):
+                _override(settings, name, ours)
+            elif hasattr(self._spider, "plan_job"):
+                raise BadUsage(f"This spider needs our own {name}. Remove that setting.")
+            else:
+                logger.warning("With a %s of your own, this crawl won't survive a kill.", name)
+                _override(settings, "FRONTIER_ENABLED", False)
+
+
+def _override(settings: Settings, name: str, value: object) -> None:
+    settings.set(name, value, priority=settings.getpriority(name) or "default")

@@ -1,0 +1,61 @@
+"""What the catalog can be told only at the end of a pass."""
+
+from collections.abc import Iterator
+
+from crawler.catalog import passes
+from crawler.catalog.batch import Batch
+from crawler.catalog.results import FetchResult, Kind
+from crawler.catalog.write_links import LinkPage, write_links
+from crawler.catalog.write_results import write_results
+from crawler.engine.frontier.ending import in_redirect_loops
+from crawler.engine.frontier.rows import REQUEST
+from crawler.github.keys import sub_page_key
+from crawler.jobs.stats import OUTCOME
+from crawler.storage.database import Database
+from crawler.storage.outcomes import Outcome
+
+LOOP = "redirect loop"
+
+
+def finish_pass(frontier: Database, catalog: Database, pass_id: int) -> None:
+    looping = frontier.rows_in(
+        "UPDATE urls SET state = 'done', outcome = 'failed', reason = ? WHERE key IN ({})"
+        " RETURNING key, kind, depth, found_on",
+        in_redirect_loops(frontier),
+        LOOP,
+    )
+    failed = [
+        FetchResult(key, Kind(kind), depth, found_on, outcome=Outcome.FAILED, reason=LOOP)
+        for key, kind, depth, found_on in looping
+        if kind != REQUEST
+    ]
+    with catalog.transaction():
+        batch = Batch(catalog, pass_id, catalog.now())
+        write_results(batch, failed)
+        catalog.execute_in("DELETE FROM renames WHERE old_key IN ({})", [r.key for r in failed])
+        write_links(batch, list(_dropped_sub_pages(frontier, catalog)))
+        passes.finish_pass(batch)
+
+
+def _dropped_sub_pages(frontier: Database, catalog: Database) -> Iterator[LinkPage]:
+    """Sub-pages that a list, read in this pass, no longer leads to."""
+    for list_id, key, repo, page in catalog.rows(
+        "SELECT DISTINCT r.id, r.key, r.repo, l.page FROM links l"
+        " JOIN repos r ON r.id = l.source_id WHERE l.page <> '' AND l.removed_at IS NULL"
+    ):
+        was_read = frontier.value("SELECT outcome FROM urls WHERE key = ?", key) == Outcome.OK
+        query = "SELECT 1 FROM urls WHERE key = ? AND barred = 0"
+        if was_read and not frontier.value(query, sub_page_key(key, page)):
+            yield LinkPage(list_id, repo, page, [])
+
+
+def seed_problem(frontier: Database) -> str | None:
+    """Why no seed gave a page, if none did."""
+    seeds = "FROM urls WHERE depth = 0 AND kind <> 'sub_page'"
+    if frontier.value(f"SELECT 1 {seeds} AND outcome = 'ok' LIMIT 1"):
+        return None
+    name = f"CASE kind WHEN '{REQUEST}' THEN url ELSE key END"
+    seed = frontier.row(
+        f"SELECT {name}, {OUTCOME}, reason {seeds} ORDER BY outcome = 'moved', key LIMIT 1"
+    )
+    return f"No seed could be read. {seed[0]}: {seed[1]} ({seed[2]})" if seed else None

@@ -1,0 +1,160 @@
+"""The catalog as the engine's `Store`: it is written just before each acknowledgement."""
+
+import uuid
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import orjson
+
+from crawler.catalog.visits import read_visits
+from crawler.catalog.writer import CatalogWriter
+from crawler.engine.frontier.membership import living_workers
+from crawler.engine.frontier.rows import Ack, State
+from crawler.engine.lease import Lease
+from crawler.engine.store import Store
+from crawler.jobs import finishing
+from crawler.jobs.results import results_of
+from crawler.jobs.staged import Recorded, Staged, staged
+from crawler.jobs.stats import JobStats, job_stats
+from crawler.storage import Storage
+from crawler.storage.database import Database
+from crawler.storage.outcomes import Outcome
+from crawler.storage.raw import RawStore
+
+DELTA_KEY = "deltafetch_key"
+
+
+@dataclass(frozen=True)
+class JobEntry:
+    """How the catalog describes a job."""
+
+    location: str
+    spider: str
+    arguments: dict[str, object]
+    github_url: str | None
+
+
+class Sample(NamedTuple):
+    """A moment of a crawl, for the report's charts."""
+
+    done: int
+    queued: int
+    host: str | None
+    latency: float | None
+    delay: float | None
+    pause: str | None
+
+
+class CatalogStore(Store):
+    """Raw pages first, then their records. Pipelines say whether they stage either."""
+
+    def __init__(
+        self, storage: Storage, raw: RawStore, entry: JobEntry, recorded: Recorded
+    ) -> None:
+        self._storage, self.raw, self._entry = storage, raw, entry
+        self._catalog: Database | None = None
+        self.recorded = recorded
+        self.keeps_raw_pages = self.keeps_records = False
+        self.samples: list[Sample] = []
+        self._last_sample: Sample | None = None
+        # The slots that seeds have redirected to, as the run starts.
+        self.seed_slots: list[str] = []
+        # Where the pass stands, once the run is over.
+        self.stats: JobStats | None = None
+
+    @property
+    def catalog(self) -> Database:
+        assert self._catalog
+        return self._catalog
+
+    def open(self, frontier: Database) -> None:
+        self._frontier, entry = frontier, self._entry
+        db = self._catalog = self._storage.catalog(verify=True)
+        arguments = orjson.dumps(entry.arguments).decode()
+        with db.transaction():
+            db.execute("INSERT INTO meta VALUES ('id', ?) ON CONFLICT DO NOTHING", uuid.uuid4().hex)
+            if entry.github_url:
+                db.upsert("meta", "name", [{"name": "github_url", "value": entry.github_url}])
+            job = {"location": entry.location, "spider": entry.spider, "arguments": arguments}
+            db.upsert("jobs", "location", [job])
+            self.id = db.value("SELECT value FROM meta WHERE name = 'id'")
+
+    def new_pass(self, previous: int) -> int:
+        query = "INSERT INTO passes (job, started_at) VALUES (?, ?) RETURNING id"
+        with self.catalog.transaction():
+            return int(self.catalog.value(query, self._entry.location, self.catalog.now()))
+
+    def join(self, pass_id: int, worker: str) -> None:
+        self._pass_id = pass_id
+        self._writer = CatalogWriter(self.catalog, self.raw, self._owner(worker), pass_id)
+        self._sweep_after_the_dead()
+        query = "SELECT DISTINCT lane FROM urls WHERE depth = 0 AND barred = 0 AND found_on <> ''"
+        self.seed_slots = [slot for (slot,) in self._frontier.rows(query)]
+
+    def prepare(self, leases: Sequence[Lease]) -> None:
+        visits = read_visits(self.catalog, [lease.row.key for lease in leases])
+        query = "SELECT key, fetched_at FROM delta_keys WHERE key IN ({})"
+        seen: dict[str | None, float] = dict(
+            self._frontier.rows_in(query, filter(None, map(delta_key, leases)))
+        )
+        for lease in leases:
+            lease.staged = Staged(visits.get(lease.row.key), seen.get(delta_key(lease)))
+
+    def commit(self, leases: Sequence[Lease], acks: list[Ack]) -> list[Ack]:
+        amended, results, raw_pages, delta_keys = [], [], {}, set()
+        for lease, ack in zip(leases, acks, strict=True):
+            if ack.state is State.DONE:
+                ack, its_results = results_of(lease, ack, expects_record=self.keeps_records)
+                results += its_results
+                if (page := staged(lease)).raw and page.content:
+                    raw_pages[page.raw.sha256] = page.raw
+                if ack.outcome == Outcome.OK and lease.needs_download and delta_key(lease):
+                    delta_keys.add(delta_key(lease))
+            amended.append(ack)
+        self._writer.write(results, raw_pages.values())
+        self._write_samples()
+        if delta_keys:
+            now = self._frontier.now()
+            seen = [{"key": key, "fetched_at": now} for key in delta_keys]
+            self._frontier.upsert("delta_keys", "key", seen)
+        return amended
+
+    def _write_samples(self) -> None:
+        count = len(self.samples)
+        rows = [(self._pass_id, self.catalog.now(), *each) for each in self.samples[:count]]
+        self.catalog.execute_values("INSERT INTO samples VALUES {}", rows)
+        self._last_sample = self.samples[count - 1] if count else self._last_sample
+        del self.samples[:count]
+
+    def problem(self) -> str | None:
+        return finishing.seed_problem(self._frontier)
+
+    def finish_pass(self) -> None:
+        finishing.finish_pass(self._frontier, self.catalog, self._pass_id)
+
+    def leave(self) -> None:
+        self.stats = job_stats(self._frontier, self.catalog)
+        if self._last_sample and self.stats:
+            done, queued = self.stats.progress
+            self.samples.append(self._last_sample._replace(done=done, queued=queued, pause=None))
+            self._write_samples()
+        self._sweep_after_the_dead()
+
+    def close(self) -> None:
+        if self._catalog:
+            self._catalog.close()
+
+    def _owner(self, worker: str) -> str:
+        return f"{self._entry.location}#{worker}"
+
+    def _sweep_after_the_dead(self) -> None:
+        owners = self.catalog.rows("SELECT DISTINCT owner FROM loose_pages")
+        alive = set(map(self._owner, living_workers(self._frontier)))
+        for (owner,) in owners:
+            if owner.startswith(self._owner("")) and owner not in alive:
+                self._writer.sweep(owner)
+
+
+def delta_key(lease: Lease) -> str | None:
+    return (lease.row.data or {}).get(DELTA_KEY)

@@ -1,0 +1,79 @@
+"""What our spiders add to the engine. Their pipelines and middlewares are listed in order."""
+
+from scrapy.settings import BaseSettings
+
+from crawler import settings as project_settings
+from crawler.engine.components import Components, register
+
+ADDON = "crawler.addon.Addon"
+COOKIES = "scrapy.downloadermiddlewares.cookies.CookiesMiddleware"
+
+COMPONENTS: Components = {
+    "DOWNLOADER_MIDDLEWARES": {
+        "crawler.middlewares.delta.DeltaMiddleware": 40,
+        "crawler.middlewares.status.StatusMiddleware": 540,
+        "crawler.middlewares.api.ApiMiddleware": 570,
+        "crawler.middlewares.compression.CompressionMiddleware": 590,
+        "scrapy.downloadermiddlewares.httpcompression.HttpCompressionMiddleware": None,
+        "scrapy.downloadermiddlewares.offsite.OffsiteMiddleware": None,
+    },
+    # A callback's output goes from the highest number to the lowest.
+    "SPIDER_MIDDLEWARES": {
+        "crawler.middlewares.referer.RefererMiddleware": 700,
+        "crawler.middlewares.scope.ScopeMiddleware": 100,
+        "crawler.middlewares.filters.FilterMiddleware": 90,
+        "scrapy.spidermiddlewares.depth.DepthMiddleware": None,
+        "scrapy.spidermiddlewares.metacopy.MetaCopyDetectionMiddleware": None,
+        "scrapy.spidermiddlewares.referer.RefererMiddleware": None,
+        "scrapy.spidermiddlewares.urllength.UrlLengthMiddleware": None,
+    },
+    "ITEM_PIPELINES": {
+        "crawler.pipelines.raw_html.RawHtmlPipeline": 800,
+        "crawler.pipelines.catalog.CatalogPipeline": 900,
+        "crawler.pipelines.dedupe.DedupePipeline": 950,
+    },
+    "EXTENSIONS": {
+        "crawler.extensions.workers.Workers": 25,
+        "crawler.extensions.layout.LayoutWatch": 100,
+        "crawler.extensions.progress.Progress": 110,
+        "crawler.extensions.indexing.Indexing": 120,
+        "crawler.extensions.job_log.JobLog": None,
+        "scrapy.extensions.logstats.LogStats": None,
+    },
+}
+
+# Below anything that the user sets.
+SETTINGS = {
+    "LOG_FORMATTER": "crawler.extensions.log_formatter.BriefLogFormatter",
+    # What our pages have no use for costs time at each of them.
+    "CONCURRENT_ITEMS": 1,
+    "DOWNLOADER_STATS": False,
+    "METAREFRESH_ENABLED": False,
+    "WARN_ON_GENERATOR_RETURN_VALUE": False,
+    # The scheduler bounds pages by number. Scrapy's 5 MB would let one big page stop downloads.
+    "SCRAPER_SLOT_MAX_ACTIVE_SIZE": 64 * 1024 * 1024,
+}
+
+ONLY_OTHERS = "it applies only to requests with a callback of their own"
+REPLACED_SETTINGS = {
+    "DEPTH_PRIORITY": "the crawl is breadth first",
+    "DEPTH_STATS_VERBOSE": "`export outcomes` gives each URL's depth",
+    "HTTPERROR_": ONLY_OTHERS,
+    "REDIRECT_": ONLY_OTHERS,
+    "RETRY_EXCEPTIONS": ONLY_OTHERS,
+    "RETRY_HTTP_CODES": ONLY_OTHERS,
+    "RETRY_PRIORITY_ADJUST": ONLY_OTHERS,
+}
+
+
+def install(settings: BaseSettings, *, cookies: bool) -> None:
+    """Whatever dicts the user has set, and in whichever project."""
+    for name, value in vars(project_settings).items():
+        if name.isupper() and name not in settings:
+            settings.set(name, value, priority="default")
+    settings["ADDONS"].set(ADDON, 100, priority="cmdline")
+    register(settings, COMPONENTS)
+    settings.setdict({**SETTINGS, "COOKIES_ENABLED": cookies}, priority="addon")
+    if not settings.getbool("COOKIES_ENABLED"):
+        # Scrapy imports even what is turned off, and this brings in `requests`.
+        settings["DOWNLOADER_MIDDLEWARES_BASE"].pop(COOKIES, None)

@@ -1,0 +1,215 @@
+"""Any spider, in anyone's project, with only the add-on's line."""
+
+import csv
+import json
+import signal
+from collections import Counter
+
+import pytest
+
+from tests.harness import add_pages, robots
+from tests.standin import Reply, html
+
+SETTINGS = """
+SPIDER_MODULES = ["spider"]
+ADDONS = {"crawler.addon.Addon": 100}
+LOG_LEVEL = "WARNING"
+"""
+FOLLOWER = """
+    def parse(self, response):
+        yield {"path": response.url.rpartition("/")[2], "note": 'two\\n"lines"'}
+        yield from response.follow_all(css="a")
+"""
+
+
+@pytest.fixture
+def write(server):
+    def write(project, body, settings=""):
+        (project.folder / "theirs.py").write_text(SETTINGS + settings)
+        (project.folder / "spider.py").write_text(
+            f"import datetime, scrapy\nURL = {server.url!r}\n"
+            f"class Mine(scrapy.Spider):\n    name, start_urls = 'mine', [URL + '/']\n{body}"
+        )
+        project.env["SCRAPY_SETTINGS_MODULE"] = "theirs"
+        project.env["PYTHONPATH"] += f":{project.folder}"
+        return project
+
+    return write
+
+
+def lines(project, name="items.jl"):
+    return [json.loads(line) for line in (project.folder / name).read_text().splitlines()]
+
+
+def our_command(project, *words, **options):
+    """`status` and `retry`, as `awesome-crawler` runs them."""
+    theirs = project.env["SCRAPY_SETTINGS_MODULE"]
+    project.env["SCRAPY_SETTINGS_MODULE"] = "crawler.settings"
+    ended = project.run(*words, **options)
+    project.env["SCRAPY_SETTINGS_MODULE"] = theirs
+    return ended
+
+
+def test_a_request_and_a_login_come_whole_through_a_kill(any_project, server, write):
+    server.pages |= {
+        "/": Reply(html(), headers={"Set-Cookie": "csrf=1"}),
+        "/login": Reply(status=302, headers={"Location": "/home", "Set-Cookie": "user=ann"}),
+        "/home": html(),
+        "/order": html(),
+    }
+    server.script("/order", Reply(fault="hang"))
+    body = """
+    def parse(self, response):
+        yield scrapy.FormRequest(URL + "/login", formdata={"user": "ann"}, callback=self.home)
+
+    def home(self, response):
+        self.state["visits"] = 1
+        yield scrapy.Request(
+            URL + "/order", self.ordered, "PUT", {"X-Key": b"\\xe9"}, b"\\x00\\xff", {"own": "1"},
+            meta={"pair": (1, 2)}, priority=7, cb_kwargs={"day": datetime.date(2026, 1, 2)},
+        )
+        yield scrapy.Request(URL + "/none", errback=self.failed, priority=-1)
+
+    def ordered(self, response, day):
+        pair, priority = response.meta["pair"], response.request.priority
+        yield {"got": repr((day, pair, priority, response.meta["depth"], self.state))}
+
+    def failed(self, failure):
+        yield {"got": failure.value.response.status}
+"""
+    # On PostgreSQL a killed worker's leases take long to expire, so there it is only paused.
+    number = signal.SIGTERM if "DATABASE_URL" in any_project.settings else signal.SIGKILL
+    project = write(any_project, body, "JOBDIR = 'job'\nCONCURRENT_REQUESTS = 1\n")
+    running = project.start("crawl", "mine", "-O", "items.jl")
+    server.wait_for(4)
+    running.signal(number).wait()
+    project.run("crawl", "mine", "-O", "items.jl")
+
+    assert server.paths() == ["/", "/login", "/home", "/order", "/order", "/none"]
+    again = server.log[-2]
+    assert (again.method, again.body) == ("PUT", b"\x00\xff")
+    assert again.headers["X-Key"].encode(errors="surrogateescape") == b"\xe9"
+    assert sorted(again.headers["Cookie"].split("; ")) == ["csrf=1", "own=1", "user=ann"]
+    assert [item["got"] for item in lines(project)] == [
+        "(datetime.date(2026, 1, 2), (1, 2), 7, 2, {'visits': 1})",
+        404,
+    ]
+    (status,) = our_command(project, "status", "--json", JOBDIR="job").records()
+    assert [status[name] for name in ("spider", "state", "ok", "moved", "gone")] == [
+        *("mine", "finished", 3, 1, 1)
+    ]
+
+
+def test_feeds_hold_every_item_after_ctrl_c_and_a_kill(project, server, write):
+    paths = add_pages(server, 100, delay=0.02)
+    write(project, FOLLOWER, "JOBDIR = 'job'\nCONCURRENT_REQUESTS = 2\n")
+    command = ("crawl", "mine", "-O", "items.jl", "-O", "items.csv")
+    running = project.start(*command)
+    server.wait_for(30)
+    running.signal(signal.SIGINT).wait(0)
+    running = project.start(*command)
+    server.wait_for(70)
+    running.kill()
+    # What a power cut can leave.
+    for name, torn in (("items.jl", '{"path": "pa'), ("items.csv", 'page-0,"two\n')):
+        with (project.folder / name).open("a") as feed:
+            feed.write(torn)
+    project.run(*command)
+
+    with (project.folder / "items.csv").open(newline="") as table:
+        rows = list(csv.DictReader(table))
+    for items in (lines(project), rows):
+        assert {item["path"] for item in items} == {"", *(path[1:] for path in paths)}
+        assert {item["note"] for item in items} == {'two\n"lines"'}
+    assert server.paths().count("/") == 1
+
+    server.log.clear()
+    assert "has finished before" in project.run(*command).err
+    assert server.paths() == ["/"] and len(lines(project)) > 100
+
+
+def test_what_cant_be_stored_is_an_error_and_is_not_lost(project, server, write):
+    add_pages(server, 1)
+    body = """
+    def parse(self, response):
+        yield response.follow("/page-0", lambda page: [{"url": page.url}])
+"""
+    write(project, body)
+    assert len(project.run("crawl", "mine", "-o", "-:jl").records()) == 1
+    ended = project.start("crawl", "mine", JOBDIR="job").wait(1)
+    assert f"<GET {server.url}/page-0> can't be stored" in ended.err
+    write(project, FOLLOWER)
+    assert len(project.run("crawl", "mine", "-o", "-:jl", JOBDIR="job").records()) == 2
+
+
+def test_it_is_polite_and_guarded_and_one_hosts_429_starves_no_other(
+    project, server, new_server, write
+):
+    limited, private = new_server("127.0.0.2"), new_server("127.0.0.3")
+    limited.intercept = lambda visit: Reply(status=429, headers={"Retry-After": "600"})
+    paths = add_pages(server, 20)
+    others = [f"{limited.url}/{n}" for n in range(40)]
+    server.pages["/"] = html(*others, private.url, "file:///etc/hostname", *paths)
+    server.pages["/robots.txt"] = robots("User-agent: *\nDisallow: /page-0")
+    write(project, FOLLOWER, "ROBOTSTXT_OBEY = True\nALLOWED_PRIVATE_HOSTS = ['127.0.0.2']\n")
+    running = project.start("crawl", "mine", "-o", "items.jl")
+    server.wait_for(20)
+    server.wait_for(lambda: "its address is private" in running.err)
+    running.signal(signal.SIGTERM).wait(0)
+    assert sorted(server.paths()) == sorted(["/", *paths[1:]])
+    assert (len(limited.log), private.log) == (1, [])
+    assert "hostname" not in {item["path"] for item in lines(project)}
+
+
+def test_retries_errbacks_idle_requests_and_retry(project, server, new_server, write):
+    dead = new_server()
+    dead.stop()
+    add_pages(server, 2)
+    server.script("/page-0", Reply(status=503), Reply(status=429, headers={"Retry-After": "1"}))
+    server.script("/page-1", *[Reply(status=500)] * 3)
+    server.pages["/late"] = html()
+    body = f"""
+    async def start(self):
+        self.crawler.signals.connect(self.idle, scrapy.signals.spider_idle)
+        for url in (URL + "/page-0", URL + "/page-1", "{dead.url}/"):
+            yield scrapy.Request(url, errback=self.failed)
+
+    def idle(self):
+        if not self.state.get("late"):
+            self.state["late"] = True
+            self.crawler.engine.crawl(scrapy.Request(URL + "/late"))
+            raise scrapy.exceptions.DontCloseSpider
+
+    def parse(self, response):
+        yield {{"url": response.url, "retries": response.meta.get("retry_times", 0)}}
+
+    def failed(self, failure):
+        yield {{"url": failure.request.url, "retries": None}}
+"""
+    write(project, body, "JOBDIR = 'job'\nROBOTSTXT_OBEY = True\n")
+    assert "2 requests failed" in project.run("crawl", "mine", "-o", "items.jl").err
+    assert {item["url"].removeprefix(server.url): item["retries"] for item in lines(project)} == {
+        "/page-0": 1,
+        "/page-1": None,
+        f"{dead.url}/": None,
+        "/late": 0,
+    }
+    assert Counter(server.paths()) == {"/page-0": 3, "/page-1": 3, "/late": 1}
+    assert "2 queued again" in our_command(project, "retry", JOBDIR="job").out
+
+
+def test_scrapys_settings_work_or_say_that_they_dont(project, server, write):
+    add_pages(server, 3)
+    settings = (
+        "AUTOTHROTTLE_ENABLED = True\nSCHEDULER_DISK_QUEUE = 'scrapy.squeues.PickleFifoDiskQueue'\n"
+        "DOWNLOAD_SLOTS = {'127.0.0.1': {'delay': 0.3}}\nJOBDIR = 'job'\nDEPTH_LIMT = 1\n"
+    )
+    write(project, FOLLOWER, settings)
+    project.run("fetch", server.url)
+    assert not (project.folder / "job").exists()
+    server.log.clear()
+    log = project.run("crawl", "mine", "-o", "items.json", LOG_LEVEL="INFO").err
+    for warning in ("AUTOTHROTTLE_ENABLED has no", "SCHEDULER_DISK_QUEUE has no", "DEPTH_LIMT"):
+        assert warning in log
+    assert "items.json can lose items" in log and "'frontier/ok': 4" in log
+    assert server.log[-1].time - server.log[0].time > 0.85
