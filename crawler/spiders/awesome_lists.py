@@ -39,7 +39,9 @@ class GitHubCodec(PageCodec):
         return self._spider.github_url if slot in (REPOS, TOPICS) else slot
 
     def batch_size(self, slot: str) -> int:
-        return self._spider.api_source.batch_size if self._spider.api_source and slot == REPOS else 1
+        return (
+            self._spider.api_source.batch_size if self._spider.api_source and slot == REPOS else 1
+        )
 
     def url_of(self, row: Row | NewRow) -> str:
         return f"{self._spider.github_url}/{row.url}"
