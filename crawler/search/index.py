@@ -1,10 +1,11 @@
-"""Write the full-text index: FTS5 tables or tsvectors, of stems that come ready-made."""
+"""Write the full-text index: FTS5 tables or tsvectors."""
 
 from collections import Counter
 from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
 from crawler.search.fields import Fields
+from crawler.search.stems import stemmed
 from crawler.storage.database import Database
 
 LABELS, TEXTS = "search", "search_text"
@@ -23,7 +24,7 @@ _PLACES = [
 
 
 class Document(NamedTuple):
-    """The stems of a thing's labels, and of its README or page."""
+    """The stems of a thing's labels, and the words of its README or page."""
 
     fields: Fields
     text: str
@@ -39,6 +40,7 @@ def add(db: Database, documents: Sequence[Document]) -> range:
     texts = [(i, each.text) for i, each in zip(ids, documents, strict=True) if each.text]
     db.execute_values("INSERT INTO ranked_words VALUES {}", labels)
     if db.dialect == "postgres":
+        texts = [(i, stemmed(text.split())) for i, text in texts]
         for table, rows in ((LABELS, labels), (TEXTS, texts)):
             vectors = [(row[0], _vector(row[1:])) for row in rows]
             db.execute_values(f"INSERT INTO {table} VALUES {{}}", vectors)

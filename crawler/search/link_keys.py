@@ -89,7 +89,9 @@ def site_key(address: str) -> str | None:
 
 def _update_owners(db: Database, sites: Collection[str], cutoff: float) -> None:
     owners = owners_of(db, sites)
-    stored = db.rows_in("SELECT DISTINCT site, key FROM link_keys WHERE site IN ({})", sites)
+    stored: list[tuple[str, str]] = db.rows_in(
+        "SELECT DISTINCT site, key FROM link_keys WHERE site IN ({})", sites
+    )
     moves = [
         (site, old, owners.get(site, site)) for site, old in stored if owners.get(site, site) != old
     ]

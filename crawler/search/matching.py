@@ -14,6 +14,11 @@ BM25 = {LABELS: f"-bm25({LABELS}, 3, 1, 1, 1)", TEXTS: f"-bm25({TEXTS})"}
 TS_RANK = "? * ts_rank('{0.4, 0.4, 0.4, 0.8}', words, CAST(? AS tsquery), 1)"
 
 
+def forms_for(dialect: str, table: str, term: Term) -> frozenset[str]:
+    """What to ask a table for. SQLite stems texts by itself, and so what is asked of them."""
+    return term.spellings if (dialect, table) == ("sqlite", TEXTS) else term.loose_forms
+
+
 def expression(dialect: str, groups: Iterable[Iterable[str]], *, every: bool) -> str:
     """Any or every one of the groups of stems, each by any of its stems."""
     both, either, quoted = (
@@ -46,7 +51,7 @@ def best_matches(
     every: bool = False,
 ) -> dict[str, float]:
     """How well each key matches, for those that are best by that and by their score."""
-    groups = [term.loose_forms for term in terms]
+    groups = [forms_for(db.dialect, table, term) for term in terms]
     rank, rank_params = BM25[table], []
     if db.dialect == "postgres":
         # ts_rank doesn't know which words are rare.

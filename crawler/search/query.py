@@ -49,6 +49,8 @@ class Term(NamedTuple):
     forms: frozenset[str]
     # These and its kin, which a stemmer keeps apart: "parser" for "parsing", and the reverse.
     loose_forms: frozenset[str]
+    # All of those before stemming.
+    spellings: frozenset[str] = frozenset()
 
 
 def parse(text: str) -> list[Term]:
@@ -61,7 +63,9 @@ def parse(text: str) -> list[Term]:
             pairs = (typed[i : i + 2] for i in (index - 1, index) if i >= 0)
             spellings |= {"".join(pair) for pair in pairs if kept.issuperset(pair)}
             forms = frozenset(map(stem, spellings))
-            terms[stem(word)] = Term(word, forms, forms | _kin(word))
+            spellings |= _kin(word)
+            loose_forms = frozenset(map(stem, spellings))
+            terms[stem(word)] = Term(word, forms, loose_forms, frozenset(spellings))
     return list(terms.values())[:MAX_TERMS]
 
 
@@ -88,5 +92,5 @@ def _kin(word: str) -> set[str]:
     if not (root.isascii() and root.isalpha()) or len(root) < SHORTEST_STEM:
         return set()
     if root.endswith("er"):
-        return {stem(f"{root[:-2]}ing")} if len(root) - 2 > SHORTEST_STEM else set()
-    return {stem(f"{root.removesuffix('e')}er"), stem(f"{root}{root[-1]}er")}
+        return {f"{root[:-2]}ing"} if len(root) - 2 > SHORTEST_STEM else set()
+    return {f"{root.removesuffix('e')}er", f"{root}{root[-1]}er"}

@@ -11,7 +11,7 @@ from crawler.search.profiles import Profile
 from crawler.search.score import score
 from crawler.search.spelling import learn_words
 from crawler.search.stems import stemmed
-from crawler.search.words import words
+from crawler.search.words import spaced_words
 from crawler.storage.database import Database
 
 
@@ -27,7 +27,7 @@ def ranked_row(profile: Profile) -> Ranked:
     fields = fields_of(profile)
     spelled = "|".join(fields)
     # A list's README has every word of its entries, and those are the better answers.
-    text = "" if profile.kind == "list" else stemmed(words(profile.text))
+    text = "" if profile.kind == "list" else spaced_words(profile.text)
     scored = score(profile)
     columns = {
         "key": profile.key,

@@ -6,7 +6,6 @@ from crawler.search import matching
 from crawler.search.filters import EVERYTHING
 from crawler.search.index import LABELS, TEXTS
 from crawler.search.query import Term, parse
-from crawler.search.stems import stem
 from crawler.search.words import words
 from crawler.storage.database import Database
 
@@ -46,18 +45,20 @@ def _is_correctable(word: str) -> bool:
 def _meant(db: Database, term: Term) -> str | None:
     if not _is_correctable(term.word):
         return None
-    uses = _uses(db, term.forms)
+    uses = _uses(db, term)
     if uses > RARE or (uses and _is_a_name(db, term.word)):
         return None
     guesses = _guesses(db, term.word, is_known=bool(uses))
-    counts = {word: _uses(db, [stem(word)]) for word in guesses}
+    counts = {word: _uses(db, parse(word)[0]) for word in guesses}
     likely = [word for word in guesses if counts[word] > uses * FAR_COMMONER]
     return min(likely, key=lambda word: (guesses[word], -counts[word], word), default=None)
 
 
-def _uses(db: Database, stems: Iterable[str]) -> int:
-    in_labels = matching.count(db, LABELS, stems)
-    return in_labels if in_labels > RARE else in_labels + matching.count(db, TEXTS, stems)
+def _uses(db: Database, term: Term) -> int:
+    uses = matching.count(db, LABELS, term.forms)
+    if uses <= RARE:
+        uses += matching.count(db, TEXTS, matching.forms_for(db.dialect, TEXTS, term))
+    return uses
 
 
 def _is_a_name(db: Database, word: str) -> bool:

@@ -20,7 +20,8 @@ from pluggy import HookimplMarker
 
 from crawler.errors import CrawlerError
 from crawler.github.keys import GITHUB
-from crawler.search.matching import expression
+from crawler.search.index import LABELS, TEXTS
+from crawler.search.matching import expression, forms_for
 from crawler.search.query import parse
 from crawler.search.stems import stemmed
 from crawler.search.words import label_words
@@ -29,8 +30,8 @@ HOST = "127.0.0.1"
 # The index is of things, and would offer every entry of a thing that one list describes so.
 IN_ENTRY = "has_words(:words, list, section, title, description, coalesce(repo, url))"
 IN_INDEX = """id IN (
-    SELECT rowid FROM search WHERE search MATCH :stems
-    UNION SELECT rowid FROM search_text WHERE search_text MATCH :stems
+    SELECT rowid FROM search WHERE search MATCH :search
+    UNION SELECT rowid FROM search_text WHERE search_text MATCH :search_text
 )"""
 LINKS = " · ".join(
     f'<a href="/catalog/{view}">{view.replace("_", " ").capitalize()}</a>'
@@ -69,8 +70,7 @@ class Plugin:
         context = {"supports_search": True, "search": text}
         if not text:
             return FilterArguments([], extra_context=context)
-        groups = [term.loose_forms for term in parse(text)]
-        params = {"words": text, "stems": expression("sqlite", groups, every=True) or '""'}
+        params = {"words": text} | {each: _expression(each, text) for each in (LABELS, TEXTS)}
         where = IN_ENTRY if table == "entries" else IN_INDEX
         return FilterArguments([where], params, [f'search matches "{text}"'], context)
 
@@ -93,6 +93,11 @@ async def _open_first_view(datasette: Datasette) -> Response:
     return Response.redirect("/catalog/projects" if has_repos.rows else "/catalog/site_pages")
 
 
+def _expression(table: str, text: str) -> str:
+    groups = [forms_for("sqlite", table, term) for term in parse(text)]
+    return expression("sqlite", groups, every=True) or '""'
+
+
 _terms = lru_cache(maxsize=16)(parse)
 
 
@@ -107,6 +112,16 @@ def _stems(text: str) -> str:
     return f" {stemmed(label_words(text))} "
 
 
+def datasette_for(catalog: Path) -> Datasette:
+    if not pm.has_plugin(Plugin.__name__):
+        pm.register(Plugin(), Plugin.__name__)
+    tables = {name: view | {"description_html": LINKS} for name, view in VIEWS.items()}
+    metadata = {"title": "awesome-crawler", "databases": {"catalog": {"tables": tables}}}
+    # Datasette can't open a changing file in a read-only folder, and there it can't change.
+    fixed = [] if os.access(catalog.parent, os.W_OK) else [catalog]
+    return Datasette([catalog], immutables=fixed, metadata=metadata, settings=SETTINGS)
+
+
 def serve(catalog: Path, port: int, announce: Callable[[str], None]) -> None:
     """Serve until interrupted."""
     try:
@@ -114,13 +129,7 @@ def serve(catalog: Path, port: int, announce: Callable[[str], None]) -> None:
     except OSError as error:
         reason = os.strerror(error.errno or 0)
         raise CrawlerError(f"Can't listen on port {port}: {reason}. Try --port 0.") from error
-    pm.register(Plugin())
-    tables = {name: view | {"description_html": LINKS} for name, view in VIEWS.items()}
-    metadata = {"title": "awesome-crawler", "databases": {"catalog": {"tables": tables}}}
-    # Datasette can't open a changing file in a read-only folder, and there it can't change.
-    fixed = [] if os.access(catalog.parent, os.W_OK) else [catalog]
-    datasette = Datasette([catalog], immutables=fixed, metadata=metadata, settings=SETTINGS)
-    server = uvicorn.Server(uvicorn.Config(datasette.app(), log_level="warning"))
+    server = uvicorn.Server(uvicorn.Config(datasette_for(catalog).app(), log_level="warning"))
     with closing(listener), suppress(KeyboardInterrupt):
         announce(f"http://{HOST}:{listener.getsockname()[1]}/")
         server.run([listener])

@@ -67,9 +67,13 @@ def test_alternatives_share_a_subject_or_say_so(add, catalog):
 
 def test_all_of_a_long_page_is_searched(add, catalog):
     text = " ".join(f"w{number}" for number in range(30_000))
-    add(page("http://x.test/long", "Sockets", f"{text} Nagle"), page("http://x.test/b", "B", "tcp"))
+    add(
+        page("http://x.test/long", "Sockets", f"{text} Nagle delays acknowledgement"),
+        page("http://x.test/b", "B", "tcp"),
+    )
     assert names(catalog.search("nagle")) == ["http://x.test/long"]
     assert len(catalog.search("nagle tcp")) == 2
+    assert len(catalog.search("delayed acknowledgements")) == 1
 
 
 def test_a_query_past_the_limit_is_refused(catalog):

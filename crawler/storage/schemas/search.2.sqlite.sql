@@ -1,8 +1,9 @@
--- The stems come ready-made. Texts are apart, so that a long README dilutes no description.
+-- Texts are apart, so that a long README dilutes no description. Labels come as stems, and
+-- texts as words, which FTS5 stems in half the time that we would.
 CREATE VIRTUAL TABLE search USING fts5 (
     names, said, sections, subjects, content = '', tokenize = ascii
 );
-CREATE VIRTUAL TABLE search_text USING fts5 (words, content = '', tokenize = ascii);
+CREATE VIRTUAL TABLE search_text USING fts5 (words, content = '', tokenize = 'porter ascii');
 
 -- What `browse` shows. Datasette finds a row in the search index by its `id`.
 -- `topics` is a subquery because SQLite 3.40 gives its facet no rows from a LEFT JOIN.
