@@ -15,7 +15,7 @@ from crawler.storage.outcomes import Outcome
 # An answer from the server outranks a place in a queue, which outranks a refusal.
 FROM_CATALOG = """
     SELECT key, 0, CASE WHEN original IS NULL THEN outcome ELSE 'skipped' END,
-        coalesce('duplicate of ' || original, reason), depth, found_on
+        coalesce('duplicate of ' || original, reason), depth, found_on, NULL
     FROM (
         SELECT v.*, (
             SELECT original FROM page_originals p
@@ -24,10 +24,11 @@ FROM_CATALOG = """
         FROM visits v {where}
     ) visited ORDER BY key
 """
+# An ordinary request's key is its fingerprint, which would tell people nothing.
 FROM_FRONTIER = """
     SELECT key, CASE WHEN state = 'skipped' THEN 2 + barred ELSE 1 END,
         CASE state WHEN 'skipped' THEN 'skipped' WHEN 'done' THEN outcome ELSE 'queued' END,
-        reason, depth, found_on
+        reason, depth, found_on, CASE kind WHEN 'request' THEN url END
     FROM urls {where} ORDER BY key
 """
 USUAL_REASONS = {Outcome.OK: "fetched", Outcome.QUEUED: "not fetched yet"}
@@ -65,11 +66,11 @@ def _merged(
             streams.append(frontier.stream(FROM_FRONTIER.format(where=where), *params))
         merged = heapq.merge(*streams, key=lambda row: (row[0], row[1], row[4]))
         for key, rows in groupby(merged, key=lambda row: row[0]):
-            _, _, outcome, reason, depth, found_on = next(rows)
+            _, _, outcome, reason, depth, found_on, url = next(rows)
             yield (
                 key,
                 OutcomeRecord(
-                    url_of(key, base),
+                    url or url_of(key, base),
                     outcome,
                     reason or USUAL_REASONS.get(outcome, ""),
                     depth,
