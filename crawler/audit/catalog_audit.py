@@ -1,149 +1,121 @@
-"""Check a list's entries, for its maintainer."""
+"""Check a list from the catalog, with no request."""
 
-import re
-from collections.abc import Iterator
-from typing import NamedTuple
-from urllib.parse import unquote
+import time
 
 import orjson
 
-from crawler.catalog.outcomes import OutcomeRecord, outcomes_of
+from crawler.audit.answers import Answer
+from crawler.audit.duplicates import duplicates
+from crawler.audit.findings import Report, WrittenLink
+from crawler.audit.routes import Route, github_hosts
+from crawler.audit.stored_pages import read_off_pages, visits_of_pages
+from crawler.audit.successors import add_successors
+from crawler.audit.suggestions.advice import add_suggestions
+from crawler.audit.verdicts import in_order, judge, new_names
+from crawler.catalog.outcomes import github_url, outcomes_of
 from crawler.errors import CrawlerError
 from crawler.github.keys import GITHUB
 from crawler.search.names import key_of, why_missing
-from crawler.search.neighbours import suggestions
-from crawler.search.summaries import Row
 from crawler.storage import Storage
 from crawler.storage.database import Database
+from crawler.storage.outcomes import Outcome
+from crawler.storage.raw import RawStore
+from crawler.text.times import iso
 
-PROBLEMS = ("gone", "renamed", "archived", "duplicate")
-SUGGESTIONS = 10
 LINKS = """
-    SELECT c.target_key, c.target, l.target, c.url, c.title, c.description, c.section, c.page,
-        c.kind, r.archived, l.repeats
-    FROM current_links c JOIN links l ON l.id = c.id LEFT JOIN repos r ON r.key = c.target_key
+    SELECT l.target, c.url, c.title, c.description, c.section, c.page, c.kind, l.repeats
+    FROM current_links c JOIN links l ON l.id = c.id
     WHERE c.source_id = ? ORDER BY c.page, c.position, c.url, c.section
 """
-# What a URL may end in and still mean the same place. A branch is no other place.
-SAME_PLACE = re.compile(r"^\.git|\?[^#]*|#readme(-ov-file)?$|#$|^/+(tree|blob)/[^/#?]+|/readme\.md")
-# How a list tells apart packages of one repository that have no URL of their own.
-A_PART = re.compile(r"\W*part of\b", re.IGNORECASE)
+TARGETS = """
+    SELECT DISTINCT l.target_key, c.target_key, c.target, r.archived, r.pushed_at, v.checked_at
+    FROM current_links c JOIN links l ON l.id = c.id
+    LEFT JOIN repos r ON r.key = c.target_key LEFT JOIN visits v ON v.key = c.target_key
+    WHERE c.source_id = ? AND c.kind = 'entry' AND l.target IS NOT NULL
+"""
 
 
-class Entry(NamedTuple):
-    key: str | None
-    repo: str | None
-    written_repo: str | None
-    url: str
-    title: str | None
-    description: str | None
-    section_json: str
-    page: str
-    kind: str
-    archived: int | None
-    repeats: int
-
-    @property
-    def section(self) -> list[str]:
-        return list(orjson.loads(self.section_json))
-
-    @property
-    def inner_path(self) -> str:
-        """What follows the repository's name in the URL."""
-        name = "/+".join(map(re.escape, (self.written_repo or "").split("/")))
-        found = re.search(rf"[/:]{name}(.*)", self.url, re.IGNORECASE)
-        return found[1] if found else ""
-
-    @property
-    def place(self) -> tuple[str | None, str]:
-        """The same for two entries only if they point at the same thing."""
-        if self.key is None:
-            return None, self.url.rstrip("/")
-        if A_PART.match(self.description or ""):
-            return self.key, f"the part called {self.title}"
-        path = SAME_PLACE.sub("", unquote(self.inner_path).lower())
-        return self.key, re.sub("/+#", "#", path).strip("/")
-
-
-class Audit(NamedTuple):
-    repo: str
-    entries: int
-    # Problems and unknowns in the list's order, then suggestions.
-    findings: list[Row]
-    warning: str | None
-
-    @property
-    def problems(self) -> list[Row]:
-        return [row for row in self.findings if row["finding"] in PROBLEMS]
-
-
-def audit(storage: Storage, db: Database, name: str) -> Audit:
+def audit_catalog(storage: Storage, db: Database, raw: RawStore, name: str) -> Report:
     key = key_of(db, name)
     found = db.row(
         "SELECT id, repo, readme_truncated FROM repos WHERE key = ? AND gone_at IS NULL", key
     )
     if not found:
-        raise CrawlerError(f"{key} has not been read: {why_missing(storage, db, key)}.")
-    list_id, repo, truncated = found
-    links = [Entry(*row) for row in db.rows(LINKS, list_id)]
-    entries = [link for link in links if link.kind == "entry"]
-    if not entries:
+        raise CrawlerError(
+            f"{key} has not been read: {why_missing(storage, db, key)}. --check reads it now."
+        )
+    list_id, repo, is_truncated = found
+    hosts = github_hosts(github_url(db))
+    links, routes = _stored_links(db, list_id)
+    entries = [link for link in links if link.is_entry]
+    visits = visits_of_pages(db, key)
+    written = list(read_off_pages(visits, repo, links, raw, hosts, is_truncated=is_truncated))
+    if not entries and not written:
         raise CrawlerError(f"{repo} has no entries to audit: its README is not a list.")
-    carried = {link.key for link in links if link.key}
-    outcomes = outcomes_of(storage, db, carried | {key})
 
-    findings: list[Row] = []
-    firsts: dict[tuple[str | None, str], Entry] = {}
-    for entry in entries:
-        if entry.key:
-            findings += _check(entry, outcomes.get(entry.key))
-        if (first := firsts.setdefault(entry.place, entry)) is not entry:
-            where = " › ".join(first.section) or "the top"
-            findings.append(_finding(entry, "duplicate", f"also under {where}"))
-        elif entry.repeats and not A_PART.match(entry.description or ""):
-            findings.append(_finding(entry, "duplicate", "more than once in this section"))
-    findings += map(_suggestion, suggestions(db, key, carried, SUGGESTIONS))
-
-    warning = "Only the start of the README was read." if truncated else None
-    if (met := outcomes.get(key)) and met.outcome != "ok":
-        warning = f"The last try to read the list ended in: {met.reason}. This is an older copy."
-    return Audit(repo, len(entries), findings, warning)
-
-
-def _check(entry: Entry, met: OutcomeRecord | None) -> Iterator[Row]:
-    if met and met.outcome == "gone":
-        yield _finding(entry, "gone", met.reason)
-        return
-    if entry.key != (entry.written_repo or "").lower():
-        new_url = f"{GITHUB}/{entry.repo}{entry.inner_path}"
-        yield _finding(entry, "renamed", f"now {new_url}") | {"new_url": new_url}
-    if entry.archived:
-        yield _finding(entry, "archived", "archived by its owner")
-    elif not met or met.outcome != "ok":
-        yield _finding(entry, "unknown", met.reason if met else "not fetched yet")
+    answers = _stored_answers(storage, db, list_id)
+    findings = [*judge(routes, answers, hosts, {})]
+    findings += duplicates(links, new_names(routes, answers), hosts)
+    times = [each.checked_at for each in answers.values() if each.checked_at]
+    times += [visit.checked_at for visit in visits.values()]
+    report = Report(
+        repo,
+        count=len(entries),
+        unit=("entry", "entries"),
+        checked_at=iso(min(times, default=time.time())),
+        findings=in_order(findings, links) + written,
+        is_from_catalog=True,
+    )
+    add_successors(db, report, links)
+    add_suggestions(db, report, links, key, hosts)
+    if (met := outcomes_of(storage, db, [key]).get(key)) and met.outcome != Outcome.OK:
+        report.warnings.append(
+            f"The last try to read the list ended in: {met.reason}. This is an older copy."
+        )
+    elif is_truncated:
+        report.warnings.append("Only the start of the README was read.")
+    return report
 
 
-def _finding(entry: Entry, finding: str, detail: str) -> Row:
-    return {
-        "repo": entry.written_repo,
-        "finding": finding,
-        "detail": detail,
-        "url": entry.url,
-        "new_url": None,
-        "title": entry.title,
-        "section": entry.section,
-        "page": entry.page or None,
-    }
+def _stored_links(db: Database, list_id: int) -> tuple[list[WrittenLink], list[Route]]:
+    links, routes = [], []
+    for target, url, title, description, section, page, kind, repeats in db.rows(LINKS, list_id):
+        copies = [
+            WrittenLink(
+                url,
+                title=title,
+                section=tuple(orjson.loads(section)),
+                is_entry=kind == "entry",
+                description=description,
+                page=page or None,
+            )
+            for _ in range(1 + repeats)
+        ]
+        links += copies
+        if target and kind == "entry":
+            routes.append(Route(copies[0], f"{GITHUB}/{target.lower()}", repo=target))
+    return links, routes
 
 
-def _suggestion(row: Row) -> Row:
-    return {
-        "repo": row["repo"],
-        "finding": "suggestion",
-        "detail": f"on {', '.join(row['carried_by'])}",
-        "url": row["url"],
-        "new_url": None,
-        "title": row["description"],
-        "section": [],
-        "page": None,
-    }
+def _stored_answers(storage: Storage, db: Database, list_id: int) -> dict[str, Answer]:
+    rows = db.rows(TARGETS, list_id)
+    outcomes = outcomes_of(storage, db, {row[1] for row in rows})
+    answers = {}
+    for written_key, key, name, archived, pushed_at, checked_at in rows:
+        url, met = f"{GITHUB}/{written_key}", outcomes.get(key)
+        if met and met.outcome == Outcome.GONE:
+            outcome = Outcome.GONE
+        elif archived or (met and met.outcome == Outcome.OK):
+            outcome = Outcome.OK
+        else:
+            outcome = Outcome.FAILED
+        answers[url] = Answer(
+            url,
+            outcome,
+            reason=met.reason if met else "not fetched yet",
+            repo=name,
+            archived=bool(archived),
+            pushed_at=pushed_at,
+            checked_at=checked_at,
+        )
+    return answers

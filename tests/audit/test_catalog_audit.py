@@ -1,13 +1,21 @@
 import pytest
 
-from crawler.audit.catalog_audit import audit
+from crawler.audit.catalog_audit import audit_catalog
+from crawler.audit.findings import WrittenLink
+from crawler.audit.suggestions.paste import paste_line
 from crawler.errors import CrawlerError
+from crawler.extract.model import Link
+from crawler.storage.raw.folder import FolderStore
 from tests.catalog.filling import awesome, entry, failed, gone, mention, renamed, repo
+
+
+def audit(storage, db, name):
+    return audit_catalog(storage, db, FolderStore(storage.data_dir / "pages", gzipped=True), name)
 
 
 @pytest.fixture
 def findings(storage, db):
-    return lambda: [(row["finding"], row["repo"]) for row in audit(storage, db, "A/List").findings]
+    return lambda: [(row["finding"], row["repo"]) for row in audit(storage, db, "A/List").rows()]
 
 
 def test_problems_come_with_their_section(add, storage, db, findings):
@@ -22,7 +30,7 @@ def test_problems_come_with_their_section(add, storage, db, findings):
         gone("x/aside"),
     )
     assert findings() == [("gone", "x/dead"), ("renamed", "x/old"), ("archived", "x/shelved")]
-    row = audit(storage, db, "a/list").problems[1]
+    row = audit(storage, db, "a/list").rows()[1]
     assert row["new_url"] == "https://github.com/y/New/tree/main/cli"
     assert row["section"] == ["Apps", "Small"]
 
@@ -75,4 +83,47 @@ def test_an_unread_list_is_an_error_and_an_old_copy_a_warning(add, storage, db):
         audit(storage, db, "a/project")
     add(awesome("a/list", ["a/project"]))
     add(failed("a/list", "timed out"))
-    assert "older copy" in audit(storage, db, "a/list").warning
+    assert "older copy" in audit(storage, db, "a/list").warnings[0]
+
+
+def test_a_suggestion_has_its_section_and_its_line(add, storage, db):
+    caches = [entry(f"x/cache{n}", "Keeps values.", section=["Caches"]) for n in range(3)]
+    feeds = [entry(f"x/feed{n}", "Reads feeds.", section=["Feeds"]) for n in range(3)]
+    by_site = Link(None, "https://fern.example/", "entry", "Ferns", None, ("Caches",))
+    theirs = [entry(f"x/feed{n}", section=["Syndication"]) for n in range(3)]
+    theirs += [entry(f"y/{name}", section=["Syndication"]) for name in ("atom", "fern", "idle")]
+    add(
+        awesome("a/list", [*caches, by_site, *feeds]),
+        awesome("b/list", theirs),
+        repo("y/atom", description="An [Atom] <b>reader"),
+        repo("y/fern", homepage="http://www.fern.example"),
+        repo("y/idle", pushed_at="2012-01-01T00:00:00Z"),
+    )
+    (row,) = [row for row in audit(storage, db, "a/list").rows() if row["paste"]]
+    assert row["section"] == ["Feeds"]
+    assert row["paste"] == r"- [atom](https://github.com/y/atom) - An \[Atom\] \<b\>reader."
+
+
+@pytest.mark.parametrize(
+    ("model", "expected"),
+    [
+        ("  * **[a](u)**: Does a", "  * **[b](v)**: Does b"),
+        ("1. [a](u) — Does a", "1. [b](v) — Does b"),
+        ("| MIT | [a](u) | Does a |", "|  | [b](v) | Does b |"),
+    ],
+)
+def test_a_line_to_paste_looks_like_the_one_above(model, expected):
+    above = WrittenLink("u", description="Does a", line=1)
+    assert paste_line("b", "v", "Does b.", above, model) == expected
+
+
+def test_what_is_over_has_living_successors(add, storage, db):
+    beside = ["x/dead", "x/shelved", "y/heir", "y/also-shelved", entry("y/far", section=["Games"])]
+    add(
+        awesome("a/list", ["x/dead", "x/shelved"]),
+        awesome("b/list", beside),
+        gone("x/dead"),
+        *(repo(name, archived=True) for name in ("x/shelved", "y/also-shelved")),
+        *map(repo, ["y/heir", "y/far"]),
+    )
+    assert [each.successors for each in audit(storage, db, "a/list").problems] == [["y/heir"]] * 2

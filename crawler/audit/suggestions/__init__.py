@@ -1,0 +1,1 @@
+"""What other lists carry that a list lacks, and where in the list it belongs."""

@@ -1,0 +1,1 @@
+"""The spiders of `audit`. They have no name, so `crawl` does not offer them."""
