@@ -1,12 +1,14 @@
 """What could be used instead of a thing."""
 
 import re
+from typing import NamedTuple
 
 from crawler.search import matching
+from crawler.search.blurbs import blurbs_of
 from crawler.search.filters import EVERYTHING, RANKED, UNINDEXED_KIND, Condition
 from crawler.search.index import LABELS
 from crawler.search.likeness import likeness
-from crawler.search.names import find_key, is_named
+from crawler.search.names import find_key, share_of_name
 from crawler.search.profiles import Profile, read_profiles
 from crawler.search.query import parse
 from crawler.search.relevance import Relevance, read_fields
@@ -25,10 +27,16 @@ BEFORE = "altern|replac|like|similar|inspir|instead|substitut|fork|clone|success
 AFTER = "altern|replac|like|clone|compat|inspir|fork|style"
 
 
-def alternatives(
-    db: Database, name: str, wish: str, condition: Condition
-) -> tuple[str, dict[str, float]] | None:
-    """The thing's name and how well other keys stand in for it, or None if nothing has the name."""
+class Alternatives(NamedTuple):
+    """A thing's name and description, and how well other keys stand in for it."""
+
+    name: str
+    description: str
+    fits: dict[str, float]
+
+
+def alternatives(db: Database, name: str, wish: str, condition: Condition) -> Alternatives | None:
+    """Those that have the words of `wish` fit better. None if there are none."""
     keys = _keys_named(db, name)
     originals = sorted(read_profiles(db, keys), key=lambda profile: keys.index(profile.key))
     fits = _stand_ins(db, originals, name, condition)
@@ -36,7 +44,10 @@ def alternatives(
         wished = Relevance(terms, [1] * len(terms))
         for key, fields in read_fields(db, fits).items():
             fits[key] *= 1 + wished.of(fields)
-    return (originals[0].name if originals else name, fits) if fits else None
+    if not originals:
+        return Alternatives(name, "", fits) if fits else None
+    said = filter(None, [originals[0].description, *blurbs_of(originals[0])[:3]])
+    return Alternatives(originals[0].name, " ".join(said), fits) if fits else None
 
 
 def similar_to(db: Database, profile: Profile, name: str, limit: int) -> list[Row]:
@@ -53,13 +64,13 @@ def _keys_named(db: Database, name: str) -> list[str]:
     key = find_key(db, name) if len(name.split()) == 1 else None
     if key and db.value("SELECT 1 FROM ranked WHERE key = ?", key):
         return [key]
-    terms = parse(name)
+    terms, typed = parse(name), squashed(name)
     found = terms and matching.best_matches(db, LABELS, terms, EVERYTHING, CANDIDATES, every=True)
     rows = db.rows_in(
         "SELECT key, title, score FROM ranked WHERE kind <> 'list' AND key IN ({})", found
     )
     named = sorted(
-        (-score, key) for key, title, score in rows if is_named(squashed(name), key, title)
+        (-score, key) for key, title, score in rows if share_of_name(typed, key, title) == 1
     )
     return [key for _, key in named[:MOST_NAMESAKES]]
 

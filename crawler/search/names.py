@@ -24,10 +24,10 @@ def find_key(db: Database, text: str) -> str | None:
     return site and (db.value("SELECT key FROM link_keys WHERE site = ? LIMIT 1", site) or site)
 
 
-def is_named(typed: str, key: str, title: str | None) -> bool:
-    """Whether `typed`, once squashed, is the repository's name or the thing's title."""
-    names = (title or "", "" if "//" in key else key.partition("/")[2])
-    return any(name and squashed(name) == typed for name in names)
+def share_of_name(typed: str, key: str, title: str | None) -> float:
+    """How much of the repository's name or the thing's title `typed`, squashed, is the start of."""
+    names = map(squashed, (title or "", "" if "//" in key else key.partition("/")[2]))
+    return max((len(typed) / len(x) for x in names if x and x.startswith(typed)), default=0)
 
 
 def _repo_key(db: Database, text: str) -> str | None:

@@ -35,8 +35,8 @@ SYNONYMS = (
 SHORTEST_STEM = 3
 _ALTERNATIVE = re.compile(
     r"(?P<wish>.*?)\b(?:(?:alternatives?|replacements?|substitutes?) (?:to|for|of)"
-    r"|similar to|something like|instead of) (?P<name>.+)"
-    r"|(?P<first>.+) (?:alternatives?|replacements?)",
+    r"|similar to|something like) (?P<name>.+)"
+    r"|(?P<first>.+) alternatives?",
     re.IGNORECASE,
 )
 

@@ -9,7 +9,7 @@ from crawler.search.evidence import with_evidence
 from crawler.search.filters import RANKED, Condition, Filters
 from crawler.search.index import LABELS, TEXTS
 from crawler.search.meaning import Meaning
-from crawler.search.names import find_key, is_named
+from crawler.search.names import find_key, share_of_name
 from crawler.search.query import Term, alternative_wanted, parse
 from crawler.search.relevance import Relevance, read_fields
 from crawler.search.spelling import corrected
@@ -24,7 +24,9 @@ TEXT_WORTH = 0.2
 # For the very name: one word is most likely a name, and several may be a subject.
 NAME_BONUS, PHRASE_NAME_BONUS = 1.6, 1.15
 SCORE_POWER = 0.7
-MEANING_SHARE = 0.6
+MEANING_SHARE = 0.75
+# A rival's own claim to be one says much that meaning can't.
+ALTERNATIVE_MEANING_SHARE = 0.5
 # A link is as often an article about a thing as the thing. A list is seldom what was asked for.
 KIND_WORTH = {"project": 1.0, "page": 1.0, "link": 0.75, "list": 0.6}
 
@@ -59,11 +61,15 @@ def search(
 
     original, fits = None, None
     if (asked := alternative_wanted(text)) and (others := alternatives(db, *asked, condition)):
-        original, fits = others
+        original, fits = others.name, others.fits
+        if meaning and others.description:
+            cosines = meaning.cosines(db, others.description, fits)
+            known = {key: cosines[key] for key in cosines.keys() & fits.keys()}
+            fits = _fused(fits, known, ALTERNATIVE_MEANING_SHARE)
     if not fits:
         original, fits = None, _fits_by_words(db, terms, condition, wanted)
         if meaning and terms:
-            fits = _fused(fits, meaning.cosines(db, text, fits))
+            fits = _fused(fits, meaning.cosines(db, text, fits), MEANING_SHARE)
         fits = _without_filler(db, fits, terms)
     ranks = _ranks(db, fits, condition, text)
     best = first + sorted(ranks.keys() - first, key=lambda key: (-ranks[key], key))
@@ -94,7 +100,7 @@ def _fits_by_words(
     return fits
 
 
-def _fused(fits: dict[str, float], cosines: dict[str, float]) -> dict[str, float]:
+def _fused(fits: dict[str, float], cosines: dict[str, float], share: float) -> dict[str, float]:
     """Each measure as a share of its best. What has no vector yet goes by its words alone."""
     if not cosines:
         return fits
@@ -103,7 +109,7 @@ def _fused(fits: dict[str, float], cosines: dict[str, float]) -> dict[str, float
     for key in fits.keys() | cosines.keys():
         by_words = fits.get(key, 0) / best_fit
         by_meaning = max(cosines[key], 0) / best_cosine if key in cosines else by_words
-        fused[key] = (1 - MEANING_SHARE) * by_words + MEANING_SHARE * by_meaning
+        fused[key] = (1 - share) * by_words + share * by_meaning
     return fused
 
 
@@ -130,6 +136,6 @@ def _ranks(
         key: fits[key]
         * (1 + score) ** SCORE_POWER
         * KIND_WORTH[kind]
-        * (bonus if is_named(typed, key, title) else 1)
+        * bonus ** (share_of_name(typed, key, title) ** 2)
         for key, kind, title, score in db.rows_in(query, fits, *params)
     }

@@ -13,10 +13,10 @@ import shutil
 import sqlite3
 import statistics
 import tempfile
-import time
 from pathlib import Path
 
 from crawler.library.catalog import Catalog
+from crawler.search.derived import refresh_storage
 from crawler.search.words import words
 from crawler.storage import Storage
 from tests.benchmarks import corpus
@@ -87,6 +87,7 @@ def catalogs(folder, database_url):
     starred = Storage(folder / "stars", database_url)
     if not database_url and not lists.catalog_path.exists():
         corpus.add_lists(lists)
+        refresh_storage(lists)
         shutil.copytree(lists.data_dir, starred.data_dir)
         corpus.add_stars(starred)
     with starred.catalog() as db:
@@ -109,8 +110,7 @@ def main():
         report("plain BM25", PlainBM25(storages["stars"]), misses=False)
         for label, storage in storages.items():
             with Catalog(storage.data_dir, storage.database_url, notify=print) as catalog:
-                started = time.perf_counter()
-                print(catalog.totals(), f"after {time.perf_counter() - started:.0f} s of indexing")
+                print(catalog.totals())
                 report(f"by words, {label}", ours(catalog, by_meaning=False), options.misses)
                 if options.embed:
                     catalog.embed()
