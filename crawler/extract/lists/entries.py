@@ -5,23 +5,22 @@ from collections import defaultdict
 from collections.abc import Mapping
 
 from crawler.extract.lists.anchors import Anchor
-from crawler.extract.lists.headings import description_below, read_heading
+from crawler.extract.lists.headings import read_heading, read_plain_heading
 from crawler.extract.lists.items import ParsedEntry, read_item
 from crawler.extract.lists.link_labels import names_a_part
-from crawler.extract.lists.marked_text import LINK, first_line, link_text, read_lines
+from crawler.extract.lists.marked_text import LINK, first_line, link_text
 from crawler.extract.lists.markup import HEADINGS, Element
 from crawler.extract.lists.outline import Block, Outline
 from crawler.extract.lists.paragraphs import read_paragraph
 from crawler.extract.lists.sources import LinkChooser
 from crawler.extract.lists.tables import TableReader
-from crawler.extract.lists.titles import TitleForm, is_only_addresses, split_name
+from crawler.extract.lists.titles import TitleForm, split_name
 from crawler.extract.lists.wording import section_name
 from crawler.extract.model import Link
 
 _MAX_LABELS = 8
 _MAX_LABEL_CHARS = 80
-# With fewer, "Website" and "Docs" are more likely the entries of a section of official links.
-_MIN_HEADINGS_OVER_BULLETS = 5
+_MIN_HEADINGS_ALIKE = 5
 _BYLINE = re.compile(r"by @?\S+$")
 _ABOUT_THE_LIST = re.compile(
     r"(?:(?:special |many )?thanks? (?:you )?to )?(?:all )?(?:(?:our|the|special|gold|silver) )?"
@@ -82,13 +81,12 @@ class Entries:
         for entry in entries:
             if self._is_detail(entry, block):
                 continue
-            title, path = entry.title, labels
-            if labels and _BYLINE.match(title):
-                title, path = labels[-1], labels[:-1]
+            path = labels
+            if labels and _BYLINE.match(entry.title):
+                entry, path = entry._replace(title=labels[-1]), labels[:-1]
             if entry.category:
                 path += (entry.category,)
-            url, target = self._anchors[entry.link]
-            row = Link(target, url, "entry", title, entry.description, section + path)
+            row = self._row(entry, section + path)
             if entry.description is None and block.element.tag == "tr":
                 self.bare_table_rows.add(row)
             self.by_link.setdefault(entry.link, row)
@@ -126,34 +124,22 @@ class Entries:
     def _name_by_headings(self) -> None:
         """A plain heading is an entry if the links below it say only "Visit" or "Paper"."""
         taken = {path[:n] for path in self._over_named_entries for n in range(len(path) + 1)}
+        paths = (path for path in self._unnamed if path and path not in taken)
         found = {
-            path: links
-            for path, blocks in self._unnamed.items()
-            if path and path not in taken and path[-1] not in self._entry_of
-            if (links := [link for link in _addresses(blocks) if link in self._anchors])
+            path: entry
+            for path in paths
+            if path[-1] not in self._entry_of
+            and (entry := read_plain_heading(path[-1], self._unnamed[path], self._chooser))
         }
-        for path, links in found.items():
-            is_bulleted = any(link in self.by_link for link in links)
-            link = self._chooser.choose(links[0], links)
-            title = section_name(first_line(path[-1]).text)
-            if (
-                link is None
-                or not title
-                or (is_bulleted and len(found) < _MIN_HEADINGS_OVER_BULLETS)
-            ):
-                continue
-            for other in links:
-                self.by_link.pop(other, None)
-            url, target = self._anchors[link]
-            section = self._outline.section(path[:-1])
-            self.by_link[link] = Link(
-                target, url, "entry", title, description_below(path[-1]), section
-            )
+        for path, (entry, links, is_clear) in found.items():
+            if is_clear or len(found) >= _MIN_HEADINGS_ALIKE:
+                for link in links:
+                    self.by_link.pop(link, None)
+                self.by_link[entry.link] = self._row(entry, self._outline.section(path[:-1]))
 
-
-def _addresses(blocks: list[Block]) -> list[Element]:
-    lines = (line for block in blocks for line in read_lines(block.element, split_at_br=True))
-    return [link for line in lines if is_only_addresses(line) for link in line.links]
+    def _row(self, entry: ParsedEntry, section: tuple[str, ...]) -> Link:
+        url, target = self._anchors[entry.link]
+        return Link(target, url, "entry", entry.title, entry.description, section)
 
 
 def _label(element: Element) -> str | None:

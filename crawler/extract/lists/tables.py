@@ -22,6 +22,7 @@ _CATEGORY = re.compile(r"\b(?:category|section|group)\b|分类|类别", re.I)
 _ADDRESS = re.compile(
     r"\b(?:github|repo|repository|source|code|links?|url|website)\b|地址|链接|仓库", re.I
 )
+_HOST = re.compile(r"\S+\.\w+")
 _SENTENCE = re.compile(r"\S \S+ \S|[\u3040-\u9fff]{6}")
 
 Cells = dict[int | None, MarkedText]
@@ -73,7 +74,8 @@ class TableReader:
         texts = [
             text for cell in cells.values() if not _opening(cell) and (text := tidy(cell.text))
         ]
-        sentences = texts if len(texts) == 1 and not titled else filter(_SENTENCE.search, texts)
+        is_sole_text = len(texts) == 1 and not titled and not _HOST.fullmatch(texts[0])
+        sentences = texts if is_sole_text else filter(_SENTENCE.search, texts)
         return ParsedEntry(link, title, max(sentences, key=len, default=None))
 
     def _link(

@@ -20,6 +20,7 @@ _AFTER_TITLE = re.compile(
 )
 # As in "Title - [demo] - Description", or where an icon stood between the two.
 _SECOND_SEPARATOR = re.compile(rf"(?:[ ,/]*{_A_LINK})* ?(?<!\S)[-–—] ")
+_TAGS_BEFORE_SENTENCE = re.compile(rf"\.?(?: {CODE}?(?:{_BRACKETED}){CODE_END}?)++ (?=[A-Z])")
 _FIELD = re.compile(r"\w+(?: \w+)?[:：]")
 _OPENERS = {")": "(", "]": "[", "）": "（", "】": "【", LINK_END: LINK, CODE_END: CODE}
 _SENTENCE_END = re.compile(r"(?:(?<!e\.g)(?<!i\.e)(?<!\bvs)[.!?。！？…|·•]|\s[-–—])$")
@@ -72,6 +73,8 @@ def describe(after_title: str, *, may_be_links: bool = True) -> str | None:
         after_title = after_title[separator.end() :]
         if second := _SECOND_SEPARATOR.match(after_title):
             after_title = after_title[second.end() :]
+    elif tags := _TAGS_BEFORE_SENTENCE.match(after_title):
+        after_title = after_title[tags.end() :]
     if not may_be_links and not has_letters(without_links(after_title).replace(" and ", "")):
         return None
     return tidy(after_title.removeprefix(CODE_END).lstrip(",，;。 ").removeprefix(". "))
@@ -111,7 +114,7 @@ def _without_trailer(text: str) -> str:
             keep = before
         elif not token.startswith((LINK, CODE)):
             break
-        elif _SENTENCE_END.search(before[-5:]):
+        elif _SENTENCE_END.search(before[-5:]) or (token[0] == LINK and before.endswith("]")):
             keep = before
         rest = before.rstrip(" ,/|·•")
     return keep + "." if has_lost_stop and not keep.endswith((".", "!", "?")) else keep

@@ -276,6 +276,18 @@ LAYOUTS = {
         """,
         [("a/roost", "Roost", "Finds a bed.", "Apps"), (None, "Website", None, "Official")],
     ),
+    "headings alike, each over a linked picture": (
+        "".join(f"### S{n}\n> Saves.\n\n[![](s.png)](GH/a/s{n})\n" for n in range(5)),
+        [(f"a/s{n}", f"S{n}", "Saves.", "") for n in range(5)],
+    ),
+    "one heading over a linked picture": ("### S\n> Saves.\n\n[![](s.png)](GH/a/s)", [("a/s",)]),
+    "tags around a description": (
+        """
+        - [a](GH/a/a). `[Go]` `[C]` Flies.
+        - [b](GH/a/b) (beta) flies. [MIT] [site](https://b.example)
+        """,
+        [("a/a", "a", "Flies.", ""), ("a/b", "b", "(beta) flies. [MIT]", "")],
+    ),
     "paragraphs in a series": (
         """
         ## Blogs
