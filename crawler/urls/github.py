@@ -11,7 +11,7 @@ _GITHUB_HOSTS = frozenset(
 # one too few costs a request, and one too many loses a repository.
 _RESERVED = re.compile(
     "about|account|advisories|apps|blog|codespaces|collections|contact|customer-stories"
-    "|copilot|education|enterprise|enterprises|explore|features|gist|login|marketplace|mcp|models"
+    "|copilot|enterprise|enterprises|explore|features|gist|login|marketplace|mcp|models"
     "|notifications|open-source|organizations|orgs|platform|pricing|readme|resources"
     "|search|security|sessions|settings|showcases|site|solutions|sponsors|stars"
     "|topics|trending|user-attachments|users",

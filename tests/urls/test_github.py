@@ -44,7 +44,9 @@ def test_spellings_of_one_repository(url):
     assert repo_name(url) == "Ann/Acorn"
 
 
-@pytest.mark.parametrize("name", ["a/b.py", "a/.emacs.d", "a/a.github.io", "a-/b--", "a_b/c"])
+@pytest.mark.parametrize(
+    "name", ["education/classroom", "a/b.py", "a/.emacs.d", "a/a.github.io", "a-/b--", "a_b/c"]
+)
 def test_odd_names(name):
     assert repo_name(f"https://github.com/{name}") == name
 

@@ -124,12 +124,11 @@ class Entries:
     def _name_by_headings(self) -> None:
         """A plain heading is an entry if the links below it say only "Visit" or "Paper"."""
         taken = {path[:n] for path in self._over_named_entries for n in range(len(path) + 1)}
-        paths = (path for path in self._unnamed if path and path not in taken)
         found = {
-            path: entry
-            for path in paths
-            if path[-1] not in self._entry_of
-            and (entry := read_plain_heading(path[-1], self._unnamed[path], self._chooser))
+            path: heading
+            for path, blocks in self._unnamed.items()
+            if path and path not in taken and path[-1] not in self._entry_of
+            if (heading := read_plain_heading(path[-1], blocks, self._chooser))
         }
         for path, (entry, links, is_clear) in found.items():
             if is_clear or len(found) >= _MIN_HEADINGS_ALIKE:
