@@ -1,16 +1,20 @@
 """The engine as a Scrapy add-on: `ADDONS = {"crawler.addon.Addon": 100}`."""
 
 import logging
+import sys
 from typing import Self
 
 from scrapy.crawler import Crawler
-from scrapy.settings import Settings, default_settings
+from scrapy.settings import BaseSettings, Settings, default_settings
 
 from crawler.config.checks import check_settings
+from crawler.config.paths import check_paths
+from crawler.config.values import check_values
 from crawler.engine import internals
 from crawler.engine.components import Components, register
 from crawler.engine.replaced import warn_of_replaced_settings
 from crawler.errors import BadUsage
+from crawler.terminal.notices import notify
 from crawler.text import clean
 
 logger = logging.getLogger(__name__)
@@ -53,7 +57,6 @@ COMPONENTS: Components = {
         "crawler.extensions.job_log.JobLog": 80,
         "crawler.extensions.close_spider.CloseSpider": 90,
         "scrapy.extensions.closespider.CloseSpider": None,
-        "scrapy.extensions.spiderstate.SpiderState": None,
         "scrapy.extensions.throttle.AutoThrottle": None,
     },
     "DOWNLOAD_HANDLERS": {
@@ -78,6 +81,19 @@ class Addon:
     def from_crawler(cls, crawler: Crawler) -> Self:
         return cls(crawler)
 
+    @classmethod
+    def update_pre_crawler_settings(cls, settings: BaseSettings) -> None:
+        """Before Scrapy reads any of them, which would end in a traceback."""
+        try:
+            check_values(settings)
+            check_paths(settings)
+        except BadUsage as error:
+            # A script gets the error, and the command line one line of it.
+            if "scrapy.cmdline" not in (*sys.modules, _main_module()):
+                raise
+            notify(f"Error: {error}")
+            raise SystemExit(error.exit_code) from None
+
     def update_settings(self, settings: Settings) -> None:
         for name, value in DEFAULTS.items():
             settings.set(name, value, priority="default")
@@ -89,7 +105,9 @@ class Addon:
             raise BadUsage("crawler.addon.Addon needs Scrapy's default, asyncio TWISTED_REACTOR.")
         self._install_scheduler(settings)
         register(settings, COMPONENTS)
-        warn_of_replaced_settings(settings)
+        if settings.getbool("FRONTIER_ENABLED"):
+            register(settings, {"EXTENSIONS": {"scrapy.extensions.spiderstate.SpiderState": None}})
+            warn_of_replaced_settings(settings)
         if contact := settings["CRAWLER_CONTACT"]:
             _override(settings, "USER_AGENT", f"{settings['USER_AGENT']} (+{clean(contact)})")
         if settings.getbool("COOKIES_ENABLED"):
@@ -108,6 +126,10 @@ class Addon:
             else:
                 logger.warning("With a %s of your own, this crawl won't survive a kill.", name)
                 _override(settings, "FRONTIER_ENABLED", False)
+
+
+def _main_module() -> str | None:
+    return getattr(sys.modules["__main__"].__spec__, "name", None)
 
 
 def _override(settings: Settings, name: str, value: object) -> None:

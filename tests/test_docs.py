@@ -1,4 +1,5 @@
 import argparse
+import pkgutil
 import re
 import shlex
 
@@ -6,9 +7,11 @@ import pytest
 from scrapy.settings import Settings, default_settings
 from scrapy.utils.misc import walk_modules_iter
 
-from crawler import filters, settings
+from crawler import addon, filters, settings
 from crawler.catalog import records
 from crawler.cli.command import CatalogCommand
+from crawler.config.values import ENGINE_RULES, PROJECT_RULES
+from crawler.spiders import components
 from crawler.spiders.awesome_lists import AwesomeListsSpider
 from crawler.spiders.site import SiteSpider
 from tests.harness import ROOT
@@ -20,13 +23,14 @@ COMMANDS = {
     for module in walk_modules_iter("crawler.commands")
     if hasattr(module, "Command")
 }
-WIRING = re.compile(
-    r".*(_MODULES?|_MIDDLEWARES|_PIPELINES|_HANDLERS)|EXTENSIONS.*|SCHEDULER|DOWNLOADER"
-)
+WIRING = re.compile(r".*(_MODULES?|_MIDDLEWARES|_PIPELINES|_HANDLERS)|EXTENSIONS.*|ADDONS")
 
 
 def parser_of(kind):
-    command, parser = kind(), argparse.ArgumentParser(add_help=False, conflict_handler="resolve")
+    command, parser = (
+        kind(),
+        argparse.ArgumentParser(add_help=False, conflict_handler="resolve", allow_abbrev=False),
+    )
     command.settings = Settings()
     command.add_options(parser)
     return parser
@@ -38,13 +42,16 @@ def test_every_command_and_option_of_ours_is_documented(name):
     if issubclass(COMMANDS[name], CatalogCommand):
         own_help = parser_of(COMMANDS[name]).format_help().partition("Global Options")[0]
         own_help = own_help.partition("\n\n")[2]  # less the usage line, which has Scrapy's too
-        assert [option for option in re.findall(r"--[a-z-]+", own_help) if option not in DOCS] == []
+        assert [
+            option
+            for option in re.findall(r"--[a-z-]+", own_help)
+            if not re.search(rf"{option}(?![\w-])", DOCS)
+        ] == []
 
 
 def test_every_setting_is_documented():
-    source = "\n".join(path.read_text() for path in (ROOT / "crawler").rglob("*.py"))
-    read = re.findall(r"""settings(?:\.get\w*\(|\[|, )"([A-Z_]+)\"""", source)
-    names = {*read, *(name for name in vars(settings) if name.isupper())}
+    names = {*ENGINE_RULES, *PROJECT_RULES, *addon.DEFAULTS, *components.SETTINGS}
+    names |= {name for name in vars(settings) if name.isupper()}
     names -= {"ADS_AND_SOCIAL", "DEFAULT_FILTERS", "BOT_NAME"}
     page = PAGES[ROOT / "docs/settings.md"]
     assert [name for name in names if f"`{name}`" not in page and not WIRING.fullmatch(name)] == []
@@ -72,7 +79,15 @@ def test_every_command_in_the_docs_is_one_that_we_take():
         options, rest = parser_of(COMMANDS[name]).parse_known_args(words)
         assert not [word for word in rest if word.startswith("--")], line
         for setting in (pair.partition("=")[0] for pair in options.set):
-            assert hasattr(settings, setting) or hasattr(default_settings, setting), line
+            assert setting in {*ENGINE_RULES, *PROJECT_RULES, *vars(default_settings)}, line
+
+
+def test_every_path_in_the_docs_is_real():
+    for path in set(re.findall(r"[`\"](crawler(?:\.\w+)+)[`\"]", DOCS)):
+        assert pkgutil.resolve_name(path)
+    files = re.findall(r"`([\w/]+(?:/|\.py))`", PAGES[ROOT / "docs/architecture.md"])
+    assert len(files) > 30
+    assert [file for file in files if not (ROOT / "crawler" / file).exists()] == ["crawler/"]
 
 
 def test_every_link_between_pages_leads_somewhere():

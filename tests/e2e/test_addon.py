@@ -205,6 +205,8 @@ def test_scrapys_settings_work_or_say_that_they_dont(project, server, write):
         "DOWNLOAD_SLOTS = {'127.0.0.1': {'delay': 0.3}}\nJOBDIR = 'job'\nDEPTH_LIMT = 1\n"
     )
     write(project, FOLLOWER, settings)
+    refused = project.run("crawl", "mine", LOG_LEVEL="loud", code=2).err
+    assert refused.startswith("Error: LOG_LEVEL='loud'") and refused.count("\n") == 1
     project.run("fetch", server.url)
     assert not (project.folder / "job").exists()
     server.log.clear()

@@ -40,7 +40,7 @@ def test_records_facts_entries_outcomes_and_raw_pages(any_project, github):
         "bo/Jar": 1,
         "gil/gale": 2,
     }
-    assert tuple(repos["bo/Jar"]) == REPO_FIELDS
+    assert tuple(repos["bo/Jar"]) == (*REPO_FIELDS, "score", "lists")
     assert (repos["bo/Jar"]["stars"], repos["bo/Jar"]["topics"]) == (12, ["db"])
     assert (repos[LIST]["is_list"], repos["gil/gale"]["license"]) == (True, "MIT")
     assert set(project.raw_pages()) == {repo["html_sha256"] for repo in repos.values()}
