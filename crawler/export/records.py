@@ -47,9 +47,14 @@ SOURCES = {
 
 
 def read_records(
-    what: str, storage: Storage, db: Database, notify: Callable[[str], None] = lambda note: None
+    what: str,
+    storage: Storage,
+    db: Database,
+    notify: Callable[[str], None] = lambda note: None,
+    *,
+    refresh: bool = True,
 ) -> Iterator[dict[str, Any]]:
-    with made_current(db, notify) if what == "repos" else nullcontext(db) as current:
+    with made_current(db, notify) if refresh and what == "repos" else nullcontext(db) as current:
         rows = (
             all_outcomes(storage, current)
             if what == "outcomes"

@@ -235,7 +235,9 @@ class Catalog:
 
     def _records(self, what: str) -> Iterator[dict[str, Any]]:
         with self._connections.one() as db:
-            yield from read_records(what, self._storage, db, self._notify)
+            yield from read_records(
+                what, self._storage, db, self._notify, refresh=self._auto_refresh
+            )
 
 
 def _check_page(limit: int, offset: int) -> None:

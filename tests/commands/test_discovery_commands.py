@@ -58,6 +58,7 @@ def test_text_from_pages_does_not_act_on_the_terminal(project, words):
     [
         ("search", 2, "Give some words"),
         ("top -n 0", 2, "--limit takes a whole number"),
+        ("top --novel --rising", 2, "Choose one"),
         ("top --lists", 1, "There is no catalog"),
         ("show a/b c/d", 2, "Name one repository"),
         ("report -o report.pdf", 2, ".html"),
