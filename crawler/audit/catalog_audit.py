@@ -49,7 +49,12 @@ def audit_catalog(storage: Storage, db: Database, raw: RawStore, name: str) -> R
     links, routes = _stored_links(db, list_id)
     entries = [link for link in links if link.is_entry]
     visits = visits_of_pages(db, key)
-    written = list(read_off_pages(visits, repo, links, raw, hosts, is_truncated=is_truncated))
+    warnings: list[str] = []
+    written = list(
+        read_off_pages(
+            visits, repo, links, raw, hosts, is_truncated=is_truncated, warn=warnings.append
+        )
+    )
     if not entries and not written:
         raise CrawlerError(f"{repo} has no entries to audit: its README is not a list.")
 
@@ -65,6 +70,7 @@ def audit_catalog(storage: Storage, db: Database, raw: RawStore, name: str) -> R
         checked_at=iso(min(times, default=time.time())),
         findings=in_order(findings, links) + written,
         is_from_catalog=True,
+        warnings=warnings,
     )
     add_successors(db, report, links)
     add_suggestions(db, report, links, key, hosts)

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Collection
+from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
@@ -48,7 +49,8 @@ def _route(page: ListPage, checkout: Checkout, hosts: Collection[str]) -> list[R
         if path.split("/")[0] == ".." and (checkout.is_git or not exists):
             # On GitHub, ../../issues climbs from a file's page to the repository's other pages.
             if checkout.repo:
-                return route_url(link, f"{GITHUB}/{checkout.repo}/blob/HEAD/{path}", hosts)
+                route = route_url(link, f"{GITHUB}/{checkout.repo}/blob/HEAD/{path}", hosts)
+                return replace(route, repo=None)
             return Finding(FindingKind.UNKNOWN, link, "it leads out of the list's folder")
         if not exists and lacks_scheme(href):
             return Finding(FindingKind.MALFORMED, link, NO_SCHEME, repo=repo_name(href, hosts))

@@ -55,9 +55,10 @@ class Positions:
         """The next such link's offset, and the characters that spell it."""
         if offsets := self._offsets.get(href):
             offset = offsets.popleft()
-        elif (offset := self._text.find(href)) < 0:
-            return None, None
-        return offset, self._spelling(href, offset)
+            return offset, self._spelling(href, offset)
+        # A guess is good enough for a line, and not for `--fix`.
+        offset = self._text.find(href.removeprefix("mailto:"))
+        return offset if offset >= 0 else None, None
 
     def _spelling(self, href: str, offset: int) -> str | None:
         if self._text.startswith(href, offset):

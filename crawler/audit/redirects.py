@@ -6,6 +6,7 @@ from urllib.parse import urlsplit
 
 from crawler.audit.answers import Answer
 from crawler.storage.outcomes import Outcome
+from crawler.urls.github import repo_name
 
 PERMANENT = (301, 308)
 REDIRECTS = (*PERMANENT, 302, 303, 307)
@@ -23,11 +24,12 @@ def judge_redirects(url: str, hops: Sequence[tuple[int, str]]) -> Answer:
     if not hops:
         return Answer(url, Outcome.OK)
     last = hops[-1][1]
-    if _is_login(last) and not _is_login(url):
+    # A repository may well be called "auth".
+    if _is_login(last) and not _is_login(url) and not repo_name(last):
         return Answer(url, Outcome.FAILED, f"redirects to a login, {last.partition('?')[0]}")
     if _is_front_page(last) and not _is_front_page(url) and not _got_its_own_site(url, last):
         return Answer(url, Outcome.FAILED, f"redirects to the front page, {last}")
-    if _ERROR_PATH.search(urlsplit(last).path) and not _ERROR_PATH.search(urlsplit(url).path):
+    if _is_error_page(last) and not _is_error_page(url):
         return Answer(url, Outcome.FAILED, f"redirects to an error page, {last}")
     new_url = url
     for status, target in hops:
@@ -43,8 +45,11 @@ def _is_login(url: str) -> bool:
 
 
 def _is_front_page(url: str) -> bool:
-    parts = urlsplit(url)
-    return bool(_FRONT_PATH.fullmatch(parts.path))
+    return bool(_FRONT_PATH.fullmatch(urlsplit(url).path))
+
+
+def _is_error_page(url: str) -> bool:
+    return bool(_ERROR_PATH.search(urlsplit(url).path)) and not repo_name(url)
 
 
 def _got_its_own_site(old: str, new: str) -> bool:

@@ -3,7 +3,7 @@
 import time
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from crawler.audit.answers import Answer
 from crawler.audit.findings import Finding, FindingKind, Report, WrittenLink
@@ -28,6 +28,8 @@ class SiteLinks:
     holders: dict[str, list[str]]
     redirects: dict[str, str]
     checked_at: float
+    # Duplicates among them are `skipped` as outcomes, though they did answer.
+    fetched: set[str] = field(default_factory=set)
 
 
 def read_site(db: Database, url: str) -> SiteLinks:
@@ -36,6 +38,8 @@ def read_site(db: Database, url: str) -> SiteLinks:
     site = SiteLinks(url, defaultdict(list), {}, time.time())
     is_crawled = False
     for key, outcome, checked_at, packed in db.stream(VISITS, Kind.PAGE.value, Kind.SITEMAP.value):
+        if outcome == Outcome.OK:
+            site.fetched.add(key)
         if outcome == Outcome.MOVED:
             site.redirects.update((key, each.url) for each in unpack_outlinks(packed))
         elif outcome != Outcome.GONE and packed is not None and _is_below(link_key(key), top):
@@ -66,6 +70,9 @@ def crawl_answers(
     outcomes = outcomes_of(storage, db, set(ends.values()))
     answers = {}
     for url, end in ends.items():
+        if end in site.fetched:
+            answers[url] = Answer(url, Outcome.OK)
+            continue
         if not (met := outcomes.get(end)) or met.outcome == Outcome.SKIPPED:
             continue
         outcome = Outcome(met.outcome)
@@ -97,7 +104,8 @@ def stored_report(site: SiteLinks, answers: Mapping[str, Answer]) -> Report:
     )
     if left := len(site.holders) - len(answers):
         report.warnings.append(
-            f"Links that the crawl did not follow, as to other sites, were not checked: {left:,}."
+            f"Not checked, since the crawl did not follow them: {left:,} more links. "
+            "--check asks for them."
         )
     return report
 

@@ -1,13 +1,13 @@
 """What a list's stored pages show with no request: slips, dead anchors and dead sub-pages."""
 
-from collections.abc import Collection, Iterator, Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 
 from crawler.audit.findings import Finding, FindingKind, WrittenLink
 from crawler.audit.list_pages import DEFAULT_README, UNREADABLE, ListPage, read_rendered
 from crawler.audit.routes import route_published
 from crawler.catalog.results import Kind, unpack_outlinks
 from crawler.catalog.visits import Visit, read_visits
+from crawler.errors import StorageError
 from crawler.github import readme_element
 from crawler.github.keys import blob_url, sub_page_key
 from crawler.storage.database import Database
@@ -41,13 +41,20 @@ def read_off_pages(
     hosts: Collection[str],
     *,
     is_truncated: bool,
+    warn: Callable[[str], None],
 ) -> Iterator[Finding]:
     for path, visit in visits.items():
         if path and visit.outcome == Outcome.GONE:
             link = WrittenLink(blob_url(repo, f"HEAD/{path}"), title=path)
             yield Finding(FindingKind.GONE, link, f"a sub-page, {visit.reason}")
             continue
-        page = _read_raw_page(visit, repo, path, raw, hosts)
+        if path and visit.outcome not in (Outcome.OK, Outcome.MOVED):
+            warn(f"The last try to read {path} ended in: {visit.reason}.")
+        page = None
+        try:
+            page = _read_raw_page(visit, repo, path, raw, hosts)
+        except (*UNREADABLE, StorageError) as error:
+            warn(f"Not checked for anchors and slips, {path or 'the README'}: {error}")
         if page is None:
             links = [link for link in stored_links if link.page == (path or None)]
             page = ListPage(repo, DEFAULT_README, links, anchors=set(), sub_pages=[])
@@ -63,10 +70,8 @@ def read_off_pages(
 def _read_raw_page(
     visit: Visit, repo: str, path: str, raw: RawStore, hosts: Collection[str]
 ) -> ListPage | None:
-    if visit.html_sha256:
-        with suppress(*UNREADABLE):
-            root, file = readme_element(raw.get(visit.html_sha256), is_sub_page=bool(path))
-            if root is not None:
-                file = f"HEAD/{path}" if path else file or DEFAULT_README
-                return read_rendered(root, repo, file, hosts)
-    return None
+    if not visit.html_sha256:
+        return None
+    root, file = readme_element(raw.get(visit.html_sha256), is_sub_page=bool(path))
+    file = f"HEAD/{path}" if path else file or DEFAULT_README
+    return None if root is None else read_rendered(root, repo, file, hosts)

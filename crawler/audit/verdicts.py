@@ -8,6 +8,7 @@ from urllib.parse import quote
 
 from crawler.audit.answers import Answer
 from crawler.audit.findings import Finding, FindingKind, WrittenLink
+from crawler.audit.malformed import WEB
 from crawler.audit.repo_links import split_repo_link
 from crawler.audit.routes import Route
 from crawler.storage.outcomes import Outcome
@@ -85,7 +86,8 @@ def _findings(
         kind = FindingKind.GONE if is_gone else FindingKind.UNKNOWN
         yield Finding(kind, link, answer.reason, is_over=is_gone and not route.repo)
         return
-    if answer.moved_to and not is_renamed and answer is not home:
+    # A relative link stays relative.
+    if answer.moved_to and WEB.match(link.href) and not is_renamed and answer is not home:
         new_url = _with_fragment_of(link.url, answer.moved_to)
         yield Finding(FindingKind.MOVED, link, f"now {new_url}", new_url=new_url)
     if route.anchor in answer.missing_anchors:

@@ -28,12 +28,12 @@ class Command(DiscoveryCommand):
     def execute(self, storage: Storage, args: list[str], opts: argparse.Namespace) -> None:
         from crawler.audit.accepted import Accepted
         from crawler.audit.checkout import Checkout
-        from crawler.audit.subjects import Files, PublishedList, Site, subject_of
+        from crawler.audit.subjects import Files, PublishedList, Site
         from crawler.cli.github_actions import report_to_actions
         from crawler.cli.print_audit import print_audit
-        from crawler.library.audit import Auditor, known_github_hosts
+        from crawler.library.audit import Auditor, find_subject
 
-        subject = subject_of(args, known_github_hosts(self.settings))
+        subject = find_subject(self.settings, args)
         if not isinstance(subject, Files) and (opts.fix or opts.changed_since is not None):
             raise BadUsage("--fix and --changed-since need a FILE, such as README.md.")
         folder = Checkout(subject.paths[0], ()).root if isinstance(subject, Files) else Path()

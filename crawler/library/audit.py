@@ -16,21 +16,25 @@ from crawler.audit.list_pages import ListPage
 from crawler.audit.live_audit import Plan, live_report
 from crawler.audit.local_files import plan_file
 from crawler.audit.routes import github_hosts, questions, route_published, route_url
+from crawler.audit.subjects import Files, PublishedList, Site, subject_of
 from crawler.audit.successors import add_successors
 from crawler.audit.suggestions.advice import add_suggestions
 from crawler.catalog.outcomes import github_url
 from crawler.config import options
-from crawler.errors import CrawlerError, StorageError
+from crawler.errors import BadUsage, CrawlerError, StorageError
 from crawler.github.keys import blob_url
 from crawler.library.link_checks import Checked, check_links
 from crawler.scope.filter_chain import FilterChain
 from crawler.search.derived import current_catalog
+from crawler.search.names import name_hint
 from crawler.spiders.audit.links import LinkCheckSpider
 from crawler.spiders.audit.lists import ListCheckSpider
 from crawler.storage import Storage
 from crawler.storage.outcomes import Outcome
 from crawler.storage.raw import open_raw_store
 from crawler.terminal.notices import notify
+from crawler.text import clean
+from crawler.text.times import iso
 
 
 class Auditor:
@@ -39,6 +43,7 @@ class Auditor:
     def __init__(self, settings: Settings, accepted: Accepted) -> None:
         self._settings, self._accepted = settings, accepted
         self._storage = Storage.from_settings(settings)
+        self._has_catalog = bool(self._storage.database_url) or self._storage.catalog_path.exists()
         self._hosts = github_hosts(options.base_url(settings, "GITHUB_URL"))
 
     def files(self, paths: Sequence[Path], *, changed_since: str | None, fix: bool) -> Report:
@@ -84,6 +89,11 @@ class Auditor:
         return self._accepted.leave_out(report)
 
     def stored_list(self, name: str) -> Report:
+        if not self._has_catalog:
+            raise CrawlerError(
+                f"There is no catalog at {self._storage.catalog_path}. "
+                "Crawl first, set DATA_DIR, or add --check."
+            )
         with current_catalog(self._storage, notify) as db:
             report = audit_catalog(self._storage, db, open_raw_store(self._settings), name)
         return self._accepted.leave_out(report)
@@ -116,17 +126,15 @@ class Auditor:
         for url in self._questions(plans).keys() - checked.answers.keys():
             checked.answers[url] = Answer(url, Outcome.FAILED, "the check gave no answer")
         report = live_report(subject, plans, checked.answers, self._storage.data_dir, self._hosts)
+        report.checked_at = iso(checked.started_at)
         report.warnings += checked.warnings
+        outcomes = [answer.outcome for answer in checked.answers.values()]
+        if len(outcomes) > 1 and set(outcomes) == {Outcome.FAILED}:
+            report.warnings.append("Not one link could be checked. Is the network down?")
         return report
 
-    def _advise(
-        self,
-        report: Report,
-        pages: Sequence[ListPage],
-        *,
-        suggest: bool = True,
-    ) -> None:
-        if not self._storage.database_url and not self._storage.catalog_path.exists():
+    def _advise(self, report: Report, pages: Sequence[ListPage], *, suggest: bool = True) -> None:
+        if not self._has_catalog:
             return
         links = [link for page in pages for link in page.links]
         try:
@@ -138,9 +146,14 @@ class Auditor:
             report.warnings.append(f"There are no successors or suggestions. {error}")
 
 
-def known_github_hosts(settings: Settings) -> list[str]:
-    """GITHUB_URL's, and the one that the catalog was crawled from."""
-    hosts = github_hosts(options.base_url(settings, "GITHUB_URL"))
+def find_subject(settings: Settings, words: Sequence[str]) -> Files | PublishedList | Site:
+    """A catalog, if there is one, knows another GitHub that it was crawled from, and names."""
+    hosts, hint = github_hosts(options.base_url(settings, "GITHUB_URL")), ""
     with suppress(StorageError), Storage.from_settings(settings).existing_catalog() as db:
         hosts += github_hosts(github_url(db))
-    return hosts
+        if len(words) == 1 and not {"/", "."} & set(words[0]):
+            hint = name_hint(db, clean(words[0]))
+    try:
+        return subject_of(words, hosts)
+    except BadUsage as error:
+        raise BadUsage(f"{error}{hint}") from None

@@ -4,6 +4,7 @@ import hashlib
 import os
 import shutil
 import time
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -28,6 +29,7 @@ RESUMABLE_SECONDS = 6 * 3600
 class Checked:
     """All that the spider yielded."""
 
+    started_at: float = field(default_factory=time.time)
     answers: dict[str, Answer] = field(default_factory=dict)
     pages: dict[str, PublishedPage] = field(default_factory=dict)
     # Why a page of the list could not be read, by its path; None is the README's.
@@ -67,11 +69,13 @@ def check_links(
     crawler = process.create_crawler(spider)
     if not run_crawl(process, crawler, arguments | {"has_token": has_token}).finished:
         raise CrawlerError("The check was stopped before its end. Run it again to go on.")
-    checked = Checked()
+    checked = Checked(started_at=int(job.name.partition("-")[2]))
     with feed.open("rb") as lines:
         for line in lines:
             checked.add(orjson.loads(line))
     shutil.rmtree(job)
+    with suppress(OSError):
+        job.parent.rmdir()
     return checked
 
 
@@ -82,4 +86,4 @@ def _job_folder(settings: Settings, identity: object) -> Path:
         if started.isdecimal() and time.time() - int(started) > RESUMABLE_SECONDS:
             shutil.rmtree(old, ignore_errors=True)
     name = hashlib.sha256(orjson.dumps(identity, option=orjson.OPT_SORT_KEYS)).hexdigest()[:16]
-    return next(folder.glob(f"{name}-*"), folder / f"{name}-{time.time():.0f}")
+    return next(folder.glob(f"{name}-*"), folder / f"{name}-{int(time.time())}")

@@ -44,7 +44,7 @@ def test_every_planted_case_gets_its_finding_and_no_other(project, github, clean
     assert "/only-in-code" not in web.servers[0].paths()
     assert web.servers[-1].paths() == []
     assert ended.err == ""
-    assert not list((project.data / "audits").iterdir())
+    assert not (project.data / "audits").exists()
 
 
 def test_a_token_asks_in_batches_and_goes_only_to_the_api(project, github):
@@ -67,6 +67,7 @@ def test_a_token_asks_in_batches_and_goes_only_to_the_api(project, github):
 def test_a_bad_token_is_said_and_pages_are_asked_for(project, github):
     write_list(project, f"{GH}/x/none")
     project.use(github).env["GITHUB_TOKEN"] = "wrong"
+    project.settings["DATA_DIR"] = "100% of é"
     ended = project.run("audit", "README.md", code=1)
     assert "HTTP 401" in ended.err
     assert f"README.md:1 gone       {GH}/x/none HTTP 404" in ended.out

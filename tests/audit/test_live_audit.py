@@ -80,6 +80,11 @@ def test_only_a_permanent_redirect_to_a_real_page_is_a_move(url, hops, outcome, 
     assert (answer.outcome, answer.moved_to) == (outcome, moved_to and site + moved_to)
 
 
+def test_a_repository_may_be_renamed_to_a_word_for_a_login():
+    assert judge_redirects(f"{GH}/x/old", [(301, f"{GH}/x/auth")]).outcome == Outcome.OK
+    assert judge_redirects(f"{GH}/x/y/new", [(302, f"{GH}/login?to=x")]).outcome == Outcome.FAILED
+
+
 def test_a_project_that_got_a_site_of_its_own_has_moved():
     for site, moved in (("https://moss.example/", True), ("https://casino.example/", False)):
         answer = judge_redirects("https://ann.pages.example/moss/", [(301, site)])
