@@ -152,6 +152,13 @@ class PlantedWeb:
             github.rename(f"old/r{number}", f"new/r{number}")
             return f"{github.url}/old/r{number}"
 
+        def folder(number):
+            github.pages[f"/ann/r{number}/blob/main/docs"] = Reply.redirect(
+                f"/Ann/r{number}/tree/main/docs"
+            )
+            return repo("/blob/main/docs")(number)
+
+        self._link("a repository's folder", WORKS, None, folder)
         self._link("a repository", WORKS, None, repo())
         self._link("a README's anchor", WORKS, None, repo("#usage"))
         self._link("a repository's file", WORKS, None, repo("/blob/main/a.md"))

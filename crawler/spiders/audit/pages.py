@@ -101,7 +101,8 @@ class PageCheckSpider(Spider):
             return item_of(Answer(key, Outcome.FAILED, "a redirect to no web address"))
         if origin_of(url) == self.github_url and origin_of(key) == GITHUB:
             # GitHub sends a folder's link on to a page that its robots.txt forbids.
-            if url != response.url and url == response.url.replace("/blob/", "/tree/", 1):
+            asked = response.url.lower()
+            if "/blob/" in asked and url.lower() == asked.replace("/blob/", "/tree/", 1):
                 return item_of(Answer(key, Outcome.OK))
             url = GITHUB + url.removeprefix(self.github_url)
         if len(hops) >= MAX_REDIRECTS or any(url == target for _, target in hops):
