@@ -13,12 +13,6 @@ from crawler.urls import normalize_url
 from crawler.urls.origins import hostname_of, origin_of
 
 
-def check_settings(settings: BaseSettings) -> None:
-    from crawler.config import checks
-
-    checks.check_settings(settings)
-
-
 def duration(settings: BaseSettings, name: str) -> float:
     return parse_duration(settings[name])
 

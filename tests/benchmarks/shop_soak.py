@@ -20,6 +20,8 @@ from tests.standin.worlds.shop import PASSWORD, USER, Shop
 SPIDER = Path(__file__).parent / "peers/shop_spider.py"
 ADDON = 'ADDONS = {"crawler.addon.Addon": 100}\n'
 PROGRAMS = {"add-on": ADDON, "stock JOBDIR": ""}
+# The form, its POST and the redirect. The first kills fall on each in turn.
+LOGIN_REQUESTS = 3
 # A new project waits a second between requests. These go on the command line, for both.
 SETTINGS = {
     "JOBDIR": "job",
@@ -81,9 +83,14 @@ def soak(project, shop, *, kills, seed, feed):
     for killed in range(kills):
         running = start_crawl(project, shop, feed)
         try:
-            # The first kills come one request apart, so that they fall all through the login.
-            most_requests = 1 if killed < 5 else 1.6 * shop.products / kills
-            _wait_for_a_random_moment(shop, running, rng, most_requests)
+            if killed < LOGIN_REQUESTS:
+                _wait_for_requests(shop, running, killed + 1)
+                time.sleep(rng.uniform(0, 0.01))
+            elif rng.random() < 0.2:  # during start-up or the resume
+                time.sleep(rng.uniform(0, 1))
+            else:
+                _wait_for_requests(shop, running, rng.uniform(1, 1.6 * shop.products / kills))
+                time.sleep(rng.uniform(0, 0.05))
             if running.process.poll() is not None:
                 return killed, running.process.returncode
         finally:
@@ -91,13 +98,9 @@ def soak(project, shop, *, kills, seed, feed):
     return kills, start_crawl(project, shop, feed).wait(timeout=600).code
 
 
-def _wait_for_a_random_moment(shop, running, rng, most_requests):
-    if most_requests > 1 and rng.random() < 0.2:  # during start-up or the resume
-        time.sleep(rng.uniform(0, 1))
-        return
-    target = len(shop.paths()) + rng.uniform(1, most_requests)
+def _wait_for_requests(shop, running, count):
+    target = len(shop.paths()) + count
     shop.wait_for(lambda: len(shop.paths()) >= target or running.process.poll() is not None, 120)
-    time.sleep(rng.uniform(0, 0.01))
 
 
 def compare_kills(scratch, options):

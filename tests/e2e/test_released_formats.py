@@ -56,7 +56,12 @@ def clean(tmp_path_factory, github, site):
     project = Project(tmp_path_factory.mktemp("clean")).use(github)
     project.crawl(**LISTS)
     project.crawl_site(site.url)
-    return project, sorted(github.paths()), set(site.paths())
+    return project, asked_of(github), set(site.paths())
+
+
+def asked_of(github):
+    """In lower case, since a name is spelled as in whichever list was read first."""
+    return sorted(path.lower() for path in github.paths())
 
 
 def store_with_the_release(project, release, github, site):
@@ -91,7 +96,7 @@ def test_the_releases_catalog_opens_and_its_jobs_finish(release, clean, any_proj
 
     project.crawl(**LISTS)
     project.crawl_site(site.url)
-    assert sorted(github.paths()) == github_paths, "a page was lost, or asked for again"
+    assert asked_of(github) == github_paths, "a page was lost, or asked for again"
     assert set(site.paths()) == site_paths and site.paths().count("/") == 1
     assert project.snapshot("outcomes") == clean_project.snapshot("outcomes")
     # What today's extractors add to the release's records comes from its raw pages.
