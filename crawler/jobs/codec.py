@@ -54,10 +54,10 @@ class PageCodec(RequestCodec):
 
     def is_known(self, outlink: Outlink, parent: Row) -> bool:
         """Whether the frontier would learn nothing from this link."""
+        if outlink.data or outlink.lastmod or outlink.kind not in (None, Kind.PAGE):
+            return False
         known_at = self._known_links.get((parent.slot, outlink.url))
-        return (
-            known_at is not None and known_at <= parent.depth + outlink.step and not outlink.lastmod
-        )
+        return known_at is not None and known_at <= parent.depth + outlink.step
 
     def encode(self, request: Request, parent: Row | None) -> NewRow | None:
         meta = request.meta

@@ -1,9 +1,13 @@
 """What our spiders add to the engine. Their pipelines and middlewares are listed in order."""
 
+import logging
+
 from scrapy.settings import BaseSettings
 
 from crawler import settings as project_settings
 from crawler.engine.components import Components, register
+
+logger = logging.getLogger(__name__)
 
 ADDON = "crawler.addon.Addon"
 COOKIES = "scrapy.downloadermiddlewares.cookies.CookiesMiddleware"
@@ -71,6 +75,8 @@ def install(settings: BaseSettings, *, cookies: bool) -> None:
     for name, value in vars(project_settings).items():
         if name.isupper() and name not in settings:
             settings.set(name, value, priority="default")
+    if settings["DELTAFETCH_DIR"]:
+        logger.warning("DELTAFETCH_DIR has no effect here: the catalog takes its place.")
     settings["ADDONS"].set(ADDON, 100, priority="cmdline")
     register(settings, COMPONENTS)
     settings.setdict({**SETTINGS, "COOKIES_ENABLED": cookies}, priority="addon")

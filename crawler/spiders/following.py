@@ -1,0 +1,62 @@
+"""Turns a page's outlinks into requests."""
+
+from collections.abc import Iterable, Iterator
+from typing import TYPE_CHECKING
+
+from scrapy import Request
+from scrapy.http import Response
+
+from crawler.catalog.results import Kind, Outlink, unpack_outlinks
+from crawler.engine.frontier.rows import REQUEST, Row
+from crawler.engine.job import has_job
+from crawler.engine.lease import PARENT, Lease, leases_of
+from crawler.jobs.staged import Staged, staged
+from crawler.scope.outlinks import OUTLINK
+from crawler.storage.outcomes import Outcome
+
+if TYPE_CHECKING:
+    from crawler.spiders.base import CatalogSpider
+
+
+def lease_of(spider: "CatalogSpider", response: Response) -> Lease:
+    """Under `scrapy parse` there is no job, and a lease is made up."""
+    lease = next(iter(leases_of(response.request)), None)
+    if not lease:
+        depth = response.meta.get("depth", 0)
+        lease = Lease(Row(0, response.url, response.url, REQUEST, "", depth), staged=Staged())
+    if lease.row.kind == REQUEST:
+        outlink = response.meta.get(OUTLINK) or spider.seed_outlink(response.url)
+        staged(lease).as_page = spider.scope.row_for(outlink, lease.row.depth, lease.row.found_on)
+    return lease
+
+
+def requests_for(
+    spider: "CatalogSpider", lease: Lease, outlinks: Iterable[Outlink]
+) -> Iterator[Request]:
+    row, is_in_a_job = lease.row, has_job(spider.crawler)
+    for outlink in outlinks:
+        if not is_in_a_job:
+            yield from _request_without_a_job(spider, outlink, row)
+        elif outlink.kind == Kind.OTHER:
+            # Never fetched, but "why is it missing?" should have an answer.
+            lease.children.append(spider.scope.row_for(outlink, row.depth + 1, row.name))
+        elif not spider.codec.is_known(outlink, row):
+            yield Request(outlink.url, meta={OUTLINK: outlink, PARENT: lease, "verbatim_url": True})
+
+
+def previous_requests(spider: "CatalogSpider", lease: Lease) -> Iterator[Request]:
+    """Follow the links that a page had at its last visit."""
+    previous = staged(lease).previous
+    assert previous
+    # Only a failure leaves the old links standing; a page that is gone has none.
+    if previous.outcome in (Outcome.OK, Outcome.MOVED, Outcome.FAILED):
+        is_list = bool(previous.is_list) or previous.outcome == Outcome.MOVED
+        yield from spider.requests_for(lease, unpack_outlinks(previous.leads), is_list)
+
+
+def _request_without_a_job(
+    spider: "CatalogSpider", outlink: Outlink, parent: Row
+) -> Iterator[Request]:
+    row = spider.scope.row_for(outlink, parent.depth + outlink.step, None)
+    if not row.refusal and not spider.scope.refusal(outlink.url, 1, parent):
+        yield Request(spider.codec.url_of(row), meta={OUTLINK: outlink, "depth": row.depth})
