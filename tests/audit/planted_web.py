@@ -156,6 +156,7 @@ class PlantedWeb:
             github.pages[f"/ann/r{number}/blob/main/docs"] = Reply.redirect(
                 f"/Ann/r{number}/tree/main/docs"
             )
+            github.pages[f"/Ann/r{number}/tree/main/docs"] = html()
             return repo("/blob/main/docs")(number)
 
         self._link("a repository's folder", WORKS, None, folder)
