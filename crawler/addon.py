@@ -21,6 +21,7 @@ logger = logging.getLogger(__name__)
 
 SCHEDULER = "crawler.engine.scheduler.FrontierScheduler"
 DOWNLOADER = "crawler.engine.downloader.UnpacedDownloader"
+COOKIES = "scrapy.downloadermiddlewares.cookies.CookiesMiddleware"
 DEFAULTS = {
     "ADAPTIVE_THROTTLE_ENABLED": True,
     "ADAPTIVE_THROTTLE_MAX_DELAY": 60,
@@ -110,7 +111,10 @@ class Addon:
             warn_of_replaced_settings(settings)
         if contact := settings["CRAWLER_CONTACT"]:
             _override(settings, "USER_AGENT", f"{settings['USER_AGENT']} (+{clean(contact)})")
-        if settings.getbool("COOKIES_ENABLED"):
+        if (
+            settings.getbool("COOKIES_ENABLED")
+            and COOKIES in settings["DOWNLOADER_MIDDLEWARES_BASE"]
+        ):
             internals.use_bundled_suffix_list()
 
     def _install_scheduler(self, settings: Settings) -> None:

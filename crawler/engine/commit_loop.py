@@ -13,7 +13,7 @@ from crawler.engine.commits import Delivery, Demand
 from crawler.engine.components import extension
 from crawler.engine.failures import RequestFailed
 from crawler.engine.frontier.ending import Leftovers
-from crawler.engine.frontier.rows import NewRow
+from crawler.engine.frontier.rows import REQUEST, NewRow
 from crawler.engine.job import Job
 from crawler.engine.lease import FATAL_CRASHES, Lease
 from crawler.engine.politeness.pacing import Politeness
@@ -40,7 +40,9 @@ class CommitLoop:
         self._waits_out_outages = job.plan.storage and settings.getbool("OUTAGE_KEEPS_QUEUE")
         # No worker has anything to do, though the spider may yet add something.
         self.is_drained = False
+        # Why the crawl is no success: by its store, and for a request that it had to give up.
         self._problem: str | None = None
+        self._lost: str | None = None
         self._is_closing = self._ran_out = False
         self._hurry = asyncio.Event()
         self._running: asyncio.Future[None] | None = None
@@ -82,9 +84,9 @@ class CommitLoop:
         self._running = asyncio.ensure_future(self._run())
 
     def _fail_if_no_success(self) -> None:
-        if self._problem:
+        if problem := self._problem or self._lost:
             self._ran_out = True
-            self._job.record(CrawlerError(self._problem))
+            self._job.record(CrawlerError(problem))
         if self._job.error:
             raise CloseSpider("failed")
 
@@ -163,6 +165,9 @@ class CommitLoop:
             if lease.row.crashes >= FATAL_CRASHES:
                 reason = "the crawler died each time that it tried this page alone"
                 lease.set_outcome(Outcome.FAILED, reason)
+                # No errback hears of it, and all that it would have led to is missing.
+                if lease.row.kind == REQUEST:
+                    self._lost = f"{lease.row.url} failed: {reason}. `retry` queues it again."
         if leases := [lease for lease in delivery.leases if not lease.outcome]:
             self._crawler.signals.send_catch_log(signals.leases_received, leases=leases)
         self.slots.receive(delivery, demand.wants)

@@ -30,10 +30,11 @@ class Pending:
 
 
 class Want(NamedTuple):
-    """How many rows a slot has room for, and how deep they may be."""
+    """How many rows a slot has room for, how deep they may be, and how many fit a request."""
 
     rows: int
     max_depth: int | None
+    batch: int = 1
 
 
 @dataclass

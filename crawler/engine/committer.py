@@ -5,6 +5,7 @@ their children in one transaction, and then leases more. A crash at any point le
 and the next run does those again.
 """
 
+import math
 import time
 from collections.abc import Callable
 from contextlib import ExitStack
@@ -51,6 +52,7 @@ class Committer:
         self.progress = passes.progress(self._db)
         self._next_count = 0.0
         self._slot_cursor = ""
+        self._last_leased_at = math.inf
         self._lost_contact = False
 
     def read_state(self) -> dict[str, str]:
@@ -111,15 +113,19 @@ class Committer:
         delivery, rows = Delivery(), []
         with self._db.transaction(exclusive=False):
             now = self._db.now()
+            # The clock has been set back, or may have been since the last run.
+            if now < self._last_leased_at:
+                self.queue.end_waits(now)
+            self._last_leased_at = now
             for slot, want in demand.wants.items():
                 leased = self.queue.lease(slot, want.rows, want.max_depth, now)
                 rows += leased
                 if not leased and not self.queue.has_queued(slot):
                     delivery.empty_slots.append(slot)
             # Suspects wait until there is nothing else, so that they run alone.
-            for slot in demand.wants:
+            for slot, want in demand.wants.items():
                 if not rows and not demand.held:
-                    rows = self.queue.lease_suspect(slot, now)
+                    rows = self.queue.lease_suspects(slot, want.batch, now)
         delivery.leases = [Lease(row) for row in rows]
         self._store.prepare(delivery.leases)
         delivery.slots = list(islice(self.queue.slots(self._slot_cursor), SLOTS_A_COMMIT))

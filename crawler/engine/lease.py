@@ -13,7 +13,7 @@ from crawler.text import clean
 if TYPE_CHECKING:
     from scrapy import Request
 
-# Three crashes alone, after the two in company that made it a suspect.
+# Three crashes with no other request, after the two in company that made it a suspect.
 FATAL_CRASHES = SUSPECT_CRASHES + 3
 MAX_REASON_CHARS = 300
 # The meta key under which a new request names the lease whose callback yielded it.
@@ -55,6 +55,8 @@ class Lease:
     needs_download: bool = True
     # False where it can't share a request with other rows.
     fits_a_batch: bool = True
+    # Seconds for which a rate-limited row stays out of the queue, while its slot goes on.
+    wait: float = 0.0
     # What the job's `Store` keeps with it.
     staged: Any = None
 
@@ -74,7 +76,7 @@ class Lease:
         row, outcome = self.row._replace(crashes=0), self.outcome
         if outcome is Again.RATE_LIMITED:
             row = row._replace(rate_limits=row.rate_limits + 1)
-            return Ack(row, State.QUEUED, reason=self.reason, goes_last=True)
+            return Ack(row, State.QUEUED, reason=self.reason, wait=self.wait, goes_last=True)
         if outcome is Again.CHANGED:
             return Ack(row, State.QUEUED, reason=self.reason)
         if outcome is Again.RETRY:

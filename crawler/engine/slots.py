@@ -130,7 +130,8 @@ class Slots:
                 # Breadth first: links still to come from this depth may outrank deeper rows.
                 starved = time.monotonic() - slot.last_dispatch > LEVEL_WAIT_SECONDS
                 deeper = not ahead and not slot.waiting and (starved or not slot.active)
-                wants[slot.name] = Want(rows, None if deeper else slot.depth)
+                max_depth = None if deeper else slot.depth
+                wants[slot.name] = Want(rows, max_depth, self._batch_size(slot.name))
         return wants
 
     def running_low(self) -> bool:

@@ -50,7 +50,11 @@ class JobLog:
         if job.error:
             logger.error("%s", job.error)
         if failed:
-            hint = " `scrapy retry` queues them again." if job.plan.storage else ""
-            logger.warning("%d requests failed in this run.%s", failed, hint)
+            hint = (
+                " `scrapy retry`, with the same settings, queues them again."
+                if job.plan.storage
+                else ""
+            )
+            logger.warning("Requests that failed in this run: %d.%s", failed, hint)
         if job.plan.storage and (queued := job.committer.progress[1]):
             logger.info("The job is paused with %d requests queued", queued)

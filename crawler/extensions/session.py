@@ -38,14 +38,13 @@ class Session:
         self._spider["state"] = unpickled(saved) if saved else {}
         connect = self._crawler.signals.connect
         connect(self._save, signals.commit_starting)
-        if self._crawler.settings.getbool("COOKIES_ENABLED"):
-            from scrapy.downloadermiddlewares.cookies import CookiesMiddleware
-
-            if middleware := self._crawler.get_downloader_middleware(CookiesMiddleware):
-                self._jars = middleware.jars
-                self._load_cookies()
-                connect(self._load_cookies, signals.state_changed)
-                connect(self._note_cookies, scrapy_signals.response_downloaded)
+        middlewares = self._crawler.engine.downloader.middleware.middlewares
+        # Scrapy's cookie middleware, or one that stands in for it.
+        if owner := next((each for each in middlewares if hasattr(each, "jars")), None):
+            self._jars = owner.jars
+            self._load_cookies()
+            connect(self._load_cookies, signals.state_changed)
+            connect(self._note_cookies, scrapy_signals.response_downloaded)
 
     def _load_cookies(self) -> None:
         if saved := self._job.state.get(COOKIES):

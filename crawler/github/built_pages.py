@@ -29,14 +29,15 @@ _RAW_TEXT_TAG = re.compile(
 _PAGE_TAG = re.compile(r"</?(?:article|base|body|head|html|meta)(?:[\s/][^<>]*)?>", re.I)
 
 
-def build_page(facts: Repository, readme_html: str | None) -> bytes:
+def build_page(facts: Repository, readme_html: str | None, markdown: str | None = None) -> bytes:
     """A page that `read_repository` reads back. `is_list` and `readme` are worked out anew."""
-    return _build({name: _storable(getattr(facts, name)) for name in _FACTS}, readme_html or "")
+    stored = {name: _storable(getattr(facts, name)) for name in _FACTS}
+    return _build(stored, readme_html or "", markdown)
 
 
-def build_sub_page(readme_html: str) -> bytes:
+def build_sub_page(readme_html: str, markdown: str | None = None) -> bytes:
     """A page that `read_sub_page` reads back."""
-    return _build({}, readme_html)
+    return _build({}, readme_html, markdown)
 
 
 def _storable(value: object) -> object:
@@ -47,7 +48,9 @@ def _storable(value: object) -> object:
     return clean(value) if isinstance(value, str) else value
 
 
-def _build(facts: dict[str, object], readme_html: str) -> bytes:
+def _build(facts: dict[str, object], readme_html: str, markdown: str | None) -> bytes:
+    if markdown is not None:
+        facts = facts | {"markdown": markdown}
     data = orjson.dumps(facts).replace(b"<", b"\\u003c")
     readme = _RAW_TEXT_TAG.sub("&lt;", _PAGE_TAG.sub("", readme_html))
     return b"".join((_START, data, _MIDDLE, readme.encode(errors="replace"), _END))
@@ -59,6 +62,12 @@ def is_built(html: bytes) -> bool:
 
 def built_readme(html: bytes) -> Element:
     return parse_fragment(_split(html)[1])
+
+
+def built_markdown(html: bytes) -> str | None:
+    """The source that a list's page was rendered from, where it was kept."""
+    markdown: str | None = orjson.loads(_split(html)[0]).get("markdown")
+    return markdown
 
 
 def built_facts(html: bytes) -> Repository:

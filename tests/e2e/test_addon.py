@@ -7,6 +7,8 @@ from collections import Counter
 
 import pytest
 
+from crawler.engine.lease import FATAL_CRASHES
+from crawler.storage import Storage
 from tests.harness import add_pages, robots
 from tests.standin import Reply, html
 
@@ -142,6 +144,17 @@ def test_what_cant_be_stored_is_an_error_and_is_not_lost(project, server, write)
     assert len(project.run("crawl", "mine", "-o", "-:jl", JOBDIR="job").records()) == 2
 
 
+def test_a_request_that_kills_the_process_is_given_up_and_named(project, server, write):
+    add_pages(server, 1)
+    write(project, "    def parse(self, response):\n        __import__('os')._exit(9)\n")
+    project.start("crawl", "mine", JOBDIR="job").wait(9)
+    # As after four more such runs.
+    with Storage(project.folder / "job").frontier(".") as frontier:
+        frontier.execute("UPDATE urls SET crashes = ?", FATAL_CRASHES)
+    ended = project.start("crawl", "mine", JOBDIR="job").wait(1)
+    assert f"{server.url}/ failed: the crawler died each time" in ended.err
+
+
 def test_it_is_polite_and_guarded_and_one_hosts_429_starves_no_other(
     project, server, new_server, write
 ):
@@ -187,7 +200,7 @@ def test_retries_errbacks_idle_requests_and_retry(project, server, new_server, w
         yield {{"url": failure.request.url, "retries": None}}
 """
     write(project, body, "JOBDIR = 'job'\nROBOTSTXT_OBEY = True\n")
-    assert "2 requests failed" in project.run("crawl", "mine", "-o", "items.jl").err
+    assert "failed in this run: 2." in project.run("crawl", "mine", "-o", "items.jl").err
     assert {item["url"].removeprefix(server.url): item["retries"] for item in lines(project)} == {
         "/page-0": 1,
         "/page-1": None,

@@ -10,7 +10,8 @@ from crawler.engine.frontier.rows import REQUEST, Ack, NewRow, Row, State
 from crawler.storage.database import Database
 
 PAST_DEPTH_LIMIT = "past the depth limit"
-# A row that was leased during this many crashes is tried alone from then on.
+# A row that was leased during this many crashes is a suspect: it is tried with no other
+# request, and after one more crash in no batch either.
 SUSPECT_CRASHES = 2
 
 INSERT = """
@@ -41,6 +42,10 @@ LEARN_LASTMOD = """
         state = CASE WHEN state = 'done' THEN 'queued' ELSE state END
     FROM (VALUES {}) AS v WHERE key = v.column1 AND lastmod IS NULL
 """
+ASK_AGAIN = """
+    UPDATE urls SET state = 'queued', outcome = NULL, reason = NULL, moved_to = NULL, data = ?
+    WHERE key = ? AND state = 'done' AND outcome = 'moved'
+"""
 LEASE = """
     UPDATE urls SET state = 'leased', worker = ?, changed = 0 WHERE id IN (
         WITH picked AS MATERIALIZED (
@@ -59,7 +64,8 @@ ACKNOWLEDGE = """
         outcome = v.column4, reason = v.column5, moved_to = v.column6, not_before = v.column7,
         attempts = v.column8, crashes = v.column9, url = v.column10, data = v.column11,
         listed = CASE WHEN v.column12 = 1 THEN -1 ELSE listed END,
-        request = v.column13, priority = v.column14, rate_limits = v.column15, worker = NULL
+        request = v.column13, priority = v.column14, rate_limits = v.column15,
+        lane = v.column16, worker = NULL
     FROM (VALUES {}) AS v WHERE id = v.column1 AND worker = v.column2
 """
 
@@ -79,6 +85,8 @@ class Queue:
             rival = best.get(row.key)
             if not rival or (bool(row.refusal), row.depth) < (bool(rival.refusal), rival.depth):
                 best[row.key] = row
+            if row.again:
+                self.db.execute(ASK_AGAIN, _json(row.data), row.key)
             if row.lastmod:
                 lastmods[row.key] = row.lastmod
             if row.counts_links and not row.refusal and not self._too_deep(row):
@@ -144,9 +152,18 @@ class Queue:
         which = f"priority = ? AND depth = ? AND crashes < ? {BEST_FIRST}"
         return self._lease(which, slot, now, priority, depth, SUSPECT_CRASHES, count)
 
-    def lease_suspect(self, slot: str, now: float) -> list[Row]:
-        which = "crashes > 0 AND crashes >= ? ORDER BY crashes"
-        return self._lease(which, slot, now, SUSPECT_CRASHES, 1)
+    def lease_suspects(self, slot: str, batch: int, now: float) -> list[Row]:
+        """One request's worth. Most new suspects were only waiting, so they may share it."""
+        new = self._lease("crashes > 0 AND crashes = ?", slot, now, SUSPECT_CRASHES, batch)
+        which = "crashes > 0 AND crashes > ? ORDER BY crashes"
+        return new or self._lease(which, slot, now, SUSPECT_CRASHES, 1)
+
+    def end_waits(self, now: float) -> None:
+        """For when the clock that they were set by may have been ahead."""
+        self.db.execute(
+            "UPDATE urls SET not_before = 0 WHERE state IN ('queued', 'dead') AND not_before > ?",
+            now,
+        )
 
     def _lease(self, which: str, *params: Any) -> list[Row]:
         leased = self.db.rows(LEASE.format(which=which, lock=self._lock), self._worker, *params)
@@ -175,6 +192,7 @@ class Queue:
             row.request,
             row.priority,
             row.rate_limits,
+            row.slot,
         )
 
     def release(self, rows: Iterable[Row]) -> None:

@@ -36,6 +36,8 @@ class NewRow(NamedTuple):
     priority: int = 0
     # Whether each link to it moves it ahead of the others at its depth.
     counts_links: bool = False
+    # Whether to queue it once more if it has redirected, since that may not happen again.
+    again: bool = False
 
 
 class Row(NamedTuple):
