@@ -45,18 +45,21 @@ def score(profile: Profile) -> Score:
     votes = sum(from_lists) + from_readmes
     list_points = POINTS_PER_DOUBLING * math.log2(1 + votes)
 
+    for_stars = star_points(profile.stars)
+    unknown = max(0, 1 - for_stars / FAMOUS_STAR_POINTS)
     if profile.stars is None:
-        star_points, unknown = UNKNOWN_STAR_POINTS, UNKNOWN_OBSCURITY
-    else:
-        star_points = math.log10(1 + profile.stars)
-        unknown = max(0, 1 - star_points / FAMOUS_STAR_POINTS)
+        unknown = UNKNOWN_OBSCURITY
     activity_points = _recency(profile.pushed_at, profile.fetched_at, UNKNOWN_ACTIVITY_POINTS)
     young = _recency(profile.created_at, profile.fetched_at, 0)
 
     factor = ARCHIVED_SHARE if profile.archived else 1
-    total = factor * (list_points + star_points + activity_points)
-    parts = (votes, list_points, star_points, activity_points, factor, young + unknown)
+    total = factor * (list_points + for_stars + activity_points)
+    parts = (votes, list_points, for_stars, activity_points, factor, young + unknown)
     return Score(round(total, 4), len(from_lists), *(round(part, 4) for part in parts))
+
+
+def star_points(stars: int | None) -> float:
+    return UNKNOWN_STAR_POINTS if stars is None else math.log10(1 + stars)
 
 
 def counted_votes(profile: Profile) -> dict[Listing, float]:

@@ -3,32 +3,27 @@
 from typing import NamedTuple
 
 from crawler.errors import BadUsage
-from crawler.search import matching
+from crawler.search import matching, standing
 from crawler.search.alternatives import alternatives
 from crawler.search.evidence import with_evidence
-from crawler.search.filters import RANKED, Condition, Filters
+from crawler.search.filters import Condition, Filters
 from crawler.search.index import LABELS, TEXTS
 from crawler.search.meaning import Meaning
-from crawler.search.names import find_key, share_of_name
+from crawler.search.names import find_key
 from crawler.search.query import Term, alternative_wanted, parse
 from crawler.search.relevance import Relevance, read_fields
 from crawler.search.spelling import corrected
 from crawler.search.summaries import Row, summaries
-from crawler.search.words import squashed
 from crawler.storage.database import Database
 
 LONGEST_QUERY = 2000
 CANDIDATES = 150
-# What the best match in a README or a page's text adds, beside about 0.5 for one in the labels.
-TEXT_WORTH = 0.2
-# For the very name: one word is most likely a name, and several may be a subject.
-NAME_BONUS, PHRASE_NAME_BONUS = 1.6, 1.15
-SCORE_POWER = 0.7
+# What the best match in a text adds, beside about 0.6 for one in the labels. A README mentions
+# many things that its project is not, while a page's text is all that it has.
+README_WORTH, PAGE_WORTH = 0.12, 0.4
 MEANING_SHARE = 0.75
-# A rival's own claim to be one says much that meaning can't.
-ALTERNATIVE_MEANING_SHARE = 0.5
-# A link is as often an article about a thing as the thing. A list is seldom what was asked for.
-KIND_WORTH = {"project": 1.0, "page": 1.0, "link": 0.75, "list": 0.6}
+# Meaning says less of one word, which may be a name, and of a rival's claim to be an alternative.
+LESSER_MEANING_SHARE = 0.5
 
 
 class Found(NamedTuple):
@@ -54,7 +49,7 @@ def search(
         raise BadUsage(f"A search can be at most {LONGEST_QUERY:,} characters long.")
     condition, end = filters.sql(db), offset + limit
     named = find_key(db, text) if len(text.split()) == 1 else None
-    first = list(_ranks(db, {named: 1}, condition, "")) if named else []
+    first = list(standing.ranks(db, {named: 1}, condition, "")) if named else []
     mended = None if first else corrected(db, text)
     text = mended or text
     terms, wanted = parse(text), max(CANDIDATES, end + 1)
@@ -65,13 +60,14 @@ def search(
         if meaning and others.description:
             cosines = meaning.cosines(db, others.description, fits)
             known = {key: cosines[key] for key in cosines.keys() & fits.keys()}
-            fits = _fused(fits, known, ALTERNATIVE_MEANING_SHARE)
+            fits = _fused(fits, known, LESSER_MEANING_SHARE)
     if not fits:
         original, fits = None, _fits_by_words(db, terms, condition, wanted)
         if meaning and terms:
-            fits = _fused(fits, meaning.cosines(db, text, fits), MEANING_SHARE)
+            share = MEANING_SHARE if len(terms) > 1 else LESSER_MEANING_SHARE
+            fits = _fused(fits, meaning.cosines(db, text, fits), share)
         fits = _without_filler(db, fits, terms)
-    ranks = _ranks(db, fits, condition, text)
+    ranks = standing.ranks(db, fits, condition, text)
     best = first + sorted(ranks.keys() - first, key=lambda key: (-ranks[key], key))
     rows = with_evidence(db, summaries(db, best[offset:end]), terms)
     return Found(rows, len(best) > end, mended, original)
@@ -93,10 +89,11 @@ def _fits_by_words(
     relevance = Relevance(terms, matching.rarities(db, LABELS, groups))
     labels = read_fields(db, in_labels.keys() | in_texts.keys() | partly.keys())
     fits = {key: relevance.of(fields) for key, fields in labels.items()}
-    for matches, worth in ((in_texts, TEXT_WORTH), (partly, TEXT_WORTH / len(terms))):
+    for matches, share in ((in_texts, 1), (partly, 1 / len(terms))):
         best = max(matches.values(), default=0) or 1
         for key in matches.keys() & fits.keys():
-            fits[key] += worth * matches[key] / best
+            worth = PAGE_WORTH if "://" in key else README_WORTH
+            fits[key] += share * worth * matches[key] / best
     return fits
 
 
@@ -122,20 +119,3 @@ def _without_filler(db: Database, fits: dict[str, float], terms: list[Term]) -> 
         if any(term.loose_forms.isdisjoint("".join(fields).split()) for term in terms)
     }
     return {key: fit for key, fit in fits.items() if key not in filler}
-
-
-def _ranks(
-    db: Database, fits: dict[str, float], condition: Condition, text: str
-) -> dict[str, float]:
-    """For those that pass the filters: the fit, blended with the score."""
-    where, params = condition
-    typed, bonus = squashed(text), PHRASE_NAME_BONUS if " " in text else NAME_BONUS
-    query = f"SELECT d.key, d.kind, d.title, d.score FROM {RANKED} WHERE {where}"
-    query += f" AND {matching.NOT_A_DUPLICATE} AND d.key IN ({{}})"
-    return {
-        key: fits[key]
-        * (1 + score) ** SCORE_POWER
-        * KIND_WORTH[kind]
-        * bonus ** (share_of_name(typed, key, title) ** 2)
-        for key, kind, title, score in db.rows_in(query, fits, *params)
-    }

@@ -25,6 +25,13 @@ def test_an_outside_entry_is_voted_for_found_and_shown(add, catalog):
         catalog.show("https://forge.test/elsewhere")
 
 
+def test_a_link_with_the_very_name_beats_a_starred_add_on(add, catalog):
+    mixer, add_on = site("https://mixer.test", "Mixer"), entry("x/MixerGIS", "Maps for Mixer")
+    add(awesome("a/list", [mixer, add_on]), repo("x/MixerGIS", stars=2000))
+    add(awesome("b/list", [mixer]))
+    assert names(catalog.search("mixer")) == [mixer.url, "x/MixerGIS"]
+
+
 def test_an_outside_entry_follows_its_list(add, catalog):
     add(awesome("a/list", [site("https://forge.test", "Forge", "kettle")]))
     add(awesome("a/list", [site("https://forge.test", "Forge", "samovar")]))
