@@ -1,0 +1,23 @@
+"""What a site's page means for rendering: whether it lacks a browser, and where its routes lead."""
+
+from crawler.catalog.results import Content, Outlink
+from crawler.extract.hash_routes import distinct_routes
+from crawler.extract.web import WebPage
+
+# A crawl with `render` adds this header to each page, "yes" or "no". It is stored with the page.
+RENDERED = "x-crawler-rendered"
+VALIDATORS = ("etag", "last-modified")
+EMPTY_SHELL = "empty until its scripts run"
+
+
+def note_scripts(page: WebPage, html: bytes, content: Content, refusal: str | None) -> None:
+    if RENDERED in content.headers:
+        routes = distinct_routes(page.hash_routes, html)
+        content.outlinks = [
+            *(content.outlinks or []),
+            *(Outlink(url, refusal=refusal) for url in routes),
+        ]
+    elif page.is_shell:
+        content.note = EMPTY_SHELL
+        # They say nothing of its content, and a 304 would hide the note from the next summary.
+        content.headers = {k: v for k, v in content.headers.items() if k not in VALIDATORS}

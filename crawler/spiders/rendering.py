@@ -1,0 +1,31 @@
+"""The site spider's `render` argument. Only a crawl that gives it imports the browser's code."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+from crawler.engine.components import register
+from crawler.errors import needs_extra
+from crawler.extract.hash_routes import drop_anchor
+from crawler.filters import Filter, drop_fragment
+from crawler.spiders.arguments import choice
+
+if TYPE_CHECKING:
+    from crawler.spiders.base import CatalogSpider
+
+MODULE = "crawler.middlewares.render.middleware"
+
+
+def set_up(spider: "CatalogSpider") -> dict[str, str]:
+    """Install the middleware if it is asked for. Returns what that adds to `job_arguments`."""
+    if getattr(spider, "render", None) is None:
+        return {}
+    mode = choice(spider, "render", "auto", "always")
+    with needs_extra("render", f"render={mode}"):
+        import_module(MODULE)
+    # Responses reach it after the status middleware, so it sees only pages and redirects.
+    register(spider.settings, {"DOWNLOADER_MIDDLEWARES": {f"{MODULE}.RenderMiddleware": 530}})
+    return {"render": mode}
+
+
+def keeping_routes(filters: list[Filter]) -> list[Filter]:
+    return [drop_anchor if each is drop_fragment else each for each in filters]
