@@ -1,5 +1,4 @@
 PYTHON ?= python3
-PAGES ?= 300
 BIN := .venv/bin
 
 .PHONY: crawl demo test lint bench lock
@@ -11,10 +10,17 @@ MAKEFLAGS += --question
 RUN := +
 endif
 
+# The lists alone hold nearly all that search needs. PAGES=N pauses after N of them.
 crawl:
 	@$(RUN)MAKEFLAGS= make --silent PYTHON=$(PYTHON) .venv/.base && \
-	  $(BIN)/scrapy crawl awesome_lists -s CLOSESPIDER_PAGECOUNT=$(PAGES) $(ARGS) || \
+	  $(BIN)/scrapy crawl awesome_lists -s DEPTH_LIMIT=1 $(if $(GITHUB_TOKEN),-a source=api) \
+	    $(if $(PAGES),-s CLOSESPIDER_PAGECOUNT=$(PAGES)) $(ARGS) || \
 	  { echo 'No network? `make demo` runs the same crawl offline.' >&2; exit 1; }
+	@$(RUN)printf '%s\n' '' 'After `. .venv/bin/activate`, try:' \
+	  '  scrapy search block ads on my whole network' \
+	  '  scrapy search alternative to postman' \
+	  '  scrapy top --all' \
+	  '  scrapy crawl awesome_lists     # adds the projects, with their stars and READMEs' >&2
 
 demo: .venv/.base
 	@$(BIN)/python -m tests.demo

@@ -18,7 +18,8 @@ GRACE_SECONDS = 1.2
 
 def is_interruptible(request: Request) -> bool:
     """Not so a download that a callback or a pipeline awaits, whose item would go on without it."""
-    return bool(leases_of(request) or request.meta.get("is_robots_txt"))
+    meta = request.meta
+    return bool(leases_of(request) or meta.get("is_robots_txt") or meta.get("is_interruptible"))
 
 
 class Interruption:

@@ -228,3 +228,33 @@ def test_scrapys_settings_work_or_say_that_they_dont(project, server, write):
         assert warning in log
     assert "items.json can lose items" in log and "'frontier/ok': 4" in log
     assert server.log[-1].time - server.log[0].time > 0.85
+
+
+def test_a_plain_spider_in_our_project_can_log_in(project, server):
+    server.pages |= {
+        "/login": Reply(status=302, headers={"Location": "/", "Set-Cookie": "user=ann"}),
+        "/": lambda visit: Reply(visit.headers.get("Cookie", "a stranger")),
+    }
+    (project.folder / "plain.py").write_text(
+        "import scrapy\n"
+        "class Plain(scrapy.Spider):\n"
+        "    name = 'plain'\n"
+        "    async def start(self):\n"
+        f"        yield scrapy.FormRequest('{server.url}/login', formdata={{'user': 'ann'}})\n"
+        "    def parse(self, response):\n"
+        "        yield {'who': response.text}\n"
+    )
+    assert project.run("runspider", "plain.py", "-o", "-:jl").records() == [{"who": "user=ann"}]
+
+
+def test_two_workers_share_one_login_and_one_queue(new_project, postgres, server, write):
+    paths = add_pages(server, 60, delay=0.05)
+    server.script("/", Reply(server.pages["/"], headers={"Set-Cookie": "user=ann"}, delay=2))
+    url = postgres.new_database()
+    workers = [write(new_project(name, DATABASE_URL=url), FOLLOWER) for name in ("one", "two")]
+    options = {"CONCURRENT_REQUESTS": 1, "DOWNLOAD_DELAY": 0.05}
+    for running in [each.start("crawl", "mine", "-o", "items.jl", **options) for each in workers]:
+        running.wait(0)
+    assert sorted(server.paths()) == sorted(["/", *paths])
+    assert {visit.headers.get("Cookie") for visit in server.log[1:]} == {"user=ann"}
+    assert all(map(lines, workers)) and sum(len(lines(each)) for each in workers) == 61
