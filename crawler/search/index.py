@@ -67,23 +67,28 @@ def _vector(fields: Sequence[str]) -> str:
 
 def remove(db: Database, ids: Collection[int]) -> None:
     db.execute_in("DELETE FROM ranked_words WHERE id IN ({})", ids)
+    if ids:
+        db.execute("UPDATE search_state SET dead = dead + ?", len(ids))
+    # Before SQLite 3.43, FTS5 needs a row's words to delete it, and we keep no copy of texts.
     if db.dialect == "postgres":
         for table in (LABELS, TEXTS):
             db.execute_in(f"DELETE FROM {table} WHERE rowid IN ({{}})", ids)
-    elif ids:
-        # Before SQLite 3.43, FTS5 needs a row's words to delete it, and we keep no copy of texts.
-        db.execute("UPDATE search_state SET dead = dead + ?", len(ids))
+
+
+def size(db: Database) -> int:
+    """How many documents there are. PostgreSQL is slow to count."""
+    return int(db.value("SELECT last_id - dead FROM search_state"))
 
 
 def clear_if_mostly_dead(db: Database) -> bool:
     """Start the index again once half of it is dead rows, leaving every key stale."""
     dead = db.value("SELECT dead FROM search_state")
-    if dead < FEWEST_DEAD_TO_CLEAR or dead < db.value("SELECT count(*) FROM ranked"):
+    if db.dialect == "postgres" or dead < max(FEWEST_DEAD_TO_CLEAR, size(db)):
         return False
     with db.transaction():
         for table in (LABELS, TEXTS):
             db.execute(f"INSERT INTO {table} ({table}) VALUES ('delete-all')")
-        db.execute("UPDATE search_state SET dead = 0")
+        db.execute("UPDATE search_state SET last_id = 0, dead = 0")
         db.execute("REPLACE INTO stale SELECT key, ? FROM ranked", db.now())
         for table in ("ranked", "ranked_words", "vocabulary"):
             db.execute(f"DELETE FROM {table}")

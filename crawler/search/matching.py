@@ -4,11 +4,12 @@ import math
 from collections.abc import Iterable, Sequence
 
 from crawler.search.filters import Condition
-from crawler.search.index import LABELS, TEXTS
+from crawler.search.index import LABELS, TEXTS, size
 from crawler.search.query import Term
 from crawler.storage.database import Database
 
 NOT_A_DUPLICATE = "(d.kind <> 'page' OR EXISTS (SELECT 1 FROM distinct_pages WHERE key = d.key))"
+NO_LIMIT = 10**9
 # FTS5's weights for the columns of each table, and PostgreSQL's, which it wants in reverse.
 BM25 = {LABELS: f"-bm25({LABELS}, 3, 1, 1, 1)", TEXTS: f"-bm25({TEXTS})"}
 TS_RANK = "? * ts_rank('{0.4, 0.4, 0.4, 0.8}', words, CAST(? AS tsquery), 1)"
@@ -28,16 +29,19 @@ def expression(dialect: str, groups: Iterable[Iterable[str]], *, every: bool) ->
     return (both if every else either).join(f"({each})" for each in choices)
 
 
-def count(db: Database, table: str, stems: Iterable[str]) -> int:
-    """How many documents have any of the stems."""
+def count(db: Database, table: str, stems: Iterable[str], most: int = NO_LIMIT) -> int:
+    """How many documents have any of the stems, up to `most`."""
     query = expression(db.dialect, [stems], every=False)
-    return int(db.value(f"SELECT count(*) FROM {_matching(db, table)}", query))
+    if db.dialect == "postgres":
+        return int(db.value(f"SELECT {table}_count(CAST(? AS tsquery), ?)", query, most))
+    found = f"SELECT 1 FROM {_matching(db, table)} LIMIT ?"
+    return int(db.value(f"SELECT count(*) FROM ({found})", query, most))
 
 
 def rarities(db: Database, table: str, groups: Sequence[Iterable[str]]) -> list[float]:
     """BM25's weight for each group of stems."""
     counts = [count(db, table, group) for group in groups]
-    total = db.value("SELECT count(*) FROM ranked")
+    total = size(db)
     return [math.log(1 + (max(total - n, 0) + 0.5) / (n + 0.5)) for n in counts]
 
 
@@ -49,21 +53,27 @@ def best_matches(
     limit: int,
     *,
     every: bool = False,
+    weights: Sequence[float] = (),
 ) -> dict[str, float]:
-    """How well each key matches, for those that are best by that and by their score."""
+    """How well each key matches, for those that are best by that and by their score.
+
+    `weights` are the terms' rarities, if the caller has them already.
+    """
     groups = [forms_for(db.dialect, table, term) for term in terms]
     rank, rank_params = BM25[table], []
     if db.dialect == "postgres":
-        # ts_rank doesn't know which words are rare.
+        # ts_rank doesn't know which words are rare, which matters only if some may be missing.
+        if not weights and (every or len(groups) == 1):
+            weights = [1] * len(groups)
         rank = " + ".join([TS_RANK] * len(groups))
-        for group, rarity in zip(groups, rarities(db, table, groups), strict=True):
+        for group, rarity in zip(groups, weights or rarities(db, table, groups), strict=True):
             rank_params += [rarity, expression(db.dialect, [group], every=False)]
     where, params = condition
     # The limit keeps a planner from asking the index once for each row of `ranked`.
     return dict(
         db.rows(
             f"SELECT d.key, m.fit FROM ("
-            f"SELECT rowid, {rank} AS fit FROM {_matching(db, table)} LIMIT 1000000000"
+            f"SELECT rowid, {rank} AS fit FROM {_matching(db, table)} LIMIT {NO_LIMIT}"
             ") m CROSS JOIN ranked d LEFT JOIN repos r ON r.key = d.key"
             f" WHERE d.id = m.rowid AND {where} AND {NOT_A_DUPLICATE}"
             " ORDER BY m.fit * (d.score + 4) DESC, d.key LIMIT ?",

@@ -78,15 +78,15 @@ def _fits_by_words(
 ) -> dict[str, float]:
     if not terms:
         return {}
-    in_labels = matching.best_matches(db, LABELS, terms, condition, wanted)
+    rarities = matching.rarities(db, LABELS, [term.loose_forms for term in terms])
+    in_labels = matching.best_matches(db, LABELS, terms, condition, wanted, weights=rarities)
     # Texts hold so many words that ranking all with any one of them is slow, and seldom needed.
     in_texts = matching.best_matches(db, TEXTS, terms, condition, wanted, every=True)
     partly = {}
     if len(terms) > 1 and len(in_labels) + len(in_texts) < wanted:
         partly = matching.best_matches(db, TEXTS, terms, condition, wanted)
 
-    groups = [term.loose_forms for term in terms]
-    relevance = Relevance(terms, matching.rarities(db, LABELS, groups))
+    relevance = Relevance(terms, rarities)
     labels = read_fields(db, in_labels.keys() | in_texts.keys() | partly.keys())
     fits = {key: relevance.of(fields) for key, fields in labels.items()}
     for matches, share in ((in_texts, 1), (partly, 1 / len(terms))):

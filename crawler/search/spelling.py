@@ -45,7 +45,7 @@ def _is_correctable(word: str) -> bool:
 def _meant(db: Database, term: Term) -> str | None:
     if not _is_correctable(term.word):
         return None
-    uses = _uses(db, term)
+    uses = _uses(db, term, most=RARE + 1)
     if uses > RARE or (uses and _is_a_name(db, term.word)):
         return None
     guesses = _guesses(db, term.word, is_known=bool(uses))
@@ -54,10 +54,10 @@ def _meant(db: Database, term: Term) -> str | None:
     return min(likely, key=lambda word: (guesses[word], -counts[word], word), default=None)
 
 
-def _uses(db: Database, term: Term) -> int:
-    uses = matching.count(db, LABELS, term.forms)
+def _uses(db: Database, term: Term, most: int = matching.NO_LIMIT) -> int:
+    uses = matching.count(db, LABELS, term.forms, most)
     if uses <= RARE:
-        uses += matching.count(db, TEXTS, matching.forms_for(db.dialect, TEXTS, term))
+        uses += matching.count(db, TEXTS, matching.forms_for(db.dialect, TEXTS, term), most)
     return uses
 
 
