@@ -6,10 +6,12 @@ Then times a run of each that is left alone.
 import argparse
 import csv
 import json
+import os
 import random
 import shutil
 import tempfile
 import time
+from collections import defaultdict
 from pathlib import Path
 from statistics import median
 from typing import NamedTuple
@@ -121,18 +123,24 @@ def compare_kills(scratch, options):
 
 
 def compare_times(scratch, options):
-    seconds = {name: [] for name in PROGRAMS}
+    seconds, cpu_seconds = defaultdict(list), defaultdict(list)
     for run in range(options.runs):
         for name, added_settings in PROGRAMS.items():
             project = start_project(scratch / f"timed {name} {run}", added_settings)
             with Shop(options.products) as shop:
-                started = time.monotonic()
+                started, cpu_before = time.monotonic(), _cpu_of_children()
                 start_crawl(project, shop, options.feed).wait(0, timeout=600)
                 seconds[name].append(time.monotonic() - started)
+                cpu_seconds[name].append(_cpu_of_children() - cpu_before)
             assert read_feed(project.folder / options.feed, shop) == (shop.products, 0, 0), name
     for name, runs in seconds.items():
         each = ", ".join(f"{run:.1f}" for run in runs)
-        print(f"{name:13} {median(runs):5.1f} s with no kill ({each})")
+        cpu = median(cpu_seconds[name])
+        print(f"{name:13} {median(runs):5.1f} s with no kill ({each}), {cpu:.1f} s of CPU")
+
+
+def _cpu_of_children():
+    return os.times().children_user + os.times().children_system
 
 
 def main():

@@ -21,6 +21,12 @@ class StoredPage(NamedTuple):
     def is_gzipped(self) -> bool:
         return self.name.endswith(".gz")
 
+    def html(self) -> bytes:
+        try:
+            return inflate(self.content, 0)[0] if self.is_gzipped else self.content
+        except BrokenBody as error:
+            raise self.damaged() from error
+
     def damaged(self) -> UnreadablePage:
         return UnreadablePage(f"raw page {self.name} is damaged")
 
@@ -31,11 +37,7 @@ class RawStore(ABC):
 
     def get(self, sha256: str) -> bytes:
         """A page's HTML."""
-        stored = self.get_as_stored(sha256)
-        try:
-            return inflate(stored.content, 0)[0] if stored.is_gzipped else stored.content
-        except BrokenBody as error:
-            raise stored.damaged() from error
+        return self.get_as_stored(sha256).html()
 
     def get_as_stored(self, sha256: str) -> StoredPage:
         """A page, whichever way RAW_HTML_GZIP was set when it was stored."""
