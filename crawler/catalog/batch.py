@@ -35,6 +35,7 @@ class Batch:
         self.stale.add(key)
 
     def finish(self) -> None:
+        """The batch can be used again afterwards."""
         stored = read_rows(self.db, "texts", ("key", "text"), self.texts)
         texts = [{"key": key, "text": text} for key, text in self.texts.items()]
         written = write_rows(self.db, "texts", "key", [(stored.get(t["key"]), t) for t in texts])
@@ -44,3 +45,4 @@ class Batch:
         self.db.upsert("stale", "key", [{"key": key, "noted_at": self.now} for key in stale])
         if self.pass_id is not None:
             write_events(self.db, self.events, self.pass_id, self.stamp)
+        self.stale, self.events, self.texts = set(), [], {}

@@ -1,5 +1,7 @@
 """Which of a site's new and different pages are news."""
 
+import math
+
 from crawler.catalog.batch import Batch
 from crawler.catalog.events import Change, Event
 from crawler.catalog.rows import TableRow
@@ -7,16 +9,16 @@ from crawler.catalog.visits import read_visits
 from crawler.storage.outcomes import Outcome
 
 NOTE_PASS = """
-    INSERT INTO site_passes
+    INSERT INTO site_passes (pass_id, crawl)
     SELECT p.id, coalesce(j.spider || j.arguments, p.job)
     FROM passes p LEFT JOIN jobs j ON j.location = p.job WHERE p.id = ?
     ON CONFLICT DO NOTHING
 """
-HAS_FINISHED_BEFORE = """
-    SELECT 1 FROM site_passes this
+EARLIER_DEPTH_LIMITS = """
+    SELECT DISTINCT earlier.depth_limit FROM site_passes this
     JOIN site_passes earlier ON earlier.crawl = this.crawl AND earlier.pass_id < this.pass_id
     JOIN passes p ON p.id = earlier.pass_id
-    WHERE this.pass_id = ? AND p.finished_at IS NOT NULL LIMIT 1
+    WHERE this.pass_id = ? AND p.finished_at IS NOT NULL
 """
 DUPLICATES = """
     SELECT o.key FROM pages p JOIN pages o
@@ -53,9 +55,12 @@ def note_page_changes(batch: Batch, stored: dict[str, TableRow], written: list[T
 def _added(batch: Batch, rows: list[TableRow]) -> set[str]:
     """Of pages with no record, those that were not there when the site was last crawled."""
     db = batch.db
-    if not rows or not db.value(HAS_FINISHED_BEFORE, batch.pass_id):
+    if not rows or not (limits := db.rows(EARLIER_DEPTH_LIMITS, batch.pass_id)):
         return set()
-    keys = {row["key"] for row in rows}
+    deepest = max(limit or math.inf for (limit,) in limits)
+    keys = {row["key"] for row in rows if row["depth"] <= deepest}
+    redirected = db.rows_in("SELECT target FROM held_answers WHERE target IN ({})", keys)
+    keys -= {key for (key,) in redirected}
     unread = (Outcome.FAILED, Outcome.DISALLOWED, Outcome.SKIPPED)
     keys -= {key for key, visit in read_visits(db, keys).items() if visit.outcome in unread}
     keys -= {event.key for event in batch.events if event.change == Change.RENAMED}

@@ -3,7 +3,6 @@
 from crawler.catalog.batch import Batch
 from crawler.catalog.entry_events import tell_removals
 from crawler.github.keys import sub_page_key
-from crawler.storage.database import Database
 from crawler.storage.outcomes import Outcome
 
 LISTS_WITH_DROPPED_ENTRIES = """
@@ -12,30 +11,31 @@ LISTS_WITH_DROPPED_ENTRIES = """
 """
 
 
-def finish_pass(batch: Batch) -> None:
+def finish_pass(batch: Batch, depth_limit: int = 0) -> None:
     """Tell the removals that waited for the pass to end, and finish the batch and the pass."""
     db, complete, incomplete = batch.db, [], []
     for list_id, key, has_waited in db.rows(LISTS_WITH_DROPPED_ENTRIES, batch.pass_id):
         # The entry may be on the page that failed. One that fails for good must not hide it.
-        if not has_waited and _has_failed_sub_page(db, key):
+        if not has_waited and _has_failed_sub_page(batch, key):
             incomplete.append(list_id)
         else:
             complete.append(list_id)
     db.execute_in("UPDATE dropped_entries SET has_waited = 1 WHERE list_id IN ({})", incomplete)
     tell_removals(batch, complete)
     batch.finish()
+    db.execute(
+        "UPDATE site_passes SET depth_limit = ? WHERE pass_id = ?", depth_limit, batch.pass_id
+    )
     db.execute("UPDATE passes SET finished_at = ? WHERE id = ?", batch.now, batch.pass_id)
 
 
-def _has_failed_sub_page(db: Database, key: str) -> bool:
-    """Whether one failed since the list's own page was last read."""
+def _has_failed_sub_page(batch: Batch, key: str) -> bool:
     return bool(
-        db.value(
-            "SELECT 1 FROM visits WHERE key > ? AND key < ? AND outcome = ?"
-            " AND checked_at >= (SELECT checked_at FROM visits WHERE key = ?) LIMIT 1",
+        batch.db.value(
+            "SELECT 1 FROM visits WHERE key > ? AND key < ? AND outcome = ? AND pass_id = ?",
             sub_page_key(key, ""),
             sub_page_key(key, "\U0010ffff"),
             Outcome.FAILED,
-            key,
+            batch.pass_id,
         )
     )

@@ -12,6 +12,9 @@ from crawler.extract.model import Link
 from crawler.github.keys import GITHUB
 from crawler.storage.outcomes import Outcome
 
+# In the `data` of a temporary redirect's target: the keys that led to it.
+VIA = "via"
+
 
 class Kind(StrEnum):
     """What a URL is read as."""
@@ -44,7 +47,10 @@ def pack_outlinks(outlinks: Iterable[Outlink]) -> bytes:
 
 
 def unpack_outlinks(packed: bytes | None) -> list[Outlink]:
-    stored = orjson.loads(zlib.decompress(packed)) if packed else []
+    return to_outlinks(orjson.loads(zlib.decompress(packed)) if packed else [])
+
+
+def to_outlinks(stored: Iterable[Any]) -> list[Outlink]:
     return [Outlink(url, kind and Kind(kind), *rest) for url, kind, *rest in stored]
 
 
@@ -67,6 +73,64 @@ class Content:
     main_digest: str = ""
     # Pages with the same one, or the same HTML, are duplicates. Without one a page has none.
     twin_digest: str = ""
+    # What its user should know of a page that was read. It is the reason of its outcome.
+    note: str | None = None
+    # Whether a site's page has its `</html>`.
+    is_closed: bool = False
+    # The page processors that gave the record's `extra`.
+    processors: list[str] = field(default_factory=list)
+
+
+class LossKind(StrEnum):
+    """How an answer would take something from a record."""
+
+    GONE = "gone"
+    MOVED = "moved"
+    # A temporary redirect.
+    DIVERTED = "diverted"
+    # Not HTML, or not a repository's page.
+    NO_PAGE = "no_page"
+    UNREADABLE = "unreadable"
+    CUT = "cut"
+    # Most of its text or links are missing.
+    EMPTIED = "emptied"
+    # It has next to nothing of the page that it was.
+    REPLACED = "replaced"
+    # It differs as much as an ordinary edit may.
+    REWRITTEN = "rewritten"
+
+
+class Loss(NamedTuple):
+    """What an answer would take away."""
+
+    kind: LossKind
+    detail: str
+    # The same for answers that are alike, and for URLs that were one page.
+    likeness: str = ""
+    former: str = ""
+    # Where it redirects to.
+    target: str | None = None
+
+
+class HoldState(StrEnum):
+    """Why an answer has not been written."""
+
+    # For the end of its pass.
+    WAITING = "waiting"
+    # For the next pass.
+    UNCONFIRMED = "unconfirmed"
+    # For `reparse`, with a mended extractor or processor.
+    UNREAD = "unread"
+    # It has lasted, but is not of a kind that ends a record.
+    CONFIRMED = "confirmed"
+
+
+class Hold(NamedTuple):
+    """A loss that is not taken, with its answer if that may be wanted later."""
+
+    state: HoldState
+    loss: Loss
+    answer: "FetchResult | None" = None
 
 
 @dataclass(slots=True)
@@ -86,6 +150,9 @@ class FetchResult:
     content: Content | None = None
     # A renamed repository's OWNER/NAME.
     new_name: str | None = None
+    # It is taken, but may have been a bad answer, so later passes must ask again.
+    is_doubted: bool = False
+    hold: Hold | None = None
 
 
 def moved(result: FetchResult, new_name: str, stamp: str) -> FetchResult:

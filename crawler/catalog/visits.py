@@ -31,12 +31,19 @@ class Visit:
     headers: str | None = None
     data: str | None = None
     leads: bytes | None = None
+    pass_id: int | None = None
+    doubted_at: float | None = None
+    is_closed: int = 0
+    processors: str | None = None
 
     def __post_init__(self) -> None:
         self.kind, self.outcome = Kind(self.kind), Outcome(self.outcome)
 
     def response_headers(self) -> dict[str, str]:
         return dict(orjson.loads(self.headers or "{}"))
+
+    def processor_names(self) -> list[str]:
+        return self.processors.split(",") if self.processors else []
 
 
 COLUMNS = [field.name for field in fields(Visit)]
@@ -56,7 +63,7 @@ def _row(visit: Visit) -> dict[str, Any]:
     return {name: getattr(visit, name) for name in COLUMNS}
 
 
-def updated_visit(old: Visit | None, result: FetchResult, now: float) -> Visit:
+def updated_visit(old: Visit | None, result: FetchResult, now: float, pass_id: int | None) -> Visit:
     """A visit after a result. What the result does not speak of stays as it was."""
     if old:
         visit = replace(old)
@@ -71,10 +78,15 @@ def updated_visit(old: Visit | None, result: FetchResult, now: float) -> Visit:
     if result.outcome:
         visit.kind, visit.checked_at = result.kind, now
         visit.outcome, visit.reason = result.outcome, result.reason
+        visit.pass_id = pass_id or visit.pass_id
+    if result.is_doubted:
+        visit.doubted_at = now
     if content := result.content:
         visit.html_sha256, visit.fetched_at = content.html_sha256, content.fetched_at
         visit.url, visit.headers = content.url, orjson.dumps(content.headers).decode()
         visit.data = orjson.dumps(result.data).decode() if result.data else None
+        visit.is_closed = int(content.is_closed)
+        visit.processors = ",".join(content.processors) if content.record else None
         if content.outlinks is not None:
             visit.leads, visit.is_list = pack_outlinks(content.outlinks), int(content.is_list)
     return visit

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from crawler.catalog.batch import Batch
+from crawler.catalog.losses.held import write_held
 from crawler.catalog.results import FetchResult, Kind, moved
 from crawler.catalog.visits import read_visits, updated_visit, write_visits
 from crawler.catalog.write_links import LinkPage, write_links
@@ -36,6 +37,7 @@ def write_results(batch: Batch, results: Sequence[FetchResult]) -> None:
         elif (result.kind, result.outcome) == (Kind.PAGE, Outcome.GONE):
             write_page_gone(batch, result)
     _write_visits(batch, results)
+    write_held(batch, results)
 
 
 def _write_link_pages(batch: Batch, results: Sequence[FetchResult]) -> None:
@@ -69,7 +71,7 @@ def _write_visits(batch: Batch, results: Sequence[FetchResult]) -> None:
     visits = dict(stored)
     for result in results:
         old = visits.get(result.key)
-        new = visits[result.key] = updated_visit(old, result, batch.now)
+        new = visits[result.key] = updated_visit(old, result, batch.now, batch.pass_id)
         if old:
             batch.replace_raw_page(old.html_sha256, new.html_sha256)
             if new.depth < old.depth:

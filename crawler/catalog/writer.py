@@ -1,13 +1,28 @@
 """Makes results durable: raw pages first, then their records. Writing one twice changes nothing."""
 
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 
 from crawler.catalog.batch import Batch
 from crawler.catalog.results import FetchResult
-from crawler.catalog.visits import read_visits
 from crawler.catalog.write_results import write_results
 from crawler.storage.database import Database
 from crawler.storage.raw import RawPage, RawStore
+
+READABLE = """
+    SELECT key, html_sha256 FROM (
+        SELECT key, html_sha256 FROM visits WHERE outcome <> 'gone'
+        UNION ALL SELECT key, html_sha256 FROM held_answers WHERE state = 'unread'
+    ) pages WHERE key IN ({})
+"""
+COUNT_COMMIT = """
+    INSERT INTO meta VALUES (?, '1') ON CONFLICT (name)
+    DO UPDATE SET value = CAST(CAST(meta.value AS INTEGER) + 1 AS TEXT) RETURNING value
+"""
+
+
+def commits_of(db: Database, job: str) -> int:
+    return int(db.value("SELECT value FROM meta WHERE name = ?", f"commits of {job}") or 0)
 
 
 class CatalogWriter:
@@ -16,9 +31,13 @@ class CatalogWriter:
     def __init__(self, db: Database, raw: RawStore, owner: str, pass_id: int | None) -> None:
         self._db, self._raw, self._owner, self._pass_id = db, raw, owner, pass_id
 
-    def write(self, results: Sequence[FetchResult], pages: Collection[RawPage] = ()) -> None:
-        if not results:
-            return
+    def write(
+        self,
+        results: Sequence[FetchResult],
+        pages: Collection[RawPage] = (),
+        job: str = "",
+    ) -> int:
+        """Returns how many times the catalog has now been written for `job`."""
         hashes = {page.sha256 for page in pages}
         if pages:
             # Noted first, so that a crash between a file and its record leaves no orphan.
@@ -32,19 +51,28 @@ class CatalogWriter:
                 self._owner,
             )
             replaced = self._write_records(results)
+            count = self._db.value(COUNT_COMMIT, f"commits of {job}")
         if replaced:
             self.sweep(self._owner)
+        return int(count)
 
     def rewrite(self, results: Sequence[FetchResult]) -> None:
         """Store new readings of stored pages, but for any that a crawl has since replaced."""
         with self._db.transaction():
-            visits = read_visits(self._db, [result.key for result in results])
-            current = [
-                result
-                for result in results
-                if result.content and result.content.html_sha256 == visits[result.key].html_sha256
-            ]
-            self._write_records(current)
+            current = set(self._db.rows_in(READABLE, [result.key for result in results]))
+            self._write_records(
+                [r for r in results if r.content and (r.key, r.content.html_sha256) in current]
+            )
+
+    @contextmanager
+    def batch(self) -> Iterator[Batch]:
+        """A transaction for writes that bring no raw page. The caller finishes the batch."""
+        with self._db.transaction():
+            batch = Batch(self._db, self._pass_id, self._db.now())
+            yield batch
+            self._note_loose(batch.replaced_raw_pages)
+        if batch.replaced_raw_pages:
+            self.sweep(self._owner)
 
     def _write_records(self, results: Sequence[FetchResult]) -> set[str]:
         """Returns the raw pages that they replace, which are loose from now on."""
@@ -66,7 +94,7 @@ class CatalogWriter:
                 return
             unused -= self._held_by("loose_pages", unused)
             self._raw.clear_partial(unused)
-            for table in ("visits", "repos", "pages"):
+            for table in ("visits", "repos", "pages", "held_answers"):
                 unused -= self._held_by(table, unused)
             self._raw.delete(unused)
 

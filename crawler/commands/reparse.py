@@ -35,6 +35,12 @@ class Command(CatalogCommand):
         print(
             f"Read {report.pages:,} pages again; {len(report.mended):,} of them had failed before."
         )
+        if report.kept_extras:
+            names = ", ".join(sorted(report.absent_processors)) or "the crawl's processors"
+            notify(
+                f"{report.kept_extras:,} pages keep the `extra` that they had, "
+                f"since PAGE_PROCESSORS lacks {names}."
+            )
         for key, problem in islice(report.problems.items(), 10):
             notify(f"{key}: {problem}")
         if report.problems:

@@ -71,5 +71,7 @@ def _record(job: "StoredJob", stats: "JobStats", totals: dict[str, int] | None) 
         "started_at": iso(stats.started_at),
         "catalog": totals,
         **{outcome.value: stats.outcomes[outcome] for outcome in Outcome},
+        "reused": stats.reused,
+        "unconfirmed": stats.unconfirmed,
         "changes": {name: stats.changes[name] for name in CHANGES},
     }

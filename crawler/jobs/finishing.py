@@ -4,7 +4,8 @@ from collections.abc import Iterator
 
 from crawler.catalog import passes
 from crawler.catalog.batch import Batch
-from crawler.catalog.results import FetchResult, Kind
+from crawler.catalog.losses.settling import settle
+from crawler.catalog.results import FetchResult, HoldState, Kind
 from crawler.catalog.write_links import LinkPage, write_links
 from crawler.catalog.write_results import write_results
 from crawler.engine.frontier.ending import in_redirect_loops
@@ -15,9 +16,21 @@ from crawler.storage.database import Database
 from crawler.storage.outcomes import Outcome
 
 LOOP = "redirect loop"
+UNCONFIRMED = """
+    SELECT v.key, v.reason FROM held_answers h JOIN visits v ON v.key = h.key
+    WHERE h.pass_id = ? AND h.state = ?
+"""
 
 
-def finish_pass(frontier: Database, catalog: Database, pass_id: int) -> None:
+def finish_pass(frontier: Database, batch: Batch) -> None:
+    catalog = batch.db
+    settle(batch)
+    # From the catalog, which may have settled them before a crash cost the frontier its part.
+    frontier.execute_values(
+        "UPDATE urls SET outcome = 'failed', reason = v.column2, moved_to = NULL"
+        " FROM (VALUES {}) AS v WHERE key = v.column1 AND outcome IN ('ok', 'gone', 'moved')",
+        catalog.rows(UNCONFIRMED, batch.pass_id, HoldState.UNCONFIRMED),
+    )
     looping = frontier.rows_in(
         "UPDATE urls SET state = 'done', outcome = 'failed', reason = ? WHERE key IN ({})"
         " RETURNING key, kind, depth, found_on",
@@ -29,12 +42,10 @@ def finish_pass(frontier: Database, catalog: Database, pass_id: int) -> None:
         for key, kind, depth, found_on in looping
         if kind != REQUEST
     ]
-    with catalog.transaction():
-        batch = Batch(catalog, pass_id, catalog.now())
-        write_results(batch, failed)
-        catalog.execute_in("DELETE FROM renames WHERE old_key IN ({})", [r.key for r in failed])
-        write_links(batch, list(_dropped_sub_pages(frontier, catalog)))
-        passes.finish_pass(batch)
+    write_results(batch, failed)
+    catalog.execute_in("DELETE FROM renames WHERE old_key IN ({})", [r.key for r in failed])
+    write_links(batch, list(_dropped_sub_pages(frontier, catalog)))
+    passes.finish_pass(batch, depth_limit=frontier.value("SELECT depth_limit FROM job"))
 
 
 def _dropped_sub_pages(frontier: Database, catalog: Database) -> Iterator[LinkPage]:

@@ -24,6 +24,8 @@ CATALOG_TABLES = (
     "list_pages",
     "dropped_entries",
     "site_passes",
+    "held_answers",
+    "job_pages",
     "samples",
     "loose_pages",
     "embedding",

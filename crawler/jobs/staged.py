@@ -12,6 +12,8 @@ from crawler.engine.lease import Lease
 from crawler.github.api_queries import Lookup
 from crawler.storage.raw import RawPage
 
+DELTA_KEY = "deltafetch_key"
+
 
 @dataclass(slots=True)
 class Staged:
@@ -20,6 +22,10 @@ class Staged:
     # From the catalog: the last visit, and when the request's `deltafetch_key` last gave a page.
     previous: Visit | None = None
     delta_key_seen_at: float | None = None
+    # The last visit can't stand, since its raw page is missing or a later answer was held back.
+    must_fetch: bool = False
+    # Of the response, where there was one.
+    status: int | None = None
     # The last visit stands, so its outlinks are followed with no parsing.
     reuses_previous: bool = False
     # What the API has told so far, where one request was not enough.
@@ -38,6 +44,10 @@ class Staged:
 def staged(lease: Lease) -> Staged:
     notes: Staged = lease.staged
     return notes
+
+
+def delta_key(lease: Lease) -> str | None:
+    return (lease.row.data or {}).get(DELTA_KEY)
 
 
 class Recorded:

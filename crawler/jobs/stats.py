@@ -4,7 +4,11 @@ from collections import Counter
 from dataclasses import dataclass
 
 from crawler.catalog.events import count_changes
+from crawler.catalog.losses.held import count_held
+from crawler.catalog.results import HoldState
 from crawler.engine.frontier.passes import progress
+from crawler.jobs.results import REUSED
+from crawler.parsing.scripted import EMPTY_SHELL
 from crawler.storage.database import Database
 from crawler.storage.outcomes import Outcome
 
@@ -27,6 +31,15 @@ class JobStats:
     changes: Counter[str]
     is_refresh: bool = False
     is_of_a_site: bool = False
+    # Of the outcomes, those taken from an earlier pass with no request.
+    reused: int = 0
+    # Losses that the next pass must confirm. Their URLs count as failed.
+    unconfirmed: int = 0
+    # Changes that are written when the pass ends.
+    waiting: int = 0
+    # Records kept though their URLs now redirect temporarily, or give no page.
+    outdated: int = 0
+    empty_shells: int = 0
 
 
 def job_stats(frontier: Database, catalog: Database | None) -> JobStats | None:
@@ -45,8 +58,14 @@ def job_stats(frontier: Database, catalog: Database | None) -> JobStats | None:
         if outcome in reasons and len(reasons[outcome]) < MAX_REASONS:
             reasons[outcome].append((reason, count))
     if catalog:
+        query = "SELECT count(*) FROM urls WHERE state = 'done' AND reason = ?"
+        stats.reused, held = frontier.value(query, REUSED), count_held(catalog, pass_id)
+        stats.unconfirmed, stats.waiting = held[HoldState.UNCONFIRMED], held[HoldState.WAITING]
+        stats.outdated = held[HoldState.CONFIRMED]
         stats.changes = count_changes(catalog, pass_id)
         earlier = "SELECT 1 FROM passes a JOIN passes b ON b.job = a.job AND b.id < a.id"
         stats.is_refresh = bool(catalog.value(f"{earlier} WHERE a.id = ?", pass_id))
         stats.is_of_a_site = bool(frontier.value("SELECT 1 FROM urls WHERE kind = 'page' LIMIT 1"))
+        shells = "SELECT count(*) FROM urls WHERE outcome = 'ok' AND reason = ?"
+        stats.empty_shells = frontier.value(shells, EMPTY_SHELL) if stats.is_of_a_site else 0
     return stats

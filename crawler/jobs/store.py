@@ -7,22 +7,21 @@ from typing import NamedTuple
 
 import orjson
 
-from crawler.catalog.visits import read_visits
 from crawler.catalog.writer import CatalogWriter
 from crawler.engine.frontier.membership import living_workers
-from crawler.engine.frontier.rows import Ack, State
+from crawler.engine.frontier.rows import Ack
 from crawler.engine.lease import Lease
 from crawler.engine.store import Store
-from crawler.jobs import finishing
-from crawler.jobs.results import results_of
-from crawler.jobs.staged import Recorded, Staged, staged
+from crawler.jobs import finishing, restoring
+from crawler.jobs.previous import stage_previous
+from crawler.jobs.results import raw_pages_of, results_to_write
+from crawler.jobs.staged import Recorded, delta_key, staged
 from crawler.jobs.stats import JobStats, job_stats
+from crawler.jobs.unlinked import remember_pages
 from crawler.storage import Storage
 from crawler.storage.database import Database
 from crawler.storage.outcomes import Outcome
 from crawler.storage.raw import RawStore
-
-DELTA_KEY = "deltafetch_key"
 
 
 @dataclass(frozen=True)
@@ -79,46 +78,51 @@ class CatalogStore(Store):
             job = {"location": entry.location, "spider": entry.spider, "arguments": arguments}
             db.upsert("jobs", "location", [job])
             self.id = db.value("SELECT value FROM meta WHERE name = 'id'")
+        restoring.end_pass_if_restored(frontier, db, self.id)
 
     def new_pass(self, previous: int) -> int:
         query = "INSERT INTO passes (job, started_at) VALUES (?, ?) RETURNING id"
+        job = self._frontier.value("SELECT digest FROM job WHERE catalog_id = ?", self.id)
         with self.catalog.transaction():
+            if job:
+                remember_pages(self._frontier, self.catalog, job)
             return int(self.catalog.value(query, self._entry.location, self.catalog.now()))
 
     def join(self, pass_id: int, worker: str) -> None:
-        self._pass_id = pass_id
+        self._pass_id, self._job = pass_id, self._frontier.value("SELECT digest FROM job")
         self._writer = CatalogWriter(self.catalog, self.raw, self._owner(worker), pass_id)
         self._sweep_after_the_dead()
         query = "SELECT DISTINCT lane FROM urls WHERE depth = 0 AND barred = 0 AND found_on <> ''"
         self.seed_slots = [slot for (slot,) in self._frontier.rows(query)]
 
     def prepare(self, leases: Sequence[Lease]) -> None:
-        visits = read_visits(self.catalog, [lease.row.key for lease in leases])
+        raw = self.raw if self.keeps_raw_pages else None
+        stage_previous(leases, self.catalog, raw, self._pass_id)
         query = "SELECT key, fetched_at FROM delta_keys WHERE key IN ({})"
         seen: dict[str | None, float] = dict(
             self._frontier.rows_in(query, filter(None, map(delta_key, leases)))
         )
         for lease in leases:
-            lease.staged = Staged(visits.get(lease.row.key), seen.get(delta_key(lease)))
+            staged(lease).delta_key_seen_at = seen.get(delta_key(lease))
 
     def commit(self, leases: Sequence[Lease], acks: list[Ack]) -> list[Ack]:
-        amended, results, raw_pages, delta_keys = [], [], {}, set()
-        for lease, ack in zip(leases, acks, strict=True):
-            if ack.state is State.DONE:
-                ack, its_results = results_of(lease, ack, expects_record=self.keeps_records)
-                results += its_results
-                if (page := staged(lease)).raw and page.content:
-                    raw_pages[page.raw.sha256] = page.raw
-                if ack.outcome == Outcome.OK and lease.needs_download and delta_key(lease):
-                    delta_keys.add(delta_key(lease))
-            amended.append(ack)
-        self._writer.write(results, raw_pages.values())
+        acks, results = results_to_write(
+            self.catalog, leases, acks, self._pass_id, expects_record=self.keeps_records
+        )
+        if results:
+            count = self._writer.write(results, raw_pages_of(leases, results), self._job)
+            restoring.note_commits(self._frontier, count)
+        delta_keys = {
+            delta_key(lease)
+            for lease, ack in zip(leases, acks, strict=True)
+            if ack.outcome == Outcome.OK and lease.needs_download and delta_key(lease)
+        }
         self._write_samples()
         if delta_keys:
             now = self._frontier.now()
             seen = [{"key": key, "fetched_at": now} for key in delta_keys]
             self._frontier.upsert("delta_keys", "key", seen)
-        return amended
+        return acks
 
     def _write_samples(self) -> None:
         count = len(self.samples)
@@ -131,7 +135,8 @@ class CatalogStore(Store):
         return finishing.seed_problem(self._frontier)
 
     def finish_pass(self) -> None:
-        finishing.finish_pass(self._frontier, self.catalog, self._pass_id)
+        with self._writer.batch() as batch:
+            finishing.finish_pass(self._frontier, batch)
 
     def leave(self) -> None:
         self.stats = job_stats(self._frontier, self.catalog)
@@ -154,7 +159,3 @@ class CatalogStore(Store):
         for (owner,) in owners:
             if owner.startswith(self._owner("")) and owner not in alive:
                 self._writer.sweep(owner)
-
-
-def delta_key(lease: Lease) -> str | None:
-    return (lease.row.data or {}).get(DELTA_KEY)

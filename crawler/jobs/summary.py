@@ -18,7 +18,9 @@ def closing_lines(
 ) -> Iterator[str]:
     name, elapsed = program(), spoken_duration(seconds)
     limit = f" at {reason.upper()}" if reason.startswith("closespider_") else ""
-    yield f"Finished in {elapsed}." if stats.finished else f"Paused{limit} after {elapsed}."
+    doubt = ", with unconfirmed losses" if stats.unconfirmed else ""
+    ending = f"Finished in {elapsed}" if stats.finished else f"Paused{limit} after {elapsed}"
+    yield f"{ending}{doubt}."
     yield from describe(stats)
     if not stats.finished:
         yield "Run the same command again to continue."
@@ -38,6 +40,8 @@ def _where(settings: Settings) -> str:
 def describe(stats: JobStats) -> list[str]:
     counts = [f"{stats.outcomes[name]:,} {name}" for name in Outcome if stats.outcomes[name]]
     lines = [f"URLs: {', '.join(counts) or 'none'}"]
+    if stats.reused:
+        lines.append(f"Reused: {stats.reused:,} of those, unchecked, from an earlier pass")
     changes = stats.changes
     if stats.is_refresh or any(changes[name] for name in ("added", "removed", "lost", "changed")):
         if stats.is_of_a_site:
@@ -47,6 +51,17 @@ def describe(stats: JobStats) -> list[str]:
                 "{added:,} entries added, {removed:,} removed; {renamed:,} renamed, {lost:,} lost"
             )
         lines.append(f"Changes: {wording.format_map(changes)}")
+    if stats.unconfirmed:
+        lines.append(
+            f"Unconfirmed: {stats.unconfirmed:,} sudden or wholesale losses."
+            " The last good records stand, and the next pass asks again."
+        )
+    if stats.outdated:
+        lines.append(
+            f"Kept: {stats.outdated:,} records whose URLs redirect temporarily or give no page"
+        )
+    if stats.waiting:
+        lines.append(f"Waiting: {stats.waiting:,} changes, which are written when the pass ends")
     for outcome, reasons in stats.reasons.items():
         # By the filter or the kind of failure, which is what a reason starts with.
         kinds: Counter[str] = Counter()
@@ -55,4 +70,9 @@ def describe(stats: JobStats) -> list[str]:
         if kinds:
             parts = [f"{count:,} {kind}" for kind, count in kinds.most_common(SHOWN_REASONS)]
             lines.append(f"{outcome.capitalize()}: {'; '.join(parts)}")
+    if stats.empty_shells:
+        lines.append(
+            f"Empty without JavaScript: {stats.empty_shells:,} of {stats.outcomes['ok']:,} ok."
+            " To run it, add -a render=auto."
+        )
     return lines

@@ -1,6 +1,7 @@
 """A reader for each kind of page, which fills in the record and the outlinks."""
 
 import hashlib
+import re
 from collections.abc import Callable, Iterator
 from typing import Any
 
@@ -13,6 +14,7 @@ from crawler.extract.web import read_web_page
 from crawler.github import read_repository, read_sub_page, read_topic
 from crawler.github.keys import GITHUB, blob_url
 from crawler.parsing.messages import ParseInput
+from crawler.parsing.scripted import note_scripts
 from crawler.urls import normalize_url
 
 TOPIC_PAGE_SIZE = 20
@@ -71,11 +73,13 @@ def _page(source: ParseInput, html: bytes, content: Content) -> None:
     )
     refusal = "linked only from nofollow pages" if found.nofollow else None
     content.outlinks = [Outlink(url, refusal=refusal) for url in found.links]
+    note_scripts(found, html, content, refusal)
     content.record = {"url": source.url, "title": found.title, "status": 200}
     content.record |= _common_fields(source, content)
-    path, _, query = source.url.partition("?")
+    path, _, query = re.sub(r"^https?://(www\.)?", "", source.url).partition("?")
     twin = f"{path.rstrip('/')}?{query} {found.text_digest}"
     content.text, content.main_digest = found.text, found.main_digest
+    content.is_closed = html.rfind(b"</html>") >= 0 or html.rfind(b"</HTML>") >= 0
     content.twin_digest = hashlib.sha256(twin.encode()).hexdigest()[:32]
 
 

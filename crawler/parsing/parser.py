@@ -18,7 +18,7 @@ class Parser:
     """Owns the pool of workers, which its user closes."""
 
     def __init__(self, size: int, timeout: float, processors: Sequence[str]) -> None:
-        self._processors = processors
+        self.processors = processors
         self._failed_places: set[str] = set()
         self.pool = Pool(size, timeout, [read.__module__, *processors])
 
@@ -36,8 +36,9 @@ class Parser:
         except ProcessingFailed as error:
             return ParseResult(Content(source.url, source.fetched_at), Outcome.FAILED, str(error))
         content = result.content
+        result.reason = result.reason or content.note
         # A call of its own, so that a processor that fails can't cost the page's links.
-        if self._processors and content.record and content.outlinks is not None:
+        if self.processors and content.record and content.outlinks is not None:
             await self._process(source, result, content.record, content.outlinks)
         return result
 
@@ -49,7 +50,7 @@ class Parser:
         outlinks: list[Outlink],
     ) -> None:
         try:
-            answer = await self.pool.run(process, source, record, self._processors)
+            answer = await self.pool.run(process, source, record, self.processors)
         except ProcessingFailed as error:
             answer = ProcessorFailure(str(error))
         if isinstance(answer, ProcessorFailure):
@@ -60,4 +61,5 @@ class Parser:
                 result.traceback = answer.traceback
         else:
             record["extra"] = dict(answer.fields)
+            result.content.processors = list(self.processors)
             outlinks += map(Outlink, answer.urls)

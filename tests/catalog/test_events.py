@@ -180,10 +180,10 @@ def test_a_sites_job_is_known_by_its_arguments_in_any_jobdir(db):
     assert run_pass(db, page("https://t.example/", "T", "t"), job="two") == []
 
 
-def test_writing_the_same_results_again_touches_no_row(tmp_path, sqlite):
+def test_writing_the_same_results_again_touches_no_record(tmp_path, sqlite):
     results = [awesome(LIST, ["x/1"]), repo("x/1", text="Hello"), page(SITE, "Home", "Hi")]
     reused = FetchResult("x/1", "repo", 1)
     run_pass(sqlite, results, at=1000)
     before = sqlite.value("SELECT total_changes()")
     run_pass(sqlite, results, reused, at=1000, finish=False)
-    assert sqlite.value("SELECT total_changes()") - before == 1  # the pass itself
+    assert sqlite.value("SELECT total_changes()") - before == 4  # the pass, and its three visits

@@ -24,12 +24,13 @@ def test_lists(project, github):
     github.repos["x/retired"].archived = True
     github.repos[OTHER].readme = listing("x/old", "x/retired")
     home.readme = listing(OTHER, "x/staying") + more
-    home.files["more.md"] = listing("x/moving", "x/fresh", "x/leaving")
+    home.files["more.md"] = listing("x/moving", "x/fresh")
     project.crawl(LIST, DELTAFETCH_MAX_AGE=0)
     assert told(project) == [
         ("added", "x/fresh", LIST),
         ("archived", "x/retired", None),
         ("removed", "x/dropped", OTHER),
+        ("removed", "x/leaving", LIST),
         ("renamed", "x/new", None),
     ]
 

@@ -162,7 +162,7 @@ def test_a_site_refresh_uses_lastmod_and_conditional_requests(any_project, serve
     }
     assert "entries" not in any_project.crawl_site(server.url).err
     assert sorted((visit.path, visit.status) for visit in server.log) == [
-        *(("/", 200), ("/deep", 304), ("/deeper", 200), ("/edited", 200), ("/front", 200)),
+        *(("/", 200), ("/deep", 304), ("/deeper", 200), ("/edited", 200), ("/front", 304)),
         *(("/map.xml", 200), ("/new", 200), ("/robots.txt", 200)),
     ]
     titles = {page["title"] for page in any_project.export("pages")}

@@ -1,4 +1,4 @@
-"""A supervised pool: a call that raises, hangs or kills its worker fails alone."""
+"""A supervised pool: a call that raises, hangs or kills two workers fails alone."""
 
 import asyncio
 import os

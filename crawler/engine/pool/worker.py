@@ -19,10 +19,11 @@ NOT_STARTED = "A worker process did not start."
 class Call(NamedTuple):
     message: bytes
     answer: asyncio.Future[Any]
+    has_lost_a_worker: bool = False
 
 
 class Worker(asyncio.Protocol):
-    """Answers calls in order. If it dies or hangs, only the call in hand has failed."""
+    """Answers calls in order. If it dies or hangs, only the call in hand is at fault."""
 
     def __init__(self, preload: Sequence[str], timeout: float, changed: Callable[[], None]) -> None:
         """`changed` is called when it has answered, and when it has gone."""
@@ -116,6 +117,9 @@ class Worker(asyncio.Protocol):
             reason = None
         else:
             reason = timeout or f"its worker process died (exit status {status})"
+            if not timeout and self.calls and not self.calls[0].has_lost_a_worker:
+                # Something else may have killed it, such as a lack of memory.
+                self.calls[0], reason = self.calls[0]._replace(has_lost_a_worker=True), None
         if self.calls and reason:
             _settle(self.calls[0], None, reason)
         self._changed()

@@ -57,11 +57,16 @@ CREATE TABLE dropped_entries (
 
 -- Each pass that stored a site's pages. `crawl` is its spider and arguments, which its row in
 -- `jobs` no longer says once the JOBDIR is used for another crawl.
-CREATE TABLE site_passes (pass_id INTEGER PRIMARY KEY, crawl TEXT NOT NULL);
+CREATE TABLE site_passes (
+    pass_id INTEGER PRIMARY KEY,
+    crawl TEXT NOT NULL,
+    -- As it was when the pass finished. 0 is none.
+    depth_limit INTEGER NOT NULL DEFAULT 0
+);
 
 -- The rest carries over the history of format 1.
 
-INSERT INTO site_passes
+INSERT INTO site_passes (pass_id, crawl)
 SELECT p.id, j.spider || j.arguments FROM passes p JOIN jobs j ON j.location = p.job
 WHERE j.spider <> 'awesome_lists';
 

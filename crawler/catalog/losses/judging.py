@@ -1,0 +1,98 @@
+"""What one answer would take from the catalog. It goes by amounts, never by what a page says."""
+
+import re
+
+from crawler.catalog.losses.standing import Standing, StandingPage, StandingReadme
+from crawler.catalog.results import Content, FetchResult, Kind, Loss, LossKind, unpack_outlinks
+from crawler.extract.limits import MAX_TEXT_CHARS
+from crawler.storage.outcomes import Outcome
+
+PERMANENT_REDIRECTS = (301, 308)
+# A shorter text can shrink or change beyond recognition in an ordinary edit.
+SUBSTANTIAL_CHARS = 200
+# A page that opens as before is still itself, since its main text comes first.
+OPENING_CHARS = 100
+SOME_LINKS, MANY_LINKS = 3, 5
+
+
+def loss_in(result: FetchResult, standing: Standing) -> Loss | None:
+    content = result.content
+    former = (isinstance(standing, StandingPage) and standing.main_digest) or result.key
+    if result.outcome == Outcome.GONE:
+        return Loss(LossKind.GONE, str(result.reason), former=former)
+    if result.outcome == Outcome.MOVED and result.status and content and content.outlinks:
+        target = content.outlinks[0].url
+        if _is_diverted(result):
+            return Loss(LossKind.DIVERTED, f"redirects temporarily to {target}", target=target)
+        likeness = target.partition("?")[0]
+        return Loss(LossKind.MOVED, f"redirects to {target}", likeness, former, target)
+    if result.outcome == Outcome.SKIPPED and result.status:
+        return Loss(LossKind.NO_PAGE, str(result.reason))
+    if not content:
+        return None
+    if result.outcome == Outcome.FAILED:
+        return Loss(LossKind.UNREADABLE, str(result.reason))
+    if isinstance(standing, StandingPage):
+        return _of_a_page(content, standing, former) if content.record else None
+    return _of_a_readme(content, standing) if content.links is not None else None
+
+
+def _of_a_readme(content: Content, old: StandingReadme) -> Loss | None:
+    if content.record and content.record["readme_truncated"]:
+        return None
+    had, has = old.links, len(content.links or ())
+    has_sub_pages = any(outlink.kind == Kind.SUB_PAGE for outlink in content.outlinks or ())
+    if not has_sub_pages:
+        had += old.links_on_sub_pages
+    if old.has_text and not (content.text or has or has_sub_pages):
+        return Loss(LossKind.EMPTIED, "its README is empty or absent")
+    lost_all = not has and had >= (SOME_LINKS if content.is_list else 1)
+    if old.is_list and (lost_all or (has < had / 2 and had - has >= MANY_LINKS)):
+        return Loss(LossKind.EMPTIED, f"{has:,} links where it had {had:,}")
+    return None
+
+
+def _of_a_page(content: Content, old: StandingPage, former: str) -> Loss | None:
+    assert content.record
+    text, title = content.text, content.record["title"]
+    is_shorter, is_retitled = len(text) < len(old.text), title != old.title
+    if old.is_closed and not content.is_closed and is_shorter:
+        return Loss(LossKind.CUT, "the page ends in the middle")
+    if is_retitled and not text and (old.text or not title):
+        return Loss(LossKind.EMPTIED, "the page is empty")
+    is_substantial = len(old.text) >= SUBSTANTIAL_CHARS
+    if is_substantial and len(text) < len(old.text) / 4:
+        return Loss(LossKind.EMPTIED, f"{len(text):,} characters where it had {len(old.text):,}")
+    if not is_retitled and (content.main_digest == old.main_digest or text == old.text):
+        return None
+    kept = _share_kept(f"{old.title or ''} {old.text}", f"{title or ''} {text}")
+    if is_retitled and kept < 0.25 and (is_substantial or _lost_all_links(content, old)):
+        return Loss(LossKind.REPLACED, f"another page, titled {title!r:.80}")
+    if not is_retitled and kept > 0.9 and text.startswith(old.text[:OPENING_CHARS]):
+        return None
+    # A holding page may show the time or the URL, but its title stays the same.
+    likeness = str(title)[:200] if is_retitled else content.main_digest
+    return Loss(LossKind.REWRITTEN, f"a page titled {title!r:.80}", likeness, former)
+
+
+def _share_kept(old: str, new: str) -> float:
+    old_words = set(re.findall(r"\w+", old[:MAX_TEXT_CHARS]))
+    kept = old_words.intersection(re.findall(r"\w+", new[: 2 * MAX_TEXT_CHARS]))
+    return len(kept) / len(old_words) if old_words else 1.0
+
+
+def _lost_all_links(content: Content, old: StandingPage) -> bool:
+    had = {outlink.url for outlink in unpack_outlinks(old.packed_outlinks)}
+    return len(had) >= SOME_LINKS and had.isdisjoint(each.url for each in content.outlinks or ())
+
+
+def is_doubtful_alone(result: FetchResult) -> bool:
+    """Whether an answer should be asked for again, even where it takes nothing away."""
+    content = result.content
+    if result.kind == Kind.PAGE and content and content.record:
+        return not (content.text or content.record["title"])
+    return _is_diverted(result)
+
+
+def _is_diverted(result: FetchResult) -> bool:
+    return result.outcome == Outcome.MOVED and result.status not in (None, *PERMANENT_REDIRECTS)
