@@ -50,3 +50,8 @@ def test_a_damaged_page_is_named_as_it_was_stored(tmp_path):
     FolderStore(tmp_path, gzipped=True).put([page])
     with pytest.raises(UnreadablePage, match=rf"ab/{page.sha256}\.html\.gz is damaged"):
         FolderStore(tmp_path, gzipped=False).get(page.sha256)
+
+
+def test_a_page_under_either_name_is_not_missing(tmp_path):
+    FolderStore(tmp_path, gzipped=True).put([RawPage("ab" * 32, b"page")])
+    assert FolderStore(tmp_path, gzipped=False).missing(["ab" * 32, "cd" * 32]) == {"cd" * 32}

@@ -58,3 +58,11 @@ def test_only_a_passing_refusal_is_waited_out(server, store, status, code, kind,
     with pytest.raises(StorageError, match=words) as raised:
         store.put([PAGE])
     assert raised.type is kind
+
+
+def test_a_page_is_missing_only_if_both_its_names_are_not_found(server, store):
+    server.pages[PATH.removesuffix(".gz")] = ""
+    assert store.missing([PAGE.sha256, "cd" * 32]) == {"cd" * 32}
+    server.pages[PATH] = refusal(403, "AccessDenied")
+    with pytest.raises(StorageError, match="s3:ListBucket"):
+        store.missing([PAGE.sha256])

@@ -63,6 +63,10 @@ class RawStore(ABC):
         """Store pages. Each appears whole or not at all, and is durable on return."""
 
     @abstractmethod
+    def missing(self, hashes: Collection[str]) -> set[str]:
+        """Those of the pages that are stored under neither name."""
+
+    @abstractmethod
     def delete(self, hashes: Collection[str]) -> None:
         """Remove pages, where they exist."""
 

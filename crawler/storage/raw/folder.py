@@ -92,6 +92,14 @@ class FolderStore(RawStore):
             changed.add(folder)
         return changed
 
+    def missing(self, hashes: Collection[str]) -> set[str]:
+        with storage_errors(self._root):
+            return {
+                sha256
+                for sha256 in hashes
+                if not any((self._root / name).exists() for name in self._names(sha256))
+            }
+
     def delete(self, hashes: Collection[str]) -> None:
         with storage_errors(self._root):
             folders = set()

@@ -77,6 +77,21 @@ class S3Store(RawStore):
             ContentType="application/gzip" if self._gzipped else "text/html",
         )
 
+    def missing(self, hashes: Collection[str]) -> set[str]:
+        with self._translated_errors():
+            answers = zip(hashes, self._threads.map(self._holds, hashes), strict=True)
+            return {sha256 for sha256, is_held in answers if not is_held}
+
+    def _holds(self, sha256: str) -> bool:
+        for name in self._names(sha256):
+            try:
+                self._client.head_object(Bucket=self._bucket, Key=self._prefix + name)
+                return True
+            except exceptions.ClientError as error:
+                if error.response["ResponseMetadata"]["HTTPStatusCode"] != 404:
+                    raise
+        return False
+
     def delete(self, hashes: Collection[str]) -> None:
         objects = ({"Key": self._prefix + name} for each in hashes for name in self._names(each))
         with self._translated_errors():
