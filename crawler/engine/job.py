@@ -111,6 +111,7 @@ class Job:
             raise Postponed from None
 
     async def leave(self, *, ran_out: bool) -> None:
+        self._crawler.signals.send_catch_log(signals.commit_starting)
         try:
             await self._in_thread(self.committer.leave, self._take_pending(), ran_out)
         except Exception as error:
