@@ -65,6 +65,12 @@ def run_crawl(
         hint = " `export` has all the records." if isinstance(store, CatalogStore) else ""
         raise CrawlerError(f"The feed could not be written.{hint}")
     if isinstance(store, CatalogStore) and (whole := store.stats):
+        # One odd page is like one failed page, which the summary counts. Most of them is an outage.
+        if whole.finished and whole.unconfirmed > max(whole.outcomes[Outcome.OK] - whole.reused, 0):
+            raise CrawlerError(
+                f"Most of what was asked for looked lost, so {whole.unconfirmed:,} records may be "
+                "out of date. Run the same command later to ask again."
+            )
         outcomes = {each.value: whole.outcomes[each] for each in Outcome}
         changes = {name: whole.changes[name] for name in CHANGES}
         return CrawlSummary(whole.finished, outcomes, changes, stats)

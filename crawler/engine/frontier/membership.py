@@ -55,7 +55,12 @@ class Membership:
             entry = {"name": self._worker, "expires_at": now + LEASE_SECONDS}
             self._db.upsert("workers", "name", [entry])
             if time.monotonic() >= self._trusted_at:
-                self._db.execute("DELETE FROM workers WHERE expires_at < ?", now)
+                # One that expires far ahead was stamped by a clock that has since been set back.
+                self._db.execute(
+                    "DELETE FROM workers WHERE expires_at < ? OR expires_at > ?",
+                    now,
+                    now + 2 * LEASE_SECONDS,
+                )
                 # A suspect is charged only once it is really asked for; see `Queue.charge`.
                 self._db.execute(
                     "UPDATE urls SET state = 'queued', worker = NULL,"
