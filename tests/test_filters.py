@@ -7,6 +7,7 @@ from crawler import filters
 from crawler.scope.filter_chain import FilterChain
 
 SITE = "https://a.example"
+ID = "0123456789abcdef" * 2
 YEAR = date.today().year
 DEFAULTS = FilterChain([pkgutil.resolve_name(path) for path in filters.DEFAULT_FILTERS])
 PAGES = f"""
@@ -15,6 +16,8 @@ PAGES = f"""
     /feed/the-birds/ /wp-admin-tips/ /?share=recipes /docs/embed/ /wiki/File:Cake.jpg /a/a/b
     /serde/1.0/serde/de/serde/ /?tag=a&tag=b /calendar/?month={YEAR}-05 /events/2015/05/our-talk/
     /archive?year=2009 /calendar/?id=1234 /2015/05/ /products/2999/12
+    /story?sid=12 /?sid=20190512123456789 /talks?session=keynote /?session_id=morning_workshop_2024
+    /?s=internationalization2 /a;b=1 /?a=1;b=2 /wiki/(S)/x /?inside=0123456789abcdef0123
 """
 REJECTED = {
     "skip_assets": "/a.JPG /a.css?ver=2 /a.tar.gz /js/x.js /x.min.js /paper.pdf",
@@ -46,6 +49,15 @@ def test_what_each_filter_rejects(name):
         (filters.drop_fragment, "/a?b#c", "/a?b"),
         (filters.drop_tracking, "/a?utm_source=x&FBCLID=1", "/a"),
         (filters.drop_tracking, "/a?q=a+b%2F&gclid=1&flag#c", "/a?q=a+b%2F&flag#c"),
+        (filters.drop_session_ids, "/a?PHPSESSID=7&q=a+b", "/a?q=a+b"),
+        (filters.drop_session_ids, f"/a.php?t=5&sid={ID}#p", "/a.php?t=5#p"),
+        (filters.drop_session_ids, f"/a.php?s={ID}&t=5", "/a.php?t=5"),
+        (filters.drop_session_ids, "/a?CFID=12&CFTOKEN=34", "/a"),
+        (filters.drop_session_ids, "/?sessionId=0b1e7a52-9f1c-4c0e-8d5b-1c2a3e4f5a6b", "/"),
+        (filters.drop_session_ids, "/a;jsessionid=1A.node2?b=1", "/a?b=1"),
+        (filters.drop_session_ids, "/a;JSESSIONID=1A/b;v=2", "/a/b;v=2"),
+        (filters.drop_session_ids, f"/?PHPSESSID={ID};topic=1;sid={ID}", "/?topic=1"),
+        (filters.drop_session_ids, "/app/(S(lit3py55t21z5v55vlm25s55))/a.aspx", "/app/a.aspx"),
         (filters.strip_query, "/a?b=1", "/a"),
         (filters.strip_trailing_slash, "/a/?b=/", "/a?b=/"),
         (filters.strip_trailing_slash, "/", "/"),

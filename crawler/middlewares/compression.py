@@ -1,5 +1,6 @@
 """Leaves a page's gzip as it came: a worker inflates it, and it is stored as the raw page."""
 
+from codecs import BOM_UTF8
 from typing import Self
 
 from scrapy import Request
@@ -7,15 +8,19 @@ from scrapy.crawler import Crawler
 from scrapy.downloadermiddlewares.httpcompression import HttpCompressionMiddleware
 from scrapy.exceptions import IgnoreRequest
 from scrapy.http import HtmlResponse, Response
+from scrapy.utils.python import binary_is_text
 
 from crawler.engine.failures import Cause, TemporaryFailure
+from crawler.errors import BrokenBody
 from crawler.jobs.codec import page_leases
-from crawler.spiders.arguments import is_users
-from crawler.text.inflate import inflate
+from crawler.spiders.components import is_extended
+from crawler.text.inflate import inflate, is_gzip
 
 # A body this small may be a rate-limit page, which the back-off middleware must be able to read.
 SMALL_BYTES = 8192
-USERS_COMPONENTS = ("DOWNLOADER_MIDDLEWARES", "SPIDER_MIDDLEWARES", "EXTENSIONS")
+STANDARD = {b"gzip", b"x-gzip", b"deflate", b"br", b"zstd"}
+# What servers write where they mean no compression.
+NO_CODING = {b"", b"identity", b"none", b"binary", b"8bit", b"text", b"plain", b"utf-8", b"utf8"}
 
 
 class GzippedResponse(HtmlResponse):
@@ -32,23 +37,30 @@ class CompressionMiddleware:
 
     @classmethod
     def from_crawler(cls, crawler: Crawler) -> Self:
-        settings = crawler.settings
-        orders = [order for name in USERS_COMPONENTS for order in settings.getdict(name).values()]
-        has_added = any(order is not None for order in orders)
-        has_added |= len(settings.getdict("ADDONS")) > 1 or is_users(crawler.spidercls)
         stock = HttpCompressionMiddleware.from_crawler(crawler)
-        return cls(stock, settings.getint("DOWNLOAD_MAXSIZE"), bodies_are_read=has_added)
+        limit = crawler.settings.getint("DOWNLOAD_MAXSIZE")
+        return cls(stock, limit, bodies_are_read=is_extended(crawler))
 
     def process_request(self, request: Request) -> None:
         request.headers.setdefault("Accept-Encoding", "gzip")
 
     def process_response(self, request: Request, response: Response) -> Request | Response:
-        encodings = response.headers.getlist("Content-Encoding")
-        if not encodings or not response.body:
+        if not response.body or "download_stopped" in response.flags:
             return response
-        is_page = page_leases(request) and not request.meta.get("api")
-        if not is_page or encodings != [b"gzip"] or "Content-Type" not in response.headers:
+        is_page = bool(page_leases(request)) and not request.meta.get("api")
+        if not (codings := _true_codings(response, is_page)):
+            return response
+        try:
+            if is_page and codings == [b"gzip"] and "Content-Type" in response.headers:
+                return self._with_gzip_kept(request, response)
             return self._inflated(request, response)
+        except (BrokenBody, TemporaryFailure):
+            if response.status < 300:
+                raise
+            # The status says all that is needed.
+            return response
+
+    def _with_gzip_kept(self, request: Request, response: Response) -> Response:
         as_sent = response.body
         if self._bodies_are_read or len(as_sent) <= SMALL_BYTES:
             body, _ = inflate(as_sent, request.meta.get("download_maxsize", self._limit))
@@ -75,3 +87,25 @@ class CompressionMiddleware:
             raise
         except Exception as error:
             raise TemporaryFailure("body can't be inflated", cause=Cause.CUT_OFF) from error
+
+
+def _true_codings(response: Response, is_page: bool) -> list[bytes]:
+    """Correct Content-Encoding where the body shows it to be wrong, and return its values."""
+    labels = b",".join(response.headers.getlist("Content-Encoding")).lower().split(b",")
+    codings = [label.strip() for label in labels if label.strip() not in NO_CODING]
+    if is_gzip(response.body):
+        # A page is never a .gz file, and a sitemap is read either way.
+        codings = codings or [b"gzip"] * is_page
+    elif codings and STANDARD.issuperset(codings) and _is_plain(response.body):
+        codings = []
+    if codings:
+        response.headers.setlist("Content-Encoding", codings)
+    else:
+        response.headers.pop("Content-Encoding", None)
+    return codings
+
+
+def _is_plain(body: bytes) -> bool:
+    """A few compressed bytes may pass for text, but not for ASCII words."""
+    head = body[:SMALL_BYTES].removeprefix(BOM_UTF8)
+    return binary_is_text(head) and head[:8].isascii()

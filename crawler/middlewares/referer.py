@@ -8,6 +8,7 @@ from scrapy.http import Response
 from scrapy.spidermiddlewares import referer
 
 from crawler.scope.outlinks import OUTLINK
+from crawler.spiders.components import asks_for_referer
 
 
 class RefererMiddleware(referer.RefererMiddleware):
@@ -18,8 +19,7 @@ class RefererMiddleware(referer.RefererMiddleware):
     @classmethod
     def from_crawler(cls, crawler: Crawler) -> Self:
         middleware = super().from_crawler(crawler)
-        priorities = map(crawler.settings.getpriority, ("REFERER_ENABLED", "REFERRER_POLICY"))
-        middleware.is_asked_for = any(priorities)
+        middleware.is_asked_for = asks_for_referer(crawler.settings)
         return middleware
 
     def get_processed_request(self, request: Request, response: Response | None) -> Request | None:

@@ -9,6 +9,7 @@ from scrapy.crawler import Crawler
 from scrapy.exceptions import IgnoreRequest
 from scrapy.http import Response
 
+from crawler.catalog.results import Kind
 from crawler.engine import signals
 from crawler.engine.components import extension
 from crawler.engine.job import Job
@@ -16,6 +17,7 @@ from crawler.engine.lease import PARENT, Lease, leases_of
 from crawler.jobs.codec import PageCodec
 from crawler.scope.base import BLOCKED
 from crawler.scope.outlinks import outlink_of
+from crawler.spiders.components import is_extended
 from crawler.storage.outcomes import Outcome
 
 
@@ -31,7 +33,8 @@ class ScopeMiddleware:
         self._stats = crawler.stats
         job.depth_limit = crawler.settings.getint("DEPTH_LIMIT")
         crawler.signals.connect(self._skip_blocked, signals.leases_received)
-        crawler.signals.connect(self._check_redirect, scrapy_signals.request_scheduled)
+        if is_extended(crawler):
+            crawler.signals.connect(self._check_redirect, scrapy_signals.request_scheduled)
 
     @classmethod
     def from_crawler(cls, crawler: Crawler) -> Self:
@@ -53,9 +56,13 @@ class ScopeMiddleware:
     def admits(self, request: Request, lease: Lease | None) -> bool:
         meta = request.meta
         parent: Lease | None = meta.get(PARENT, lease)
-        depth = meta["depth"] = parent.row.depth + outlink_of(request).step if parent else 0
+        outlink = outlink_of(request)
+        depth = meta["depth"] = parent.row.depth + outlink.step if parent else 0
         refusal = self._scope.refusal(request.url, depth, parent.row if parent else None)
-        if not refusal or (refusal != BLOCKED and _may_leave(request)):
+        if not refusal:
+            return True
+        # A site may keep its sitemaps anywhere.
+        if refusal != BLOCKED and (outlink.kind == Kind.SITEMAP or _may_leave(request)):
             return True
         self._stats.inc_value("offsite/filtered")
         rows = parent.children if parent else self._job.pending.added

@@ -1,5 +1,6 @@
-"""Lets only pages and redirects reach a spider."""
+"""Lets only pages, sitemaps and redirects reach a spider."""
 
+import re
 from typing import Self
 
 from scrapy import Request, signals
@@ -9,9 +10,16 @@ from scrapy.http import Headers, HtmlResponse, Response
 
 from crawler.catalog.results import Kind
 from crawler.engine.failures import Skipped, failure_of_status
+from crawler.engine.lease import Lease
+from crawler.extract.sniffing import looks_like_markup, looks_like_sitemap
 from crawler.jobs.codec import page_leases
+from crawler.middlewares.content_type import content_type
+from crawler.spiders.sitemaps import check_guess
 
 HTML = ("text/html", "application/xhtml+xml")
+MAY_BE_A_SITEMAP = re.compile(r"xml|gzip|text/plain|octet-stream")
+# A redirect's or an error's few bytes are cheaper than a new connection.
+FEW_BYTES = 1024
 
 
 class StatusMiddleware:
@@ -24,28 +32,44 @@ class StatusMiddleware:
         return middleware
 
     def stop_if_not_html(self, request: Request, headers: Headers) -> None:
-        if _wants_html(request) and _media_type(headers) not in (*HTML, ""):
-            # A redirect's or an error's few bytes are cheaper than a new connection.
-            length = headers.get("Content-Length") or b""
-            if not (length.isdigit() and int(length) <= 1024):
-                raise StopDownload(fail=False)
+        leases = page_leases(request)
+        if not leases or leases[0].row.kind != Kind.PAGE:
+            return
+        media_type, _ = content_type(headers)
+        if media_type in (*HTML, "") or (
+            _is_seed(leases[0]) and MAY_BE_A_SITEMAP.search(media_type)
+        ):
+            return
+        length = headers.get("Content-Length") or b""
+        if not (length.isdigit() and int(length) <= FEW_BYTES):
+            raise StopDownload(fail=False)
 
     def process_response(self, request: Request, response: Response) -> Response:
-        if not page_leases(request) or request.meta.get("api") or "reused" in response.flags:
+        leases = page_leases(request)
+        if not leases or request.meta.get("api") or "reused" in response.flags:
             return response
         if failure := failure_of_status(response.status):
             raise failure
-        if response.status < 300 and _wants_html(request):
-            media_type = _media_type(response.headers)
-            looks_html = isinstance(response, HtmlResponse) or response.body.lstrip()[:1] == b"<"
-            if not (media_type in HTML or (not media_type and looks_html)):
-                raise Skipped(f"not HTML ({media_type or 'no type given'})")
+        lease = leases[0]
+        if lease.row.kind == Kind.SITEMAP:
+            check_guess(lease, response)
+        elif lease.row.kind == Kind.PAGE and response.status < 300:
+            is_whole = "download_stopped" not in response.flags
+            if _is_seed(lease) and is_whole and looks_like_sitemap(response.body):
+                lease.row = lease.row._replace(kind=Kind.SITEMAP)
+            else:
+                _require_html(response)
         return response
 
 
-def _wants_html(request: Request) -> bool:
-    return any(lease.row.kind == Kind.PAGE for lease in page_leases(request))
+def _is_seed(lease: Lease) -> bool:
+    return not lease.row.depth
 
 
-def _media_type(headers: Headers) -> str:
-    return (headers.get("Content-Type") or b"").decode("latin-1").partition(";")[0].strip().lower()
+def _require_html(response: Response) -> None:
+    media_type, charset = content_type(response.headers)
+    if media_type in HTML:
+        # In one spelling, for all that will read the page, now or from storage.
+        response.headers["Content-Type"] = media_type + (f"; charset={charset}" if charset else "")
+    elif media_type or not (type(response) is HtmlResponse or looks_like_markup(response.body)):
+        raise Skipped(f"not HTML ({media_type or 'no type given'})")

@@ -20,14 +20,35 @@ class Filtered(NamedTuple):
     reason: str | None
 
 
+class Patterns:
+    """Regular expressions of which a URL must match one, if there are any, and must match none."""
+
+    def __init__(
+        self, wanted: Sequence[str], unwanted: Sequence[str], names: tuple[str, str]
+    ) -> None:
+        self._wanted_name, self._unwanted_name = names
+        self._wanted = [_compile(self._wanted_name, pattern) for pattern in wanted]
+        self._unwanted = [_compile(self._unwanted_name, pattern) for pattern in unwanted]
+
+    def rejection(self, url: str) -> tuple[str, str] | None:
+        """The argument that rejects a URL, and why."""
+        for pattern in self._unwanted:
+            if pattern.search(url):
+                return self._unwanted_name, f"matches {pattern.pattern}"
+        if self._wanted and not any(pattern.search(url) for pattern in self._wanted):
+            return self._wanted_name, f"matches no {self._wanted_name} pattern"
+        return None
+
+
 class FilterChain:
+    """The filters of CRAWL_FILTERS, `exclude` and `include`, as one."""
+
     def __init__(
         self, filters: Sequence[Filter], include: Sequence[str] = (), exclude: Sequence[str] = ()
     ) -> None:
         self._filters = [(getattr(f, "__name__", type(f).__name__), f) for f in filters]
         self._have_raised: set[str] = set()
-        self._include = [_compile("include", pattern) for pattern in include]
-        self._exclude = [_compile("exclude", pattern) for pattern in exclude]
+        self._patterns = Patterns(include, exclude, names=("include", "exclude"))
 
     def apply(self, url: str) -> Filtered:
         """Stop at the first rejection. A filter that fails rejects that URL only."""
@@ -44,12 +65,8 @@ class FilterChain:
                 return Filtered(url, rewritten_by, name, clean(str(answer.reason)))
             if answer != url:
                 url, rewritten_by = answer, name
-        for pattern in self._exclude:
-            if pattern.search(url):
-                return Filtered(url, rewritten_by, "exclude", f"matches {pattern.pattern}")
-        if self._include and not any(pattern.search(url) for pattern in self._include):
-            return Filtered(url, rewritten_by, "include", "matches no include pattern")
-        return Filtered(url, rewritten_by, None, None)
+        rejected_by, reason = self._patterns.rejection(url) or (None, None)
+        return Filtered(url, rewritten_by, rejected_by, reason)
 
 
 def _checked(answer: object, url: str) -> str | Reject:

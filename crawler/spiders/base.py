@@ -22,7 +22,7 @@ from crawler.jobs.staged import Recorded, staged
 from crawler.parsing.messages import ParseInput
 from crawler.scope.base import Scope
 from crawler.scope.outlinks import OUTLINK
-from crawler.spiders import components, following, planning, reading, redirects
+from crawler.spiders import components, first_cookie, following, planning, reading, redirects
 from crawler.spiders.arguments import added_arguments, is_users
 from crawler.storage.outcomes import Outcome
 
@@ -44,7 +44,7 @@ class CatalogSpider(Spider):
     def from_crawler(cls, crawler: Crawler, *args: Any, **kwargs: Any) -> Self:
         added = added_arguments(cls, cls.arguments, kwargs)
         if not crawler.settings.frozen:
-            components.install(crawler.settings, cookies=cls.keeps_cookies or is_users(cls))
+            components.install(crawler, cookies=cls.keeps_cookies or is_users(cls))
         spider = super().from_crawler(crawler, *args, **kwargs)
         vars(spider).update({name: kwargs[name] for name in cls.arguments if name in kwargs})
         spider.configure()
@@ -75,6 +75,8 @@ class CatalogSpider(Spider):
             outputs = following.previous_requests(self, lease)
         elif redirects.is_redirect(response):
             outputs = redirects.follow(self, lease, response)
+        elif first_cookie.ask_again(lease, response, self.settings):
+            outputs = ()
         else:
             outputs = await ensure_awaitable(iterate_spider_output(self.parse(response, **kwargs)))
         async for output in as_async_generator(outputs):

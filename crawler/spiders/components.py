@@ -2,15 +2,20 @@
 
 import logging
 
+from scrapy.crawler import Crawler
 from scrapy.settings import BaseSettings
 
 from crawler import settings as project_settings
 from crawler.engine.components import Components, register
+from crawler.spiders.arguments import is_users
 
 logger = logging.getLogger(__name__)
 
 ADDON = "crawler.addon.Addon"
 COOKIES = "scrapy.downloadermiddlewares.cookies.CookiesMiddleware"
+LAZY_COOKIES = "crawler.middlewares.cookies.LazyCookiesMiddleware"
+REFERER = "crawler.middlewares.referer.RefererMiddleware"
+USERS_COMPONENTS = ("DOWNLOADER_MIDDLEWARES", "SPIDER_MIDDLEWARES", "ITEM_PIPELINES", "EXTENSIONS")
 
 COMPONENTS: Components = {
     "DOWNLOADER_MIDDLEWARES": {
@@ -18,12 +23,13 @@ COMPONENTS: Components = {
         "crawler.middlewares.status.StatusMiddleware": 540,
         "crawler.middlewares.api.ApiMiddleware": 570,
         "crawler.middlewares.compression.CompressionMiddleware": 590,
+        "crawler.middlewares.credentials.CredentialsMiddleware": 940,
         "scrapy.downloadermiddlewares.httpcompression.HttpCompressionMiddleware": None,
         "scrapy.downloadermiddlewares.offsite.OffsiteMiddleware": None,
     },
     # A callback's output goes from the highest number to the lowest.
     "SPIDER_MIDDLEWARES": {
-        "crawler.middlewares.referer.RefererMiddleware": 700,
+        REFERER: 700,
         "crawler.middlewares.scope.ScopeMiddleware": 100,
         "crawler.middlewares.filters.FilterMiddleware": 90,
         "scrapy.spidermiddlewares.depth.DepthMiddleware": None,
@@ -43,6 +49,19 @@ COMPONENTS: Components = {
         "crawler.extensions.indexing.Indexing": 120,
         "crawler.extensions.job_log.JobLog": None,
         "scrapy.extensions.logstats.LogStats": None,
+    },
+}
+
+# Only the user's code makes ordinary requests, and these would cost time at every page and link.
+FOR_ORDINARY_REQUESTS: Components = {
+    "DOWNLOADER_MIDDLEWARES": {
+        "scrapy.downloadermiddlewares.redirect.RedirectMiddleware": None,
+        "scrapy.downloadermiddlewares.retry.RetryMiddleware": None,
+    },
+    "SPIDER_MIDDLEWARES": {
+        "crawler.middlewares.parents.ParentMiddleware": None,
+        "scrapy.spidermiddlewares.httperror.HttpErrorMiddleware": None,
+        "scrapy.spidermiddlewares.start.StartSpiderMiddleware": None,
     },
 }
 
@@ -70,8 +89,26 @@ REPLACED_SETTINGS = {
 }
 
 
-def install(settings: BaseSettings, *, cookies: bool) -> None:
+def is_extended(crawler: Crawler) -> bool:
+    """Whether code other than ours may make requests or read responses."""
+    settings, kind = crawler.settings, crawler.spidercls
+    orders = (order for name in USERS_COMPONENTS for order in settings.getdict(name).values())
+    return (
+        is_users(kind)
+        # Scrapy's `fetch` and `parse` give the spider a `start` of their own.
+        or kind.start.__module__.startswith("scrapy.")
+        or any(order is not None for order in orders)
+        or len(settings.getdict("ADDONS")) > 1
+    )
+
+
+def asks_for_referer(settings: BaseSettings) -> bool:
+    return any(map(settings.getpriority, ("REFERER_ENABLED", "REFERRER_POLICY")))
+
+
+def install(crawler: Crawler, *, cookies: bool) -> None:
     """Whatever dicts the user has set, and in whichever project."""
+    settings = crawler.settings
     for name, value in vars(project_settings).items():
         if name.isupper() and name not in settings:
             settings.set(name, value, priority="default")
@@ -80,6 +117,21 @@ def install(settings: BaseSettings, *, cookies: bool) -> None:
     settings["ADDONS"].set(ADDON, 100, priority="cmdline")
     register(settings, COMPONENTS)
     settings.setdict({**SETTINGS, "COOKIES_ENABLED": cookies}, priority="addon")
-    if not settings.getbool("COOKIES_ENABLED"):
-        # Scrapy imports even what is turned off, and this brings in `requests`.
-        settings["DOWNLOADER_MIDDLEWARES_BASE"].pop(COOKIES, None)
+    if not is_extended(crawler):
+        _keep_to_what_pages_need(settings)
+    elif not settings.getbool("COOKIES_ENABLED"):
+        _drop_scrapys_cookies(settings)
+
+
+def _keep_to_what_pages_need(settings: BaseSettings) -> None:
+    register(settings, FOR_ORDINARY_REQUESTS)
+    if not asks_for_referer(settings):
+        register(settings, {"SPIDER_MIDDLEWARES": {REFERER: None}})
+    order = _drop_scrapys_cookies(settings)
+    if settings.getbool("COOKIES_ENABLED") and COOKIES not in settings["DOWNLOADER_MIDDLEWARES"]:
+        register(settings, {"DOWNLOADER_MIDDLEWARES": {LAZY_COOKIES: order}})
+
+
+def _drop_scrapys_cookies(settings: BaseSettings) -> object:
+    # Scrapy imports even what is turned off, and this brings in `requests`.
+    return settings["DOWNLOADER_MIDDLEWARES_BASE"].pop(COOKIES, None)

@@ -26,6 +26,7 @@ STORED_HEADERS = (
     "last-modified",
     "link",
     "x-robots-tag",
+    "x-crawler-rendered",
 )
 _SECRET_HEADER = re.compile(r"cookie|authorization|authentication|token$|api-?key|session-?id")
 

@@ -183,3 +183,31 @@ def is_running(pid):
         return " Z " not in Path(f"/proc/{pid}/stat").read_text()
     except OSError:
         return False
+
+
+def test_pages_can_be_followed_and_not_recorded_and_one_filter_added(project, server):
+    headers = {"ETag": '"1"', "Server-Timing": "db;dur=5", "Set-Cookie": "a=1", "X-Auth-Token": "1"}
+    server.pages |= {
+        "/": html("/tags/soup", "/photo.jpg", "/posts/draft"),
+        "/tags/soup": Reply(html("/posts/borscht", "/posts/page/2"), headers=headers),
+        "/posts/page/2": html("/posts/shchi"),
+        "/posts/borscht": Reply(html(title="Borscht"), headers=headers),
+        "/posts/shchi": html(title="Shchi"),
+    }
+    (project.folder / "mine.py").write_text(
+        "from crawler.filters import Reject\n"
+        "def no_drafts(url):\n"
+        "    return Reject('a draft') if 'draft' in url else url\n"
+        "def headers(page):\n"
+        "    return dict(page.headers)\n"
+    )
+    project.settings["PAGE_PROCESSORS"] = "mine.headers"
+    project.crawl_site(server.url, record="/posts/", dont_record="/page/", filters="mine.no_drafts")
+    borscht, shchi = project.export("pages")
+    assert (borscht["title"], shchi["title"], len(project.raw_pages())) == ("Borscht", "Shchi", 2)
+    assert sorted(server.paths()) == sorted(server.pages)
+    assert "not recorded" in project.outcomes(server.url)["/tags/soup"]["reason"]
+    assert borscht["extra"].keys() & set(map(str.lower, headers)) == {"etag", "server-timing"}
+
+    project.crawl_site(server.url)
+    assert len(project.export("pages")) == len(server.pages)

@@ -19,7 +19,8 @@ def refusal(url, domains=(), blocked=ADS_AND_SOCIAL, step=1):
     ("url", "domains", "expected"),
     [
         ("https://blog.example/a", [], None),
-        ("http://www.blog.example/", [], OFFSITE),
+        ("http://www.blog.example/", [], None),
+        ("http://shop.blog.example/", [], OFFSITE),
         ("http://blog.example:8080/", [], OFFSITE),
         ("http://a.b.docs.example:8080/", ["docs.example"], None),
         ("http://docs.example./", ["docs.example"], None),
@@ -43,7 +44,14 @@ def test_a_users_blocked_domains_beat_seeds_and_domains():
 
 def test_a_seeds_redirect_carries_scope_only_to_the_same_site():
     assert refusal("https://www.blog.example:8443/", step=0) is None
-    assert refusal("https://other.example/", step=0) == OFFSITE
+    assert refusal("https://en.blog.example/", step=0) is None
+    assert "-a domains=other.example" in refusal("https://other.example/", step=0)
+
+
+def test_a_host_has_a_www_twin_and_an_address_has_none():
+    scope = SiteScope(["http://www.a.example:81/", "http://127.0.0.1/", "http://[::1]/"], [], [], 0)
+    assert scope.named_hosts == {"a.example", "www.a.example", "127.0.0.1", "::1"}
+    assert scope.is_named("https://a.example:81/") and not scope.is_named("http://a.example/")
 
 
 @pytest.mark.parametrize(

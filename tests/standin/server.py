@@ -109,7 +109,9 @@ class Server:
         return Reply(html(title="Not found"), status=404)
 
     def paths(self):
-        return [visit.path for visit in self.log if not visit.path.endswith("/robots.txt")]
+        """What was asked for, less robots.txt and a guess at a sitemap that is not there."""
+        unasked = ("/robots.txt",) + ("/sitemap.xml",) * ("/sitemap.xml" not in self.pages)
+        return [visit.path for visit in self.log if not visit.path.endswith(unasked)]
 
     def wait_for(self, condition, timeout=30):
         """Wait for that many requests, robots.txt aside, or until `condition()` is true."""
