@@ -8,8 +8,6 @@ if TYPE_CHECKING:
     from scrapy import Request
 
 OUTLINK = "outlink"
-# In an outlink's `data`: the keys that have redirected on the way to it.
-VIA = "via"
 # In an outlink's `data`: nothing says that this sitemap exists.
 IS_GUESS = "is_guess"
 

@@ -3,10 +3,9 @@
 import re
 from collections.abc import Iterable
 
-from crawler.catalog.results import Kind
+from crawler.catalog.results import VIA, Kind
 from crawler.engine.frontier.rows import NewRow, Row
 from crawler.scope.base import BLOCKED, OFFSITE, Scope, within
-from crawler.scope.outlinks import VIA
 from crawler.urls.origins import host_of, hostname_of, origin_of
 
 _ADDRESS = re.compile(r"\[|[\d.]+(:|$)")
