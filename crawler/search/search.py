@@ -18,6 +18,8 @@ from crawler.storage.database import Database
 
 LONGEST_QUERY = 2000
 CANDIDATES = 150
+# A word in this many things' labels.
+COMMON = 2000
 # What the best match in a text adds, beside about 0.6 for one in the labels. A README mentions
 # many things that its project is not, while a page's text is all that it has.
 README_WORTH, PAGE_WORTH = 0.12, 0.4
@@ -80,10 +82,11 @@ def _fits_by_words(
         return {}
     rarities = matching.rarities(db, LABELS, [term.loose_forms for term in terms])
     in_labels = matching.best_matches(db, LABELS, terms, condition, wanted, weights=rarities)
-    # Texts hold so many words that ranking all with any one of them is slow, and seldom needed.
-    in_texts = matching.best_matches(db, TEXTS, terms, condition, wanted, every=True)
-    partly = {}
-    if len(terms) > 1 and len(in_labels) + len(in_texts) < wanted:
+    in_texts, partly = {}, {}
+    # Ranking most of the texts is slow, so it is left out where labels give plenty.
+    if any(matching.count(db, LABELS, term.forms, COMMON) < COMMON for term in terms):
+        in_texts = matching.best_matches(db, TEXTS, terms, condition, wanted, every=True)
+    if len(in_labels) + len(in_texts) < wanted and (len(terms) > 1 or not in_texts):
         partly = matching.best_matches(db, TEXTS, terms, condition, wanted)
 
     relevance = Relevance(terms, rarities)

@@ -1,6 +1,7 @@
 import pytest
 
 from crawler.errors import BadUsage
+from crawler.search import search
 from tests.catalog.filling import awesome, entry, page, repo
 from tests.search.entries import names, site
 
@@ -79,3 +80,11 @@ def test_all_of_a_long_page_is_searched(add, catalog):
 def test_a_query_past_the_limit_is_refused(catalog):
     with pytest.raises(BadUsage, match="at most 2,000 characters"):
         catalog.search("web " * 1000)
+
+
+def test_a_common_word_is_sought_in_texts_only_if_labels_give_too_few(add, catalog, monkeypatch):
+    monkeypatch.setattr(search, "COMMON", 3)
+    monkeypatch.setattr(search, "CANDIDATES", 1)
+    add(*(repo(f"x/p{n}", description="web") for n in range(3)), repo("x/text", text="web"))
+    assert names(catalog.search("web", limit=2)) == ["x/p0", "x/p1"]
+    assert names(catalog.search("web"))[3:] == ["x/text"]
