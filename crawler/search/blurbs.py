@@ -47,7 +47,8 @@ def blurbs_of(profile: Profile) -> list[str]:
 
     def merit(blurb: str) -> tuple[bool, float]:
         agreement = sum(math.sqrt(sayers[word]) for word in sorted(said[blurb]))
-        is_apt = blurb in titled and len(said[blurb]) >= FEWEST_WORDS
+        # What opens with a bracket is a list's own tag, such as a level or a licence.
+        is_apt = blurb in titled and len(said[blurb]) >= FEWEST_WORDS and blurb[0] not in "(["
         return is_apt, agreement / math.pow(max(len(said[blurb]), AMPLE_WORDS), 1.2)
 
     return sorted(blurbs, key=merit, reverse=True)

@@ -81,5 +81,6 @@ def test_the_blurb_is_the_one_that_describes_it(add, catalog):
         ),
         awesome("c/list", [entry("x/quill", "A fast code editor with plugins"), "o/1", "o/2"]),
         awesome("d/list", [entry("x/quill", "Code editor"), "o/3"]),
+        awesome("e/list", [entry("x/quill", "(easy) A fast code editor with plugins")]),
     )
     assert catalog.show("x/quill").description == "A fast code editor with plugins"
