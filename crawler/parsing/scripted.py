@@ -1,13 +1,30 @@
 """What a site's page means for rendering: whether it lacks a browser, and where its routes lead."""
 
+import re
+from typing import NamedTuple
+
 from crawler.catalog.results import Content, Outlink
 from crawler.extract.hash_routes import distinct_routes
-from crawler.extract.web import WebPage
+from crawler.extract.web import WebPage, read_web_page
 
 # A crawl with `render` adds this header to each page, "yes" or "no". It is stored with the page.
 RENDERED = "x-crawler-rendered"
 VALIDATORS = ("etag", "last-modified")
 EMPTY_SHELL = "empty until its scripts run"
+_NOT_FOUND = re.compile(r"\b404\b|\bnot found\b", re.I)
+_OPENING_CHARS = 40
+
+
+class Look(NamedTuple):
+    """What the renderer must know of a page, before and after its scripts have run."""
+
+    is_shell: bool
+    says_not_found: bool
+
+
+def look_at(html: bytes, content_type: str) -> Look:
+    page = read_web_page(html, "http://page.invalid/", content_type, None)
+    return Look(page.is_shell, bool(_NOT_FOUND.search(page.text[:_OPENING_CHARS])))
 
 
 def note_scripts(page: WebPage, html: bytes, content: Content, refusal: str | None) -> None:

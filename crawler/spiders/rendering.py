@@ -4,7 +4,8 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 from crawler.engine.components import register
-from crawler.errors import needs_extra
+from crawler.engine.job import has_job
+from crawler.errors import BadUsage, needs_extra
 from crawler.extract.hash_routes import drop_anchor
 from crawler.filters import Filter, drop_fragment
 from crawler.spiders.arguments import choice
@@ -20,6 +21,8 @@ def set_up(spider: "CatalogSpider") -> dict[str, str]:
     if getattr(spider, "render", None) is None:
         return {}
     mode = choice(spider, "render", "auto", "always")
+    if not has_job(spider.crawler):
+        raise BadUsage("render works only with the crawl command.")
     with needs_extra("render", f"render={mode}"):
         import_module(MODULE)
     # Responses reach it after the status middleware, so it sees only pages and redirects.

@@ -1,0 +1,1 @@
+"""Runs pages' scripts in Chromium, for `crawl site -a render=auto|always`."""

@@ -1,0 +1,124 @@
+"""Decides which pages go through the browser, once they have been downloaded as usual."""
+
+from typing import Self
+
+from scrapy import Request
+from scrapy import signals as scrapy_signals
+from scrapy.crawler import Crawler
+from scrapy.http import Response
+
+from crawler.catalog.results import Kind
+from crawler.engine import signals
+from crawler.engine.addresses import AddressGuard
+from crawler.engine.components import extension
+from crawler.engine.failures import Postponed, RequestFailed
+from crawler.engine.interruption import Interruption
+from crawler.engine.job import Job
+from crawler.engine.lease import Lease
+from crawler.errors import ProcessingFailed
+from crawler.extensions.workers import Workers
+from crawler.extract.web_links import is_hash_route
+from crawler.jobs.codec import page_leases
+from crawler.jobs.staged import staged
+from crawler.middlewares.delta import CONDITIONS
+from crawler.middlewares.render.browser import Browser, NoBrowser
+from crawler.middlewares.render.resources import Resources
+from crawler.middlewares.render.tab import Tab
+from crawler.middlewares.render.traffic import Traffic
+from crawler.middlewares.render.tunnel import Tunnel
+from crawler.parsing.scripted import RENDERED, VALIDATORS, Look, look_at
+from crawler.storage.outcomes import Outcome
+from crawler.text.inflate import inflate
+
+
+class RenderMiddleware:
+    """Replaces a page by what its scripts make of it.
+
+    The browser is handed the response, so it never meets a page's status, redirect or 304.
+    """
+
+    def __init__(self, crawler: Crawler, *, always: bool) -> None:
+        self._always, self._stats = always, crawler.stats
+        self._max_size = crawler.settings.getint("DOWNLOAD_MAXSIZE")
+        self._job, self._pool = extension(crawler, Job), extension(crawler, Workers).pool
+        self._interruption = extension(crawler, Interruption)
+        self._resources = Resources(crawler)
+        self._tunnel = Tunnel(extension(crawler, AddressGuard))
+        self._browser = Browser(crawler, self._tunnel)
+        crawler.signals.connect(self._refuse_reuse, signals.leases_received)
+        crawler.signals.connect(self._browser.close, scrapy_signals.spider_closed)
+
+    @classmethod
+    def from_crawler(cls, crawler: Crawler) -> Self:
+        return cls(crawler, always=getattr(crawler.spider, "render", None) == "always")
+
+    def _refuse_reuse(self, leases: list[Lease]) -> None:
+        """Runs after the delta middleware, which does not know that scripts may fetch new text."""
+        for lease in leases:
+            page = staged(lease)
+            if not page.reuses_previous or not page.previous or self._was_plain(lease):
+                continue
+            is_of_this_pass = page.previous.checked_at >= self._job.current.started_at
+            # A sitemap's date speaks of the content, wherever that comes from.
+            is_dated = bool(lease.row.lastmod) and _was_rendered(lease) == "yes"
+            is_a_page = lease.row.kind == Kind.PAGE and page.previous.outcome != Outcome.MOVED
+            if is_a_page and not is_of_this_pass and not is_dated:
+                page.reuses_previous, lease.needs_download = False, True
+
+    def _was_plain(self, lease: Lease) -> bool:
+        return not self._always and _was_rendered(lease) == "no"
+
+    def process_request(self, request: Request) -> None:
+        if (lease := _page_lease(request)) and not self._was_plain(lease):
+            for name in CONDITIONS.values():
+                request.headers.pop(name, None)
+
+    async def process_response(self, request: Request, response: Response) -> Response:
+        if not _page_lease(request) or response.status >= 300 or "reused" in response.flags:
+            return response
+        try:
+            with self._interruption.allowed():
+                return await self._render_if_needed(request, response)
+        except NoBrowser as error:
+            self._job.fail(error)
+            raise Postponed from None
+        except ProcessingFailed as error:
+            raise RequestFailed(f"not rendered: {error}") from None
+
+    async def _render_if_needed(self, request: Request, response: Response) -> Response:
+        as_sent = getattr(response, "gzipped_body", None)
+        html = inflate(as_sent, self._max_size)[0] if as_sent else response.body
+        content_type = (response.headers.get("Content-Type") or b"").decode("latin-1")
+        arrived = await self._look(html, content_type)
+        needs_scripts = arrived.is_shell or is_hash_route(request.url)
+        if not needs_scripts and not self._always:
+            response.headers[RENDERED] = "no"
+            return response
+        document = response.replace(body=html)
+
+        def new_tab() -> Tab:
+            traffic = Traffic(request, document, self._resources, self._tunnel)
+            return Tab(traffic, self._look, needs_scripts=needs_scripts)
+
+        rendered = await self._browser.render(new_tab)
+        if 0 < self._max_size < len(rendered.body):
+            raise RequestFailed("larger than DOWNLOAD_MAXSIZE once rendered")
+        self._stats.inc_value("render/pages")
+        rendered.headers[RENDERED] = "yes"
+        # These describe what the server sent.
+        for name in (*VALIDATORS, "content-encoding", "content-length"):
+            rendered.headers.pop(name, None)
+        return rendered
+
+    async def _look(self, html: bytes, content_type: str) -> Look:
+        return await self._pool.run(look_at, html, content_type)
+
+
+def _page_lease(request: Request) -> Lease | None:
+    return next((lease for lease in page_leases(request) if lease.row.kind == Kind.PAGE), None)
+
+
+def _was_rendered(lease: Lease) -> str | None:
+    """None if the last visit was by a crawl that did not ask."""
+    previous = staged(lease).previous
+    return previous.response_headers().get(RENDERED) if previous else None

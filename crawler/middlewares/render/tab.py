@@ -1,0 +1,117 @@
+"""One page in the browser: when it has finished, and whether what it shows is the page."""
+
+import asyncio
+import time
+from collections.abc import Awaitable, Callable
+from uuid import uuid4
+
+from playwright.async_api import Page
+from scrapy import Request
+from scrapy.http import HtmlResponse, Response
+from scrapy_playwright.page import PageMethod
+
+from crawler.engine.failures import Gone, RequestFailed, TemporaryFailure
+from crawler.errors import ProcessingFailed
+from crawler.middlewares.render.traffic import Traffic
+from crawler.parsing.scripted import Look
+from crawler.text import clean
+
+TICK_SECONDS = 0.1
+# A page is finished when it has asked for nothing, and its text has not changed, for this long.
+QUIET_SECONDS = 0.5
+# One that is still empty, or whose text never rests, gets this long after its last request.
+PATIENCE_SECONDS = 5
+UTF8_HTML = "text/html; charset=utf-8"
+TEXT_LENGTH = "document.body ? document.body.textContent.length : 0"
+# A router may have changed the address that the page's relative links start from.
+KEEP_BASE = """url => {
+    if (location.pathname !== new URL(url).pathname && !document.querySelector("base[href]"))
+        document.head?.prepend(Object.assign(document.createElement("base"), {href: location}))
+}"""
+
+
+class Tab:
+    """Has a browser context to itself, so that no page depends on those before it."""
+
+    def __init__(
+        self,
+        traffic: Traffic,
+        look: Callable[[bytes, str], Awaitable[Look]],
+        *,
+        needs_scripts: bool,
+    ) -> None:
+        self._traffic, self._look, self._needs_scripts = traffic, look, needs_scripts
+
+    def request(self, user_agent: str) -> Request:
+        """What scrapy-playwright is to do."""
+        context = {"user_agent": user_agent, "service_workers": "block", "accept_downloads": False}
+        meta = {
+            "playwright": True,
+            "playwright_context": uuid4().hex,
+            "playwright_context_kwargs": context,
+            "playwright_include_page": True,
+            "playwright_page_init_callback": self._traffic.take_over,
+            "playwright_page_goto_kwargs": {"wait_until": "commit"},
+            "playwright_page_methods": [PageMethod(self._settle)],
+        }
+        return Request(self._traffic.url, meta=meta)
+
+    async def watch(self, rendering: Awaitable[Response], timeout: float) -> Response:
+        """Time spent on the page's requests is not counted: they wait for their host's turn."""
+        task, traffic, spent = asyncio.ensure_future(rendering), self._traffic, 0.0
+        try:
+            while not task.done() and not traffic.leads_to:
+                if spent > timeout:
+                    raise RequestFailed("not rendered: its scripts ran past DOWNLOAD_TIMEOUT")
+                await asyncio.wait([task], timeout=TICK_SECONDS)
+                spent += 0 if traffic.pending else TICK_SECONDS
+        finally:
+            traffic.close()
+            task.cancel()
+            task.add_done_callback(lambda task: task.cancelled() or task.exception())
+        if traffic.leads_to:
+            return Response(traffic.url, status=302, headers={"Location": traffic.leads_to})
+        if isinstance(error := task.exception(), ProcessingFailed):
+            raise error
+        if error:
+            raise TemporaryFailure(f"not rendered: {clean(str(error).partition(chr(10))[0])}")
+        return await self._checked(task.result().text.encode())
+
+    async def _checked(self, html: bytes) -> Response:
+        traffic, shown = self._traffic, await self._look(html, UTF8_HTML)
+        if traffic.put_back:
+            raise traffic.put_back
+        if self._needs_scripts and traffic.lost:
+            raise traffic.lost
+        if traffic.missing and (shown.says_not_found or shown.is_shell):
+            raise Gone(f"HTTP 404 for {traffic.missing}", 404)
+        if shown.is_shell and traffic.refused:
+            raise traffic.refused
+        headers = traffic.document.headers.copy()
+        headers["Content-Type"] = UTF8_HTML
+        return HtmlResponse(traffic.url, headers=headers, body=html, flags=["playwright"])
+
+    async def _settle(self, page: Page) -> None:
+        traffic, length, changed_at = self._traffic, None, time.monotonic()
+        while True:
+            await asyncio.sleep(TICK_SECONDS)
+            if traffic.pending:
+                continue
+            try:
+                await page.wait_for_load_state()
+                length, previous = await page.evaluate(TEXT_LENGTH), length
+            except Exception:
+                # A reload takes the old document away in the middle of a question.
+                if page.is_closed() or not traffic.has_reloaded():
+                    raise
+                continue
+            now = time.monotonic()
+            changed_at = changed_at if length == previous else now
+            idle = 0 if traffic.pending else now - traffic.answered_at
+            if idle > PATIENCE_SECONDS:
+                break
+            if min(idle, now - changed_at) > QUIET_SECONDS:
+                if not (await self._look((await page.content()).encode(), UTF8_HTML)).is_shell:
+                    break
+                changed_at = time.monotonic()
+        await page.evaluate(KEEP_BASE, traffic.url)
