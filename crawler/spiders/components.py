@@ -45,6 +45,7 @@ COMPONENTS: Components = {
     "EXTENSIONS": {
         "crawler.extensions.workers.Workers": 25,
         "crawler.extensions.layout.LayoutWatch": 100,
+        "crawler.extensions.unlinked.UnlinkedPages": 105,
         "crawler.extensions.progress.Progress": 110,
         "crawler.extensions.indexing.Indexing": 120,
         "crawler.extensions.job_log.JobLog": None,
