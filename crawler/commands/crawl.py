@@ -30,4 +30,4 @@ class Command(CheckedCommand, crawl.Command):
             problem = f"Can't crawl {' '.join(args)!r}. " if args else ""
             raise BadUsage(f"{problem}Name one spider: {' or '.join(names)}.")
         check_components(self.settings)
-        run_crawl(process, self._create_crawler(args[0]), opts.spargs)
+        run_crawl(process, process.create_crawler(args[0]), opts.spargs)

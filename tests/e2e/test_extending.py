@@ -6,6 +6,7 @@ import sys
 
 import pytest
 
+from crawler.spiders.site import SiteSpider
 from tests.harness import add_list, add_pages, gaps
 from tests.standin import Reply, html
 
@@ -193,7 +194,7 @@ def test_a_script_can_crawl_again_and_again_and_hears_of_a_dead_seed(project, se
         "True 2 2",
         str([f"{server.url}/page-0"]),
         f"1 {no_seed}",
-        "2 Unknown argument 'seed': site takes seeds, seeds_file, domains, include, exclude.",
+        f"2 Unknown argument 'seed': site takes {', '.join(SiteSpider.arguments)}.",
         no_seed,
         "failed",
     ], ended.stderr

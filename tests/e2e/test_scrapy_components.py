@@ -16,7 +16,7 @@ class Listener:
 
 def hear(crawler, name):
     def receiver(request, spider):
-        if "robots" not in request.url:
+        if "robots" not in request.url and "sitemap" not in request.url:
             print(name)
     crawler.signals.connect(receiver, getattr(signals, name))
     return receiver

@@ -64,7 +64,9 @@ def test_the_engine_tells_what_is_in_progress_and_when_it_is_closing(project, se
 
 
 def test_no_other_module_reaches_into_them():
-    private = re.compile(r"\b(?:engine|crawler|handler|downloader|scraper|process)\._[a-z]")
+    private = re.compile(
+        r"\b(?:engine|crawler|handler|downloader|scraper|process)\._[a-z]|_create_crawler"
+    )
     users = [
         path.name for path in (ROOT / "crawler").rglob("*.py") if private.search(path.read_text())
     ]
