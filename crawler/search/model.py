@@ -29,6 +29,8 @@ class Model:
         onnxruntime.disable_telemetry_events()
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = threads
+        # Threads that spin while they wait would slow a crawl beside them, and each other.
+        options.add_session_config_entry("session.intra_op.allow_spinning", "0")
         # Neither library has a base class for its errors.
         try:
             tokenizer = _find(name, [TOKENIZER], download)
