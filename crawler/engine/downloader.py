@@ -1,5 +1,6 @@
 """Scrapy's downloader and HTTP handler, fitted to the frontier's pacing and limits."""
 
+import resource
 from functools import partial
 from weakref import WeakKeyDictionary
 
@@ -23,6 +24,10 @@ from crawler.storage.outcomes import Outcome
 
 Downloaded = Response | Request | Failure
 
+MAX_IDLE_CONNECTIONS = 256
+# For one header. Twisted stops at 16 KiB, and browsers at about this.
+MAX_HEADER_BYTES = 256 * 1024
+
 
 class UnpacedDownloader(Downloader):
     """Has no slots or queues, since a request has waited for its host in the scheduler."""
@@ -44,7 +49,7 @@ class UnpacedDownloader(Downloader):
         if not (leases := leases_of(request)):
             return result
         for lease in leases:
-            _note_outcome(lease, result)
+            _note_outcome(lease, request, result)
         if isinstance(result, Failure) and isinstance(result.value, PutBack):
             result = request
         if isinstance(result, Request):
@@ -63,7 +68,7 @@ class UnpacedDownloader(Downloader):
             tell(signals.request_left_downloader)
 
 
-def _note_outcome(lease: Lease, result: Downloaded) -> None:
+def _note_outcome(lease: Lease, request: Request, result: Downloaded) -> None:
     """The outcome as far as the download goes. A callback or an errback may know better."""
     if isinstance(result, Request):
         # Stands if the new request never reaches the scheduler, as when it is offsite.
@@ -73,7 +78,7 @@ def _note_outcome(lease: Lease, result: Downloaded) -> None:
         failure = failure_of_status(result.status)
     else:
         assert result.value is not None
-        failure = classify(result.value)
+        failure = classify(result.value, request)
     if not failure:
         lease.set_outcome(Outcome.OK)
         return
@@ -84,9 +89,13 @@ def _note_outcome(lease: Lease, result: Downloaded) -> None:
 
 
 class GuardedHandler(HTTP11DownloadHandler):
-    """Checks the address that each connection has really reached."""
+    """Checks the address that each connection has really reached, and keeps few of them idle."""
 
     def __init__(self, crawler: Crawler) -> None:
         super().__init__(crawler)
+        open_files = resource.getrlimit(resource.RLIMIT_NOFILE)[0]
+        share = open_files // 4 if open_files > 0 else MAX_IDLE_CONNECTIONS
+        internals.limit_idle_connections(self, min(share, MAX_IDLE_CONNECTIONS))
+        internals.allow_long_headers(self, MAX_HEADER_BYTES)
         if guard := crawler.get_extension(AddressGuard):
             internals.check_connections(self, guard.check)

@@ -3,14 +3,19 @@
 import re
 from enum import Enum
 
-from scrapy import exceptions
+from scrapy import Request, exceptions
+from scrapy.core.downloader.handlers.http11 import TunnelError
 from scrapy.exceptions import IgnoreRequest
+from twisted.internet.error import ConnectError
 
 from crawler.engine.lease import Again
 from crawler.errors import TOO_LARGE, BrokenBody, LimitExceeded, PrivateAddress
 from crawler.storage.outcomes import Outcome
+from crawler.urls.origins import host_of
 
 GONE_STATUSES = (404, 410, 451)
+FORBIDDEN_STATUSES = (401, 403)
+PROXY_LOGIN_STATUS = 407
 
 
 class Cause(Enum):
@@ -23,6 +28,7 @@ class Cause(Enum):
     BROKEN = "connection broken"
     UNTRUSTED = "TLS certificate not trusted"
     TLS_ERROR = "TLS error"
+    PROXY = "the proxy does not work"
     OVERSIZED = TOO_LARGE
 
 
@@ -92,7 +98,7 @@ CAUSES: dict[type[BaseException], Cause] = {
 
 
 def is_temporary(status: int) -> bool:
-    return status >= 500 or status == 408
+    return status >= 500 or status in (PROXY_LOGIN_STATUS, 408)
 
 
 def failure_of_status(status: int) -> RequestFailed | None:
@@ -103,8 +109,22 @@ def failure_of_status(status: int) -> RequestFailed | None:
     return (TemporaryFailure if is_temporary(status) else kind)(f"HTTP {status}", status)
 
 
-def classify(error: BaseException) -> RequestFailed:
-    """Any error of a download, as one of ours. Some of Scrapy's differ only in their words."""
+def classify(error: BaseException, request: Request | None = None) -> RequestFailed:
+    """Any error of a download, as one of ours. Given the request, it names a proxy's part."""
+    failure = _classify(error)
+    proxy = request and request.meta.get("proxy")
+    if not proxy or not isinstance(failure, TemporaryFailure):
+        return failure
+    name = f"the proxy {host_of(proxy if '://' in proxy else f'http://{proxy}')}"
+    # The proxy is all that we look up and connect to.
+    is_unreachable = failure.cause in (Cause.REFUSED, Cause.HOST_NOT_FOUND)
+    if is_unreachable or isinstance(error, ConnectError) or failure.status == PROXY_LOGIN_STATUS:
+        return TemporaryFailure(f"{name} does not work ({failure.reason})", cause=Cause.PROXY)
+    return TemporaryFailure(f"{failure.reason}, through {name}", failure.status, failure.cause)
+
+
+def _classify(error: BaseException) -> RequestFailed:
+    """Some of Scrapy's errors differ only in their words."""
     if isinstance(error, RequestFailed):
         return error
     too_large = exceptions.DownloadCancelledError | LimitExceeded
@@ -116,6 +136,11 @@ def classify(error: BaseException) -> RequestFailed:
         return TemporaryFailure(str(error), cause=Cause.CUT_OFF)
     if type(error) in CAUSES:
         return TemporaryFailure(cause=CAUSES[type(error)])
+    if isinstance(error, TunnelError):
+        status = re.search(r"'status': (\d+)", str(error))
+        if not status:
+            return TemporaryFailure(cause=Cause.BROKEN)
+        return TemporaryFailure(f"HTTP {status[1]}", int(status[1]))
     if re.search("certificate verify failed|VerificationError|CertificateError", str(error)):
         return TemporaryFailure(cause=Cause.UNTRUSTED)
     if isinstance(error, exceptions.DownloadFailedError):

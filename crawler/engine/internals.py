@@ -63,3 +63,38 @@ def check_connections(handler: "HTTP11DownloadHandler", check: Callable[[str, st
         return connecting
 
     handler._pool._newConnection = connect_and_check  # type: ignore[method-assign]
+
+
+def limit_idle_connections(handler: "HTTP11DownloadHandler", most: int) -> None:
+    """Twisted keeps some for every host. Close the longest idle when there are over `most`."""
+    pool: Any = handler._pool
+    put = pool._putConnection
+
+    def put_and_trim(key: Any, connection: Any) -> None:
+        put(key, connection)
+        if len(pool._timeouts) > most:
+            timeout = next(iter(pool._timeouts.values()))
+            old_key, oldest = timeout.args
+            timeout.cancel()
+            pool._removeConnection(old_key, oldest)
+            if not pool._connections[old_key]:
+                del pool._connections[old_key]
+
+    pool._putConnection = put_and_trim
+
+
+def allow_long_headers(handler: "HTTP11DownloadHandler", most_bytes: int) -> None:
+    from scrapy.core.downloader.handlers import http11
+
+    class Protocol(http11._LenientHTTP11ClientProtocol):
+        def request(self, request: Any) -> Any:
+            responding = super().request(request)
+            if self._parser:
+                self._parser.MAX_LENGTH = most_bytes
+            return responding
+
+    class Factory(http11._LenientHTTP11ClientFactory):
+        def buildProtocol(self, addr: Any) -> Protocol:
+            return Protocol(self._quiescentCallback)  # type: ignore[no-untyped-call]
+
+    handler._pool._factory = Factory

@@ -1,6 +1,7 @@
 """Pauses a host that asks for it, and reports how every other answer bodes."""
 
 import re
+import time
 from typing import Self
 
 from scrapy import Request
@@ -9,10 +10,20 @@ from scrapy.http import Response
 
 from crawler.engine import signals
 from crawler.engine.components import extension
-from crawler.engine.failures import Paused, RateLimited, TemporaryFailure, classify, is_temporary
+from crawler.engine.failures import (
+    FORBIDDEN_STATUSES,
+    Paused,
+    RateLimited,
+    TemporaryFailure,
+    classify,
+    is_temporary,
+)
 from crawler.engine.headers import retry_after
 from crawler.engine.lease import leases_of
+from crawler.engine.politeness.blocks import Blocks, expects
 from crawler.engine.politeness.pacing import Politeness
+from crawler.engine.politeness.rate_limit import FIRST_PAUSE_SECONDS
+from crawler.engine.politeness.witness import Witnesses
 from crawler.engine.signals import Health
 from crawler.urls.origins import origin_of
 
@@ -22,8 +33,12 @@ LIMIT_PAGE = (
     re.compile(rb"<title>\s*(?:Rate limit|Too many requests)[^<]{0,20}GitHub\s*</title>", re.I),
 )
 LIMIT_PAGE_BYTES = 20_000
-# A request that is refused this often, each time after a pause, fails.
+# A request that is refused this often, each time after a wait, fails.
 MAX_RATE_LIMITS = 8
+# A request's own refusals, plus its host's pauses in a row, at which the witness is asked.
+REFUSALS_TO_DOUBT = 3
+# A URL that is singled out fails if it asks for more, so as not to hold the crawl open.
+LONGEST_LONE_WAIT_SECONDS = 10
 
 
 class BackoffMiddleware:
@@ -31,51 +46,97 @@ class BackoffMiddleware:
 
     def __init__(self, crawler: Crawler, politeness: Politeness) -> None:
         self._crawler, self._politeness = crawler, politeness
+        self._witnesses = Witnesses(crawler, politeness)
+        self._blocks = Blocks(crawler, politeness, self._witnesses)
 
     @classmethod
     def from_crawler(cls, crawler: Crawler) -> Self:
         return cls(crawler, extension(crawler, Politeness))
 
-    def process_response(self, request: Request, response: Response) -> Response:
-        if "sent_at" not in request.meta:
+    async def process_response(self, request: Request, response: Response) -> Response:
+        meta, status = request.meta, response.status
+        if "sent_at" not in meta:
             return response
         wait = retry_after(response)
-        if reason := _limit_reason(response, wait):
-            self._crawler.stats.inc_value("backoff/pauses")
-            sent_at, learn = request.meta["sent_at"], self._politeness.is_adaptive
-            # A 503 is an outage and an API states its quota; neither tells of a hidden rate.
-            learn &= response.status != 503 and not request.meta.get("quota_spent")
-            self._politeness.host(request.url).changes.append(
-                lambda pace, now: pace.limit.refused(wait, reason, sent_at, now, learn=learn)
-            )
-            self._report(request, Health.LIMITED)
-            self._put_back_or_fail(request, response, f"rate limited ({reason})", wait)
-        elif is_temporary(response.status):
+        reason = _limit_reason(response, wait)
+        if meta.get("is_witness"):
+            if reason:
+                raise RateLimited(reason, status)
+        elif reason:
+            await self._limited(request, status, reason, wait)
+        elif is_temporary(status):
             self._report(request, Health.BAD)
         else:
-            self._report(request, Health.GOOD if response.status < 300 else Health.NEUTRAL)
+            self._report(request, Health.GOOD if status < 300 else Health.NEUTRAL)
+            if status in FORBIDDEN_STATUSES:
+                await self._blocks.forbidden(request, status)
+            elif not meta.get("is_robots_txt"):
+                self._witnesses.served(request, response)
         return response
 
     def process_exception(self, request: Request, exception: Exception) -> None:
         if "sent_at" in request.meta and isinstance(classify(exception), TemporaryFailure):
             self._report(request, Health.BAD)
 
-    def _put_back_or_fail(
-        self, request: Request, response: Response, reason: str, wait: float | None
-    ) -> None:
+    async def _limited(self, request: Request, status: int, why: str, wait: float | None) -> None:
+        """Put the request back or fail it, unless the spider is to have the response."""
         meta, leases = request.meta, leases_of(request)
-        if meta.get("is_robots_txt"):
-            raise RateLimited(reason, response.status)
-        handled = getattr(self._crawler.spider, "handle_httpstatus_list", ())
-        if not leases or response.status in meta.get("handle_httpstatus_list", handled):
+        failure = RateLimited(f"rate limited ({why})", status)
+        if not leases or expects(self._crawler, request, status):
+            self._pause(request, status, why, wait)
+            if meta.get("is_robots_txt"):
+                raise failure
             return
-        failure = RateLimited(reason, response.status)
+        # A spider that sets its own cap knows its hosts better than we could guess.
+        if "max_rate_limits" not in meta and await self._is_singled_out(request, why, wait):
+            leases[0].wait = max(wait or FIRST_PAUSE_SECONDS, 1.0)
+            if leases[0].wait > LONGEST_LONE_WAIT_SECONDS:
+                raise failure
+        else:
+            self._pause(request, status, why, wait)
         if wait and wait > meta.get("max_wait", wait):
             self._politeness.abandoned[origin_of(request.url)] = failure
             raise failure
         if 0 < meta.get("max_rate_limits", MAX_RATE_LIMITS) <= leases[0].row.rate_limits + 1:
             raise failure
-        raise Paused(reason, response.status)
+        raise Paused(failure.reason, status)
+
+    async def _is_singled_out(self, request: Request, why: str, wait: float | None) -> bool:
+        """Whether the host limits this URL while it serves others, so that no pause would help."""
+        origin, row = origin_of(request.url), leases_of(request)[0].row
+        standing, host = self._witnesses.standing(origin), self._politeness.host(origin)
+        if row.key in standing.singled_out:
+            return True
+        if request.meta["sent_at"] < host.pace.limit.paused_at:
+            return False
+        # The witness is a request that the host did not invite, so first we do as it asked.
+        has_waited = standing.pauses and standing.pauses + row.rate_limits >= REFUSALS_TO_DOUBT
+        is_in_doubt = has_waited and (row.rate_limits or wait is None)
+        if is_in_doubt and await self._witnesses.serves_others(request):
+            host.changes.append(lambda pace, now: pace.limit.pardon())
+            standing.first_paused_at = time.monotonic()
+            if row.rate_limits:
+                standing.singled_out.add(row.key)
+            return bool(row.rate_limits)
+        if not standing.pauses:
+            standing.first_paused_at = time.monotonic()
+        elif has_waited:
+            cause = f"{origin} answers every request with a rate limit ({why})"
+            self._politeness.outages.limited(
+                origin, cause, since=standing.first_paused_at, now=time.monotonic()
+            )
+        standing.pauses += 1
+        return False
+
+    def _pause(self, request: Request, status: int, why: str, wait: float | None) -> None:
+        self._crawler.stats.inc_value("backoff/pauses")
+        sent_at, learn = request.meta["sent_at"], self._politeness.is_adaptive
+        # A 503 is an outage and an API states its quota; neither tells of a hidden rate.
+        learn &= status != 503 and not request.meta.get("quota_spent")
+        self._politeness.host(request.url).changes.append(
+            lambda pace, now: pace.limit.refused(wait, why, sent_at, now, learn=learn)
+        )
+        self._report(request, Health.LIMITED)
 
     def _report(self, request: Request, health: Health) -> None:
         host = self._politeness.host(request.url)

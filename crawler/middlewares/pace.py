@@ -1,6 +1,7 @@
 """The gate: no request passes before its host is due."""
 
 import asyncio
+import time
 from typing import Self
 
 from scrapy import Request
@@ -31,7 +32,8 @@ class PaceMiddleware:
         if not request.url.startswith("http"):
             return
         request.meta.pop("sent_at", None)
-        while not (self._interruption.stopping and is_interruptible(request)):
+        is_witness = request.meta.get("is_witness")
+        while not (self._interruption.stopping and (is_witness or is_interruptible(request))):
             host = self._politeness.host(request.url)
             closed = self._politeness.closed_for()
             if not closed and (sent_at := self._politeness.hosts.acquire(host)):
@@ -39,6 +41,9 @@ class PaceMiddleware:
                 return
             wait = closed or host.wait
             if wait > LONGEST_WAIT_SECONDS and leases_of(request):
+                break
+            # After a pause, it would tell nothing of the refusal that it was to explain.
+            if is_witness and (closed or host.paused_until > time.time()):
                 break
             await asyncio.sleep(min(wait, 0.2))
         raise Postponed

@@ -132,3 +132,18 @@ def test_a_users_pipeline_can_edit_drop_or_break_one_record(project, server):
     assert outcomes["/page-0"]["reason"] == "dropped by an item pipeline"
     assert outcomes["/page-1"]["reason"] == "error in an item pipeline: ValueError('oops')"
     assert len(project.raw_pages()) == 2
+
+
+def test_a_long_header_is_read(project, server):
+    server.pages["/"] = Reply(html(), headers={"Content-Security-Policy": "x" * 20_000})
+    project.crawl_site(server.url)
+    assert len(project.export("pages")) == 1
+
+
+def test_idle_connections_do_not_use_up_the_open_files(project, new_server):
+    servers = [new_server(f"127.0.1.{number}") for number in range(1, 131)]
+    for server in servers:
+        server.pages["/"] = html(title=server.url)
+    project.prefix = ["sh", "-c", 'ulimit -n 128 && exec "$@"', "sh"]
+    project.crawl_site(",".join(server.url for server in servers), CONCURRENT_REQUESTS=8)
+    assert len(project.export("pages")) == len(servers)

@@ -200,3 +200,12 @@ def test_a_crawl_waits_outside_its_window(project, server):
     assert not server.log
     project.crawl_site(server.url, CRAWL_WINDOW=f"{earlier:%H:%M}-{opens:%H:%M} UTC")
     assert server.paths() == ["/", "/page-0"]
+
+
+@pytest.mark.parametrize("gzip", [False, True])
+def test_the_start_of_a_huge_robots_txt_is_obeyed(project, server, gzip):
+    add_pages(server, 2)
+    rules = "User-agent: *\nDisallow: /page-0\n" + "# Filler.\n" * 3_000_000 + "Disallow: /page-1\n"
+    server.pages["/robots.txt"] = robots(rules, gzip=gzip)
+    assert "WARNING" not in project.crawl_site(server.url).err
+    assert server.paths() == ["/", "/page-1"]

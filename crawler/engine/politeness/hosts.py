@@ -113,6 +113,7 @@ class Hosts:
         try:
             with self._db.transaction(exclusive=False):
                 pace, now = self._read(host.name), self._db.now()
+                pace.follow_clock(now)
                 for change in host.changes:
                     change(pace, now)
                 taken = take and not self._wait(host, pace, now, host.in_flight)
@@ -174,7 +175,7 @@ class Hosts:
     def _wait(self, host: Host, pace: Pace, now: float, own_requests: int) -> float:
         pace.workers = {name: entry for name, entry in pace.workers.items() if entry[1] > now}
         others = sum(count for name, (count, _) in pace.workers.items() if name != self._worker)
-        # The clock may have been set back.
+        # A request that is reported late may have been timed before the clock was set back.
         pace.last_sent = min(pace.last_sent, now)
         due = pace.last_sent + pace.delay(host.settings, host.crawl_delay)
         wait = max(due, pace.limit.paused_until, now) - now

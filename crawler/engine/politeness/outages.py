@@ -13,6 +13,8 @@ ERROR_PATIENCE = 10.0
 
 @dataclass(slots=True)
 class Outage:
+    """One server's, so far."""
+
     since: float
     cause: str = ""
     download_cause: Cause | None = None
@@ -23,6 +25,8 @@ class Outage:
 
 
 class Outages:
+    """By origin. `patience` is how long a server that has answered before is waited for."""
+
     def __init__(self, patience: float) -> None:
         self._patience = patience
         self.current: dict[str, Outage] = {}
@@ -38,6 +42,12 @@ class Outages:
         outage.tries += 1
         outage.given_up = now - outage.since >= patience
         return outage
+
+    def limited(self, origin: str, cause: str, since: float, now: float) -> None:
+        """Every request `since` then has met a rate limit. In time, that is an outage too."""
+        if now - since >= self._patience:
+            self.current.setdefault(origin, Outage(since))
+            self.failed(origin, cause, now, known=True, reached=True).given_up = True
 
     def answered(self, origin: str) -> None:
         self.current.pop(origin, None)

@@ -29,10 +29,24 @@ class Pace:
     last_sent: float = 0.0
     # Drawn from 0 to 1 at each request. Jitter only ever adds.
     dice: float = 0.0
-    # What an API's rate-limit headers leave us.
+    # What an API's limits on points and on time leave us.
     quota_gap: float = 0.0
     # Each worker's requests in flight, and until when to believe that.
     workers: dict[str, tuple[int, float]] = field(default_factory=dict)
+    # The clock at the last look.
+    seen_at: float = 0.0
+
+    def follow_clock(self, now: float) -> None:
+        """If the clock has been set back, every stored time goes back with it."""
+        step = now - (self.seen_at or max(self.last_sent, self.limit.paused_at))
+        self.seen_at = now
+        if step < 0:
+            self.last_sent += step
+            self.limit.paused_at += step
+            self.limit.paused_until += step
+            self.throttle.observed_at += step
+            self.throttle.backed_off_at += step
+            self.workers = {name: (n, until + step) for name, (n, until) in self.workers.items()}
 
     def delay(self, settings: ThrottleSettings, crawl_delay: float) -> float:
         floor = max(settings.delay, crawl_delay, self.quota_gap)

@@ -40,7 +40,7 @@ class Politeness:
         self._window = CrawlWindow.parse(hours) if hours else None
         self._minute, self._opens_at = -1, 0.0
         self.outages = Outages(options.duration(settings, "OUTAGE_TIMEOUT"))
-        # Origins whose robots.txt is being read.
+        # Origins whose robots.txt or witness is being read.
         self.probing: set[str] = set()
         # Origins that are no longer waited for, and what their requests fail with.
         self.abandoned: dict[str, RequestFailed] = {}
@@ -69,6 +69,13 @@ class Politeness:
         # On one machine a job has one worker at a time, which takes over from a killed one.
         worker = token_hex(8) if storage.database_url else job.plan.location
         return Hosts(storage.hosts(), throttle, worker, self._overrides)
+
+    @cached_property
+    def keeps_queue(self) -> bool:
+        """Whether a crawl that can't go on stops, and leaves its requests to the next run."""
+        job = self._crawler.get_extension(Job)
+        is_stored = bool(job and job.plan.storage)
+        return is_stored and self._crawler.settings.getbool("OUTAGE_KEEPS_QUEUE")
 
     def host(self, url: str) -> Host:
         return self.hosts.get(host_of(url))

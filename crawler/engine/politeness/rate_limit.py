@@ -16,6 +16,8 @@ GAPS_KEPT = 18
 
 @dataclass(slots=True)
 class RateLimit:
+    """One host's current pause, and what its refusals have taught."""
+
     paused_at: float = 0.0
     paused_until: float = 0.0
     reason: str = ""
@@ -42,6 +44,10 @@ class RateLimit:
         # A step may have gone too far. Each quota that passes earns a little of it back.
         if self.gap and self.accepted % max(self.quota, 10) == 0:
             self.gap = max(self.gap * 0.93, self.refused_gap * MARGIN)
+
+    def pardon(self) -> None:
+        """The refusals so far were of some URLs only, so the next pause starts short again."""
+        self.strikes = 0
 
     def refused(
         self, wait: float | None, reason: str, sent_at: float, now: float, *, learn: bool
