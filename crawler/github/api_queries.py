@@ -16,9 +16,17 @@ SYMLINK = 0o120000
 # By their aliases below: where GitHub looks for a README, in its order, and the files that we
 # ask for on the off chance, which spares most repositories a second look.
 FOLDERS = {"dotGithub": ".github/", "root": "", "docs": "docs/"}
-GUESSES = {"README.md": "upper", "readme.md": "lower"}
+GUESSES = {
+    name: f"guess{number}"
+    for number, name in enumerate(
+        ("README.md", "readme.md", "Readme.md", "README.markdown", "README.rst")
+    )
+}
 
 TEXT = "fragment text on Blob { text isTruncated }"
+GUESSED = "\n  ".join(
+    f'{alias}: object(expression: "HEAD:{name}") {{ ...text }}' for name, alias in GUESSES.items()
+)
 FACTS = """
 fragment listing on Tree { entries { name type mode } }
 fragment facts on Repository {
@@ -26,12 +34,11 @@ fragment facts on Repository {
   createdAt pushedAt primaryLanguage { name } licenseInfo { spdxId }
   parent { nameWithOwner isPrivate } defaultBranchRef { name }
   repositoryTopics(first: 20) { nodes { topic { name } } }
-  upper: object(expression: "HEAD:README.md") { ...text }
-  lower: object(expression: "HEAD:readme.md") { ...text }
   dotGithub: object(expression: "HEAD:.github") { ...listing }
   root: object(expression: "HEAD:") { ...listing }
   docs: object(expression: "HEAD:docs") { ...listing }
-}"""
+  GUESSED
+}""".replace("GUESSED", GUESSED)
 
 
 @dataclass(slots=True)
@@ -46,6 +53,8 @@ class Lookup:
     text: str | None = None
     is_rendered: bool = False
     needs_rest: bool = False
+    # How often a query's answer has broken off just here.
+    breaks: int = 0
 
     @property
     def path(self) -> str:
@@ -56,8 +65,15 @@ class Lookup:
         return PurePosixPath(self.path).suffix.lower() in PLAIN
 
     @property
+    def is_markdown(self) -> bool:
+        return self.path.lower().endswith(MARKDOWN)
+
+    @property
     def is_complete(self) -> bool:
         return self.text is not None or (self.facts is not None and self.file is None)
+
+    def leave_rendering_to_github(self) -> None:
+        self.text, self.needs_rest, self.is_rendered = None, True, True
 
     def learn(self, node: dict[str, Any]) -> None:
         """Take in this lookup's part of an answer."""
@@ -73,14 +89,16 @@ class Lookup:
             if self.path != path:
                 self.file = f"HEAD/{path}"
             self.facts.readme_file = self.file
-            if is_link or not (self.is_plain or path.lower().endswith(MARKDOWN)):
-                self.needs_rest = self.is_rendered = True
+            if is_link:
+                self.leave_rendering_to_github()
                 return
             if path not in GUESSES:
                 return
             blob = node[GUESSES[path]]
         if blob and blob.get("text") is not None and not blob["isTruncated"]:
             self.text = blob["text"]
+        elif self.facts and not (self.is_plain or self.is_markdown):
+            self.leave_rendering_to_github()
         else:
             self.needs_rest = True
 
@@ -92,7 +110,11 @@ def query_for(lookups: Sequence[Lookup]) -> str:
         wanted = "...facts"
         if lookup.file:
             expression = json.dumps(lookup.file.replace("/", ":", 1), ensure_ascii=False)
-            wanted = f"isPrivate file: object(expression: {expression}) {{ ...text }}"
+            ref = json.dumps(lookup.file.partition("/")[0], ensure_ascii=False)
+            wanted = (
+                f"isPrivate ref: object(expression: {ref}) {{ __typename }}"
+                f" file: object(expression: {expression}) {{ ...text }}"
+            )
         parts.append(f"r{index}: repository(owner: {owner}, name: {name}) {{ {wanted} }}")
     # GraphQL refuses a fragment that is not used.
     facts = FACTS if any(not lookup.file for lookup in lookups) else ""

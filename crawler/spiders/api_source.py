@@ -4,9 +4,8 @@ import asyncio
 import os
 import re
 from collections.abc import AsyncIterator, Iterator
-from contextlib import suppress
 from typing import TYPE_CHECKING, Any
-from urllib.parse import quote, unquote
+from urllib.parse import quote
 
 import orjson
 from scrapy import Request
@@ -15,37 +14,51 @@ from twisted.python.failure import Failure
 
 from crawler.config import options
 from crawler.engine.components import extension
-from crawler.engine.failures import Cause, Postponed, TemporaryFailure, classify
+from crawler.engine.failures import (
+    FORBIDDEN_STATUSES,
+    Cause,
+    Postponed,
+    TemporaryFailure,
+    classify,
+)
 from crawler.engine.interruption import Interruption
 from crawler.engine.lease import Again, Lease, leases_of
 from crawler.errors import BadUsage, ProcessingFailed
 from crawler.extensions.workers import Workers
+from crawler.github.api_answers import read_answer
+from crawler.github.api_batches import BatchSize
 from crawler.github.api_pages import page_for
-from crawler.github.api_queries import Lookup, query_for
-from crawler.jobs.staged import staged
+from crawler.github.api_queries import query_for
+from crawler.spiders.api_outcomes import ask_again, lookup_of, take_in_file, take_in_node
 from crawler.storage.outcomes import Outcome
 
 if TYPE_CHECKING:
     from crawler.spiders.base import CatalogSpider
 
-LARGEST_BATCH = 50
-# Answers in a row after which a halved batch grows by a tenth. Slowly, since GitHub takes
-# extra points for a timeout.
-ANSWERS_TO_GROW = 10
-NOT_FOUND = "not found, or private"
+WHICH_TOKEN = (
+    "Make a fine-grained token for public repositories, or a classic one with no scopes, "
+    "under Settings > Developer settings on GitHub."
+)
 
 
 class ApiSource:
+    """The requests and callbacks of `source=api`."""
+
     def __init__(self, spider: "CatalogSpider") -> None:
         self._spider = spider
-        self.url = options.base_url(spider.settings, "GITHUB_API_URL", path_allowed=True)
+        url = options.base_url(spider.settings, "GITHUB_API_URL", path_allowed=True)
+        self.url, self.graphql_url = endpoints(url)
         token_from_environment()
         # GitHub asks for one query at a time, whatever the operator allows other hosts.
         spider.settings.set("CONCURRENT_REQUESTS_PER_DOMAIN", 1, priority="cmdline")
-        self.batch_size, self._answers = LARGEST_BATCH, 0
+        self.batch = BatchSize()
+
+    @property
+    def batch_size(self) -> int:
+        return self.batch.size
 
     def request_for(self, leases: list[Lease]) -> Request:
-        lookups = [_lookup(lease) for lease in leases]
+        lookups = [lookup_of(lease) for lease in leases]
         if (lookup := lookups[0]).needs_rest:
             endpoint = "readme" if lookup.facts else f"contents/{quote(lookup.path)}"
             ref = (lookup.file or "").partition("/")[0]
@@ -59,7 +72,7 @@ class ApiSource:
             )
         else:
             request = self._spider.codec.page_request(
-                f"{self.url}/graphql",
+                self.graphql_url,
                 leases[0].row._replace(request=None),
                 method="POST",
                 headers={"Accept": "application/json", "Content-Type": "application/json"},
@@ -72,119 +85,91 @@ class ApiSource:
             dont_obey_robotstxt=True,
             autothrottle_dont_adjust_delay=True,
             max_rate_limits=0,
+            handle_httpstatus_list=FORBIDDEN_STATUSES,
         )
         return request
 
     def _query_failed(self, failure: Failure) -> None:
         assert failure.value is not None
-        failed = classify(failure.value)
+        request: Request = failure.request  # type: ignore[attr-defined]
+        failed = classify(failure.value, request)
         if isinstance(failed, TemporaryFailure) or failed.cause is Cause.OVERSIZED:
-            self._too_much(leases_of(failure.request), failed.reason)  # type: ignore[attr-defined]
-
-    def halve(self, failed_size: int) -> None:
-        if failed_size > 1:
-            self.batch_size, self._answers = min(self.batch_size, failed_size // 2), 0
+            self._too_much(leases_of(request), failed.reason)
 
     def _too_much(self, leases: list[Lease], reason: str) -> None:
         """Halve the batch. Only a repository that fails alone is charged an attempt."""
-        self.halve(len(leases))
+        self.batch.too_many(len(leases))
         for lease in leases:
             lease.set_outcome(Again.POSTPONED if len(leases) > 1 else Again.RETRY, reason)
 
     async def _parse_graphql(self, response: Response) -> AsyncIterator[Any]:
-        leases = leases_of(response.request)
-        answer = {}
-        with suppress(ValueError):
-            answer = dict(orjson.loads(response.body))
-        data, errors = answer.get("data"), answer.get("errors") or []
-        if response.status != 200 or not data:
-            detail = errors[0].get("message") if errors else answer.get("message")
-            self._too_much(leases, f"HTTP {response.status}" + (f": {detail}" if detail else ""))
+        leases, answer = leases_of(response.request), read_answer(response.body)
+        if response.status != 200 or not answer or not answer.data:
+            detail = f": {answer.message}" if answer and answer.message else ""
+            self._too_much(leases, f"HTTP {response.status}{detail}")
             return
-        self._answers += 1
-        if self._answers % ANSWERS_TO_GROW == 0:
-            self.batch_size = min(self.batch_size + self.batch_size // 10 + 1, LARGEST_BATCH)
         for index, lease in enumerate(leases):
-            lease.set_outcome(Outcome.OK)
             alias = f"r{index}"
-            own = [error for error in errors if (error.get("path") or [None])[0] == alias]
-            _take_in(lease, data.get(alias), own)
-        # A query that runs out of time part of the way leaves the rest unanswered.
-        if len(unanswered := [lease for lease in leases if lease.outcome == Again.RETRY]) > 1:
-            self._too_much(unanswered, str(unanswered[0].reason))
-        for outputs in await asyncio.gather(
-            *(self._read(t) for t in leases if t.outcome is Outcome.OK)
-        ):
+            own = [error for error in answer.errors if (error.get("path") or [None])[0] == alias]
+            take_in_node(lease, answer.data.get(alias), own)
+        unanswered = [lease for lease in leases if lease.outcome is Again.RETRY]
+        if unanswered and len(leases) > 1:
+            self._broke_off(unanswered, asked=len(leases))
+        else:
+            self.batch.answered()
+        ready = (lease for lease in leases if lease.outcome is Outcome.OK)
+        for outputs in await asyncio.gather(*map(self._read, ready)):
             for output in outputs:
                 yield output
 
+    def _broke_off(self, unanswered: list[Lease], asked: int) -> None:
+        """Past its resource limits, a query is answered only part of the way."""
+        # The first goes first next time. If it breaks that query too, it is to blame.
+        first = lookup_of(unanswered[0])
+        first.breaks += 1
+        if first.breaks > 1:
+            unanswered[0].fits_a_batch = False
+        else:
+            self.batch.too_many(asked, answered=asked - len(unanswered))
+        for lease in unanswered:
+            lease.set_outcome(Again.POSTPONED)
+
     async def _parse_rest(self, response: Response) -> AsyncIterator[Any]:
         (lease,) = leases_of(response.request)
-        lookup, status = _lookup(lease), response.status
-        if status == 200:
-            lookup.text = response.body.decode(errors="replace")
-        elif status == 404 and lookup.facts:
-            lookup.file = lookup.facts.readme_file = None
-        else:
-            outcome = (
-                Outcome.GONE
-                if status in (404, 451)
-                else Again.RETRY
-                if status >= 500
-                else Outcome.FAILED
-            )
-            lease.set_outcome(outcome, f"HTTP {status}", status)
-            return
-        for output in await self._read(lease):
-            yield output
+        take_in_file(lease, response)
+        if lease.outcome is Outcome.OK:
+            for output in await self._read(lease):
+                yield output
 
     async def _read(self, lease: Lease) -> Iterator[Any]:
         crawler = self._spider.crawler
         try:
             with extension(crawler, Interruption).allowed():
-                page = await extension(crawler, Workers).pool.run(page_for, _lookup(lease))
+                page = await extension(crawler, Workers).pool.run(page_for, lookup_of(lease))
         except Postponed:
             lease.set_outcome(Again.POSTPONED)
         except ProcessingFailed as error:
             lease.set_outcome(Outcome.FAILED, str(error))
         else:
-            return await self._spider.read(lease, page, False, {"content-type": "text/html"})
+            if page:
+                return await self._spider.read(lease, page, False, {"content-type": "text/html"})
+            lookup_of(lease).leave_rendering_to_github()
+            ask_again(lease)
         return iter(())
+
+
+def endpoints(url: str) -> tuple[str, str]:
+    """REST's base URL and GraphQL's URL, given either. Enterprise Server's are side by side."""
+    if enterprise := re.fullmatch(r"(.+//.+/api)(?:/v3|/graphql)?", url):
+        return f"{enterprise[1]}/v3", f"{enterprise[1]}/graphql"
+    base = re.sub(r"(?<!/)/graphql$", "", url)
+    return base, f"{base}/graphql"
 
 
 def token_from_environment() -> str:
     token = os.environ.get("GITHUB_TOKEN", "").strip()
     if not token:
-        raise BadUsage("source=api needs a GitHub token in the GITHUB_TOKEN environment variable.")
+        raise BadUsage(f"source=api needs the environment variable GITHUB_TOKEN. {WHICH_TOKEN}")
     if not re.fullmatch(r"[\w.~+/=-]+", token, re.ASCII):
         raise BadUsage("GITHUB_TOKEN must hold one token, with no spaces, quotes or commas.")
     return token
-
-
-def _lookup(lease: Lease) -> Lookup:
-    page = staged(lease)
-    if not page.lookup:
-        owner, name, *blob = lease.row.url.split("/", 3)
-        page.lookup = Lookup(f"{owner}/{name}", file=unquote(blob[1]) if blob else None)
-    return page.lookup
-
-
-def _take_in(lease: Lease, node: dict[str, Any] | None, errors: list[dict[str, Any]]) -> None:
-    """Set a lease's outcome, unless its page can now be built."""
-    lookup = _lookup(lease)
-    # A parent that we may not see does not spoil the rest.
-    error = next((each for each in errors if each["path"][1:2] != ["parent"]), {})
-    kind, message = error.get("type"), str(error.get("message", "no answer"))
-    if (node and node["isPrivate"]) or (not node and kind == "NOT_FOUND"):
-        lease.set_outcome(Outcome.GONE, NOT_FOUND, 404)
-    elif not node and re.search("blocked|disabled|DMCA", message, re.I):
-        lease.set_outcome(Outcome.GONE, f"blocked: {message}", 451)
-    elif not node or error:
-        lease.set_outcome(Outcome.FAILED if kind == "FORBIDDEN" else Again.RETRY, message)
-    elif not lookup.facts and "file" in node and not node["file"]:
-        lease.set_outcome(Outcome.GONE, "no such file", 404)
-    else:
-        lookup.learn(node)
-        if not lookup.is_complete:
-            lease.fits_a_batch = not lookup.needs_rest
-            lease.set_outcome(Again.POSTPONED)

@@ -26,6 +26,8 @@ def test_the_api_gives_the_same_catalog_in_few_requests(new_project, any_project
     for repo in by_api["repos"]:
         assert repo["language"] and repo["pushed_at"]
         repo["language"] = repo["pushed_at"] = None
+    for repo in (*by_api["repos"], *by_pages["repos"]):
+        del repo["score"]  # It counts `pushed_at`.
     assert by_api == by_pages
     assert not github.log
     assert len(github.api.log) <= 500 / 25
@@ -50,6 +52,7 @@ def test_other_names_places_and_formats_of_readme(project, github):
         readme_path=".github/README.md",
         files={"README.md": listing("not/this")},
     )
+    github.add("r/awesome", rst.replace("/rst", "/list"), readme_path="README.rst")
     github.add("r/plain", "Just words.", readme_path="README")
     github.add("r/none")
     github.add("r/empty", empty=True)
@@ -58,8 +61,10 @@ def test_other_names_places_and_formats_of_readme(project, github):
     project.use(github).crawl(",".join(seeds), source="api", DEPTH_LIMIT=1)
     assert set(seeds) < set(project.repos())
     assert {link["target"].partition("/")[2] for link in project.export("links")} == {
-        *("rst", "docs", "case", "link", "start", "end", "dot-github")
+        *("rst", "list", "docs", "case", "link", "start", "end", "dot-github")
     }
+    by_rest = {visit.path.split("/")[3] for visit in github.api.log if visit.method == "GET"}
+    assert by_rest == {"awesome", "link", "big"}
 
 
 def test_missing_blocked_renamed_and_private_do_not_fail_their_batch(project, github):
@@ -155,6 +160,9 @@ def test_a_missing_or_rejected_token_is_one_line(project, github):
     assert "rejected GITHUB_TOKEN" in project.crawl(source="api", code=1).err.splitlines()[-1]
     assert len(github.api.log) == 1
     assert [each["outcome"] for each in project.export("outcomes")] == ["queued"]
+    # The 401 told of a spent quota, which must not hold up a mended token.
+    github.add("bo/jar")
+    project.use(github).crawl("bo/jar", source="api")
 
 
 def test_the_token_goes_nowhere_else(project, github, server):
@@ -182,3 +190,76 @@ def test_an_unreachable_api_is_exit_1_and_fails_nothing(project):
     project.env["GITHUB_TOKEN"] = "unused"
     assert "connection refused" in project.crawl(source="api", code=1).err
     assert [each["outcome"] for each in project.export("outcomes")] == ["queued"]
+
+
+def test_a_proxys_page_in_place_of_an_answer_keeps_the_queue(project, github):
+    add_list(github, LIST, *NAMES)
+    github.api.intercept = lambda visit: Reply("<h1>Log in</h1>") if github.api.batches else None
+    ended = project.use(github).crawl(LIST, source="api", OUTAGE_TIMEOUT=1, code=1)
+    assert "not as GitHub's API does" in ended.err.partition("Error:")[2]
+    assert {each["outcome"] for each in project.export("outcomes")} == {"ok", "queued"}
+
+
+def test_what_the_api_withholds_is_read_from_its_page(project, github):
+    add_list(github, LIST, "guarded/jar", "bo/jar")
+    github.api.forbidden_owners.add("guarded")
+    repo = github.find(LIST)
+    repo.files["more.md"] = listing("from/more")
+    github.add("from/more")
+    blob = f"/{LIST}/blob"
+    repo.readme += f"\n## More\n\n- [More](https://github.com{blob}/master/more.md)\n"
+    repo.readme += "- [Lost](lost.md)\n"
+    github.pages[f"{blob}/master/more.md"] = Reply.redirect(f"{blob}/main/more.md", 302)
+    project.use(github).crawl(LIST, source="api")
+    assert set(project.repos()) == {LIST, "guarded/jar", "bo/jar", "from/more"}
+    outcomes = project.outcomes()
+    assert [outcomes[url]["outcome"] for url in outcomes if "lost.md" in url] == ["gone"]
+    assert not [path for path in github.paths() if "lost" in path or "bo/jar" in path]
+
+
+def test_partial_answers_bring_the_batch_down_to_what_is_answered(project, github):
+    add_list(github, LIST, *NAMES)
+    github.api.max_answered = 16
+    project.use(github).crawl(LIST, source="api", RETRY_ENABLED=False)
+    assert github.api.batches[:5] == [1, 50, 25, 16, 16]
+    assert len(project.repos()) == 121
+
+
+def test_a_slow_query_is_followed_by_a_rest(project, github):
+    add_list(github, LIST, *NAMES[:60])
+    github.api.seconds_a_repo = 0.03
+    project.use(github).crawl(LIST, source="api")
+    assert gaps(github.api.log)[1] >= 1.5 * 1.3
+
+
+def test_a_spent_rest_quota_holds_up_no_query_even_on_enterprise_server(project, github):
+    add_list(github, LIST, "r/link", *NAMES)
+    github.add("r/link", "Words.", readme_symlink_to="docs/index.md")
+    github.api.be_enterprise_server()
+    github.api.rest_quota.remaining = 0
+
+    def reset_soon(visit):
+        if visit.method == "GET" and not github.api.rest_quota.remaining:
+            github.api.rest_quota.set(0, reset_in=3)
+            github.api.intercept = None
+
+    github.api.intercept = reset_soon
+    url = f"{github.api_url}/api/v3"
+    ended = project.use(github).crawl(LIST, source="api", GITHUB_API_URL=url)
+    assert "REST quota is spent" in ended.err and len(project.repos()) == 122
+    log = github.api.log
+    refused, answered = (visit for visit in log if visit.method == "GET")
+    assert (refused.status, answered.status) == (403, 200) and answered.time - refused.time >= 3
+    assert log[log.index(refused) + 1].method == "POST"
+
+
+def test_two_kills_in_a_query_cost_few_more_queries(project, github):
+    add_list(github, LIST, *NAMES)
+    project.use(github).crawl(LIST, source="api", CLOSESPIDER_PAGECOUNT=1)
+    for asked in (2, 3):
+        github.api.script("/graphql", Reply(fault="hang"))
+        running = project.start("crawl", "awesome_lists", seeds=LIST, source="api")
+        github.api.wait_for(asked)
+        running.kill()
+    project.crawl(LIST, source="api")
+    assert len(project.repos()) == 121 and len(github.api.log) <= 7

@@ -14,6 +14,7 @@ from tests.standin.markup import render
 from tests.standin.server import Reply, Server
 
 HOUR = 3600
+IP_ALLOW_LIST = "The organization has an IP allow list enabled, and your IP address is not on it."
 _FILE_PATH = re.compile(r"/(?:repos/([^/]+/[^/]+)|repositories/(\d+))(/readme|/contents/(.+))")
 
 
@@ -59,20 +60,34 @@ class Api(Server):
         self.rest_quota = Quota("core")
         self.max_batch = None  # more repositories than this in a query draw a 502
         self.max_blob_size = 512_000  # bytes; a longer blob's text is truncated
+        self.max_answered = None  # repositories past this many in a query exceed its resources
+        self.seconds_a_repo = 0.0  # how long a query takes
+        self.forbidden_owners = set()  # lower-case; their IP allow lists leave us out
+        self.graphql_path, self.rest_prefix = "/graphql", ""
         self.batches = []  # how many repositories each valid query asked for
 
     def answer(self, visit):
         scheme, _, token = visit.headers.get("Authorization", "").partition(" ")
         if scheme.lower() not in ("bearer", "token") or token != self.github.token:
-            return _error(401, "Bad credentials" if token else "Requires authentication")
+            reply = _error(401, "Bad credentials" if token else "Requires authentication")
+            reply.headers = Quota("graphql", limit=0, remaining=0).headers()
+            return reply
         path = urlsplit(visit.path).path
-        if (visit.method, path) == ("POST", "/graphql"):
+        if (visit.method, path) == ("POST", self.graphql_path):
             reply, quota = self._graphql(visit), self.quota
+        elif path.startswith(f"{self.rest_prefix}/"):
+            reply, quota = self._rest(visit, path.removeprefix(self.rest_prefix)), self.rest_quota
         else:
-            reply, quota = self._rest(visit, path), self.rest_quota
+            return Reply("<h1>Page not found</h1>", status=404)
         if reply.status < 500:
             reply.headers = {**quota.headers(), **(reply.headers or {})}
         return reply
+
+    def be_enterprise_server(self):
+        self.graphql_path, self.rest_prefix = "/api/graphql", "/api/v3"
+
+    def is_forbidden(self, name):
+        return name.lower().partition("/")[0] in self.forbidden_owners
 
     def is_blocked(self, name):
         return self.github.removed.get(name.lower()) in (403, 451)
@@ -94,7 +109,9 @@ class Api(Server):
         if self.max_batch is not None and batch > self.max_batch:
             error = {"message": "Something went wrong while executing your query: a timeout?"}
             return _json({"data": None, "errors": [error]}, status=502)
-        return _json(result)
+        reply = _json(result)
+        reply.delay = batch * self.seconds_a_repo
+        return reply
 
     def _rest(self, visit, path):
         if not self.rest_quota.spend():
@@ -104,6 +121,8 @@ class Api(Server):
         name, repo_id, endpoint, file_path = match.groups()
         if name and self.is_blocked(name):
             return _error(self.github.removed[name.lower()], "Repository access blocked")
+        if name and self.is_forbidden(name):
+            return _error(403, IP_ALLOW_LIST)
         repo = self.github.find(name) if name else self.github.find_id(int(repo_id))
         if repo is None:
             return _error(404, "Not Found")

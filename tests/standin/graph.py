@@ -7,6 +7,7 @@ from pathlib import Path
 
 import graphql
 
+from tests.standin.api import IP_ALLOW_LIST
 from tests.standin.shared import SHARED
 
 REAL_SCHEMA = SHARED / "github-api" / "schema.graphql"
@@ -53,6 +54,10 @@ class Query:
     def repository(self, info, owner, name, followRenames=True):
         self.asked += 1
         full_name = f"{owner}/{name}"
+        if self.api.max_answered is not None and self.asked > self.api.max_answered:
+            raise FieldError("RESOURCE_LIMITS_EXCEEDED", "Resource limits for this query exceeded.")
+        if self.api.is_forbidden(full_name):
+            raise FieldError("FORBIDDEN", IP_ALLOW_LIST)
         if self.api.is_blocked(full_name):
             raise FieldError("FORBIDDEN", "Repository access blocked")
         repo = self.api.github.find(full_name)
@@ -109,8 +114,10 @@ def _topics(repo, first):
 
 def _lookup(repo, expression, max_blob_size):
     ref, colon, path = expression.partition(":")
-    if repo.empty or not colon or ref not in ("HEAD", repo.branch):
+    if repo.empty or ref not in ("HEAD", repo.branch):
         return None
+    if not colon:
+        return {"__typename": "Commit"}
     return _object(repo, path.rstrip("/"), max_blob_size)
 
 
