@@ -1,0 +1,28 @@
+"""`mcp`: the catalog as an MCP server on standard input and output."""
+
+import argparse
+
+from crawler.cli.command import CatalogCommand, refuse_arguments
+from crawler.errors import needs_extra
+from crawler.storage import Storage
+from crawler.terminal.notices import notify
+
+
+class Command(CatalogCommand):
+    def short_desc(self) -> str:
+        return "Give an assistant the catalog, as an MCP server on standard input and output"
+
+    def execute(self, storage: Storage, args: list[str], opts: argparse.Namespace) -> None:
+        from crawler.library.catalog import Catalog
+
+        refuse_arguments(args, "mcp")
+        with needs_extra("mcp", "mcp"):
+            from crawler.web.mcp.server import build_server
+
+        # A wrong DATA_DIR is told now, and not at the first question.
+        storage.existing_catalog().close()
+        settings = self.settings.copy_to_dict()
+        with Catalog(
+            storage.data_dir, storage.database_url, settings=settings, notify=notify
+        ) as catalog:
+            build_server(catalog).run()

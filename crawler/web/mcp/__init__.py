@@ -1,0 +1,1 @@
+"""`mcp`: the catalog as tools for an assistant."""
