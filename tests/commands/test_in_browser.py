@@ -1,18 +1,18 @@
-"""The report and `browse`, in headless Chromium."""
+"""The report, `serve` and `browse`, in headless Chromium."""
 
 import re
 import shutil
 import signal
 import socket
 import time
-from urllib.parse import urlsplit
+from urllib.parse import urlencode, urlsplit
 
 import pytest
 
 from crawler.storage import Storage
 from tests.catalog.filling import awesome, entry, failed, fill, gone, renamed, repo
+from tests.web.sample import GUIDE, HOSTILE, fill_sample
 
-HOSTILE = '<img src=x onerror="document.title=1"></td><script>document.title=1</script>$top'
 QUIET = [
     "--disable-gpu",
     "--disable-quic",
@@ -92,7 +92,7 @@ def announced_url(running, folder):
             return found[0]
         assert running.process.poll() is None, running.err
         time.sleep(0.05)
-    raise TimeoutError("browse did not start")
+    raise TimeoutError("the server did not start")
 
 
 def test_browse(project, tab):
@@ -125,8 +125,63 @@ def test_browse(project, tab):
     assert "Traceback" not in running.signal(signal.SIGINT).wait(0).err
 
 
-def test_browse_on_a_port_that_is_taken(project):
-    pytest.importorskip("datasette")
+SCREENS = [
+    *("", "search?q=web+crawler&min_stars=1", "search?q=qqqqzz", "top?kind=all", "rising", "api/"),
+    *("project/x/spider", "project/x/evil", f"link?{urlencode({'url': GUIDE})}"),
+    *("list/a/list", "changes"),
+]
+BRIGHTNESS = "+getComputedStyle(document.body).backgroundColor.match(/\\d+/)[0]"
+
+
+def test_serve(project, tab):
+    fill_sample(project.storage())
+    running = project.start("serve", "--port", 0)
+    url = announced_url(running, project.folder)
+    assert urlsplit(url).hostname == "127.0.0.1"
+    requests, complaints = [], []
+    tab.on("request", lambda request: requests.append(request.url))
+    tab.on("console", lambda message: complaints.append(message.text))
+
+    for width, scheme in ((360, "dark"), (1280, "light")):
+        tab.set_viewport_size({"width": width, "height": 800})
+        tab.emulate_media(color_scheme=scheme)
+        for screen in SCREENS:
+            assert tab.goto(url + screen).ok
+            assert tab.evaluate("document.documentElement.scrollWidth") == width, screen
+            assert (tab.evaluate(BRIGHTNESS) < 128) == (scheme == "dark")
+            assert tab.locator("h1").count() == 1
+            assert tab.title().endswith("awesome-crawler")
+
+    # From the front page to a project, by keyboard alone.
+    tab.goto(url)
+    for key in ("Tab", "Enter", "Tab"):
+        tab.keyboard.press(key)
+    tab.keyboard.type("spider")
+    with tab.expect_navigation():
+        tab.keyboard.press("Enter")
+    assert tab.url == f"{url}search?q=spider"
+    for key in ("Tab", "Enter", "Tab", "Tab", "Tab", "Tab"):
+        tab.keyboard.press(key)
+    with tab.expect_navigation():
+        tab.keyboard.press("Enter")
+    assert tab.inner_text("h1") == "x/spider"
+
+    tab.goto(f"{url}search?q=crawler")
+    tab.get_by_text("Filters").click()
+    tab.get_by_label("Archived").select_option("Only")
+    with tab.expect_navigation():
+        tab.get_by_role("button", name="Apply").click()
+    assert tab.locator(".name").all_inner_texts() == ["x/small"]
+    assert tab.get_by_label("Archived").input_value() == "true"
+
+    assert complaints == []
+    assert [each for each in requests if not each.startswith(url)] == []
+    assert tab.request.get(url, headers={"Host": "other.example"}).status == 400
+    assert running.signal(signal.SIGINT).wait(0).err == ""
+
+
+@pytest.mark.parametrize("command", ["browse", "serve"])
+def test_a_port_that_is_taken(project, command):
     Storage(project.data).catalog().close()
     with socket.create_server(("127.0.0.1", 0)) as taken:
-        assert "Try --port 0" in project.run("browse", "-p", taken.getsockname()[1], code=1).err
+        assert "Try --port 0" in project.run(command, "-p", taken.getsockname()[1], code=1).err

@@ -1,0 +1,1 @@
+"""`serve`: a read-only site, feeds and a JSON API over the catalog."""

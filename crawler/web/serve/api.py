@@ -1,0 +1,121 @@
+"""The JSON under /api/. Its records are the catalog's, with the fields that `--json` prints."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, make_dataclass
+from typing import Annotated, Any, Generic, TypeVar, get_type_hints
+
+import orjson
+from fastapi import APIRouter, Query, Response
+
+from crawler.changes import ChangeRecord
+from crawler.library import records
+from crawler.library.catalog import Catalog
+from crawler.web.serve.answers import Answers, SiteAnswers
+from crawler.web.serve.parameters import ChangesWindow, Link, RankingWindow, SearchWindow
+
+T = TypeVar("T")
+# A named tuple would be described as an array.
+ChangeObject: Any = make_dataclass("ChangeRecord", get_type_hints(ChangeRecord).items())
+
+
+@dataclass
+class Results(Generic[T]):
+    """A stretch of results. If `has_more`, raise `offset` for the next."""
+
+    results: list[T]
+    has_more: bool
+
+
+@dataclass
+class SearchResults(Results[records.SearchHit]):
+    """`corrected` is what was searched for instead, if a word seemed mistyped."""
+
+    corrected: str | None
+    alternative_to: str | None
+
+
+@dataclass
+class Error:
+    """Why there is no answer."""
+
+    error: str
+
+
+router = APIRouter(
+    responses={"4XX": {"model": Error}, "503": {"model": Error}},
+    generate_unique_id_function=lambda route: route.name,
+)
+
+
+@router.get("/search", response_model=SearchResults)
+async def search(answers: SiteAnswers, asked: Annotated[SearchWindow, Query()]) -> Response:
+    """The best answers to a search, among projects, lists, outside links and pages."""
+    hits = await answers.ask(
+        Catalog.search, asked.q, limit=asked.limit, offset=asked.offset, **asked.filters()
+    )
+    return _json(SearchResults(list(hits), hits.has_more, hits.corrected, hits.alternative_to))
+
+
+@router.get("/top", response_model=Results[records.Hit])
+async def top(answers: SiteAnswers, asked: Annotated[RankingWindow, Query()]) -> Response:
+    """The best by score."""
+    return await _ranking(answers, Catalog.top, asked)
+
+
+@router.get("/novel", response_model=Results[records.NovelHit])
+async def novel(answers: SiteAnswers, asked: Annotated[RankingWindow, Query()]) -> Response:
+    """The best of the young, little known or newly listed."""
+    return await _ranking(answers, Catalog.novel, asked)
+
+
+@router.get("/rising", response_model=Results[records.RisingHit])
+async def rising(answers: SiteAnswers, asked: Annotated[RankingWindow, Query()]) -> Response:
+    """What gained the most lists and stars in the last 30 days."""
+    return await _ranking(answers, Catalog.rising, asked)
+
+
+@router.get("/project/{owner}/{name}", response_model=records.Details)
+async def project(answers: SiteAnswers, owner: str, name: str) -> Response:
+    """A repository: what each list says of it, its score, its stars over time, its alternatives."""
+    return _json(await answers.ask(Catalog.show, f"{owner}/{name}"))
+
+
+@router.get("/link", response_model=records.Details)
+async def link(answers: SiteAnswers, asked: Annotated[Link, Query()]) -> Response:
+    """The same for an entry outside GitHub."""
+    return _json(await answers.ask(Catalog.show, asked.url))
+
+
+@router.get("/list/{owner}/{name}", response_model=records.ListContents, name="list")
+async def contents(answers: SiteAnswers, owner: str, name: str) -> Response:
+    """A list's sections in order, with what is known of each entry."""
+    return _json(await answers.ask(Catalog.contents, f"{owner}/{name}"))
+
+
+@router.get("/changes", response_model=Results[ChangeObject])
+async def changes(answers: SiteAnswers, asked: Annotated[ChangesWindow, Query()]) -> Response:
+    """What was added, removed, renamed, archived, lost or changed, newest first."""
+    end = asked.offset + asked.limit
+    found = await answers.ask(
+        Catalog.changes, asked.q, since=asked.since, on_list=asked.list, limit=end + 1
+    )
+    return _json(Results([each._asdict() for each in found[asked.offset : end]], len(found) > end))
+
+
+@router.get("/totals", response_model=records.Totals)
+async def totals(answers: SiteAnswers) -> Response:
+    """How many projects, lists, outside links and pages there are."""
+    return _json(await answers.ask(Catalog.totals))
+
+
+async def _ranking(
+    answers: Answers, ranking: Callable[..., list[Any]], asked: RankingWindow
+) -> Response:
+    hits = await answers.ask(
+        ranking, asked.kind, limit=asked.limit + 1, offset=asked.offset, **asked.filters()
+    )
+    return _json(Results(hits[: asked.limit], len(hits) > asked.limit))
+
+
+def _json(answer: object) -> Response:
+    return Response(orjson.dumps(answer), media_type="application/json")

@@ -1,0 +1,119 @@
+"""The site's pages."""
+
+from collections.abc import Callable
+from typing import Annotated, Any
+
+from fastapi import APIRouter, Query, Request, Response
+from fastapi.responses import RedirectResponse
+
+from crawler.changes.record import by_day_and_list, title_for
+from crawler.library.catalog import Catalog
+from crawler.library.records import Details
+from crawler.search.names import NotInCatalog
+from crawler.web.serve.addresses import address
+from crawler.web.serve.answers import SiteAnswers
+from crawler.web.serve.list_page import arranged, entries_of, outline
+from crawler.web.serve.parameters import ChangesPage, Link, ListPage, RankingPage, SearchPage
+from crawler.web.serve.quotes import mentions, quotes
+from crawler.web.serve.rendering import render
+from crawler.web.serve.star_chart import star_chart
+
+FRONT_ROWS, ROWS, CHANGE_ROWS = 6, 25, 100
+RANKINGS: dict[str, Callable[..., list[Any]]] = {
+    "top": Catalog.top,
+    "novel": Catalog.novel,
+    "rising": Catalog.rising,
+}
+router = APIRouter()
+
+
+@router.get("/")
+async def front(request: Request, answers: SiteAnswers) -> Response:
+    return render(
+        request,
+        "front.html",
+        totals=await answers.ask(Catalog.totals),
+        lists=await answers.ask(Catalog.top, "list", limit=12),
+        changes=await answers.ask(Catalog.changes, limit=FRONT_ROWS),
+        **{name: await answers.ask(each, limit=FRONT_ROWS) for name, each in RANKINGS.items()},
+    )
+
+
+@router.get("/search")
+async def search(
+    request: Request, answers: SiteAnswers, asked: Annotated[SearchPage, Query()]
+) -> Response:
+    if not asked.q:
+        return RedirectResponse(address("/top", asked.given()))
+    offset = (asked.page - 1) * ROWS
+    hits = await answers.ask(Catalog.search, asked.q, limit=ROWS, offset=offset, **asked.filters())
+    return render(request, "search.html", asked=asked, hits=hits)
+
+
+@router.get("/top")
+@router.get("/novel")
+@router.get("/rising")
+async def ranking(
+    request: Request, answers: SiteAnswers, asked: Annotated[RankingPage, Query()]
+) -> Response:
+    name, offset = request.url.path.lstrip("/"), (asked.page - 1) * ROWS
+    hits = await answers.ask(
+        RANKINGS[name], asked.kind, limit=ROWS + 1, offset=offset, **asked.filters()
+    )
+    values = {"hits": hits[:ROWS], "has_more": len(hits) > ROWS, "offset": offset}
+    return render(request, "ranking.html", asked=asked, ranking=name, **values)
+
+
+@router.get("/project/{owner}/{name}")
+async def project(request: Request, answers: SiteAnswers, owner: str, name: str) -> Response:
+    return _details(request, await answers.ask(Catalog.show, f"{owner}/{name}"))
+
+
+@router.get("/link")
+async def link(request: Request, answers: SiteAnswers, asked: Annotated[Link, Query()]) -> Response:
+    return _details(request, await answers.ask(Catalog.show, asked.url))
+
+
+@router.get("/list/{owner}/{name}")
+async def contents(
+    request: Request,
+    answers: SiteAnswers,
+    owner: str,
+    name: str,
+    asked: Annotated[ListPage, Query()],
+) -> Response:
+    try:
+        found = await answers.ask(Catalog.contents, f"{owner}/{name}")
+    except NotInCatalog:
+        # A list that no crawl has read yet still has what other lists say of it.
+        await answers.ask(Catalog.show, f"{owner}/{name}")
+        return RedirectResponse(address(f"/project/{owner}/{name}"))
+    sections = arranged(found, asked)
+    values = {"sections": sections, "outline": outline(sections), "entries": entries_of(found)}
+    return render(request, "list.html", asked=asked, list=found, **values)
+
+
+@router.get("/changes")
+async def changes(
+    request: Request, answers: SiteAnswers, asked: Annotated[ChangesPage, Query()]
+) -> Response:
+    end = asked.page * CHANGE_ROWS
+    found = await answers.ask(
+        Catalog.changes, asked.q, since=asked.since, on_list=asked.list, limit=end + 1
+    )
+    values = {"days": by_day_and_list(found[end - CHANGE_ROWS : end]), "has_more": len(found) > end}
+    return render(
+        request, "changes.html", asked=asked, heading=title_for(asked.q, asked.list), **values
+    )
+
+
+@router.get("/api/")
+async def api_guide(request: Request) -> Response:
+    return render(request, "api.html", operations=request.app.openapi()["paths"])
+
+
+def _details(request: Request, thing: Details) -> Response:
+    said = {"quotes": quotes(thing), "mentions": mentions(thing)}
+    return render(
+        request, "project.html", thing=thing, chart=star_chart(thing.star_history), **said
+    )
