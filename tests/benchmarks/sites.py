@@ -1,54 +1,67 @@
-"""Crawls Python's documentation beside `wget -r`, and a blog with and without the filters.
+"""Whether real sites give the right pages, text and changes, and what the filters save on a blog.
 
-Needs Debian's nginx, wget and python3.11-doc.
+    python -m tests.benchmarks.sites [python] [mkdocs] [wordpress] [blog]
+
+Needs MkDocs (on the PATH, or named by $MKDOCS), and Debian's nginx, wget, python3.11-doc,
+wordpress, wordpress-theme-twentytwentythree, php-cli, php-mysql, php-xml and mariadb-server.
 """
 
-import re
-import socket
-import subprocess
+import sys
 import tempfile
+import time
 from pathlib import Path
 
-from tests.harness import Project, environment, free_port
-from tests.services import wait_until
+from tests.benchmarks.real_sites import SITES
+from tests.harness import Project
 from tests.standin import Server, worlds
 
-DOCS = "/usr/share/doc/python3.11/html"
-NGINX = """
-daemon off; pid nginx.pid; error_log error.log; events {{}}
-http {{ include /etc/nginx/mime.types; access_log access.log; gzip on;
-        server {{ listen 127.0.0.1:{port}; root {root}; }} }}
-"""
 FAST = {"CONCURRENT_REQUESTS_PER_DOMAIN": 8, "PAGE_PROCESSOR_WORKERS": None}
 UNFILTERED_LIMIT = 20_000
 
 
-def is_listening(port):
-    with socket.socket() as client:
-        return client.connect_ex(("127.0.0.1", port)) == 0
+def real_site(site, folder):
+    project = Project(folder / "project")
+
+    def crawl():
+        print(
+            project.start("crawl", "site", seeds=site.url, **FAST, **dict(site.settings))
+            .wait(0, 900)
+            .err
+        )
+
+    def by_path(records):
+        return {record["url"].removeprefix(site.url): record for record in records}
+
+    with site.served(folder):
+        crawl()
+        exported = project.start("export", "documents").wait(0, 900).records()
+        check_pages_and_text(site, by_path(exported))
+        crawl()
+        # nginx's validators count whole seconds.
+        time.sleep(1)
+        edited, deleted, added = site.change()
+        crawl()
+    changes = project.run("changes", "--json").records()
+    for name, expected in {"changed": edited, "gone": deleted, "added": added}.items():
+        told = set(by_path(each for each in changes if each["change"] == name))
+        print(f"{name}: {len(told & expected)} of {len(expected)}; also {sorted(told - expected)}")
 
 
-def documentation(folder):
-    port = free_port()
-    url, log = f"http://127.0.0.1:{port}", folder / "access.log"
-    (folder / "nginx.conf").write_text(NGINX.format(port=port, root=DOCS))
-    project = Project(folder / "docs")
-    with subprocess.Popen(["nginx", "-p", folder, "-c", "nginx.conf"]) as nginx:
-        try:
-            wait_until(lambda: is_listening(port))
-            print(project.crawl_site(url, **FAST).err)
-            our_requests = len(log.read_text().splitlines())
-            subprocess.run(["wget", "-q", "-r", "-l", "inf", url], cwd=folder, env=environment())
-        finally:
-            nginx.terminate()
-    saved = folder / f"127.0.0.1:{port}"
-    theirs = {f"/{path.relative_to(saved)}" for path in saved.rglob("*.html")}
-    ours = {
-        re.sub("/$", "/index.html", p["url"].removeprefix(url)) for p in project.export("pages")
-    }
-    their_requests = len(log.read_text().splitlines()) - our_requests
-    print(f"We: {len(ours)} in {our_requests} requests. wget: {len(theirs)} in {their_requests}.")
-    print(f"Only ours: {sorted(ours - theirs)}\nOnly wget's: {sorted(theirs - ours)}\n")
+def check_pages_and_text(site, documents):
+    expected = site.pages()
+    found = expected.keys() & documents.keys()
+    print(f"Pages: {len(found)} of {len(expected)}; missing {sorted(expected.keys() - found)}")
+    print(f"Other pages: {sorted(documents.keys() - found)}")
+    texts = {path: unindented(documents[path]["markdown"]) for path in found}
+    kept = [unindented(piece) in texts[path] for path in found for piece in expected[path]]
+    cluttered = [path for path in found if any(each in texts[path] for each in site.furniture)]
+    print(f"Pieces of text kept: {sum(kept):,} of {len(kept):,}")
+    print(f"Pages with menus or footers in their text: {sorted(cluttered)}\n")
+
+
+def unindented(text):
+    """Markdown indents the code in a list or a quotation."""
+    return "\n".join(line.lstrip("> ").rstrip() for line in text.strip().splitlines())
 
 
 def blog(folder):
@@ -70,6 +83,7 @@ def blog(folder):
 
 
 if __name__ == "__main__":
-    with tempfile.TemporaryDirectory() as scratch:
-        documentation(Path(scratch))
-        blog(Path(scratch))
+    for name in sys.argv[1:] or [*SITES, "blog"]:
+        print(f"== {name}")
+        with tempfile.TemporaryDirectory() as scratch:
+            blog(Path(scratch)) if name == "blog" else real_site(SITES[name](), Path(scratch))
