@@ -25,10 +25,14 @@ def looks_like_sitemap(body: bytes) -> bool:
     return bool(_SITEMAP.match(_head(body)))
 
 
+def peek(body: bytes) -> bytes:
+    """The first bytes, inflated once if they are gzip."""
+    with suppress(zlib.error):
+        if is_gzip(body):
+            return zlib.decompressobj(wbits=31).decompress(body, _HEAD_BYTES)
+    return body[:_HEAD_BYTES]
+
+
 def _head(body: bytes) -> str:
     # A .gz file may be compressed once more for the transfer.
-    for _ in range(2):
-        if is_gzip(body):
-            with suppress(zlib.error):
-                body = zlib.decompressobj(wbits=31).decompress(body, _HEAD_BYTES)
-    return decode_html(body[:_HEAD_BYTES], None, "")
+    return decode_html(peek(peek(body)), None)

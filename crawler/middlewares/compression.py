@@ -12,6 +12,7 @@ from scrapy.utils.python import binary_is_text
 
 from crawler.engine.failures import Cause, TemporaryFailure
 from crawler.errors import BrokenBody
+from crawler.extract.sniffing import peek
 from crawler.jobs.codec import page_leases
 from crawler.spiders.components import is_extended
 from crawler.text.inflate import inflate, is_gzip
@@ -95,7 +96,8 @@ def _true_codings(response: Response, is_page: bool) -> list[bytes]:
     codings = [label.strip() for label in labels if label.strip() not in NO_CODING]
     if is_gzip(response.body):
         # A page is never a .gz file, and a sitemap is read either way.
-        codings = codings or [b"gzip"] * is_page
+        if is_page and codings != [b"gzip"]:
+            codings = [b"gzip"] * (2 if is_gzip(peek(response.body)) else 1)
     elif codings and STANDARD.issuperset(codings) and _is_plain(response.body):
         codings = []
     if codings:

@@ -210,6 +210,8 @@ def test_sloppy_headers(project, server):
         "none": page("none", coding="none"),
         "unlabelled": page("unlabelled", pack=gzip.compress),
         "capitals": page("capitals", coding="GZIP", pack=gzip.compress),
+        "once": page("once", coding="gzip, gzip", pack=gzip.compress),
+        "misnamed": page("misnamed", coding="deflate", pack=gzip.compress),
         "unasked": page("unasked", coding="deflate", pack=zlib.compress),
     }
     others = {
