@@ -110,6 +110,8 @@ class Loss(NamedTuple):
     former: str = ""
     # Where it redirects to.
     target: str | None = None
+    # For the result, if it is taken.
+    displaced: str | None = None
 
 
 class HoldState(StrEnum):
@@ -152,7 +154,14 @@ class FetchResult:
     new_name: str | None = None
     # It is taken, but may have been a bad answer, so later passes must ask again.
     is_doubted: bool = False
+    # The opening words of the page that this one replaces whole. "" if that one is back.
+    displaced: str | None = None
     hold: Hold | None = None
+
+    @property
+    def is_diverted(self) -> bool:
+        """Whether it is a temporary redirect."""
+        return self.outcome == Outcome.MOVED and self.status not in (None, 301, 308)
 
 
 def moved(result: FetchResult, new_name: str, stamp: str) -> FetchResult:

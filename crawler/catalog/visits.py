@@ -35,6 +35,7 @@ class Visit:
     doubted_at: float | None = None
     is_closed: int = 0
     processors: str | None = None
+    displaced: str | None = None
 
     def __post_init__(self) -> None:
         self.kind, self.outcome = Kind(self.kind), Outcome(self.outcome)
@@ -81,6 +82,8 @@ def updated_visit(old: Visit | None, result: FetchResult, now: float, pass_id: i
         visit.pass_id = pass_id or visit.pass_id
     if result.is_doubted:
         visit.doubted_at = now
+    if result.displaced is not None:
+        visit.displaced = result.displaced or None
     if content := result.content:
         visit.html_sha256, visit.fetched_at = content.html_sha256, content.fetched_at
         visit.url, visit.headers = content.url, orjson.dumps(content.headers).decode()

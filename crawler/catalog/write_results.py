@@ -16,7 +16,7 @@ from crawler.storage.outcomes import Outcome
 def write_results(batch: Batch, results: Sequence[FetchResult]) -> None:
     recorded = [result for result in results if result.content and result.content.record]
     for result in results:
-        if (result.kind, result.outcome) == (Kind.PAGE, Outcome.MOVED):
+        if (result.kind, result.outcome) == (Kind.PAGE, Outcome.MOVED) and not result.is_diverted:
             write_page_moved(batch, result)
     write_pages(batch, [result for result in recorded if result.kind == Kind.PAGE])
     former_keys = write_repos(batch, [result for result in recorded if result.kind == Kind.REPO])

@@ -6,7 +6,6 @@ from crawler.catalog.losses.held import read_held
 from crawler.catalog.results import HoldState
 from crawler.catalog.visits import Visit, read_visits, updated_visit
 from crawler.engine.lease import Lease
-from crawler.errors import UnreadablePage
 from crawler.jobs.staged import Staged
 from crawler.storage.database import Database
 from crawler.storage.outcomes import Outcome
@@ -35,10 +34,5 @@ def _without_raw_page(visits: dict[str, Visit], raw: RawStore) -> set[str]:
         for key, visit in visits.items()
         if visit.html_sha256 and visit.outcome == Outcome.OK
     }
-    missing = set()
-    for sha256 in hashes.values():
-        try:
-            raw.get_as_stored(sha256)
-        except UnreadablePage:
-            missing.add(sha256)
+    missing = raw.missing(set(hashes.values()))
     return {key for key, sha256 in hashes.items() if sha256 in missing}

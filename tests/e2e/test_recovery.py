@@ -235,3 +235,20 @@ def test_raw_pages_then_the_catalog_then_the_frontier_are_synced(project, server
     steps = [next((m for m in marks if m in line), None) for line in trace.read_text().splitlines()]
     steps = [step for step in steps[steps.index(".part>") :] if step]
     assert list(Counter(steps)) == marks
+
+
+def test_an_older_catalog_or_a_clock_set_back_under_a_paused_job(project, github):
+    add_list(github, LIST, *NAMES)
+    catalog, backup = project.data / "catalog.db", project.folder / "backup.db"
+    project.use(github).crawl(LIST, CLOSESPIDER_PAGECOUNT=2)
+    shutil.copy(catalog, backup)
+    assert "older" not in project.crawl(LIST, CLOSESPIDER_PAGECOUNT=3).err
+    shutil.copy(backup, catalog)
+    assert "older than this job's queue" in project.crawl(LIST, CLOSESPIDER_PAGECOUNT=2).err
+    with project.storage().catalog() as db:
+        for _, frontier in project.storage().frontiers(db):
+            with frontier:
+                query = "UPDATE urls SET not_before = ? WHERE state = 'queued'"
+                assert frontier.execute(query, db.now() + 86400)
+    project.crawl(LIST)
+    assert len(project.repos()) == len(NAMES) + 1

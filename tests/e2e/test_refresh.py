@@ -1,7 +1,13 @@
+import asyncio
 import gzip
 import re
 import time
+from contextlib import closing
 
+from crawler.jobs.reparse import reparse
+from crawler.parsing.parser import Parser
+from crawler.storage.raw.folder import FolderStore
+from tests.catalog import filling
 from tests.harness import add_list, listing
 from tests.standin import Reply, html, worlds
 
@@ -168,3 +174,77 @@ def test_a_site_refresh_uses_lastmod_and_conditional_requests(any_project, serve
     titles = {page["title"] for page in any_project.export("pages")}
     assert {"edited again", "deeper again", "deep", "same", "new"} < titles
     assert len(any_project.raw_pages()) == len(titles) == 8
+
+
+PROCESSORS = """
+import pathlib
+
+def first(page):
+    if pathlib.Path("broken").exists():
+        raise ValueError("no good")
+    return {"first": page.css("title::text").get()}
+
+def second(page):
+    return {"second": True}
+"""
+
+
+def test_processors_that_come_go_and_fail(project, server):
+    def extras():
+        return [page["extra"] for page in project.export("pages")]
+
+    server.pages |= {"/": html("/a", title="Old"), "/a": Reply(html(), headers={"ETag": '"1"'})}
+    (project.folder / "mine.py").write_text(PROCESSORS)
+    project.crawl_site(server.url, PAGE_PROCESSORS="mine.first")
+    assert "lacks mine.first" in project.run("reparse").err
+    assert extras() == [{"first": "Old"}, {"first": "Page"}]
+
+    server.pages["/"] = html("/a", title="New")
+    (project.folder / "broken").touch()
+    project.settings["PAGE_PROCESSORS"] = "mine.first,mine.second"
+    ended = project.start("crawl", "site", seeds=server.url).wait(1)
+    assert "1 reused pages were read without" in ended.err
+    assert "no good" in project.start("reparse").wait(1).err.partition("Traceback")[2]
+    assert extras() == [{"first": "Old"}, {"first": "Page"}]
+    (project.folder / "broken").unlink()
+    assert "1 of them had failed" in project.run("reparse").out
+    assert extras() == [{"first": name, "second": True} for name in ("New", "Page")]
+    assert len(project.raw_pages()) == 2
+
+
+def test_a_missing_raw_page_or_a_wrong_clock_does_not_keep_a_visit_standing(project, github):
+    add_list(github, LIST, "a/missing", "a/future", "a/fine")
+    project.use(github).crawl(LIST)
+    next(project.data.rglob(f"{project.repos()['a/missing']['html_sha256']}*")).unlink()
+    with project.storage().catalog() as db:
+        query = "UPDATE visits SET checked_at = checked_at + 86400 WHERE key IN ('a/future', ?)"
+        db.execute(query, LIST)
+    github.log.clear()
+    assert "Reused: 1 of those" in project.crawl(LIST).err
+    assert sorted(github.paths()) == ["/a/future", "/a/missing", f"/{LIST}"]
+    assert len(project.raw_pages()) == 4
+
+
+def test_reparse_follows_a_page_that_a_crawl_replaces_meanwhile(storage, db):
+    def store(title):
+        result = filling.page("https://blog.example/", "Misread")
+        raw_page = filling.raw_page(result, html(title=title).encode(), {})
+        filling.fill(storage, result, pages=[raw_page])
+
+    class Overtaken(FolderStore):
+        titles = iter(["New"])
+
+        def get_as_stored(self, sha256):
+            if title := next(self.titles, None):
+                store(title)
+            return super().get_as_stored(sha256)
+
+    async def run():
+        parser = Parser(1, 60, [])
+        with closing(parser.pool):
+            return await reparse(db, Overtaken(storage.data_dir / "pages", gzipped=True), parser)
+
+    store("Old")
+    report = asyncio.run(run())
+    assert (report.pages, report.problems) == (1, {})
+    assert db.value("SELECT title FROM pages") == "New"

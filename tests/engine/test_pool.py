@@ -53,3 +53,9 @@ def test_a_worker_that_cannot_start(run):
                 await pool.run(abs, 1)
 
     run(start())
+
+
+def test_a_call_whose_worker_is_killed_once_is_tried_again(tmp_path):
+    mark = repr(str(tmp_path / "tried"))
+    once = f"import os; os.path.exists({mark}) or (os.mkdir({mark}), os._exit(9))"
+    assert asyncio.run(answers([(exec, once), (abs, -1)], size=1)) == [None, 1]

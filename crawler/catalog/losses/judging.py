@@ -7,11 +7,12 @@ from crawler.catalog.results import Content, FetchResult, Kind, Loss, LossKind, 
 from crawler.extract.limits import MAX_TEXT_CHARS
 from crawler.storage.outcomes import Outcome
 
-PERMANENT_REDIRECTS = (301, 308)
 # A shorter text can shrink or change beyond recognition in an ordinary edit.
 SUBSTANTIAL_CHARS = 200
 # A page that opens as before is still itself, since its main text comes first.
 OPENING_CHARS = 100
+# Less than this share of a page's text or words is not the page.
+LITTLE = 0.25
 SOME_LINKS, MANY_LINKS = 3, 5
 
 
@@ -22,7 +23,7 @@ def loss_in(result: FetchResult, standing: Standing) -> Loss | None:
         return Loss(LossKind.GONE, str(result.reason), former=former)
     if result.outcome == Outcome.MOVED and result.status and content and content.outlinks:
         target = content.outlinks[0].url
-        if _is_diverted(result):
+        if result.is_diverted:
             return Loss(LossKind.DIVERTED, f"redirects temporarily to {target}", target=target)
         likeness = target.partition("?")[0]
         return Loss(LossKind.MOVED, f"redirects to {target}", likeness, former, target)
@@ -55,24 +56,31 @@ def _of_a_readme(content: Content, old: StandingReadme) -> Loss | None:
 def _of_a_page(content: Content, old: StandingPage, former: str) -> Loss | None:
     assert content.record
     text, title = content.text, content.record["title"]
-    is_shorter, is_retitled = len(text) < len(old.text), title != old.title
-    if old.is_closed and not content.is_closed and is_shorter:
+    if old.is_closed and not content.is_closed and len(text) < len(old.text):
         return Loss(LossKind.CUT, "the page ends in the middle")
-    if is_retitled and not text and (old.text or not title):
-        return Loss(LossKind.EMPTIED, "the page is empty")
-    is_substantial = len(old.text) >= SUBSTANTIAL_CHARS
-    if is_substantial and len(text) < len(old.text) / 4:
-        return Loss(LossKind.EMPTIED, f"{len(text):,} characters where it had {len(old.text):,}")
+    is_retitled = title != old.title
     if not is_retitled and (content.main_digest == old.main_digest or text == old.text):
         return None
-    kept = _share_kept(f"{old.title or ''} {old.text}", f"{title or ''} {text}")
-    if is_retitled and kept < 0.25 and (is_substantial or _lost_all_links(content, old)):
-        return Loss(LossKind.REPLACED, f"another page, titled {title!r:.80}")
-    if not is_retitled and kept > 0.9 and text.startswith(old.text[:OPENING_CHARS]):
-        return None
+    old_words, new_words = f"{old.title or ''} {old.text}", f"{title or ''} {text}"
+    kept = _share_kept(old_words, new_words)
     # A holding page may show the time or the URL, but its title stays the same.
     likeness = str(title)[:200] if is_retitled else content.main_digest
-    return Loss(LossKind.REWRITTEN, f"a page titled {title!r:.80}", likeness, former)
+    loss = Loss(LossKind.REWRITTEN, f"a page titled {title!r:.80}", likeness, former)
+    if old.displaced and _share_kept(old.displaced, new_words) > 0.75:
+        # The page is back, and what it replaces was the bad answer.
+        return loss._replace(displaced="")
+    if kept < LITTLE and not old.displaced:
+        loss = loss._replace(displaced=old_words[: 3 * OPENING_CHARS])
+    is_substantial = len(old.text) >= SUBSTANTIAL_CHARS
+    if is_retitled and not text and (old.text or not title):
+        return loss._replace(kind=LossKind.EMPTIED, detail="the page is empty")
+    if is_substantial and len(text) < len(old.text) * LITTLE:
+        detail = f"{len(text):,} characters where it had {len(old.text):,}"
+        return loss._replace(kind=LossKind.EMPTIED, detail=detail)
+    if is_retitled and kept < LITTLE and (is_substantial or _lost_all_links(content, old)):
+        return loss._replace(kind=LossKind.REPLACED)
+    is_as_before = not is_retitled and kept > 0.9 and text.startswith(old.text[:OPENING_CHARS])
+    return None if is_as_before else loss
 
 
 def _share_kept(old: str, new: str) -> float:
@@ -91,8 +99,4 @@ def is_doubtful_alone(result: FetchResult) -> bool:
     content = result.content
     if result.kind == Kind.PAGE and content and content.record:
         return not (content.text or content.record["title"])
-    return _is_diverted(result)
-
-
-def _is_diverted(result: FetchResult) -> bool:
-    return result.outcome == Outcome.MOVED and result.status not in (None, *PERMANENT_REDIRECTS)
+    return result.is_diverted

@@ -36,6 +36,7 @@ def _screened(
     result: FetchResult, loss: Loss, earlier: HeldAnswer | None, pass_id: int
 ) -> FetchResult:
     bare = replace(result, content=None, new_name=None, lastmod=None)
+    result = replace(result, displaced=loss.displaced)
     if loss.kind == LossKind.UNREADABLE:
         return replace(bare, hold=Hold(HoldState.UNREAD, loss, result))
     is_confirmed = (

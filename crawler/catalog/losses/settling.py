@@ -20,6 +20,10 @@ WAITING = """
     SELECT key, kind, detail, likeness, former, target FROM held_answers
     WHERE pass_id = ? AND state = ? ORDER BY key
 """
+FIRST_ANSWERS = """
+    SELECT key FROM visits WHERE pass_id = ? AND outcome = 'gone'
+    UNION SELECT key FROM events WHERE pass_id = ? AND change = 'added' AND list_id IS NULL
+"""
 ASKED = """
     SELECT key FROM visits WHERE pass_id = ? UNION SELECT key FROM held_answers WHERE pass_id = ?
 """
@@ -41,6 +45,18 @@ def settle(batch: Batch) -> None:
                 results.append(replace(held.answer(), is_doubted=True))
         write_results(batch, results)
         batch.finish()
+    _doubt_first_answers(batch)
+
+
+def _doubt_first_answers(batch: Batch) -> None:
+    """On a site that gave bad answers, a URL with no record to compare may have had one too."""
+    query = "SELECT key FROM held_answers WHERE pass_id = ? AND state = ?"
+    keys = batch.db.rows(query, batch.pass_id, HoldState.UNCONFIRMED)
+    if sites := {origin_of(key) for (key,) in keys} - {""}:
+        first = batch.db.rows(FIRST_ANSWERS, batch.pass_id, batch.pass_id)
+        doubted = [key for (key,) in first if origin_of(key) in sites]
+        query = "UPDATE visits SET doubted_at = ? WHERE key IN ({})"
+        batch.db.execute_in(query, doubted, batch.now)
 
 
 def _wholesale(db: Database, losses: dict[str, Loss], pass_id: int | None) -> set[str]:

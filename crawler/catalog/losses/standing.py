@@ -9,7 +9,7 @@ from crawler.github.keys import split_sub_page_key
 from crawler.storage.database import Database
 
 PAGES = """
-    SELECT p.key, coalesce(t.text, ''), p.title, p.main_digest, v.is_closed, v.leads
+    SELECT p.key, coalesce(t.text, ''), p.title, p.main_digest, v.is_closed, v.leads, v.displaced
     FROM pages p LEFT JOIN texts t ON t.key = p.key LEFT JOIN visits v ON v.key = p.key
     WHERE p.status < 400 AND p.key IN ({})
 """
@@ -32,6 +32,7 @@ class StandingPage:
     main_digest: str
     is_closed: bool
     packed_outlinks: bytes | None
+    displaced: str | None
 
 
 @dataclass

@@ -42,7 +42,6 @@ def begin(db: Database, owner: PassOwner, digest: str) -> Pass:
         store_id, its_digest, pass_id, started_at, finished = job or (owner.id, None, 0, 0, 1)
         is_ours = (store_id, its_digest) == (owner.id, digest)
         if is_ours and not finished:
-            end_waits(db)
             return Pass(pass_id, started_at, Start.RESUMED)
         if job and not is_ours and not (store_id and owner.id):
             raise BadUsage(f"{db.name} holds the job of another spider. Name another JOBDIR.")
@@ -51,14 +50,6 @@ def begin(db: Database, owner: PassOwner, digest: str) -> Pass:
             db.execute(f"DELETE FROM {table}")
         db.execute("INSERT INTO job VALUES (?, ?, ?, ?, 0, 0)", owner.id, digest, pass_id, now)
     return Pass(pass_id, now, Start.AGAIN if is_ours else Start.NEW)
-
-
-def end_waits(db: Database) -> None:
-    """Make every retry due, where the clock that timed them may since have been set back."""
-    db.execute(
-        "UPDATE urls SET not_before = 0 WHERE state IN ('queued', 'dead') AND not_before > ?",
-        db.now(),
-    )
 
 
 def apply_depth_limit(db: Database, limit: int) -> None:

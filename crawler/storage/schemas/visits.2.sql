@@ -4,6 +4,8 @@ ALTER TABLE visits ADD COLUMN pass_id INTEGER;
 ALTER TABLE visits ADD COLUMN doubted_at REAL;
 -- Whether a site's page had its `</html>`, so that one without it can be known for cut.
 ALTER TABLE visits ADD COLUMN is_closed INTEGER NOT NULL DEFAULT 0;
+-- The opening words of a page that a wholly different one replaced, to know it if it comes back.
+ALTER TABLE visits ADD COLUMN displaced TEXT;
 -- The page processors that gave its `extra`, with commas between. NULL in format 1.
 ALTER TABLE visits ADD COLUMN processors TEXT;
 

@@ -1,0 +1,143 @@
+"""Which answers a refresh believes, with no crawl."""
+
+import pytest
+
+from crawler.catalog.batch import Batch
+from crawler.catalog.losses.held import count_held
+from crawler.catalog.losses.screening import screen
+from crawler.catalog.losses.settling import settle
+from crawler.catalog.passes import finish_pass
+from crawler.catalog.results import Content, FetchResult, Outlink
+from crawler.catalog.write_results import write_results
+from crawler.changes import changes_of_pass
+from tests.catalog.filling import FETCHED_AT, awesome, gone, page, repo, sub_page
+
+LIST = "ann/awesome"
+URLS = [f"https://blog.example/{number}" for number in range(12)]
+ARTICLE = " ".join(f"word{number}" for number in range(100))
+
+
+def refresh(db, *results):
+    """A commit for each result. Returns how many are unconfirmed, and the kinds of news."""
+    pass_id = db.value("INSERT INTO passes (job, started_at) VALUES ('job', 0) RETURNING id")
+    with db.transaction():
+        batch = Batch(db, pass_id, db.now())
+        for result in results:
+            write_results(batch, screen(db, [result], pass_id))
+            batch.finish()
+        settle(batch)
+        finish_pass(batch)
+    return count_held(db, pass_id)["unconfirmed"], [c.change for c in changes_of_pass(db, pass_id)]
+
+
+def records(db):
+    tables = ("pages", "texts", "repos", "links", "renames")
+    return [db.rows(f"SELECT * FROM {table} ORDER BY 1") for table in tables]
+
+
+def post(url):
+    return page(url, f"Post {url}", f"Short text of {url}")
+
+
+def redirect(url, target, status):
+    content = Content(url, FETCHED_AT, outlinks=[Outlink(target, step=0)])
+    return FetchResult(url, "page", 1, outcome="moved", status=status, content=content)
+
+
+def closed(result):
+    result.content.is_closed = True
+    return result
+
+
+def entries(count):
+    return [f"x/{number}" for number in range(count)]
+
+
+@pytest.mark.parametrize(
+    ("answer", "news"),
+    [
+        (lambda url: page(url, "Back soon", f"Sorry, {url} is resting"), "changed"),
+        (lambda url: page(url, f"Post {url}", "Under maintenance"), "changed"),
+        (lambda url: page(url, None), "changed"),
+        (lambda url: gone(url, "page"), "gone"),
+        (lambda url: redirect(url, f"https://blog.example/login?next={url}", 301), "renamed"),
+    ],
+    ids=["one title", "one text", "empty", "404", "301"],
+)
+def test_a_wholesale_loss_is_taken_only_when_it_holds(db, answer, news):
+    refresh(db, *map(post, URLS))
+    before = records(db)
+    assert refresh(db, *map(answer, URLS)) == (len(URLS), [])
+    assert records(db) == before
+    assert refresh(db, *map(post, URLS)) == (0, [])
+    assert refresh(db, *map(answer, URLS)) == (len(URLS), [])
+    unconfirmed, changes = refresh(db, *map(answer, URLS))
+    assert (unconfirmed, set(changes)) == (0, {news})
+    assert not db.rows("SELECT key FROM held_answers")
+
+
+def test_ordinary_changes_show_in_one_pass(db):
+    refresh(db, *map(post, URLS), awesome(LIST, entries(20)), repo("x/0"))
+    unconfirmed, changes = refresh(
+        db,
+        *(page(url, f"New title of {url}", f"Other words: {url[::-1]}") for url in URLS[:8]),
+        gone(URLS[8], "page"),
+        *(redirect(url, f"{url}/new", 301) for url in URLS[9:]),
+        awesome(LIST, entries(12)),
+        gone("x/0"),
+    )
+    assert unconfirmed == 0
+    assert sorted(changes) == ["changed"] * 8 + ["gone"] * 2 + ["removed"] * 8 + ["renamed"] * 3
+
+
+def test_an_edit_of_a_page_with_several_urls_is_not_wholesale(db):
+    refresh(db, *(page(url, "Old", "Same old") for url in URLS))
+    assert refresh(db, *(page(url, "New", "Same new") for url in URLS)) == (0, ["changed"])
+
+
+@pytest.mark.parametrize(
+    ("good", "bad"),
+    [
+        (closed(page(URLS[0], "Post", ARTICLE)), page(URLS[0], "Post", ARTICLE[:500])),
+        (page(URLS[0], "Post", ARTICLE), page(URLS[0], "Post", "Log in to read on")),
+        (page(URLS[0], "Post", ARTICLE), page(URLS[0], "One moment", "Checking you. " * 60)),
+        (awesome(LIST, entries(100)), awesome(LIST, entries(10))),
+        (awesome(LIST, entries(2)), repo(LIST)),
+        (repo("x/0", text="Hello"), repo("x/0")),
+        (sub_page(LIST, "more.md", entries(30)), sub_page(LIST, "more.md", [])),
+    ],
+    ids=["cut", "shrunk", "replaced", "short list", "no list", "no README", "sub-page"],
+)
+def test_one_sudden_loss_is_taken_only_when_it_holds(db, good, bad):
+    refresh(db, awesome(LIST, ["y/0"]), good)
+    before = records(db)
+    assert refresh(db, bad) == (1, [])
+    assert records(db) == before
+    assert refresh(db, bad)[0] == 0
+    assert records(db) != before
+
+
+def test_a_page_that_comes_back_after_a_holding_page_was_taken_is_no_loss(db):
+    article, holding = page(URLS[0], "Post", ARTICLE), page(URLS[0], "Wait", "Checking you. " * 60)
+    counts = [
+        refresh(db, each)[0] for each in (article, holding, holding, holding, article, holding)
+    ]
+    assert counts == [0, 1, 0, 0, 0, 1]
+    assert db.value("SELECT title FROM pages") == "Post"
+
+
+def test_a_temporary_redirect_never_deletes(db):
+    refresh(db, post(URLS[0]))
+    before, diverted = records(db), redirect(URLS[0], URLS[1], 302)
+    assert [refresh(db, diverted) for _ in range(3)] == [(1, []), (0, []), (0, [])]
+    assert records(db) == before
+
+
+def test_a_redirect_that_leads_back_to_its_page_is_no_loss(db):
+    refresh(db, post(URLS[0]))
+    assert refresh(db, redirect(URLS[0], URLS[1], 302), post(URLS[0])) == (0, [])
+
+
+def test_an_answer_met_twice_in_one_pass_does_not_confirm_itself(db):
+    refresh(db, awesome(LIST, entries(100)))
+    assert refresh(db, awesome(LIST, []), awesome(LIST, [])) == (1, [])
