@@ -141,9 +141,11 @@ class PlantedWeb:
     def _plant_on_github(self):
         github = self.github
 
-        def repo(end="", **facts):
+        files = {"a.md": "A", "docs/a.md": "A"}
+
+        def repo(end=""):
             def make_url(number):
-                github.add(f"ann/r{number}", "# Moss\n\n## Usage\n", files={"a.md": "A"}, **facts)
+                github.add(f"ann/r{number}", "# Moss\n\n## Usage\n", files=files)
                 return f"{github.url}/ann/r{number}{end}"
 
             return make_url
