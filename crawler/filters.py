@@ -11,6 +11,8 @@ from dataclasses import dataclass
 from datetime import date
 from urllib.parse import parse_qsl, unquote_plus, urlsplit
 
+from crawler.urls.parameters import without_parameters, without_session_ids
+
 
 @dataclass(frozen=True, slots=True)
 class Reject:
@@ -38,30 +40,6 @@ _TRACKING = re.compile(
     r"|(fb|g|d|tw|tt|y)clid|msclkid|[gw]braid|gad_source|srsltid|igshid|mc_[ce]id"
     r"|_ga|_gl|_hsenc|_hsmi|__hs(tc|sc|fp)|mkt_tok|vero_id|oly_(anon|enc)_id|ref_src|epik",
     re.I,
-)
-# Some names always mean a session. The others do where their value is a long random one.
-_SURE_SESSION_NAMES = (
-    r"phpsess(?:ion)?id|jsessionid|aspsessionid[a-z]*|asp\.net_sessionid|cfid|cftoken|oscsid|zenid"
-    r"|xtcsid|modsid|force_sid|moodlesession|cakephp|ci_session|jservsessionid\w*|cgisessid"
-)
-SESSION_NAMES = rf"{_SURE_SESSION_NAMES}|_{{0,2}}(?:sid|sess(?:ion)?(?:[_-]?(?:id|key|token))?)"
-# 16 characters or more, of letters and digits, and not words with a number after them.
-_RANDOM = (
-    r"(?=[\w%,.-]{16})(?=[^&;]*[a-z])(?=[^&;]*\d|[a-z]{22})"
-    r"(?![a-z]+(?:[_-][a-z]+)*[_-]\d+(?:[&;]|$))"
-)
-_SESSION_PAIR = re.compile(
-    rf"(?:(?:{_SURE_SESSION_NAMES})=|(?:{SESSION_NAMES})={_RANDOM}|s=(?=[\da-f]{{32}}(?:[&;]|$)))"
-    r"[^&;]*",
-    re.I,
-)
-# Some forums put ";" between parameters.
-_SESSION_BY_SEMICOLON = re.compile(
-    rf"(?<=\?){_SESSION_PAIR.pattern};|;{_SESSION_PAIR.pattern}", re.I
-)
-# Java's /a;jsessionid=ID, and ASP.NET's /(S(ID))/a.
-_SESSION_IN_PATH = re.compile(
-    rf";(?:{SESSION_NAMES})=[^/;]*|/\((?:[a-z]\([\w-]{{20,}}\))+\)(?=/)", re.I
 )
 _ASSET = re.compile(
     r"\.(a?png|jpe?g|gif|webp|avif|svgz?|ico|bmp|tiff?|heic|psd|eps"
@@ -112,17 +90,14 @@ def drop_fragment(url: str) -> str:
 
 def drop_tracking(url: str) -> str:
     """Drop `utm_source`, `fbclid` and their like, leaving the other parameters as written."""
-    return _without_parameters(
+    return without_parameters(
         url, lambda pair: _TRACKING.fullmatch(unquote_plus(pair.partition("=")[0]))
     )
 
 
 def drop_session_ids(url: str) -> str:
     """Drop `PHPSESSID`, `;jsessionid` and their like, but not a `sid=12` that names a story."""
-    if ";" in url or "/(" in url:
-        path, mark, query = url.partition("?")
-        url = _SESSION_IN_PATH.sub("", path) + _SESSION_BY_SEMICOLON.sub("", mark + query)
-    return _without_parameters(url, _SESSION_PAIR.fullmatch)
+    return without_session_ids(url)
 
 
 def skip_assets(url: str) -> Reject | None:
@@ -221,19 +196,6 @@ def skip_archives(url: str) -> Reject | None:
     ):
         return Reject("a tag or author archive")
     return None
-
-
-def _without_parameters(url: str, is_unwanted: Callable[[str], object]) -> str:
-    if "?" not in url:
-        return url
-    address, mark, fragment = url.partition("#")
-    page, _, query = address.partition("?")
-    pairs = query.split("&")
-    kept = [pair for pair in pairs if not is_unwanted(pair)]
-    if kept == pairs:
-        return url
-    query = "&".join(filter(None, kept))
-    return page + (f"?{query}" if query else "") + mark + fragment
 
 
 def _path(url: str) -> str:

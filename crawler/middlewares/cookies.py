@@ -27,7 +27,11 @@ class LazyCookiesMiddleware:
         return cls(crawler)
 
     def process_request(self, request: Request) -> None:
-        if self.jars or request.cookies:
+        if not self.jars and not request.cookies:
+            return
+        # Scrapy would replace a Cookie header that the user set. A retry's is ours, and stale.
+        is_a_copy = "retry_times" in request.meta or "redirect_times" in request.meta
+        if is_a_copy or "Cookie" not in request.headers:
             self._stock.process_request(request)
 
     def process_response(self, request: Request, response: Response) -> Response:

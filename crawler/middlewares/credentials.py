@@ -18,8 +18,7 @@ class CredentialsMiddleware:
 
     @classmethod
     def from_crawler(cls, crawler: Crawler) -> Self:
-        credentials = getattr(crawler.spider, "credentials", None)
-        if not credentials or not isinstance(credentials, Credentials):
+        if not (credentials := getattr(crawler.spider, "seed_credentials", None)):
             raise NotConfigured
         return cls(credentials)
 

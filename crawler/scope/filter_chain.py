@@ -12,6 +12,8 @@ from crawler.urls import normalize_url
 
 logger = logging.getLogger(__name__)
 
+NOT_RECORDED = "followed but not recorded, as `record` and `dont_record` ask"
+
 
 class Filtered(NamedTuple):
     url: str

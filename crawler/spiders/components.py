@@ -119,20 +119,18 @@ def install(crawler: Crawler, *, cookies: bool) -> None:
     register(settings, COMPONENTS)
     settings.setdict({**SETTINGS, "COOKIES_ENABLED": cookies}, priority="addon")
     if not is_extended(crawler):
-        _keep_to_what_pages_need(settings)
-    elif not settings.getbool("COOKIES_ENABLED"):
-        _drop_scrapys_cookies(settings)
+        register(settings, FOR_ORDINARY_REQUESTS)
+        if not asks_for_referer(settings):
+            register(settings, {"SPIDER_MIDDLEWARES": {REFERER: None}})
+    _install_cookies(settings, is_subclass=is_users(crawler.spidercls))
 
 
-def _keep_to_what_pages_need(settings: BaseSettings) -> None:
-    register(settings, FOR_ORDINARY_REQUESTS)
-    if not asks_for_referer(settings):
-        register(settings, {"SPIDER_MIDDLEWARES": {REFERER: None}})
-    order = _drop_scrapys_cookies(settings)
-    if settings.getbool("COOKIES_ENABLED") and COOKIES not in settings["DOWNLOADER_MIDDLEWARES"]:
-        register(settings, {"DOWNLOADER_MIDDLEWARES": {LAZY_COOKIES: order}})
-
-
-def _drop_scrapys_cookies(settings: BaseSettings) -> object:
+def _install_cookies(settings: BaseSettings, *, is_subclass: bool) -> None:
+    """Scrapy's own middleware stays only where the user's code may look for it."""
+    is_enabled = settings.getbool("COOKIES_ENABLED")
+    if is_enabled and (is_subclass or COOKIES in settings.getdict("DOWNLOADER_MIDDLEWARES")):
+        return
     # Scrapy imports even what is turned off, and this brings in `requests`.
-    return settings["DOWNLOADER_MIDDLEWARES_BASE"].pop(COOKIES, None)
+    order = settings["DOWNLOADER_MIDDLEWARES_BASE"].pop(COOKIES, None)
+    if is_enabled:
+        register(settings, {"DOWNLOADER_MIDDLEWARES": {LAZY_COOKIES: order}})

@@ -7,8 +7,8 @@ from scrapy.settings import BaseSettings
 
 from crawler.engine.lease import Again, Lease
 from crawler.errors import BrokenBody, LimitExceeded
-from crawler.filters import SESSION_NAMES
 from crawler.text.inflate import inflate, is_gzip
+from crawler.urls.parameters import SESSION_NAMES
 
 ASKED_AGAIN = "asked_again"
 # Shorter values, such as "en" and "1", are in links for other reasons.

@@ -17,7 +17,7 @@ from crawler.filters import drop_fragment, drop_session_ids
 from crawler.items import PageItem
 from crawler.jobs.store import CatalogStore
 from crawler.scope.credentials import Credentials
-from crawler.scope.filter_chain import FilterChain, Patterns
+from crawler.scope.filter_chain import NOT_RECORDED, FilterChain, Patterns
 from crawler.scope.site import SiteScope
 from crawler.spiders import rendering
 from crawler.spiders.arguments import as_list
@@ -43,8 +43,8 @@ class SiteSpider(CatalogSpider):
         given = {name: self._argument(name) for name in self.arguments}
         seeds = self.start_urls or None if given["seeds"] is None else given["seeds"]
         render = rendering.set_up(self)
-        self.credentials = Credentials()
-        seed_urls = read_site_seeds(seeds, given["seeds_file"], self.credentials)
+        self.seed_credentials = Credentials()
+        seed_urls = read_site_seeds(seeds, given["seeds_file"], self.seed_credentials)
         self.seed_urls = list(
             dict.fromkeys(map(drop_anchor if render else drop_fragment, seed_urls))
         )
@@ -100,11 +100,13 @@ class SiteSpider(CatalogSpider):
         return row.url if row.url == row.key else drop_session_ids(row.url)
 
     def amend(self, lease: Lease, content: Content) -> None:
-        if lease.row.kind == Kind.SITEMAP and not lease.row.depth:
-            pages = [each.url for each in content.outlinks or () if each.kind != Kind.SITEMAP]
+        if lease.row.kind == Kind.SITEMAP and not lease.row.depth and content.outlinks is not None:
+            pages = [each.url for each in content.outlinks if each.kind != Kind.SITEMAP]
             self.scope.add_site_listed_by_seed(pages)
-        if content.record and (rejection := self._to_record.rejection(content.url)):
-            lease.set_outcome(Outcome.OK, "followed but not recorded, by {}: {}".format(*rejection))
+            if not content.outlinks and not lease.row.found_on:
+                lease.set_outcome(Outcome.FAILED, "a sitemap that lists nothing")
+        if content.record and self._to_record.rejection(content.url):
+            lease.set_outcome(Outcome.OK, NOT_RECORDED)
             # Always read in full, so that a crawl that does record it can't take it as done.
             content.record, content.headers, content.is_list = None, {}, True
 

@@ -57,7 +57,8 @@ def check_guess(lease: Lease, response: Response) -> None:
         may_be_there = looks_like_sitemap(response.body)
     else:
         url, hops = redirect_target(response) or "", (lease.row.data or {}).get("hops", 0)
-        may_be_there = is_named_like_a_sitemap(url) and url != response.url and hops < MAX_REDIRECTS
+        leads_on = url != response.url or "Set-Cookie" in response.headers
+        may_be_there = is_named_like_a_sitemap(url) and leads_on and hops < MAX_REDIRECTS
     if not may_be_there:
         raise Skipped("something else is there")
 

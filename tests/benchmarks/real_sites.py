@@ -41,7 +41,7 @@ class PythonDocs:
     """Debian's python3.11-doc. Its pages are those that `wget -r` finds."""
 
     settings = ()
-    furniture = ("Previous topic", "Report a Bug", "Last updated on")
+    furniture = ("Previous topic", "Report a Bug", "Please donate.")
 
     @contextmanager
     def served(self, folder):

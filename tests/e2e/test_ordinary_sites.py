@@ -60,6 +60,12 @@ def test_cookies_outlive_a_pause_and_can_be_turned_off(new_project, server):
     assert (titles(paused), titles(off)) == (["Page", "with"], ["Page", "without"])
 
 
+def test_a_cookie_header_of_the_users_own_is_kept(project, server):
+    server.pages |= {"/": Reply(html("/a"), headers={"Set-Cookie": "a=1"}), "/a": html()}
+    project.crawl_site(server.url, DEFAULT_REQUEST_HEADERS='{"Cookie": "user=ann"}')
+    assert {visit.headers["Cookie"] for visit in server.log} == {"user=ann"}
+
+
 def test_a_host_and_its_www_twin_are_one_site(project, new_server):
     proxy = new_server()
     one, two = (f"{name}.localhost:{proxy.port}" for name in ("one", "two"))
@@ -226,3 +232,13 @@ def test_sloppy_headers(project, server):
     assert titles(project) == sorted([*pages, "home"]) and "WARNING" not in ended.err
     outcomes = project.outcomes(server.url)
     assert all(outcomes[path]["reason"].startswith(why) for path, (_, why) in others.items())
+
+
+def test_seeds_that_lead_nowhere_say_why(project, new_server):
+    empty, moved, elsewhere = new_server(), new_server(), new_server("127.0.0.2")
+    empty.pages["/map.xml"] = sitemap()
+    moved.pages["/"] = Reply.redirect(elsewhere.url)
+    project.crawl_site(f"{empty.url}/map.xml,{moved.url}", code=1)
+    outcomes = project.outcomes()
+    assert outcomes[f"{empty.url}/map.xml"]["reason"] == "a sitemap that lists nothing"
+    assert "-a domains=127.0.0.2" in outcomes[f"{elsewhere.url}/"]["reason"] and not elsewhere.log
