@@ -31,7 +31,7 @@ CATALOG_TABLES = (
     "embedding",
     "vectors",
 )
-FRONTIER_TABLES = ("job", "urls")
+FRONTIER_TABLES = ("job", "urls", "state", "delta_keys")
 NUMBERED_TABLES = ("passes", "links", "pages", "events", "urls")
 
 
@@ -52,6 +52,7 @@ def migrate(source: Storage, target: Storage) -> int:
             moves[location] = target.job_location(name, None)
             with target.frontier(moves[location]) as copy, copy.transaction():
                 _copy(frontier, copy, FRONTIER_TABLES)
+                copy.execute("UPDATE state SET value = ? WHERE name = 'location'", moves[location])
         with new.transaction():
             _copy(old, new, CATALOG_TABLES)
             for location, moved_to in moves.items():

@@ -10,6 +10,7 @@ from crawler.catalog.passes import finish_pass
 from crawler.catalog.results import Content, FetchResult, Outlink
 from crawler.catalog.write_results import write_results
 from crawler.changes import changes_of_pass
+from crawler.github.keys import blob_url
 from tests.catalog.filling import FETCHED_AT, awesome, gone, page, repo, sub_page
 
 LIST = "ann/awesome"
@@ -124,6 +125,17 @@ def test_a_page_that_comes_back_after_a_holding_page_was_taken_is_no_loss(db):
     ]
     assert counts == [0, 1, 0, 0, 0, 1]
     assert db.value("SELECT title FROM pages") == "Post"
+
+
+def test_a_list_that_stops_leading_to_most_of_its_sub_pages(db):
+    def home(paths):
+        result = awesome(LIST, [], text="Contents")
+        result.content.outlinks = [Outlink(blob_url(LIST, f"main/{p}"), "sub_page") for p in paths]
+        return result
+
+    paths = [f"docs/part {number}.md" for number in range(5)]
+    refresh(db, home(paths), *(sub_page(LIST, path, entries(10)) for path in paths))
+    assert [refresh(db, home(paths[:count]))[0] for count in (4, 1)] == [0, 1]
 
 
 def test_a_temporary_redirect_never_deletes(db):

@@ -1,9 +1,18 @@
 """What one answer would take from the catalog. It goes by amounts, never by what a page says."""
 
 import re
+from urllib.parse import unquote
 
 from crawler.catalog.losses.standing import Standing, StandingPage, StandingReadme
-from crawler.catalog.results import Content, FetchResult, Kind, Loss, LossKind, unpack_outlinks
+from crawler.catalog.results import (
+    Content,
+    FetchResult,
+    Kind,
+    Loss,
+    LossKind,
+    Outlink,
+    unpack_outlinks,
+)
 from crawler.extract.limits import MAX_TEXT_CHARS
 from crawler.storage.outcomes import Outcome
 
@@ -41,16 +50,26 @@ def loss_in(result: FetchResult, standing: Standing) -> Loss | None:
 def _of_a_readme(content: Content, old: StandingReadme) -> Loss | None:
     if content.record and content.record["readme_truncated"]:
         return None
-    had, has = old.links, len(content.links or ())
-    has_sub_pages = any(outlink.kind == Kind.SUB_PAGE for outlink in content.outlinks or ())
-    if not has_sub_pages:
-        had += old.links_on_sub_pages
-    if old.has_text and not (content.text or has or has_sub_pages):
+    led_to = _sub_pages(unpack_outlinks(old.packed_outlinks))
+    leads_to, own = _sub_pages(content.outlinks), len(content.links or ())
+    if old.has_text and not (content.text or own or leads_to):
         return Loss(LossKind.EMPTIED, "its README is empty or absent")
-    lost_all = not has and had >= (SOME_LINKS if content.is_list else 1)
-    if old.is_list and (lost_all or (has < had / 2 and had - has >= MANY_LINKS)):
-        return Loss(LossKind.EMPTIED, f"{has:,} links where it had {had:,}")
+    # On the page itself, and then with the sub-pages, whose links go when nothing leads to them.
+    for had, has in (
+        (old.links_on({old.path}), own),
+        (old.links_on(led_to | {old.path}), own + old.links_on(leads_to)),
+    ):
+        lost_all = not has and had >= (SOME_LINKS if content.is_list else 1)
+        if old.is_list and (lost_all or (has < had / 2 and had - has >= MANY_LINKS)):
+            return Loss(LossKind.EMPTIED, f"{has:,} links where it had {had:,}")
     return None
+
+
+def _sub_pages(outlinks: list[Outlink] | None) -> set[str]:
+    """The PATH of each https://github.com/OWNER/NAME/blob/REF/PATH."""
+    return {
+        unquote(each.url.split("/", 7)[-1]) for each in outlinks or () if each.kind == Kind.SUB_PAGE
+    }
 
 
 def _of_a_page(content: Content, old: StandingPage, former: str) -> Loss | None:

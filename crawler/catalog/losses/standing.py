@@ -41,8 +41,13 @@ class StandingReadme:
 
     is_list: bool
     has_text: bool
-    links: int
-    links_on_sub_pages: int = 0
+    # Its own path, which is "" for the README, and how many links each page of its list has.
+    path: str
+    link_counts: dict[str, int]
+    packed_outlinks: bytes | None
+
+    def links_on(self, paths: set[str]) -> int:
+        return sum(self.link_counts.get(path, 0) for path in paths)
 
 
 Standing = StandingPage | StandingReadme
@@ -66,18 +71,19 @@ def _readmes(db: Database, results: Sequence[FetchResult]) -> dict[str, Standing
     counts: dict[int, dict[str, int]] = defaultdict(dict)
     for repo_id, page, count in db.rows_in(LINK_COUNTS, repos):
         counts[repo_id][page] = count
+    of_lists = [key for key, repo_id in ids.items() if repos.get(repo_id, (False,))[0]]
+    outlinks = dict(db.rows_in("SELECT key, leads FROM visits WHERE key IN ({})", of_lists))
     found = {}
     for result in results:
         if (repo_id := ids.get(result.key, 0)) not in repos:
             continue
-        (is_list, has_text), links = repos[repo_id], counts[repo_id]
-        if result.kind == Kind.REPO:
-            elsewhere = sum(count for page, count in links.items() if page)
-            found[result.key] = StandingReadme(is_list, has_text, links.get("", 0), elsewhere)
-        else:
-            is_readme = (result.data or {}).get("is_readme")
-            if count := links.get("" if is_readme else split_sub_page_key(result.key)[1]):
-                found[result.key] = StandingReadme(is_list, False, count)
+        (is_list, has_text), is_home = repos[repo_id], result.kind == Kind.REPO
+        is_readme = is_home or (result.data or {}).get("is_readme")
+        path = "" if is_readme else split_sub_page_key(result.key)[1]
+        if is_home or path in counts[repo_id] or outlinks.get(result.key):
+            found[result.key] = StandingReadme(
+                is_list, has_text and is_home, path, counts[repo_id], outlinks.get(result.key)
+            )
     return found
 
 
