@@ -53,15 +53,15 @@ def describe(stats: JobStats) -> list[str]:
         lines.append(f"Changes: {wording.format_map(changes)}")
     if stats.unconfirmed:
         lines.append(
-            f"Unconfirmed: {stats.unconfirmed:,} sudden or wholesale losses."
+            f"Unconfirmed: {stats.unconfirmed:,} with a sudden or wholesale loss."
             " The last good records stand, and the next pass asks again."
         )
     if stats.outdated:
         lines.append(
-            f"Kept: {stats.outdated:,} records whose URLs redirect temporarily or give no page"
+            f"Kept: the records of {stats.outdated:,} that redirect temporarily or give no page"
         )
     if stats.waiting:
-        lines.append(f"Waiting: {stats.waiting:,} changes, which are written when the pass ends")
+        lines.append(f"Waiting: {stats.waiting:,} changed, to be written when the pass ends")
     for outcome, reasons in stats.reasons.items():
         # By the filter or the kind of failure, which is what a reason starts with.
         kinds: Counter[str] = Counter()

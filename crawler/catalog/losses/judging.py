@@ -60,7 +60,7 @@ def _of_a_readme(content: Content, old: StandingReadme) -> Loss | None:
         (old.links_on(led_to | {old.path}), own + old.links_on(leads_to)),
     ):
         lost_all = not has and had >= (SOME_LINKS if content.is_list else 1)
-        if old.is_list and (lost_all or (has < had / 2 and had - has >= MANY_LINKS)):
+        if (old.is_list and lost_all) or (has < had / 2 and had - has >= MANY_LINKS):
             return Loss(LossKind.EMPTIED, f"{has:,} links where it had {had:,}")
     return None
 
@@ -113,9 +113,12 @@ def _lost_all_links(content: Content, old: StandingPage) -> bool:
     return len(had) >= SOME_LINKS and had.isdisjoint(each.url for each in content.outlinks or ())
 
 
-def is_doubtful_alone(result: FetchResult) -> bool:
-    """Whether an answer should be asked for again, even where it takes nothing away."""
+def is_doubtful(result: FetchResult, standing: Standing | None) -> bool:
+    """Whether an answer that is taken at once should be asked for again all the same."""
     content = result.content
+    if isinstance(standing, StandingReadme) and content and content.record:
+        has_fewer = len(content.links or ()) < standing.links_on({standing.path})
+        return has_fewer and not content.record["readme_truncated"]
     if result.kind == Kind.PAGE and content and content.record:
         return not (content.text or content.record["title"])
     return result.is_diverted

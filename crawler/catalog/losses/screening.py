@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from crawler.catalog.losses.held import HeldAnswer, read_held
-from crawler.catalog.losses.judging import is_doubtful_alone, loss_in
+from crawler.catalog.losses.judging import is_doubtful, loss_in
 from crawler.catalog.losses.standing import read_standing
 from crawler.catalog.results import VIA, FetchResult, Hold, HoldState, Loss, LossKind
 from crawler.storage.database import Database
@@ -27,7 +27,7 @@ def screen(db: Database, results: Sequence[FetchResult], pass_id: int) -> list[F
     return [
         _screened(result, loss, held.get(result.key), pass_id)
         if loss
-        else replace(result, is_doubted=is_doubtful_alone(result))
+        else replace(result, is_doubted=is_doubtful(result, standing.get(result.key)))
         for result, loss in pairs
     ]
 
