@@ -12,10 +12,12 @@ from twisted.python.failure import Failure
 
 from crawler.engine.job import Job
 from crawler.errors import CrawlerError
-from crawler.jobs.stats import CHANGES
+from crawler.jobs.stats import CHANGES, JobStats
 from crawler.jobs.store import CatalogStore
 from crawler.search import derived
 from crawler.storage.outcomes import Outcome
+
+MANY_UNCONFIRMED = 10
 
 
 @dataclass(frozen=True)
@@ -65,14 +67,19 @@ def run_crawl(
         hint = " `export` has all the records." if isinstance(store, CatalogStore) else ""
         raise CrawlerError(f"The feed could not be written.{hint}")
     if isinstance(store, CatalogStore) and (whole := store.stats):
-        # One odd page is like one failed page, which the summary counts. Most of them is an outage.
-        if whole.finished and whole.unconfirmed > max(whole.outcomes[Outcome.OK] - whole.reused, 0):
+        if whole.finished and _is_an_outage(whole):
             raise CrawlerError(
-                f"Most of what was asked for looked lost, so {whole.unconfirmed:,} records may be "
-                "out of date. Run the same command later to ask again."
+                f"So much looked lost that {whole.unconfirmed:,} records may be out of date. "
+                "Run the same command later to ask again."
             )
         outcomes = {each.value: whole.outcomes[each] for each in Outcome}
         changes = {name: whole.changes[name] for name in CHANGES}
         return CrawlSummary(whole.finished, outcomes, changes, stats)
     outcomes = {each.value: stats.get(f"frontier/{each}", 0) for each in Outcome}
     return CrawlSummary(reason == "finished", outcomes, {}, stats)
+
+
+def _is_an_outage(stats: JobStats) -> bool:
+    """A few odd pages among many are like a few failed ones, which the summary counts."""
+    read = max(stats.outcomes[Outcome.OK] - stats.reused, 0)
+    return stats.unconfirmed > read or stats.unconfirmed >= max(MANY_UNCONFIRMED, read / 10)
