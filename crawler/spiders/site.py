@@ -25,6 +25,7 @@ from crawler.spiders.base import CatalogSpider
 from crawler.spiders.site_arguments import read_domains, read_filters, read_site_seeds
 from crawler.spiders.sitemaps import SiteCodec, sitemap_requests
 from crawler.storage.outcomes import Outcome
+from crawler.urls.sitemaps import is_named_like_a_sitemap
 
 PATTERNS = ("include", "exclude", "record", "dont_record")
 
@@ -94,6 +95,13 @@ class SiteSpider(CatalogSpider):
         is_page = outlink.kind == Kind.PAGE
         url = self.url_filters.apply(outlink.url).url if is_page else outlink.url
         return super().key_for(outlink._replace(url=url))
+
+    def moved(self, lease: Lease, outlink: Outlink, target: NewRow) -> Outlink | None:
+        # A seed is known for a sitemap by its body, but as one it may move to any host.
+        leaves = not lease.row.depth and not self.scope.is_named(outlink.url)
+        if leaves and all(map(is_named_like_a_sitemap, (lease.row.url, outlink.url))):
+            outlink = outlink._replace(kind=Kind.SITEMAP)
+        return super().moved(lease, outlink, target)
 
     def recorded_url(self, row: Row | NewRow) -> str:
         """A site that takes no cookies may have redirected to the same page with a session id."""

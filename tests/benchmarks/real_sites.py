@@ -70,7 +70,7 @@ class PythonDocs:
         added = [f"library/new-{number}.html" for number in range(ADDITIONS)]
         links = "".join(f'<a href="/{name}">more</a> ' for name in added)
         for name in self.names:
-            text = (self.root / name).read_text().replace("Last updated on", "Last updated on Mon,")
+            text = (self.root / name).read_text().replace("Please donate.", "Please give.")
             if name in edited:
                 text = text.replace("</h1>", f"</h1><p>{NEW_TEXT} {links}</p>", 1)
             (self.root / name).write_text(text)

@@ -160,13 +160,14 @@ def test_session_ids_in_links_make_no_new_pages(project, new_server):
 
 def test_sitemaps_as_seeds_on_a_cdn_and_unnamed(project, new_server):
     seeded, named, unnamed, listed, cdn, store = (new_server(f"127.0.0.{n}") for n in range(2, 8))
-    paths = {seeded: "xml gz text", named: "named", unnamed: "unnamed", listed: "listed"}
+    paths = {seeded: "xml gz text moved", named: "named", unnamed: "unnamed", listed: "listed"}
     for site, names in paths.items():
         site.pages |= {f"/{name}": html(title=name) for name in names.split()}
     packed = gzip.compress(sitemap(f"{seeded.url}/gz").data)
     seeded.pages |= {
         "/index": sitemap(f"{seeded.url}/map", root="sitemapindex", entry="sitemap"),
         "/map": sitemap(f"{seeded.url}/xml", f"{cdn.url}/page"),
+        "/moved.xml": Reply.redirect(f"{cdn.url}/moved.xml"),
         "/map.xml.gz": Reply(packed, content_type="application/gzip"),
         "/urls.txt": robots(f"\ufeff{seeded.url}/text\r\n" * 100),
     }
@@ -175,12 +176,13 @@ def test_sitemaps_as_seeds_on_a_cdn_and_unnamed(project, new_server):
     cdn.pages["/map"] = sitemap(f"{named.url}/named", f"{cdn.url}/page")
     unnamed.pages |= {"/": html(title="home 2"), "/sitemap.xml": Reply.redirect("/wp-sitemap.xml")}
     unnamed.pages["/wp-sitemap.xml"] = sitemap(f"{unnamed.url}/unnamed")
+    cdn.pages["/moved.xml"] = sitemap(f"{seeded.url}/moved")
     store.pages["/map"] = sitemap(f"{listed.url}/listed")
-    seeds = [f"{seeded.url}/{name}" for name in ("index", "map.xml.gz", "urls.txt")]
+    seeds = [f"{seeded.url}/{name}" for name in ("index", "map.xml.gz", "urls.txt", "moved.xml")]
     seeds += [named.url, unnamed.url, f"{store.url}/map"]
     project.crawl_site(",".join(seeds), ALLOWED_PRIVATE_HOSTS=f"{cdn.host},{listed.host}")
     assert titles(project) == sorted([*" ".join(paths.values()).split(), "home 1", "home 2"])
-    assert cdn.paths() == ["/index", "/map"]
+    assert sorted(cdn.paths()) == sorted(cdn.pages)
 
 
 def test_a_guess_at_a_sitemap_that_misses_is_no_failure(project, new_server):
