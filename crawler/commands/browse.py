@@ -31,8 +31,4 @@ class Command(CatalogCommand):
             from crawler.web.browse import serve
 
         with open_current(storage) as db:
-            serve(Path(db.name), port, _announce)
-
-
-def _announce(url: str) -> None:
-    print(f"The catalog is at {url} until you press Ctrl-C.", flush=True)
+            serve(Path(db.name), port)

@@ -33,9 +33,10 @@ def novel(db: Database, kind: str, filters: Filters, limit: int, offset: int = 0
     where, params = filters.sql(db)
     where += " AND d.lists > 0" + ("" if filters.archived else " AND coalesce(r.archived, 0) = 0")
     new = (f"{where} AND {NEWLY_LISTED}", [*params, iso(db.now() - NEWLY_LISTED_SECONDS)])
-    end = wanted = offset + limit
+    end = offset + limit
+    # A few more than are asked for, since some will be an owner's surplus.
+    wanted = end + end // 4 + 10
     while True:
-        wanted *= 4
         novelty = _best(db, kind, "d.novelty", (where, params), wanted)
         novelty |= _best(db, kind, "d.novelty + d.votes", new, wanted)
         keys = sorted(novelty, key=novelty.__getitem__, reverse=True)[:wanted]
@@ -43,6 +44,7 @@ def novel(db: Database, kind: str, filters: Filters, limit: int, offset: int = 0
         if len(varied) >= end or len(keys) < wanted:
             rows = summaries(db, (varied + surplus)[offset:end])
             return [row | {"novelty": round(novelty[key], 4)} for key, row in rows.items()]
+        wanted *= 4
 
 
 def rising(db: Database, kind: str, filters: Filters, limit: int, offset: int = 0) -> list[Row]:

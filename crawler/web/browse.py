@@ -1,16 +1,14 @@
 """Datasette over the catalog: read-only, on loopback, opening on the projects."""
 
 import os
-import socket
 import sqlite3
 from collections.abc import Callable
-from contextlib import closing, suppress
+from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
 import orjson
-import uvicorn
 from datasette import Request, Response
 from datasette.app import Datasette
 from datasette.filters import FilterArguments
@@ -18,13 +16,13 @@ from datasette.plugins import pm
 from markupsafe import Markup
 from pluggy import HookimplMarker
 
-from crawler.errors import CrawlerError
 from crawler.github.keys import GITHUB
 from crawler.search.index import LABELS, TEXTS
 from crawler.search.matching import expression, forms_for
 from crawler.search.query import parse
 from crawler.search.stems import stemmed
 from crawler.search.words import label_words
+from crawler.web import listening
 
 HOST = "127.0.0.1"
 # The index is of things, and would offer every entry of a thing that one list describes so.
@@ -122,14 +120,6 @@ def datasette_for(catalog: Path) -> Datasette:
     return Datasette([catalog], immutables=fixed, metadata=metadata, settings=SETTINGS)
 
 
-def serve(catalog: Path, port: int, announce: Callable[[str], None]) -> None:
+def serve(catalog: Path, port: int) -> None:
     """Serve until interrupted."""
-    try:
-        listener = socket.create_server((HOST, port))
-    except OSError as error:
-        reason = os.strerror(error.errno or 0)
-        raise CrawlerError(f"Can't listen on port {port}: {reason}. Try --port 0.") from error
-    server = uvicorn.Server(uvicorn.Config(datasette_for(catalog).app(), log_level="warning"))
-    with closing(listener), suppress(KeyboardInterrupt):
-        announce(f"http://{HOST}:{listener.getsockname()[1]}/")
-        server.run([listener])
+    listening.run(datasette_for(catalog).app(), listening.listen(HOST, port))

@@ -1,6 +1,7 @@
 """Run a web application on a port, for `serve` and `browse`."""
 
 import errno
+import os
 import socket
 from contextlib import closing, suppress
 from typing import Any
@@ -18,7 +19,7 @@ def listen(host: str, port: int) -> socket.socket:
     try:
         return socket.create_server(address, family=family)
     except OSError as error:
-        reason = (error.strerror or "").partition(" (")[0]
+        reason = os.strerror(error.errno or 0)
         hint = "Check --host." if error.errno == errno.EADDRNOTAVAIL else "Try --port 0."
         raise CrawlerError(f"Can't listen on {host}, port {port}: {reason}. {hint}") from error
 

@@ -23,6 +23,7 @@ from urllib.parse import urlencode
 from crawler.library.catalog import Catalog
 from crawler.search.derived import refresh_storage
 from crawler.storage import Storage
+from crawler.text.times import iso
 from tests.benchmarks import corpus
 from tests.harness import ROOT, environment, free_port
 
@@ -30,12 +31,32 @@ TARGET_MS = 200
 LANGUAGES = ["", "python", "rust", "go", "javascript", "ruby", "swift"]
 
 
+def add_history(storage):
+    """The corpus is one moment. Make up a month in which 2% of entries came and most stars grew."""
+    with storage.catalog() as db:
+        month_ago = iso(db.now() - 25 * 86400)
+        db.execute(
+            "INSERT INTO events (at, pass_id, change, is_news, key, list_id, list, repo, url,"
+            " title, description, section)"
+            " SELECT ?, 2, 'added', 1, l.target_key, r.id, r.repo, l.target, l.url, l.title,"
+            " l.description, l.section FROM links l JOIN repos r ON r.id = l.source_id"
+            " WHERE l.kind = 'entry' AND l.target IS NOT NULL AND l.id % 50 = 0",
+            iso(db.now()),
+        )
+        db.execute("UPDATE star_history SET day = ?", iso(db.now())[:10])
+        db.execute(
+            "INSERT INTO star_history"
+            " SELECT repo_id, ?, stars - stars * (repo_id % 7) / 100 FROM star_history",
+            month_ago[:10],
+        )
+
+
 def pages_by_kind(storage, count, seed):
     rng = random.Random(seed)
     with Catalog(storage.data_dir, storage.database_url) as catalog:
         # People open the better-known things, which are also the slower to show.
         known = catalog.top("all", limit=5000)
-        lists = [hit.repo for hit in catalog.top("list", limit=5000) if hit.lists or hit.fetched]
+        lists = [hit.repo for hit in catalog.top("list", limit=5000) if hit.fetched]
         lists = rng.sample(lists, min(count, len(lists)))
         headings = {
             section.path[-1]
@@ -101,6 +122,7 @@ def main():
     if not (storage.database_url or storage.catalog_path.exists()):
         corpus.add_lists(storage)
         corpus.add_stars(storage)
+        add_history(storage)
         refresh_storage(storage)
 
     pages = pages_by_kind(storage, options.requests, seed=1)

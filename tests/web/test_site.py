@@ -66,6 +66,18 @@ def test_search_marks_filters_and_pages(site):
     assert not second.css("[rel=next]")
 
 
+def test_the_pages_of_a_ranking_join_up(site, sample, monkeypatch):
+    monkeypatch.setattr("crawler.web.serve.pages.ROWS", 4)
+    monkeypatch.setattr("crawler.web.serve.pages.BLOCK_ROWS", 12)
+    shown, path = [], "/top"
+    while path:
+        found = page(site, path)
+        shown += zip(map(int, texts(found, ".rank")), texts(found, ".name"), strict=True)
+        path = found.css("[rel=next]::attr(href)").get()
+    with Catalog(sample.data_dir) as catalog:
+        assert shown == list(enumerate((hit.repo for hit in catalog.top(limit=99)), 1))
+
+
 @pytest.mark.parametrize(
     ("path", "said"),
     [

@@ -25,7 +25,9 @@ def marked(text: str | None, words: Collection[str]) -> Markup:
 def _spans(text: str, words: Collection[str]) -> Iterator[tuple[int, int]]:
     unspaced = "|".join(sorted(map(re.escape, filter(is_unspaced, words)), key=len, reverse=True))
     for compound in _COMPOUND.finditer(text):
-        if _squashed(compound[0]) in words:
+        if _spellings(compound[0]).isdisjoint(words):
+            continue
+        if squashed(compound[0]) in words:
             yield compound.span()
             continue
         for word in _WORD.finditer(text, *compound.span()):
@@ -36,9 +38,6 @@ def _spans(text: str, words: Collection[str]) -> Iterator[tuple[int, int]]:
                 yield word.span()
 
 
-_squashed = lru_cache(maxsize=50_000)(squashed)
-
-
 @lru_cache(maxsize=50_000)
 def _spellings(word: str) -> frozenset[str]:
-    return frozenset(name_words(word))
+    return frozenset([*name_words(word), squashed(word)])

@@ -11,7 +11,7 @@ from crawler.library.catalog import Catalog
 from crawler.library.records import Details
 from crawler.search.names import NotInCatalog
 from crawler.web.serve.addresses import address
-from crawler.web.serve.answers import SiteAnswers
+from crawler.web.serve.answers import Answers, SiteAnswers
 from crawler.web.serve.list_page import arranged, entries_of, outline
 from crawler.web.serve.parameters import ChangesPage, Link, ListPage, RankingPage, SearchPage
 from crawler.web.serve.quotes import mentions, quotes
@@ -19,6 +19,7 @@ from crawler.web.serve.rendering import render
 from crawler.web.serve.star_chart import star_chart
 
 FRONT_ROWS, ROWS, CHANGE_ROWS = 6, 25, 100
+BLOCK_ROWS = 5 * ROWS
 RANKINGS: dict[str, Callable[..., list[Any]]] = {
     "top": Catalog.top,
     "novel": Catalog.novel,
@@ -35,7 +36,7 @@ async def front(request: Request, answers: SiteAnswers) -> Response:
         totals=await answers.ask(Catalog.totals),
         lists=await answers.ask(Catalog.top, "list", limit=12),
         changes=await answers.ask(Catalog.changes, limit=FRONT_ROWS),
-        **{name: await answers.ask(each, limit=FRONT_ROWS) for name, each in RANKINGS.items()},
+        **{x: (await _ranked(answers, x, RankingPage()))[:FRONT_ROWS] for x in RANKINGS},
     )
 
 
@@ -57,9 +58,7 @@ async def ranking(
     request: Request, answers: SiteAnswers, asked: Annotated[RankingPage, Query()]
 ) -> Response:
     name, offset = request.url.path.lstrip("/"), (asked.page - 1) * ROWS
-    hits = await answers.ask(
-        RANKINGS[name], asked.kind, limit=ROWS + 1, offset=offset, **asked.filters()
-    )
+    hits = await _ranked(answers, name, asked)
     values = {"hits": hits[:ROWS], "has_more": len(hits) > ROWS, "offset": offset}
     return render(request, "ranking.html", asked=asked, ranking=name, **values)
 
@@ -110,6 +109,19 @@ async def changes(
 @router.get("/api/")
 async def api_guide(request: Request) -> Response:
     return render(request, "api.html", operations=request.app.openapi()["paths"])
+
+
+async def _ranked(answers: Answers, name: str, asked: RankingPage) -> list[Any]:
+    """From the page's first row on. Several pages cost little more than one, so they share."""
+    block, within = divmod((asked.page - 1) * ROWS, BLOCK_ROWS)
+    hits = await answers.ask(
+        RANKINGS[name],
+        asked.kind,
+        limit=BLOCK_ROWS + 1,
+        offset=block * BLOCK_ROWS,
+        **asked.filters(),
+    )
+    return hits[within:]
 
 
 def _details(request: Request, thing: Details) -> Response:
