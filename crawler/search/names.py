@@ -9,6 +9,7 @@ from crawler.search.link_keys import site_key
 from crawler.search.words import squashed
 from crawler.storage import Storage
 from crawler.storage.database import Database
+from crawler.storage.outcomes import Outcome
 from crawler.urls.github import repo_name
 
 
@@ -65,6 +66,8 @@ def like_literal(text: str) -> str:
 
 def why_missing(storage: Storage, db: Database, key: str) -> str:
     if met := outcomes_of(storage, db, [key]).get(key):
+        if met.outcome == Outcome.OK:
+            return "it was fetched, but is not indexed yet"
         found_on = f", found on {met.found_on}" if met.found_on else ""
         return f"{met.outcome} ({met.reason}){found_on}"
     return "no crawl has met it"

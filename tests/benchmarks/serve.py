@@ -57,6 +57,7 @@ def pages_by_kind(storage, count, seed):
         # People open the better-known things, which are also the slower to show.
         known = catalog.top("all", limit=5000)
         lists = [hit.repo for hit in catalog.top("list", limit=5000) if hit.fetched]
+        lists = [name for name in lists if catalog.contents(name).sections]
         lists = rng.sample(lists, min(count, len(lists)))
         headings = {
             section.path[-1]

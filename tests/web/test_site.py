@@ -11,7 +11,7 @@ from parsel import Selector
 
 from crawler import Catalog
 from crawler.search.derived import refresh_storage
-from tests.catalog.filling import awesome, fill
+from tests.catalog.filling import awesome, fill, repo
 from tests.web.sample import GUIDE, HOSTILE, WIDGETS, fill_sample
 
 
@@ -194,6 +194,8 @@ def test_the_site_follows_the_catalog(open_site, storage, monkeypatch):
         assert texts(page(site, "/"), "#top .name")[0] == "x/spider"
         for path in ("/search?q=crawler", "/project/x/spider", "/list/a/list", "/changes"):
             assert names(site, path)
+        fill(storage, repo("x/late"))
+        assert "not indexed yet" in site.get("/api/project/x/late").json()["error"]
         if not storage.database_url:
             shutil.rmtree(storage.data_dir)
             assert "There is no catalog" in site.get("/api/totals").json()["error"]
