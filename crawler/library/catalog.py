@@ -14,6 +14,7 @@ from crawler.errors import BadUsage
 from crawler.export.records import ScoredRepoRecord, read_records
 from crawler.library import records
 from crawler.library.connections import Connections
+from crawler.library.plain_settings import PlainSettings
 from crawler.search import contents, derived, embedding, search, show, top
 from crawler.search.filters import Filters
 from crawler.search.meaning import Meaning
@@ -227,11 +228,9 @@ class Catalog:
                 yield db
 
     def _raw_pages(self) -> "RawStore":
-        from scrapy.settings import Settings
-
         from crawler.storage.raw import open_raw_store
 
-        return open_raw_store(Settings({"DATA_DIR": self._storage.data_dir, **self._settings}))
+        return open_raw_store(PlainSettings({"DATA_DIR": self._storage.data_dir} | self._settings))
 
     def _records(self, what: str) -> Iterator[dict[str, Any]]:
         with self._connections.one() as db:

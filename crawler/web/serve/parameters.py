@@ -42,13 +42,15 @@ class Parameters(BaseModel):
 class Filters(Parameters):
     """What narrows a search or a ranking."""
 
-    language: Text | None = Field(None, description="Only in this language")
-    topic: Text | None = Field(None, description="Only with this GitHub topic")
-    list: Text | None = Field(None, description="Only entries of this list, as OWNER/NAME")
+    language: Text | None = Field(default=None, description="Only in this language")
+    topic: Text | None = Field(default=None, description="Only with this GitHub topic")
+    list: Text | None = Field(default=None, description="Only entries of this list, as OWNER/NAME")
     min_stars: int | None = Field(
-        None, ge=0, le=LARGEST_NUMBER, description="Only with this many stars or more"
+        default=None, ge=0, le=LARGEST_NUMBER, description="Only with this many stars or more"
     )
-    archived: bool | None = Field(None, description="true for only archived ones, false for none")
+    archived: bool | None = Field(
+        default=None, description="true for only archived ones, false for none"
+    )
 
     def filters(self) -> FilterArguments:
         return {
@@ -63,22 +65,22 @@ class Filters(Parameters):
 class Period(Parameters):
     """What narrows the changes."""
 
-    q: Text = Field("", description="Only changes that have all of these words")
-    list: Text | None = Field(None, description="Only of this list and its entries")
-    since: Text | None = Field(None, description="A time back such as 7d, or a date")
+    q: Text = Field(default="", description="Only changes that have all of these words")
+    list: Text | None = Field(default=None, description="Only of this list and its entries")
+    since: Text | None = Field(default=None, description="A time back such as 7d, or a date")
 
 
 class Numbered(Parameters):
     """A page of the site."""
 
-    page: int = Field(1, ge=1, le=LAST_PAGE)
+    page: int = Field(default=1, ge=1, le=LAST_PAGE)
 
 
 class Window(Parameters):
     """A stretch of the API's results."""
 
-    limit: int = Field(20, ge=1, le=200, description="How many results, up to 200")
-    offset: int = Field(0, ge=0, le=FARTHEST_OFFSET, description="How many to skip")
+    limit: int = Field(default=20, ge=1, le=200, description="How many results, up to 200")
+    offset: int = Field(default=0, ge=0, le=FARTHEST_OFFSET, description="How many to skip")
 
 
 class SearchPage(Numbered, Filters):
@@ -120,7 +122,9 @@ class SearchWindow(Window, Filters):
 class RankingWindow(Window, Filters):
     """/api/top, /api/novel and /api/rising"""
 
-    kind: RankedKind = Field("project", description="project, list, or all: projects and links")
+    kind: RankedKind = Field(
+        default="project", description="project, list, or all: projects and links"
+    )
 
 
 class ChangesWindow(Window, Period):
