@@ -4,6 +4,7 @@ Threads would take turns at the interpreter lock after every row that they read.
 """
 
 import asyncio
+import os
 import time
 from collections.abc import Callable, Hashable
 from functools import partial
@@ -21,8 +22,9 @@ from crawler.web.serve.edition import Edition, EditionWatch
 
 P = ParamSpec("P")
 T = TypeVar("T")
-MOST_ANSWERS = 200
-WORKERS = 4
+MOST_ANSWERS = 1000
+# At least three, so that two slow questions hold up no quick one.
+WORKERS = min(max(os.cpu_count() or 1, 3), 8)
 # A crawl changes the catalog all the time. An answer that took 0.3 s then stands for 3 s.
 KEPT_FOR_COSTS = 10
 

@@ -1,5 +1,6 @@
 """Puts the site together, and starts it."""
 
+import gc
 from collections.abc import Sequence
 from contextlib import closing
 from ipaddress import ip_address
@@ -34,7 +35,10 @@ def serve(storage: Storage, host: str, port: int) -> None:
         # Or any web page could read the catalog, by pointing a name of its own at loopback.
         is_private = ip_address(listener.getsockname()[0]).is_loopback
         hosts = [*LOOPBACK_NAMES, host, listening.host_of(listener)] if is_private else ["*"]
-        listening.run(build_app(answers, hosts), listener)
+        app = build_app(answers, hosts)
+        # Or each full collection walks all that was imported, and every client waits for it.
+        gc.freeze()
+        listening.run(app, listener)
 
 
 def build_app(answers: Answers, hosts: Sequence[str] = LOOPBACK_NAMES) -> ASGIApp:

@@ -12,6 +12,8 @@ from crawler.storage.database import Database
 VERSIONS = {"sqlite": "PRAGMA data_version", "postgres": "SELECT pg_current_snapshot()::text"}
 # "The last 30 days" moves on by itself, so no edition lasts longer than this.
 LONGEST_SECONDS = 600
+# A page asks several questions, and each look costs a turn in another thread.
+SECONDS_BETWEEN_LOOKS = 0.25
 
 
 class Edition(NamedTuple):
@@ -31,10 +33,13 @@ class EditionWatch:
         self._file = self._inode()
         self._db: Database = storage.existing_catalog()
         self._reading: asyncio.Task[Edition] | None = None
+        self._next_look = 0.0
 
     async def edition(self) -> Edition:
         # Those who ask at once share one reading, so a database that hangs is waited for once.
-        if self._reading is None or self._reading.done():
+        now = time.monotonic()
+        if self._reading is None or (self._reading.done() and now >= self._next_look):
+            self._next_look = now + SECONDS_BETWEEN_LOOKS
             self._reading = asyncio.create_task(asyncio.to_thread(self._read))
         return await asyncio.shield(self._reading)
 

@@ -1,5 +1,6 @@
 """What runs in a worker process."""
 
+import gc
 import signal
 import time
 from collections.abc import Callable
@@ -35,4 +36,5 @@ def _catalog(storage: Storage, file: int | None) -> Catalog:
     """Another `file` opens the catalog anew."""
     # Ctrl-C reaches the workers too, but it is for the server to end them.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
+    gc.freeze()
     return Catalog(storage.data_dir, storage.database_url, auto_refresh=False, notify=_notes.append)
