@@ -48,6 +48,14 @@ def write_page_moved(batch: Batch, result: FetchResult) -> None:
             batch.events.append(Event(Change.RENAMED, new_url, new_url, title=url))
 
 
+def forget_page(batch: Batch, key: str) -> None:
+    """As if it had never been fetched."""
+    for table in ("pages", "visits"):
+        query = f"DELETE FROM {table} WHERE key = ? RETURNING html_sha256"
+        batch.replace_raw_page(batch.db.value(query, key), None)
+    batch.forget_text(key)
+
+
 def write_page_gone(batch: Batch, result: FetchResult) -> None:
     """The record stays, with the status that says so."""
     for url, title in batch.db.rows(

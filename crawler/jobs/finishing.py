@@ -2,11 +2,14 @@
 
 from collections.abc import Iterator
 
+import orjson
+
 from crawler.catalog import passes
 from crawler.catalog.batch import Batch
 from crawler.catalog.losses.settling import settle
-from crawler.catalog.results import FetchResult, HoldState, Kind
+from crawler.catalog.results import VIA, FetchResult, HoldState, Kind
 from crawler.catalog.write_links import LinkPage, write_links
+from crawler.catalog.write_pages import forget_page
 from crawler.catalog.write_results import write_results
 from crawler.engine.frontier.ending import in_redirect_loops
 from crawler.engine.frontier.rows import REQUEST
@@ -16,6 +19,9 @@ from crawler.storage.database import Database
 from crawler.storage.outcomes import Outcome
 
 LOOP = "redirect loop"
+REDIRECTED_TO = """
+    SELECT v.key, v.data FROM pages p JOIN visits v ON v.key = p.key WHERE v.data LIKE ?
+"""
 UNCONFIRMED = """
     SELECT v.key, v.reason FROM held_answers h JOIN visits v ON v.key = h.key
     WHERE h.pass_id = ? AND h.state = ?
@@ -45,7 +51,18 @@ def finish_pass(frontier: Database, batch: Batch) -> None:
     write_results(batch, failed)
     catalog.execute_in("DELETE FROM renames WHERE old_key IN ({})", [r.key for r in failed])
     write_links(batch, list(_dropped_sub_pages(frontier, catalog)))
+    for key in list(_former_stand_ins(frontier, catalog)):
+        forget_page(batch, key)
     passes.finish_pass(batch, depth_limit=frontier.value("SELECT depth_limit FROM job"))
+
+
+def _former_stand_ins(frontier: Database, catalog: Database) -> Iterator[str]:
+    """Pages, such as a login form, met only through a temporary redirect that has now ended."""
+    for key, data in catalog.rows(REDIRECTED_TO, f'%"{VIA}"%'):
+        start = orjson.loads(data).get(VIA, [key])[0]
+        is_back = frontier.value("SELECT outcome FROM urls WHERE key = ?", start) == Outcome.OK
+        if is_back and not frontier.value("SELECT 1 FROM urls WHERE key = ?", key):
+            yield key
 
 
 def _dropped_sub_pages(frontier: Database, catalog: Database) -> Iterator[LinkPage]:

@@ -9,6 +9,7 @@ from crawler.catalog.results import HoldState
 from crawler.engine.frontier.passes import progress
 from crawler.jobs.results import REUSED
 from crawler.parsing.scripted import EMPTY_SHELL
+from crawler.scope.filter_chain import NOT_RECORDED
 from crawler.storage.database import Database
 from crawler.storage.outcomes import Outcome
 
@@ -40,6 +41,7 @@ class JobStats:
     # Records kept though their URLs now redirect temporarily, or give no page.
     outdated: int = 0
     empty_shells: int = 0
+    not_recorded: int = 0
 
 
 def job_stats(frontier: Database, catalog: Database | None) -> JobStats | None:
@@ -66,6 +68,7 @@ def job_stats(frontier: Database, catalog: Database | None) -> JobStats | None:
         earlier = "SELECT 1 FROM passes a JOIN passes b ON b.job = a.job AND b.id < a.id"
         stats.is_refresh = bool(catalog.value(f"{earlier} WHERE a.id = ?", pass_id))
         stats.is_of_a_site = bool(frontier.value("SELECT 1 FROM urls WHERE kind = 'page' LIMIT 1"))
-        shells = "SELECT count(*) FROM urls WHERE outcome = 'ok' AND reason = ?"
-        stats.empty_shells = frontier.value(shells, EMPTY_SHELL) if stats.is_of_a_site else 0
+        if stats.is_of_a_site:
+            stats.empty_shells = frontier.value(query, EMPTY_SHELL)
+            stats.not_recorded = frontier.value(query, NOT_RECORDED)
     return stats

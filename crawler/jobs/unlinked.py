@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import orjson
 
+from crawler.catalog.results import VIA
 from crawler.engine.frontier.rows import State
 from crawler.jobs.staged import DELTA_KEY
 from crawler.storage.database import Database, chunked
@@ -32,11 +33,14 @@ class KnownPage(NamedTuple):
 
 
 def remember_pages(frontier: Database, catalog: Database, job: str) -> None:
-    """Note the pages of a pass, before the next one empties the frontier."""
+    """Note the pages of a pass, before the next one empties the frontier.
+
+    Not those that the spider gave a `deltafetch_key`, nor a temporary redirect's target.
+    """
     rows = (
         (job, key, depth, found_on)
         for key, depth, found_on, data in frontier.stream(REACHED)
-        if DELTA_KEY not in orjson.loads(data or "{}")
+        if {DELTA_KEY, VIA}.isdisjoint(orjson.loads(data or "{}"))
     )
     catalog.execute_values(
         "INSERT INTO job_pages VALUES {} ON CONFLICT (job, key) DO UPDATE"

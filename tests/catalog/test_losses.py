@@ -124,6 +124,7 @@ def test_a_page_that_comes_back_after_a_holding_page_was_taken_is_no_loss(db):
         refresh(db, each)[0] for each in (article, holding, holding, holding, article, holding)
     ]
     assert counts == [0, 1, 0, 0, 0, 1]
+    assert [refresh(db, each)[0] for each in (gone(URLS[0], "page"), holding, article)] == [0] * 3
     assert db.value("SELECT title FROM pages") == "Post"
 
 

@@ -63,6 +63,21 @@ def test_a_page_that_was_deleted_and_unlinked_is_found_out(project, server):
     assert [url for url, status in statuses.items() if status != 200] == [f"{server.url}/post-5"]
 
 
+def test_a_lasting_login_redirect_keeps_the_records_and_leaves_no_trace(project, server):
+    server.pages |= {"/": html("/mine", title="Home"), "/mine": html(title="Mine")}
+    server.pages["/login"] = html(title="Log in")
+    project.crawl_site(server.url)
+    server.script("/mine", *[Reply.redirect("/login", 302)] * 2)
+    for line, titles in [
+        ("Unconfirmed: 1 ", {"Home", "Mine"}),
+        ("Kept: the records of 1 ", {"Home", "Mine", "Log in"}),
+        ("0 pages added, 0 changed, 0 gone", {"Home", "Mine"}),
+    ]:
+        assert line in project.crawl_site(server.url).err
+        assert {page["title"] for page in project.export("pages")} == titles
+        assert len(project.raw_pages()) == len(titles)
+
+
 def test_an_emptied_list_keeps_its_entries_until_that_holds(project, github):
     add_list(github, LIST, "cy/awesome")
     members = add_list(github, "cy/awesome", *(f"x/{number}" for number in range(8)))

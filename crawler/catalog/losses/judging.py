@@ -29,7 +29,8 @@ def loss_in(result: FetchResult, standing: Standing) -> Loss | None:
     content = result.content
     former = (isinstance(standing, StandingPage) and standing.main_digest) or result.key
     if result.outcome == Outcome.GONE:
-        return Loss(LossKind.GONE, str(result.reason), former=former)
+        displaced = _opening(standing) if isinstance(standing, StandingPage) else None
+        return Loss(LossKind.GONE, str(result.reason), former=former, displaced=displaced)
     if result.outcome == Outcome.MOVED and result.status and content and content.outlinks:
         target = content.outlinks[0].url
         if result.is_diverted:
@@ -75,21 +76,21 @@ def _sub_pages(outlinks: list[Outlink] | None) -> set[str]:
 def _of_a_page(content: Content, old: StandingPage, former: str) -> Loss | None:
     assert content.record
     text, title = content.text, content.record["title"]
+    new_words = f"{title or ''} {text}"
     if old.is_closed and not content.is_closed and len(text) < len(old.text):
-        return Loss(LossKind.CUT, "the page ends in the middle")
+        return Loss(LossKind.CUT, "the page ends in the middle", displaced=_opening(old))
     is_retitled = title != old.title
     if not is_retitled and (content.main_digest == old.main_digest or text == old.text):
         return None
-    old_words, new_words = f"{old.title or ''} {old.text}", f"{title or ''} {text}"
-    kept = _share_kept(old_words, new_words)
+    kept = _share_kept(old.words, new_words)
     # A holding page may show the time or the URL, but its title stays the same.
     likeness = str(title)[:200] if is_retitled else content.main_digest
     loss = Loss(LossKind.REWRITTEN, f"a page titled {title!r:.80}", likeness, former)
-    if old.displaced and _share_kept(old.displaced, new_words) > 0.75:
+    if _is_displaced(old) and _share_kept(_opening(old), new_words) > 1 - LITTLE:
         # The page is back, and what it replaces was the bad answer.
         return loss._replace(displaced="")
-    if kept < LITTLE and not old.displaced:
-        loss = loss._replace(displaced=old_words[: 3 * OPENING_CHARS])
+    if kept < 2 * LITTLE:
+        loss = loss._replace(displaced=_opening(old))
     is_substantial = len(old.text) >= SUBSTANTIAL_CHARS
     if is_retitled and not text and (old.text or not title):
         return loss._replace(kind=LossKind.EMPTIED, detail="the page is empty")
@@ -100,6 +101,15 @@ def _of_a_page(content: Content, old: StandingPage, former: str) -> Loss | None:
         return loss._replace(kind=LossKind.REPLACED)
     is_as_before = not is_retitled and kept > 0.9 and text.startswith(old.text[:OPENING_CHARS])
     return None if is_as_before else loss
+
+
+def _is_displaced(page: StandingPage) -> bool:
+    return bool(page.displaced and _share_kept(page.displaced, page.words) <= 1 - LITTLE)
+
+
+def _opening(page: StandingPage) -> str:
+    """That of the page itself, even if another stands in its place."""
+    return str(page.displaced) if _is_displaced(page) else page.words[: 3 * OPENING_CHARS]
 
 
 def _share_kept(old: str, new: str) -> float:

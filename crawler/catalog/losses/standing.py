@@ -34,6 +34,10 @@ class StandingPage:
     packed_outlinks: bytes | None
     displaced: str | None
 
+    @property
+    def words(self) -> str:
+        return f"{self.title or ''} {self.text}"
+
 
 @dataclass
 class StandingReadme:
@@ -72,7 +76,8 @@ def _readmes(db: Database, results: Sequence[FetchResult]) -> dict[str, Standing
     for repo_id, page, count in db.rows_in(LINK_COUNTS, repos):
         counts[repo_id][page] = count
     of_lists = [key for key, repo_id in ids.items() if repos.get(repo_id, (False,))[0]]
-    outlinks = dict(db.rows_in("SELECT key, leads FROM visits WHERE key IN ({})", of_lists))
+    query = "SELECT key, leads FROM visits WHERE key IN ({})"
+    outlinks: dict[str, bytes | None] = dict(db.rows_in(query, of_lists))
     found = {}
     for result in results:
         if (repo_id := ids.get(result.key, 0)) not in repos:
