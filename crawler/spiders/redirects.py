@@ -38,6 +38,8 @@ def follow(spider: "CatalogSpider", lease: Lease, response: Response) -> Iterato
     if not (url := _target(response)):
         lease.set_outcome(Outcome.FAILED, f"HTTP {response.status} to no http(s) URL")
         return
+    # Set only when rendering. A browser keeps its fragment through a redirect.
+    url += response.meta.get("hash_route", "")
     # With the cookie, the same URL may answer differently.
     is_loop = url == response.url and "Set-Cookie" not in response.headers
     if is_loop or data["hops"] > MAX_REDIRECTS:

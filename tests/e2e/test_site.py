@@ -130,12 +130,9 @@ def test_a_processor_that_raises_hangs_or_dies_fails_only_its_page(project, serv
     server.pages |= {f"/after-{name}": html(title=f"after {name}") for name in bad}
     server.pages |= {"/": html(*(f"/{name}" for name in bad)), "/found": html(title="Found")}
     (project.folder / "mine.py").write_text(PROCESSOR)
-    ended = project.run(
-        *("crawl", "site", "-o", "-:jl"),
-        seeds=server.url,
-        PAGE_PROCESSORS="mine.process",
-        PAGE_PROCESSOR_TIMEOUT=2,
-    )
+    project.settings |= {"PAGE_PROCESSORS": "mine.process", "PAGE_PROCESSOR_TIMEOUT": 2}
+    ended = project.start("crawl", "site", "-o", "-:jl", seeds=server.url).wait(0)
+    assert 'mine.py", line 8' in ended.err
     assert len([json.loads(line) for line in ended.out.splitlines()]) == 5
     pages = project.export("pages")
     assert len(pages) == 5
