@@ -28,7 +28,8 @@ from tests.benchmarks import corpus
 from tests.harness import ROOT, environment, free_port
 
 TARGET_MS = 200
-LANGUAGES = ["", "python", "rust", "go", "javascript", "ruby", "swift"]
+RANKINGS = ["top", "novel", "rising"]
+LANGUAGES = ["python", "rust", "go", "javascript", "ruby", "swift"]
 
 
 def add_history(storage):
@@ -68,14 +69,12 @@ def pages_by_kind(storage, count, seed):
     queries = [each["query"] for each in json.loads((corpus.CORPUS / "queries.json").read_text())]
     queries += rng.sample(sorted(headings), count)
     projects, links = [x.repo for x in known if x.repo], [x.url for x in known if not x.repo]
+    rankings = [f"/{rng.choice(RANKINGS)}?page={rng.randint(1, 5)}" for _ in range(count)]
     return {
         "front": ["/"] * count,
         "search": [f"/search?{urlencode({'q': query})}" for query in queries[:count]],
-        "ranking": [
-            f"/{rng.choice(['top', 'novel', 'rising'])}"
-            f"?page={rng.randint(1, 5)}&language={rng.choice(LANGUAGES)}"
-            for _ in range(count)
-        ],
+        "ranking": rankings,
+        "filtered": [f"{path}&language={rng.choice(LANGUAGES)}" for path in rankings],
         "project": [f"/project/{name}" for name in rng.sample(projects, count)],
         "link": [f"/link?{urlencode({'url': url})}" for url in links[:count]],
         "list": [f"/list/{name}?sort={rng.choice(['listed', 'stars'])}" for name in lists],
