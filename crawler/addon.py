@@ -12,6 +12,7 @@ from crawler.config.paths import check_paths
 from crawler.config.values import check_values
 from crawler.engine import internals
 from crawler.engine.components import Components, register
+from crawler.engine.plan import holds_scrapys_own_job
 from crawler.engine.replaced import warn_of_replaced_settings
 from crawler.errors import BadUsage
 from crawler.terminal.notices import notify
@@ -122,10 +123,18 @@ class Addon:
         if not self._spider or type(self._spider).start.__module__.startswith("scrapy.commands."):
             _override(settings, "FRONTIER_ENABLED", False)
             _override(settings, "JOBDIR", None)
+        is_plain, jobdir = not hasattr(self._spider, "plan_job"), settings["JOBDIR"]
+        if is_plain and jobdir and holds_scrapys_own_job(jobdir):
+            logger.warning(
+                "%s holds a job of Scrapy's own scheduler, which goes on with it but won't "
+                "survive a kill. A new JOBDIR will.",
+                jobdir,
+            )
+            _override(settings, "FRONTIER_ENABLED", False)
         for name, ours in (("SCHEDULER", SCHEDULER), ("DOWNLOADER", DOWNLOADER)):
             if settings[name] in (ours, getattr(default_settings, name)):
                 _override(settings, name, ours)
-            elif hasattr(self._spider, "plan_job"):
+            elif not is_plain:
                 raise BadUsage(f"This spider needs our own {name}. Remove that setting.")
             else:
                 logger.warning("With a %s of your own, this crawl won't survive a kill.", name)

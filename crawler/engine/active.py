@@ -13,6 +13,8 @@ from crawler.engine.slots import Slot
 
 @dataclass(slots=True, eq=False)
 class ActiveRequest:
+    """A request that Scrapy has in hand, with the leases that it stands for."""
+
     request: Request
     leases: list[Lease]
     slot: Slot

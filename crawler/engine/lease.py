@@ -31,6 +31,8 @@ class Again(Enum):
 
 @dataclass(frozen=True)
 class RetryPolicy:
+    """How often a page is retried, and after how long."""
+
     times: int
     first_delay: float
 

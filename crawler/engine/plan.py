@@ -9,7 +9,6 @@ from scrapy.crawler import Crawler
 
 from crawler.engine.codec import InMemoryCodec, RequestCodec
 from crawler.engine.store import Store
-from crawler.errors import BadUsage
 from crawler.storage import Storage
 from crawler.urls.origins import hostname_of
 
@@ -42,7 +41,6 @@ def default_plan(crawler: Crawler) -> JobPlan:
         location = f"{settings['BOT_NAME']}/{settings['JOB_NAME'] or spider.name}"
     elif settings["JOBDIR"]:
         storage = Storage(Path(settings["JOBDIR"]).expanduser())
-        _refuse_scrapys_own_job(storage.data_dir)
     else:
         return JobPlan(None, location, spider.name, InMemoryCodec(crawler), trusted_hosts=trusted)
     if url and not storage.database_url:
@@ -51,9 +49,6 @@ def default_plan(crawler: Crawler) -> JobPlan:
     return JobPlan(storage, location, spider.name, RequestCodec(crawler), trusted_hosts=trusted)
 
 
-def _refuse_scrapys_own_job(folder: Path) -> None:
-    if (folder / "requests.seen").exists() and not (folder / "frontier.db").exists():
-        raise BadUsage(
-            f"{folder} holds a job of Scrapy's own scheduler. "
-            "Finish it without the add-on, or name another JOBDIR."
-        )
+def holds_scrapys_own_job(jobdir: str) -> bool:
+    folder = Path(jobdir).expanduser()
+    return (folder / "requests.seen").exists() and not (folder / "frontier.db").exists()

@@ -7,6 +7,8 @@ from crawler.engine.job import has_job
 
 
 class CloseSpider(closespider.CloseSpider):
+    """Leaves CLOSESPIDER_PAGECOUNT to the scheduler."""
+
     def __init__(self, crawler: Crawler) -> None:
         super().__init__(crawler)
         if has_job(crawler):

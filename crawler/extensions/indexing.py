@@ -21,6 +21,8 @@ LEAST_INTERVAL_SECONDS = 120.0
 
 
 class Indexing:
+    """Indexes in a process of its own, every two minutes or more."""
+
     def __init__(self, storage: Storage) -> None:
         self._storage = storage
         self._pool: Pool | None = None

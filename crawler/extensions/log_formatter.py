@@ -52,6 +52,8 @@ class BriefLogFormatter(LogFormatter):
 
 
 class Printable(logging.Formatter):
+    """Wraps a formatter, so that a terminal acts on nothing in the log."""
+
     def __init__(self, inner: logging.Formatter) -> None:
         super().__init__()
         self._inner = inner

@@ -23,6 +23,8 @@ class Settings(Protocol):
 
 @dataclass(frozen=True)
 class Storage:
+    """Opens the catalog, the host table and each job's frontier."""
+
     data_dir: Path
     database_url: str | None = field(default=None, repr=False)
 

@@ -23,6 +23,8 @@ CACHE_KIB = 32_000
 
 
 class SQLite(Database):
+    """Checked, created or migrated as it is opened."""
+
     dialect = "sqlite"
 
     def __init__(

@@ -7,6 +7,8 @@ from crawler.text import clean
 
 
 class LiveDisplay:
+    """A bar and a few lines, redrawn below the log."""
+
     def __init__(self, log_handler: logging.Handler | None) -> None:
         from rich.console import Console
         from rich.live import Live

@@ -130,6 +130,16 @@ def test_feeds_hold_every_item_after_ctrl_c_and_a_kill(project, server, write):
     assert server.paths() == ["/"] and len(lines(project)) > 100
 
 
+def test_a_job_that_scrapy_began_is_finished_by_scrapy(project, server, write):
+    paths = add_pages(server, 30, delay=0.02)
+    write(project, FOLLOWER, "JOBDIR = 'job'\nCONCURRENT_REQUESTS = 1\n")
+    command = ("crawl", "mine", "-o", "items.jl")
+    project.run(*command, FRONTIER_ENABLED=False, CLOSESPIDER_PAGECOUNT=5)
+    assert len(lines(project)) < 20
+    assert "Scrapy's own scheduler" in project.run(*command).err
+    assert {item["path"] for item in lines(project)} == {"", *(path[1:] for path in paths)}
+
+
 def test_what_cant_be_stored_is_an_error_and_is_not_lost(project, server, write):
     add_pages(server, 1)
     body = """

@@ -9,11 +9,15 @@ from crawler.text.inflate import inflate
 
 
 class RawPage(NamedTuple):
+    """A page to be stored."""
+
     sha256: str
     gzipped: bytes
 
 
 class StoredPage(NamedTuple):
+    """A page as its file holds it."""
+
     name: str
     content: bytes
 
@@ -32,6 +36,8 @@ class StoredPage(NamedTuple):
 
 
 class RawStore(ABC):
+    """Pages by the hash of their HTML."""
+
     def __init__(self, gzipped: bool) -> None:
         self._gzipped = gzipped
 
