@@ -11,6 +11,7 @@ from crawler.extract.web import WebPage, read_web_page
 RENDERED = "x-crawler-rendered"
 VALIDATORS = ("etag", "last-modified")
 EMPTY_SHELL = "empty until its scripts run"
+STILL_EMPTY = "empty even after its scripts ran"
 _NOT_FOUND = re.compile(r"\b404\b|\bnot found\b", re.I)
 _OPENING_CHARS = 40
 
@@ -20,11 +21,13 @@ class Look(NamedTuple):
 
     is_shell: bool
     says_not_found: bool
+    text_digest: str
 
 
 def look_at(html: bytes, content_type: str) -> Look:
     page = read_web_page(html, "http://page.invalid/", content_type, None)
-    return Look(page.is_shell, bool(_NOT_FOUND.search(page.text[:_OPENING_CHARS])))
+    says_not_found = bool(_NOT_FOUND.search(page.text[:_OPENING_CHARS]))
+    return Look(page.is_shell, says_not_found, page.text_digest)
 
 
 def note_scripts(page: WebPage, html: bytes, content: Content, refusal: str | None) -> None:
@@ -34,6 +37,7 @@ def note_scripts(page: WebPage, html: bytes, content: Content, refusal: str | No
             *(content.outlinks or []),
             *(Outlink(url, refusal=refusal) for url in routes),
         ]
+        content.note = STILL_EMPTY if page.is_shell else None
     elif page.is_shell:
         content.note = EMPTY_SHELL
         # They say nothing of its content, and a 304 would hide the note from the next summary.

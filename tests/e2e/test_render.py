@@ -88,19 +88,22 @@ def test_a_missing_browser_stops_the_crawl_and_keeps_the_page(project, server):
 
 @needs_browser
 def test_hash_routes_are_pages_and_a_refresh_sees_their_changes(project, server):
-    server.pages["/"] = unchanging(shell(head="<script defer src=/app.js></script>"))
-    server.pages["/app.js"] = Reply(ROUTER, content_type="text/javascript", gzip=True)
-    links = ("#/", "#/tea", "#/tea#brewing", "#/milk", "#top", "/plain")
+    server.pages["/"] = unchanging(shell(head="<script type=module src=/latest></script>"))
+    server.pages["/latest"] = Reply.redirect("/v1/main.js")
+    server.pages["/v1/main.js"] = Reply("import './app.js'", content_type="text/javascript")
+    server.pages["/v1/app.js"] = Reply(ROUTER, content_type="text/javascript", gzip=True)
+    links = ("#/", "#/tea", "#/tea#brewing", "/old#/milk", "#top", "/plain")
     server.pages["/text/home"] = html(*links, text="Home")
     server.pages["/text/tea"] = html("#/", text="Thé vert")
     server.pages["/text/milk"] = html("#/", text="Milk")
+    server.pages["/old"] = Reply.redirect("/")
     server.pages["/plain"] = unchanging(html(text="Plain") + "<script>fetch('/ran')</script>")
 
     assert "Empty without" not in project.crawl_site(server.url, render="auto").err
     found = texts(project, server)
     assert set(found) == {"/", "/#/tea", "/#/milk", "/plain"}
     assert "Thé vert" in found["/#/tea"]
-    assert server.paths().count("/app.js") == 1
+    assert server.paths().count("/v1/app.js") == 1
     assert "/ran" not in server.paths()
 
     server.pages["/text/tea"] = html("#/", text="Black tea")
@@ -133,10 +136,12 @@ def test_the_browser_keeps_to_the_crawls_rules(project, server, new_server):
             f"<script src=http://127.0.0.3:{free_port()}/down.js></script>"
             f"<link rel=prefetch href={unnamed.url}/next><object data={unnamed.url}/o></object>",
         ),
+        "/detour.js": Reply.redirect(f"{unnamed.url}/detour.js"),
+        "/detour": shell(head="<script src=/detour.js></script>"),
         "/leave": shell(f"location = '{unnamed.url}/left'"),
         "/barred": shell(head="<script src=/forbidden.js></script>"),
     }
-    seeds = ",".join(server.url + path for path in ("/", "/leave", "/barred"))
+    seeds = ",".join(server.url + path for path in ("/", "/detour", "/leave", "/barred"))
     project.crawl_site(seeds, render="always", ALLOWED_PRIVATE_HOSTS="127.0.0.3")
 
     assert unnamed.log == []
@@ -144,6 +149,7 @@ def test_the_browser_keeps_to_the_crawls_rules(project, server, new_server):
     assert "/socket" in allowed.paths()
     assert "shared,refused" in texts(project, server)["/"]
     found = outcomes(project, server)
+    assert found["/detour"][1].startswith("not rendered: private address")
     assert found["/leave"] == ("moved", f"redirects to {unnamed.url}/left")
     reason = f"not rendered: disallowed by robots.txt, for {server.url}/forbidden.js"
     assert found["/barred"] == ("failed", reason)
@@ -154,7 +160,11 @@ def test_the_browser_keeps_to_the_crawls_rules(project, server, new_server):
 
 @needs_browser
 def test_a_page_that_hangs_or_a_browser_that_dies_costs_no_other_page(project, server):
-    server.pages["/"] = html("/hangs", "/slow", "/flaky")
+    server.pages["/"] = html("/hangs", "/slow", "/flaky", "/throws", "/late")
+    server.pages["/throws"] = shell("throw Error('no WebGL')")
+    component = "app.attachShadow({mode: 'open'}).innerHTML = '<p>Café</p><a href=/>Home</a>'"
+    late = shell(f"setTimeout(() => {component}, 1500)", head="<meta charset=latin1>")
+    server.pages["/late"] = Reply(late.encode("latin-1"), content_type="text/html")
     server.pages["/hangs"] = shell("while (true);")
     for path in ("/slow", "/flaky"):
         server.pages[path] = shell(
@@ -172,6 +182,8 @@ def test_a_page_that_hangs_or_a_browser_that_dies_costs_no_other_page(project, s
     assert outcomes(project, server)["/hangs"] == ("failed", reason)
     found = texts(project, server)
     assert "All of /slow" in found["/slow"]
+    assert "Café" in found["/late"]
+    assert outcomes(project, server)["/throws"][1] == "not rendered: its script threw no WebGL"
     assert "All of /flaky" in found["/flaky"]
 
 

@@ -51,8 +51,9 @@ class Browser:
         async with self._tabs:
             # A second go, since it may have been another tab that brought the browser down.
             for _ in range(2):
-                chromium = await self._running()
+                chromium = await self._current()
                 try:
+                    await chromium.start()
                     return await chromium.render(new_tab())
                 except RequestFailed:
                     if await chromium.answers():
@@ -65,12 +66,11 @@ class Browser:
             await self._discard(self._chromium)
         self._tunnel.close()
 
-    async def _running(self) -> "Chromium":
+    async def _current(self) -> "Chromium":
         async with self._starting:
             if not self._chromium:
                 self._chromium = Chromium(self._crawler, await self._tunnel.open())
                 self._crawler.stats.inc_value("render/browser_starts")
-            await self._chromium.start()
             return self._chromium
 
     async def _discard(self, chromium: "Chromium") -> None:
@@ -112,6 +112,9 @@ class Chromium:
                 "Install it (`apt install chromium` or `playwright install chromium`), "
                 "or see PLAYWRIGHT_LAUNCH_OPTIONS in docs/javascript.md."
             ) from None
+        except Exception as error:
+            # Playwright's driver has died, as it does of a Ctrl-C while it starts.
+            raise TemporaryFailure(f"not rendered: {error}") from None
         self._pid = next(each["id"] for each in processes if each["type"] == "browser")
 
     async def render(self, tab: Tab) -> Response:

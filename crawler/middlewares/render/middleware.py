@@ -17,6 +17,7 @@ from crawler.engine.job import Job
 from crawler.engine.lease import Lease
 from crawler.errors import ProcessingFailed
 from crawler.extensions.workers import Workers
+from crawler.extract.hash_routes import drop_anchor
 from crawler.extract.web_links import is_hash_route
 from crawler.jobs.codec import page_leases
 from crawler.jobs.staged import staged
@@ -29,6 +30,7 @@ from crawler.middlewares.render.tunnel import Tunnel
 from crawler.parsing.scripted import RENDERED, VALIDATORS, Look, look_at
 from crawler.storage.outcomes import Outcome
 from crawler.text.inflate import inflate
+from crawler.urls import normalize_url
 
 
 class RenderMiddleware:
@@ -74,16 +76,20 @@ class RenderMiddleware:
                 request.headers.pop(name, None)
 
     async def process_response(self, request: Request, response: Response) -> Response:
-        if not _page_lease(request) or response.status >= 300 or "reused" in response.flags:
+        if not _page_lease(request) or "reused" in response.flags:
             return response
         try:
-            with self._interruption.allowed():
-                return await self._render_if_needed(request, response)
+            if response.status < 300:
+                with self._interruption.allowed():
+                    response = await self._render_if_needed(request, response)
         except NoBrowser as error:
             self._job.fail(error)
             raise Postponed from None
         except ProcessingFailed as error:
             raise RequestFailed(f"not rendered: {error}") from None
+        if response.status >= 300:
+            request.meta["hash_route"] = _route_after(response, request.url)
+        return response
 
     async def _render_if_needed(self, request: Request, response: Response) -> Response:
         as_sent = getattr(response, "gzipped_body", None)
@@ -112,6 +118,13 @@ class RenderMiddleware:
 
     async def _look(self, html: bytes, content_type: str) -> Look:
         return await self._pool.run(look_at, html, content_type)
+
+
+def _route_after(redirect: Response, url: str) -> str:
+    """As in a browser, the fragment goes along unless the target has its own."""
+    location = (redirect.headers.get("Location") or b"").decode(errors="replace")
+    target = drop_anchor(normalize_url(location, url) or "" if "#" in location else url)
+    return "".join(target.partition("#")[1:])
 
 
 def _page_lease(request: Request) -> Lease | None:

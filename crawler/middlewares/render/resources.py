@@ -1,9 +1,12 @@
 """Downloads scripts and data for the browser, as requests of the crawl's own."""
 
 import asyncio
+import re
 from collections import OrderedDict
 from collections.abc import Hashable
 
+import orjson
+from playwright.async_api import Cookie
 from playwright.async_api import Request as BrowserRequest
 from scrapy import Request
 from scrapy.crawler import Crawler
@@ -21,8 +24,16 @@ ENTRY_BYTES = 2048
 DATA_TIMEOUT_SECONDS = 15
 # Scrapy sets these itself.
 UNSENT = ("accept-encoding", "content-length", "host", "user-agent", "sec-ch-")
-UNDELIVERED = ("content-encoding", "content-length", "transfer-encoding", "alt-svc", "link")
+UNDELIVERED = (
+    "content-encoding",
+    "content-length",
+    "transfer-encoding",
+    "content-disposition",
+    "link",
+)
 CORS = "access-control-allow-origin"
+RELATIVE_IMPORT = re.compile(rb"""\b(from|import)\s*["']\.{0,2}/""")
+FORWARDING_MODULE = b"export * from %(url)s; import * as m from %(url)s; export default m.default;"
 
 
 class Resources:
@@ -43,11 +54,9 @@ class Resources:
         scope = self._crawler.spider.scope  # type: ignore[union-attr]
         return within(hostname_of(url), self._blocked) and not scope.is_named(url)
 
-    async def get(self, asked: BrowserRequest, page: Request) -> Response:
+    async def get(self, asked: BrowserRequest, page: Request, cookies: list[Cookie]) -> Response:
         request = self._request(asked, page)
         if asked.is_navigation_request():
-            # A page that reloads itself has usually set a cookie first.
-            cookies = await asked.frame.page.context.cookies(asked.url)
             request.cookies = [
                 {"name": each["name"], "value": each["value"], "path": each["path"]}
                 for each in cookies
@@ -55,6 +64,9 @@ class Resources:
             return await self._download(request)
         response = await self._get(request, page.meta.get("cookiejar"))
         # The browser sees no redirect, and would take the answer for that of the first URL.
+        is_module = asked.resource_type == "script" and "origin" in asked.headers
+        if is_module and response.url != request.url and RELATIVE_IMPORT.search(response.body):
+            return response.replace(body=FORWARDING_MODULE % {b"url": orjson.dumps(response.url)})
         has_left = origin_of(response.url) != origin_of(asked.url)
         allowed = (response.headers.get(CORS) or b"").decode("latin-1")
         if (
@@ -97,7 +109,11 @@ class Resources:
 
     async def _download(self, request: Request) -> Response:
         self._crawler.stats.inc_value("render/requests")
-        return await self._crawler.engine.download_async(request)
+        # A download that is cancelled would keep its place at the host.
+        response = await asyncio.shield(self._crawler.engine.download_async(request))
+        if 300 <= response.status < 400:
+            raise RequestFailed(f"HTTP {response.status} that can't be followed")
+        return response
 
     async def _download_and_keep(self, key: Hashable, request: Request) -> Response:
         try:

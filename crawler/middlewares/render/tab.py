@@ -12,6 +12,7 @@ from scrapy_playwright.page import PageMethod
 
 from crawler.engine.failures import Gone, RequestFailed, TemporaryFailure
 from crawler.errors import ProcessingFailed
+from crawler.middlewares.render.snapshot import SNAPSHOT
 from crawler.middlewares.render.traffic import Traffic
 from crawler.parsing.scripted import Look
 from crawler.text import clean
@@ -22,12 +23,6 @@ QUIET_SECONDS = 0.5
 # One that is still empty, or whose text never rests, gets this long after its last request.
 PATIENCE_SECONDS = 5
 UTF8_HTML = "text/html; charset=utf-8"
-TEXT_LENGTH = "document.body ? document.body.textContent.length : 0"
-# A router may have changed the address that the page's relative links start from.
-KEEP_BASE = """url => {
-    if (location.pathname !== new URL(url).pathname && !document.querySelector("base[href]"))
-        document.head?.prepend(Object.assign(document.createElement("base"), {href: location}))
-}"""
 
 
 class Tab:
@@ -75,10 +70,10 @@ class Tab:
             raise error
         if error:
             raise TemporaryFailure(f"not rendered: {clean(str(error).partition(chr(10))[0])}")
-        return await self._checked(task.result().text.encode())
+        return self._checked(*self._settled)
 
-    async def _checked(self, html: bytes) -> Response:
-        traffic, shown = self._traffic, await self._look(html, UTF8_HTML)
+    def _checked(self, html: bytes, shown: Look) -> Response:
+        traffic = self._traffic
         if traffic.put_back:
             raise traffic.put_back
         if self._needs_scripts and traffic.lost:
@@ -87,31 +82,31 @@ class Tab:
             raise Gone(f"HTTP 404 for {traffic.missing}", 404)
         if shown.is_shell and traffic.refused:
             raise traffic.refused
+        if shown.is_shell and traffic.script_error:
+            raise RequestFailed(f"not rendered: its script threw {traffic.script_error}")
         headers = traffic.document.headers.copy()
         headers["Content-Type"] = UTF8_HTML
         return HtmlResponse(traffic.url, headers=headers, body=html, flags=["playwright"])
 
     async def _settle(self, page: Page) -> None:
-        traffic, length, changed_at = self._traffic, None, time.monotonic()
+        traffic, shown = self._traffic, None
         while True:
-            await asyncio.sleep(TICK_SECONDS)
+            await asyncio.sleep(QUIET_SECONDS if shown else TICK_SECONDS)
             if traffic.pending:
                 continue
+            began = time.monotonic()
             try:
                 await page.wait_for_load_state()
-                length, previous = await page.evaluate(TEXT_LENGTH), length
+                html = await page.evaluate(SNAPSHOT, traffic.url)
             except Exception:
                 # A reload takes the old document away in the middle of a question.
                 if page.is_closed() or not traffic.has_reloaded():
                     raise
                 continue
-            now = time.monotonic()
-            changed_at = changed_at if length == previous else now
-            idle = 0 if traffic.pending else now - traffic.answered_at
-            if idle > PATIENCE_SECONDS:
-                break
-            if min(idle, now - changed_at) > QUIET_SECONDS:
-                if not (await self._look((await page.content()).encode(), UTF8_HTML)).is_shell:
-                    break
-                changed_at = time.monotonic()
-        await page.evaluate(KEEP_BASE, traffic.url)
+            html = html.encode(errors="replace")
+            shown, before = await self._look(html, UTF8_HTML), shown
+            idle = 0 if traffic.pending else began - traffic.answered_at
+            has_rested = shown == before and not shown.is_shell
+            if idle >= (QUIET_SECONDS if has_rested else PATIENCE_SECONDS):
+                self._settled = html, shown
+                return

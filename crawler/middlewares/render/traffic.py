@@ -1,9 +1,12 @@
 """Answers everything that one page asks for in the browser, and notes what it had to go without."""
 
+import asyncio
 import time
 from collections import Counter
 from contextlib import suppress
+from typing import Any
 
+from playwright.async_api import Error as PlaywrightError
 from playwright.async_api import Page, Route, WebSocketRoute
 from playwright.async_api import Request as BrowserRequest
 from scrapy import Request
@@ -21,6 +24,7 @@ from crawler.engine.failures import (
 from crawler.middlewares.render.resources import Resources, for_the_browser
 from crawler.middlewares.render.tunnel import Tunnel
 from crawler.scope.base import within
+from crawler.text import clean
 from crawler.urls.origins import hostname_of
 
 DATA = ("xhr", "fetch")
@@ -40,7 +44,9 @@ class Traffic:
         self.url, self.document = request.url, document
         self._request, self._resources, self._tunnel = request, resources, tunnel
         self._asked: Counter[str] = Counter()
+        self._answering: set[asyncio.Task[Any] | None] = set()
         self._loads, self._loads_seen, self._is_closed = 0, 1, False
+        # Downloads under way, which end without the browser's help.
         self.pending, self.answered_at = 0, time.monotonic()
         # Where its scripts have sent the browser.
         self.leads_to: str | None = None
@@ -50,9 +56,11 @@ class Traffic:
         # The site's own failure, which may pass. The page would be incomplete.
         self.lost: RequestFailed | None = None
         self.put_back: PutBack | None = None
+        self.script_error: str | None = None
 
     async def take_over(self, page: Page, request: Request) -> None:
         self._frame = page.main_frame
+        page.on("pageerror", self._note_error)
         # If the browser has died, opening the page fails next and says so.
         with suppress(Exception):
             await page.route("**", self._route)
@@ -65,6 +73,8 @@ class Traffic:
 
     def close(self) -> None:
         self._is_closed = True
+        for task in filter(None, self._answering):
+            task.cancel()
 
     def _connect(self, socket: WebSocketRoute) -> None:
         # It would go round the user's proxy.
@@ -73,19 +83,19 @@ class Traffic:
         socket.connect_to_server()
 
     async def _route(self, route: Route) -> None:
-        self.pending += 1
+        self._answering.add(task := asyncio.current_task())
         try:
-            response = await self._answer(route.request)
-            # The tab may have been closed meanwhile.
-            with suppress(Exception):
-                if response is None:
-                    await route.abort("aborted")
-                else:
-                    headers = for_the_browser(response, route.request.url)
-                    await route.fulfill(status=response.status, headers=headers, body=response.body)
-                    self.answered_at = time.monotonic()
+            if (response := await self._answer(route.request)) is None:
+                await route.abort("aborted")
+            else:
+                headers = for_the_browser(response, route.request.url)
+                await route.fulfill(status=response.status, headers=headers, body=response.body)
+                self.answered_at = time.monotonic()
+        except Exception:
+            # The tab has gone. Playwright would log any other error, and wait for ever on none.
+            raise asyncio.CancelledError from None
         finally:
-            self.pending -= 1
+            self._answering.discard(task)
 
     async def _answer(self, asked: BrowserRequest) -> Response | None:
         if self._is_closed or PREFETCH_HEADERS & asked.headers.keys():
@@ -118,12 +128,18 @@ class Traffic:
             self._note(url, RequestFailed("too many requests from one page"))
             return None
         self._asked[path] += 1
+        # A page that reloads itself has usually set a cookie first.
+        cookies = (
+            await asked.frame.page.context.cookies(url) if asked.is_navigation_request() else []
+        )
+        self.pending += 1
         try:
-            response = await self._resources.get(asked, self._request)
+            response = await self._resources.get(asked, self._request, cookies)
         except Exception as error:
             self._note(url, classify(error))
             return None
         finally:
+            self.pending -= 1
             self.answered_at = time.monotonic()
         if response.status in GONE_STATUSES and asked.resource_type in DATA:
             self.missing = self.missing or url
@@ -132,6 +148,9 @@ class Traffic:
         elif failure := failure_of_status(response.status):
             self._note(url, failure)
         return response
+
+    def _note_error(self, error: PlaywrightError) -> None:
+        self.script_error = self.script_error or clean(error.message)[:200]
 
     def _note(self, url: str, failure: RequestFailed) -> None:
         if isinstance(failure, PutBack):
