@@ -17,6 +17,7 @@ from scrapy_playwright.provider import PlaywrightBrowserProvider
 from crawler.engine.failures import RequestFailed, TemporaryFailure
 from crawler.errors import CrawlerError
 from crawler.middlewares.render.tab import Tab
+from crawler.middlewares.render.tasks import detached
 from crawler.middlewares.render.tunnel import Tunnel
 from crawler.text import clean
 
@@ -96,7 +97,7 @@ class Chromium:
         self._launch: asyncio.Future[None] | None = None
 
     async def start(self) -> None:
-        self._launch = self._launch or asyncio.ensure_future(self._launched())
+        self._launch = self._launch or detached(self._launched())
         await asyncio.shield(self._launch)
 
     async def _launched(self) -> None:

@@ -15,6 +15,7 @@ from scrapy.http.request import NO_CALLBACK
 
 from crawler.config import options
 from crawler.engine.failures import RequestFailed, is_temporary
+from crawler.middlewares.render.tasks import detached
 from crawler.scope.base import within
 from crawler.urls.origins import hostname_of, origin_of
 
@@ -87,7 +88,7 @@ class Resources:
             self._crawler.stats.inc_value("render/requests_cached")
             return self._cache[key]
         if key not in self._downloads:
-            self._downloads[key] = asyncio.ensure_future(self._download_and_keep(key, request))
+            self._downloads[key] = detached(self._download_and_keep(key, request))
         return await asyncio.shield(self._downloads[key])
 
     def _request(self, asked: BrowserRequest, page: Request) -> Request:
@@ -110,7 +111,7 @@ class Resources:
     async def _download(self, request: Request) -> Response:
         self._crawler.stats.inc_value("render/requests")
         # A download that is cancelled would keep its place at the host.
-        response = await asyncio.shield(self._crawler.engine.download_async(request))
+        response = await asyncio.shield(detached(self._crawler.engine.download_async(request)))
         if 300 <= response.status < 400:
             raise RequestFailed(f"HTTP {response.status} that can't be followed")
         return response

@@ -13,6 +13,7 @@ from scrapy_playwright.page import PageMethod
 from crawler.engine.failures import Gone, RequestFailed, TemporaryFailure
 from crawler.errors import ProcessingFailed
 from crawler.middlewares.render.snapshot import SNAPSHOT
+from crawler.middlewares.render.tasks import detached
 from crawler.middlewares.render.traffic import Traffic
 from crawler.parsing.scripted import Look
 from crawler.text import clean
@@ -53,7 +54,7 @@ class Tab:
 
     async def watch(self, rendering: Awaitable[Response], timeout: float) -> Response:
         """Time spent on the page's requests is not counted: they wait for their host's turn."""
-        task, traffic, spent = asyncio.ensure_future(rendering), self._traffic, 0.0
+        task, traffic, spent = detached(rendering), self._traffic, 0.0
         try:
             while not task.done() and not traffic.leads_to:
                 if spent > timeout:
@@ -63,7 +64,6 @@ class Tab:
         finally:
             traffic.close()
             task.cancel()
-            task.add_done_callback(lambda task: task.cancelled() or task.exception())
         if traffic.leads_to:
             return Response(traffic.url, status=302, headers={"Location": traffic.leads_to})
         if isinstance(error := task.exception(), ProcessingFailed):
