@@ -14,7 +14,6 @@ if TYPE_CHECKING:
     from crawler.spiders.base import CatalogSpider
 
 MODULE = "crawler.middlewares.render.middleware"
-REDIRECTS = "scrapy.downloadermiddlewares.redirect.RedirectMiddleware"
 
 
 def set_up(spider: "CatalogSpider") -> dict[str, str]:
@@ -28,8 +27,6 @@ def set_up(spider: "CatalogSpider") -> dict[str, str]:
         import_module(MODULE)
     # Responses reach it after the status middleware, so it sees only pages and redirects.
     register(spider.settings, {"DOWNLOADER_MIDDLEWARES": {f"{MODULE}.RenderMiddleware": 530}})
-    # Left out where there are only pages, but scripts and data are ordinary requests.
-    spider.settings["DOWNLOADER_MIDDLEWARES_BASE"].set(REDIRECTS, 600, priority="addon")
     return {"render": mode}
 
 

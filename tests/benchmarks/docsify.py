@@ -18,13 +18,16 @@ PAGES = 20
 SHELL = """<!doctype html><html><head><meta charset="utf-8"><title>Manual</title>
 <link rel="stylesheet" href="/theme.css"></head><body><div id="app"></div>
 <script>window.$docsify = {name: "Manual", loadSidebar: true, subMaxLevel: 2}</script>
-<script src="/docsify.min.js"></script></body></html>"""
+<script src="/docsify.min.js"></script><script src="/plugins/search.min.js"></script>
+</body></html>"""
 
 
-def docsify_script(folder, version):
+def serve_docsify(server, folder, version):
     subprocess.run(["npm", "pack", "--silent", f"docsify@{version}"], cwd=folder, check=True)
     with tarfile.open(next(folder.glob("docsify-*.tgz"))) as package:
-        return package.extractfile("package/lib/docsify.min.js").read()
+        for name in ("docsify.min.js", "plugins/search.min.js"):
+            script = package.extractfile(f"package/lib/{name}").read()
+            server.pages[f"/{name}"] = Reply(script, content_type="text/javascript")
 
 
 def code_of(name):
@@ -71,8 +74,7 @@ def crawl(project, server, editions, **options):
 def main(folder, version):
     with Server() as server:
         server.pages["/"] = Reply(SHELL, headers={"ETag": '"shell"'})
-        script = docsify_script(folder, version)
-        server.pages["/docsify.min.js"] = Reply(script, content_type="text/javascript")
+        serve_docsify(server, folder, version)
         names = [f"topic-{n}" if n < 15 else f"guide/topic-{n}" for n in range(1, PAGES)]
         editions = dict.fromkeys(["README", *names], 1)
         publish(server, editions, listed=editions)

@@ -1,6 +1,7 @@
 """`crawl site -a render=...`, in Chromium. A browser is slow to start, so each test checks much."""
 
 import json
+import re
 import shutil
 import signal
 from importlib.util import find_spec
@@ -99,7 +100,8 @@ def test_hash_routes_are_pages_and_a_refresh_sees_their_changes(project, server)
     server.pages["/old"] = Reply.redirect("/")
     server.pages["/plain"] = unchanging(html(text="Plain") + "<script>fetch('/ran')</script>")
 
-    assert "Empty without" not in project.crawl_site(server.url, render="auto").err
+    err = project.crawl_site(server.url, render="auto").err
+    assert not re.search("Empty without|WARNING|ERROR", err), err
     found = texts(project, server)
     assert set(found) == {"/", "/#/tea", "/#/milk", "/plain"}
     assert "Thé vert" in found["/#/tea"]

@@ -22,8 +22,9 @@ from crawler.extract.web_links import is_hash_route
 from crawler.jobs.codec import page_leases
 from crawler.jobs.staged import staged
 from crawler.middlewares.delta import CONDITIONS
-from crawler.middlewares.render.browser import Browser, NoBrowser
-from crawler.middlewares.render.resources import Resources
+from crawler.middlewares.render.browser import Browser
+from crawler.middlewares.render.chromium import NoBrowser
+from crawler.middlewares.render.resources import OWN_META, Resources
 from crawler.middlewares.render.tab import Tab
 from crawler.middlewares.render.traffic import Traffic
 from crawler.middlewares.render.tunnel import Tunnel
@@ -71,7 +72,11 @@ class RenderMiddleware:
         return not self._always and _was_rendered(lease) == "no"
 
     def process_request(self, request: Request) -> None:
-        if (lease := _page_lease(request)) and not self._was_plain(lease):
+        if not (lease := _page_lease(request)):
+            return
+        meta = request.meta
+        meta[OWN_META] = {name: meta[name] for name in ("cookiejar", "proxy") if name in meta}
+        if not self._was_plain(lease):
             for name in CONDITIONS.values():
                 request.headers.pop(name, None)
 

@@ -3,7 +3,7 @@
 import asyncio
 import time
 from collections.abc import Awaitable, Callable
-from uuid import uuid4
+from contextlib import suppress
 
 from playwright.async_api import Page
 from scrapy import Request
@@ -23,11 +23,12 @@ TICK_SECONDS = 0.1
 QUIET_SECONDS = 0.5
 # One that is still empty, or whose text never rests, gets this long after its last request.
 PATIENCE_SECONDS = 5
+CLOSING_SECONDS = 10
 UTF8_HTML = "text/html; charset=utf-8"
 
 
 class Tab:
-    """Has a browser context to itself, so that no page depends on those before it."""
+    """Shares its browser context with the others, since one of its own costs more than a page."""
 
     def __init__(
         self,
@@ -43,7 +44,6 @@ class Tab:
         context = {"user_agent": user_agent, "service_workers": "block", "accept_downloads": False}
         meta = {
             "playwright": True,
-            "playwright_context": uuid4().hex,
             "playwright_context_kwargs": context,
             "playwright_include_page": True,
             "playwright_page_init_callback": self._traffic.take_over,
@@ -71,6 +71,17 @@ class Tab:
         if error:
             raise TemporaryFailure(f"not rendered: {clean(str(error).partition(chr(10))[0])}")
         return self._checked(*self._settled)
+
+    async def close(self) -> None:
+        if not (page := self._traffic.page):
+            return
+        # A dead driver's errors are plain exceptions.
+        with suppress(Exception):
+            async with asyncio.timeout(CLOSING_SECONDS):
+                # A blank tab stays, or each page would have to open a window.
+                if len(page.context.pages) == 1:
+                    await page.context.new_page()
+                await page.close()
 
     def _checked(self, html: bytes, shown: Look) -> Response:
         traffic = self._traffic

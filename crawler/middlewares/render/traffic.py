@@ -21,7 +21,9 @@ from crawler.engine.failures import (
     classify,
     failure_of_status,
 )
-from crawler.middlewares.render.resources import Resources, for_the_browser
+from crawler.middlewares.render.conversion import headers_for_browser
+from crawler.middlewares.render.resources import Resources
+from crawler.middlewares.render.tasks import detached
 from crawler.middlewares.render.tunnel import Tunnel
 from crawler.scope.base import within
 from crawler.text import clean
@@ -43,6 +45,7 @@ class Traffic:
     ) -> None:
         self.url, self.document = request.url, document
         self._request, self._resources, self._tunnel = request, resources, tunnel
+        self.page: Page | None = None
         self._asked: Counter[str] = Counter()
         self._answering: set[asyncio.Task[Any] | None] = set()
         self._loads, self._loads_seen, self._is_closed = 0, 1, False
@@ -59,7 +62,8 @@ class Traffic:
         self.script_error: str | None = None
 
     async def take_over(self, page: Page, request: Request) -> None:
-        self._frame = page.main_frame
+        self.page, self._frame = page, page.main_frame
+        page.on("popup", lambda popup: detached(popup.close()))
         page.on("pageerror", self._note_error)
         # If the browser has died, opening the page fails next and says so.
         with suppress(Exception):
@@ -88,7 +92,7 @@ class Traffic:
             if (response := await self._answer(route.request)) is None:
                 await route.abort("aborted")
             else:
-                headers = for_the_browser(response, route.request.url)
+                headers = headers_for_browser(response, route.request.url)
                 await route.fulfill(status=response.status, headers=headers, body=response.body)
                 self.answered_at = time.monotonic()
         except Exception:
