@@ -1,7 +1,10 @@
 """The site spider's `render` argument. Only a crawl that gives it imports the browser's code."""
 
+import logging
 from importlib import import_module
 from typing import TYPE_CHECKING
+
+from scrapy.settings import BaseSettings
 
 from crawler.engine.components import register
 from crawler.engine.job import has_job
@@ -13,6 +16,9 @@ from crawler.spiders.arguments import choice
 if TYPE_CHECKING:
     from crawler.spiders.base import CatalogSpider
 
+logger = logging.getLogger(__name__)
+
+LAUNCH_OPTIONS = "PLAYWRIGHT_LAUNCH_OPTIONS"
 MODULE = "crawler.middlewares.render.middleware"
 
 
@@ -23,6 +29,7 @@ def set_up(spider: "CatalogSpider") -> dict[str, str]:
     mode = choice(spider, "render", "auto", "always")
     if not has_job(spider.crawler):
         raise BadUsage("render works only with the crawl command.")
+    _check_playwright_settings(spider.settings)
     with needs_extra("render", f"render={mode}"):
         import_module(MODULE)
     # Responses reach it after the status middleware, so it sees only pages and redirects.
@@ -32,3 +39,15 @@ def set_up(spider: "CatalogSpider") -> dict[str, str]:
 
 def keeping_routes(filters: list[Filter]) -> list[Filter]:
     return [drop_anchor if each is drop_fragment else each for each in filters]
+
+
+def _check_playwright_settings(settings: BaseSettings) -> None:
+    try:
+        given = settings.getdict(LAUNCH_OPTIONS)
+    except (TypeError, ValueError) as error:
+        raise BadUsage(f"{LAUNCH_OPTIONS} must be a JSON object: {error}.") from None
+    if "proxy" in given:
+        raise BadUsage(f"{LAUNCH_OPTIONS} takes no proxy: set https_proxy for the whole crawl.")
+    for name in map(str, settings):
+        if name.startswith("PLAYWRIGHT_") and name != LAUNCH_OPTIONS:
+            logger.warning("%s has no effect on -a render.", name)

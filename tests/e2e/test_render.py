@@ -73,9 +73,16 @@ def test_without_render_a_shell_gets_a_hint_and_no_browser_code_is_loaded(projec
         assert "middlewares.render" not in err
 
 
-def test_a_wrong_mode_is_refused(project, server):
-    ended = project.crawl_site(server.url, render="yes", code=2)
-    assert "render='yes' must be auto or always" in ended.err
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"render": "yes"}, "render='yes' must be auto or always"),
+        ({"render": "auto", "PLAYWRIGHT_LAUNCH_OPTIONS": "{oops"}, "must be a JSON object"),
+    ],
+)
+def test_bad_input_is_refused_before_any_request(project, server, options, message):
+    assert message in project.crawl_site(server.url, code=2, **options).err
+    assert server.log == []
 
 
 @needs_browser

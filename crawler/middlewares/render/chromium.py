@@ -115,6 +115,5 @@ def _launch_options(given: dict[str, Any], proxy: str) -> dict[str, Any]:
         # The crawl decides when to stop.
         "handle_sigint": False,
         "handle_sigterm": False,
-        "proxy": None,
         "args": [*given.get("args", ()), f"--proxy-server={proxy}", *OFF_THE_NETWORK],
     }
