@@ -33,7 +33,7 @@ LIMIT_PAGE = (
     re.compile(rb"<title>\s*(?:Rate limit|Too many requests)[^<]{0,20}GitHub\s*</title>", re.I),
 )
 LIMIT_PAGE_BYTES = 20_000
-# A request that is refused this often, each time after a wait, fails.
+# A request that is refused this often, though it waited each time, fails.
 MAX_RATE_LIMITS = 8
 # A request's own refusals, plus its host's pauses in a row, at which the witness is asked.
 REFUSALS_TO_DOUBT = 3
@@ -87,17 +87,21 @@ class BackoffMiddleware:
             if meta.get("is_robots_txt"):
                 raise failure
             return
+        refusals, cap = leases[0].row.rate_limits + 1, meta.get("max_rate_limits")
         # A spider that sets its own cap knows its hosts better than we could guess.
-        if "max_rate_limits" not in meta and await self._is_singled_out(request, why, wait):
+        if cap is None and await self._is_singled_out(request, why, wait):
             leases[0].wait = max(wait or FIRST_PAUSE_SECONDS, 1.0)
             if leases[0].wait > LONGEST_LONE_WAIT_SECONDS:
                 raise failure
         else:
             self._pause(request, status, why, wait)
+            if cap is None:
+                # While the host serves some, the others have only lost a race.
+                refusals = min(refusals, self._witnesses.standing(origin_of(request.url)).pauses)
         if wait and wait > meta.get("max_wait", wait):
             self._politeness.abandoned[origin_of(request.url)] = failure
             raise failure
-        if 0 < meta.get("max_rate_limits", MAX_RATE_LIMITS) <= leases[0].row.rate_limits + 1:
+        if 0 < (MAX_RATE_LIMITS if cap is None else cap) <= refusals:
             raise failure
         raise Paused(failure.reason, status)
 

@@ -45,18 +45,6 @@ def main():
         compare(scratch, github, "From sindresorhus/awesome", None)
         compare(scratch, github, "From every real README", ",".join(repo.name for repo in real))
 
-        # The real names, places and formats, ten times over, with nothing made up to thin them.
-        mix = [
-            github.add(f"mix/copy-{copy}-{number}", "Words.", readme_path=repo.readme_path).name
-            for copy in range(10)
-            for number, repo in enumerate(real)
-        ]
-        crawl(scratch / "mix", github, seeds=",".join(mix), source="api")
-        requests = len(github.api.log)
-        print(
-            f"The real mix: {len(mix)} in {requests} requests, {len(mix) / requests:.1f} a request"
-        )
-
 
 if __name__ == "__main__":
     main()

@@ -23,7 +23,8 @@ class Plain(scrapy.Spider):
 
 
 def counts(project):
-    return Counter(each["outcome"] for each in project.export("outcomes"))
+    outcomes = (each["outcome"] for each in project.export("outcomes"))
+    return Counter(outcome for outcome in outcomes if outcome != "skipped")
 
 
 def test_a_url_that_is_always_limited_stops_pausing_its_host(project, server):
@@ -41,6 +42,23 @@ def test_a_url_that_is_always_limited_stops_pausing_its_host(project, server):
     assert paths[-1] == "/page-0"
 
 
+def test_a_page_that_keeps_losing_the_race_for_a_quota_does_not_fail(project, server):
+    add_pages(server, 10)
+    served = []
+
+    def one_a_pause(visit):
+        if "page" not in visit.path:
+            return None
+        if served and visit.time - served[-1] < 0.9:
+            return Reply(status=429, headers={"Retry-After": "1"}, delay=0.05)
+        served.append(visit.time)
+        return None
+
+    server.intercept = one_a_pause
+    project.crawl_site(server.url, CONCURRENT_REQUESTS_PER_DOMAIN=16)
+    assert counts(project) == {"ok": 11}
+
+
 def test_a_host_that_limits_everything_ends_the_run_and_keeps_the_queue(project, server):
     add_pages(server, 20)
     refusal = Reply(status=429, headers={"Retry-After": "1"})
@@ -55,6 +73,7 @@ def test_a_host_that_forbids_everything_ends_the_run_and_keeps_the_queue(project
     server.intercept = lambda visit: Reply(status=403) if len(server.paths()) > 6 else None
     ended = project.crawl_site(server.url, OUTAGE_TIMEOUT=1, code=1, **ONE_AT_A_TIME)
     assert "HTTP 403 to everything" in ended.err.partition("Error:")[2]
+    project.crawl_site(server.url, OUTAGE_TIMEOUT=0, code=1)
     assert counts(project) == {"ok": 6, "failed": 2, "queued": 43}
     server.intercept = None
     project.crawl_site(server.url)

@@ -5,8 +5,10 @@ import time
 from scrapy import Request
 from scrapy.crawler import Crawler
 
+from crawler.engine.components import extension
 from crawler.engine.failures import Paused
 from crawler.engine.frontier.rows import REQUEST
+from crawler.engine.job import Job
 from crawler.engine.lease import leases_of
 from crawler.engine.politeness.pacing import Politeness
 from crawler.engine.politeness.witness import Witnesses
@@ -36,13 +38,20 @@ class Blocks:
         origin, outages = origin_of(request.url), self._politeness.outages
         standing = self._witnesses.standing(origin)
         standing.forbidden += 1
-        is_due = standing.forbidden % CHECK_EVERY == FIRST_CHECK
+        # A run that was blocked leaves its witness, so the next one fails nothing to find out.
+        job, name = extension(self._crawler, Job), f"witness of a block by {origin}"
+        if (earlier := job.state.get(name)) and standing.headers is None:
+            standing.url = earlier
+        is_due = earlier or standing.forbidden % CHECK_EVERY == FIRST_CHECK
         if not (is_due or standing.asking or origin in outages.current):
             return
         if not outages.wait(origin, time.monotonic()):
             if await self._witnesses.serves_others(request):
                 outages.answered(origin)
+                if job.state.get(name):
+                    job.remember(name, "")
                 return
+            job.remember(name, standing.url)
             # Requests that were out together count as one try.
             if not outages.wait(origin, time.monotonic()):
                 cause = f"{origin} answers HTTP {status} to everything, even to {standing.url}"
