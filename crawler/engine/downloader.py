@@ -96,6 +96,6 @@ class GuardedHandler(HTTP11DownloadHandler):
         open_files = resource.getrlimit(resource.RLIMIT_NOFILE)[0]
         share = open_files // 4 if open_files > 0 else MAX_IDLE_CONNECTIONS
         internals.limit_idle_connections(self, min(share, MAX_IDLE_CONNECTIONS))
-        internals.allow_long_headers(self, MAX_HEADER_BYTES)
+        internals.allow_sloppy_headers(self, MAX_HEADER_BYTES)
         if guard := crawler.get_extension(AddressGuard):
             internals.check_connections(self, guard.check)

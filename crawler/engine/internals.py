@@ -1,5 +1,6 @@
 """Every use of Scrapy's and Twisted's private parts. A test fails when one changes."""
 
+import re
 from collections.abc import Callable, Container
 from typing import TYPE_CHECKING, Any
 
@@ -83,14 +84,33 @@ def limit_idle_connections(handler: "HTTP11DownloadHandler", most: int) -> None:
     pool._putConnection = put_and_trim
 
 
-def allow_long_headers(handler: "HTTP11DownloadHandler", most_bytes: int) -> None:
+def allow_sloppy_headers(handler: "HTTP11DownloadHandler", most_bytes: int) -> None:
+    """Read a response that a browser reads, where Twisted would fail it for one header."""
     from scrapy.core.downloader.handlers import http11
+
+    class Parser(http11._LenientHTTPClientParser):
+        MAX_LENGTH = most_bytes
+
+        def lineReceived(self, line: bytes) -> None:
+            if line.strip() or self.state != "STATUS":
+                super().lineReceived(line)
+
+        def headerReceived(self, name: bytes, value: bytes) -> None:
+            name = name.strip().lower()
+            if name == b"transfer-encoding":
+                is_valid, value = b"chunked" in value.lower(), b"chunked"
+            elif name == b"content-length":
+                is_valid = bool(re.fullmatch(rb"[\d, ]+", value))
+            else:
+                is_valid = bool(re.fullmatch(rb"[\w!#$%&'*+.^`|~-]+", name))
+            if is_valid:
+                super().headerReceived(name, value)  # type: ignore[no-untyped-call]
 
     class Protocol(http11._LenientHTTP11ClientProtocol):
         def request(self, request: Any) -> Any:
             responding = super().request(request)
             if self._parser:
-                self._parser.MAX_LENGTH = most_bytes
+                self._parser.__class__ = Parser
             return responding
 
     class Factory(http11._LenientHTTP11ClientFactory):

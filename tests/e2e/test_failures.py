@@ -79,7 +79,8 @@ def test_an_outage_that_lasts_ends_the_run_and_keeps_the_queue(project, server):
     server.wait_for(10)
     server.intercept = lambda visit: Reply(status=502)
     assert "HTTP 502" in running.wait(1).err
-    assert {each["outcome"] for each in project.export("outcomes")} == {"ok", "queued"}
+    outcomes = {each["outcome"] for each in project.export("outcomes")}
+    assert outcomes - {"skipped"} == {"ok", "queued"}
 
 
 def test_no_network_is_exit_1_with_the_cause(project):

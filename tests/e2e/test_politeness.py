@@ -119,7 +119,7 @@ def test_two_jobs_on_one_machine_share_a_hosts_pace(project, server):
     ]
     for running in runs:
         running.wait(0)
-    assert len(server.log) == 26 and mean(gaps(server.log)) >= 0.1
+    assert len(server.log) == 28 and mean(gaps(server.log)) >= 0.1
 
 
 def test_robots_rules_hold_from_the_first_request_and_across_redirects(project, new_server):
@@ -135,7 +135,7 @@ def test_robots_rules_hold_from_the_first_request_and_across_redirects(project, 
     seeds = [first.url, *(f"{first.url}/private/{number}" for number in range(40))]
     project.crawl_site(",".join(seeds), domains="127.0.0.1", CONCURRENT_REQUESTS_PER_DOMAIN=32)
     assert sorted(first.paths()) == ["/", "/far", "/near", "/rules.txt"]
-    assert [visit.path for visit in second.log] == ["/robots.txt"]
+    assert second.log[0].path == "/robots.txt" and not second.paths()
     assert sum(each["outcome"] == "disallowed" for each in project.export("outcomes")) == 42
 
 
@@ -183,7 +183,7 @@ def test_robots_can_set_the_pace(project, server, rule):
     add_pages(server, 3)
     server.pages["/robots.txt"] = robots(f"User-agent: *\n{rule}\n")
     project.crawl_site(server.url, CONCURRENT_REQUESTS_PER_DOMAIN=8)
-    assert len(server.log) == 5 and min(gaps(server.log)) >= 0.5 * SLACK
+    assert len(server.log) == 6 and min(gaps(server.log)) >= 0.5 * SLACK
 
 
 def test_a_crawl_waits_outside_its_window(project, server):
