@@ -46,9 +46,7 @@ def score(profile: Profile) -> Score:
     list_points = POINTS_PER_DOUBLING * math.log2(1 + votes)
 
     for_stars = star_points(profile.stars)
-    unknown = max(0, 1 - for_stars / FAMOUS_STAR_POINTS)
-    if profile.stars is None:
-        unknown = UNKNOWN_OBSCURITY
+    unknown = little_known(profile.stars)
     activity_points = _recency(profile.pushed_at, profile.fetched_at, UNKNOWN_ACTIVITY_POINTS)
     young = _recency(profile.created_at, profile.fetched_at, 0)
 
@@ -60,6 +58,13 @@ def score(profile: Profile) -> Score:
 
 def star_points(stars: int | None) -> float:
     return UNKNOWN_STAR_POINTS if stars is None else math.log10(1 + stars)
+
+
+def little_known(stars: int | None) -> float:
+    """From 1 for no stars to 0 for the famous."""
+    if stars is None:
+        return UNKNOWN_OBSCURITY
+    return max(0, 1 - star_points(stars) / FAMOUS_STAR_POINTS)
 
 
 def counted_votes(profile: Profile) -> dict[Listing, float]:

@@ -5,6 +5,7 @@ from collections import Counter
 from crawler.errors import BadUsage
 from crawler.search.filters import RANKED, UNINDEXED_KIND, Condition, Filters
 from crawler.search.rising import gains
+from crawler.search.score import little_known
 from crawler.search.summaries import Row, summaries
 from crawler.storage.database import Database, marks
 from crawler.text.times import iso
@@ -14,7 +15,6 @@ NEWLY_LISTED = """d.key IN (
     SELECT key FROM news WHERE change = 'added' AND list_id IS NOT NULL AND at > ?
 )"""
 MOST_OF_ONE_OWNER = 2
-INDEXED = ("d.score", "d.novelty")
 
 
 def kinds_of(kind: str) -> tuple[str, ...]:
@@ -32,13 +32,12 @@ def top(db: Database, kind: str, filters: Filters, limit: int, offset: int = 0) 
 def novel(db: Database, kind: str, filters: Filters, limit: int, offset: int = 0) -> list[Row]:
     where, params = filters.sql(db)
     where += " AND d.lists > 0" + ("" if filters.archived else " AND coalesce(r.archived, 0) = 0")
-    new = (f"{where} AND {NEWLY_LISTED}", [*params, iso(db.now() - NEWLY_LISTED_SECONDS)])
+    new = _newly_listed(db, kind, (where, params))
     end = offset + limit
     # A few more than are asked for, since some will be an owner's surplus.
     wanted = end + end // 4 + 10
     while True:
-        novelty = _best(db, kind, "d.novelty", (where, params), wanted)
-        novelty |= _best(db, kind, "d.novelty + d.votes", new, wanted)
+        novelty = _best(db, kind, "d.novelty", (where, params), wanted) | new
         keys = sorted(novelty, key=novelty.__getitem__, reverse=True)[:wanted]
         varied, surplus = _by_owner(keys)
         if len(varied) >= end or len(keys) < wanted:
@@ -56,14 +55,27 @@ def rising(db: Database, kind: str, filters: Filters, limit: int, offset: int = 
     return [row | risen[key]._asdict() for key, row in rows.items()]
 
 
+def _newly_listed(db: Database, kind: str, condition: Condition) -> dict[str, float]:
+    """Their novelty, in which being little known counts twice. Fame is not undone by a new list."""
+    (where, params), kinds = condition, kinds_of(kind)
+    rows = db.rows(
+        f"SELECT d.key, d.novelty, d.votes, r.stars FROM {RANKED}"
+        f" WHERE {UNINDEXED_KIND} IN ({marks(kinds)}) AND {where} AND {NEWLY_LISTED}"
+        " ORDER BY d.score DESC, d.key",
+        *kinds,
+        *params,
+        iso(db.now() - NEWLY_LISTED_SECONDS),
+    )
+    return {key: novelty + votes * little_known(stars) for key, novelty, votes, stars in rows}
+
+
 def _best(
     db: Database, kind: str, measure: str, condition: Condition, limit: int
 ) -> dict[str, float]:
     """The measure by key, best first. Each kind is asked for apart, so that an index can answer."""
     where, params = condition
     order = ", ".join(f"{each} DESC" for each in dict.fromkeys([measure, "d.score"]))
-    column = "d.kind" if measure in INDEXED else UNINDEXED_KIND
-    query = f"SELECT d.key, {measure}, d.score FROM {RANKED} WHERE {column} = ? AND {where}"
+    query = f"SELECT d.key, {measure}, d.score FROM {RANKED} WHERE d.kind = ? AND {where}"
     query += f" ORDER BY {order}, d.key LIMIT ?"
     rows = [row for each in kinds_of(kind) for row in db.rows(query, each, *params, limit)]
     rows.sort(key=lambda row: (-row[1], -row[2], row[0]))

@@ -95,5 +95,7 @@ def test_novel_favours_the_young_the_little_known_and_the_newly_listed(add, db, 
     )
     assert list(ranks(novel)) == ["x/young", "x/obscure", "x/famous"]
     db.execute("INSERT INTO passes VALUES (2, 'job', ?, NULL)", db.now())
-    add(awesome("a/list", [*names, "x/Added"]), repo("x/Added", stars=80_000, **old), pass_id=2)
-    assert list(ranks(novel))[:2] == ["x/Added", "x/young"]
+    added = [repo("y/Added", stars=300, **old), repo("y/renowned", stars=90_000, **old)]
+    add(awesome("a/list", [*names, "y/Added", "y/renowned"]), *added, pass_id=2)
+    order = list(ranks(novel))
+    assert order.index("y/Added") < order.index("x/obscure") < order.index("y/renowned")
