@@ -6,7 +6,6 @@ from typing import NamedTuple
 from crawler.search import matching
 from crawler.search.blurbs import blurbs_of
 from crawler.search.filters import EVERYTHING, RANKED, UNINDEXED_KIND, Condition
-from crawler.search.index import LABELS
 from crawler.search.likeness import likeness
 from crawler.search.names import find_key, share_of_name
 from crawler.search.profiles import Profile, read_profiles
@@ -65,7 +64,7 @@ def _keys_named(db: Database, name: str) -> list[str]:
     if key and db.value("SELECT 1 FROM ranked WHERE key = ?", key):
         return [key]
     terms, typed = parse(name), squashed(name)
-    found = terms and matching.best_matches(db, LABELS, terms, EVERYTHING, CANDIDATES, every=True)
+    found = terms and matching.keys_with_all(db, terms, EVERYTHING, CANDIDATES)
     rows = db.rows_in(
         "SELECT key, title, score FROM ranked WHERE kind <> 'list' AND key IN ({})", found
     )
@@ -80,17 +79,22 @@ def _stand_ins(
 ) -> dict[str, float]:
     fits = likeness(db, originals, condition) if originals else {}
     if terms := parse(name):
-        mentions = matching.best_matches(db, LABELS, terms, condition, CANDIDATES, every=True)
-        claims = [*terms, terms[0]._replace(loose_forms=frozenset(f"{BEFORE}|{AFTER}".split("|")))]
-        mentions |= matching.best_matches(db, LABELS, claims, condition, CANDIDATES, every=True)
+        mentions = matching.keys_with_all(db, terms, condition, CANDIDATES)
+        # Every claim is a mention, so one can be missing only if mentions were cut short.
+        if len(mentions) == CANDIDATES:
+            cues = terms[0]._replace(loose_forms=frozenset(f"{BEFORE}|{AFTER}".split("|")))
+            mentions |= matching.keys_with_all(db, [*terms, cues], condition, CANDIDATES)
         spelled = f"(?:{re.escape(stemmed(words(name)))}|{stemmed([squashed(name)])})"
         claim = re.compile(rf" (?:{BEFORE})(?: \w+){{0,3}} {spelled} | {spelled} (?:{AFTER}) ")
-        for key, fields in read_fields(db, mentions.keys() | fits.keys()).items():
-            if re.search(f" {spelled} ", fields.names):
+        mention = re.compile(f" {spelled} ")
+        for key, fields in read_fields(db, mentions | fits.keys()).items():
+            if not mention.search("".join(fields)):
+                continue
+            if mention.search(fields.names):
                 # It is the thing under another key, or something made for it.
                 fits.pop(key, None)
             elif claim.search(fields.said + fields.sections):
                 fits[key] = fits.get(key, 0) + CLAIM_WORTH
-            elif key in fits and re.search(f" {spelled} ", "".join(fields)):
+            elif key in fits:
                 fits[key] *= ADD_ON_SHARE
     return {key: fit for key, fit in fits.items() if fit and all(key != x.key for x in originals)}

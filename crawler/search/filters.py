@@ -23,6 +23,12 @@ ON_LISTS = """d.key IN (
 ON_NAMED_LIST = ON_LISTS.format("SELECT id FROM list_weights WHERE key LIKE ? ESCAPE '!'")
 # GitHub's current pages don't name the language, so the next best evidence stands in.
 IN_LANGUAGE = f"(lower(r.language) = ? OR r.language IS NULL AND ({HAS_TOPIC} OR {ON_NAMED_LIST}))"
+# The same test, from which a planner can start: it gathers the keys, and asks nothing of the rest.
+KEYS_IN_LANGUAGE = f"""d.key IN (
+    SELECT key FROM repos r
+    WHERE lower(r.language) = ? OR r.language IS NULL AND r.topics <> '[]' AND {HAS_TOPIC}
+    UNION ALL SELECT d.key FROM {RANKED} WHERE r.language IS NULL AND {ON_NAMED_LIST}
+)"""
 
 
 @dataclass(frozen=True)
@@ -35,12 +41,19 @@ class Filters:
     min_stars: int | None = None
     archived: bool | None = None
 
-    def sql(self, db: Database) -> Condition:
+    @property
+    def is_narrow(self) -> bool:
+        """Whether it is quicker to gather what passes than to test a ranking from its top."""
+        return bool(self.language or self.on_list)
+
+    def sql(self, db: Database, *, gathering: bool = False) -> Condition:
+        """`gathering` is for a query that wants all that passes, and has no keys of its own."""
         tests: list[tuple[Any, ...]] = [("TRUE",)]
         if self.language:
             language = self.language.lower()
             slug = "-".join(words(language))
-            tests.append((IN_LANGUAGE, language, _topic(slug), f"%/awesome-{slug}"))
+            test = KEYS_IN_LANGUAGE if gathering else IN_LANGUAGE
+            tests.append((test, language, _topic(slug), f"%/awesome-{slug}"))
         if self.topic:
             tests.append((HAS_TOPIC, _topic(self.topic)))
         if self.on_list:

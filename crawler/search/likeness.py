@@ -73,7 +73,7 @@ def _described_alike(db: Database, keywords: list[str], condition: Condition) ->
     if not groups:
         return set()
     terms = [Term("", group, group) for group in groups]
-    return set(matching.best_matches(db, LABELS, terms, condition, CANDIDATES, every=True))
+    return matching.keys_with_all(db, terms, condition, CANDIDATES)
 
 
 def _keywords(

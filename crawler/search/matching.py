@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterable, Sequence
 
-from crawler.search.filters import Condition
+from crawler.search.filters import RANKED, Condition
 from crawler.search.index import LABELS, TEXTS, size
 from crawler.search.query import Term
 from crawler.storage.database import Database
@@ -34,6 +34,8 @@ def count(db: Database, table: str, stems: Iterable[str], most: int = NO_LIMIT) 
     query = expression(db.dialect, [stems], every=False)
     if db.dialect == "postgres":
         return int(db.value(f"SELECT {table}_count(CAST(? AS tsquery), ?)", query, most))
+    if most == NO_LIMIT:
+        return int(db.value(f"SELECT count(*) FROM {_matching(db, table)}", query))
     found = f"SELECT 1 FROM {_matching(db, table)} LIMIT ?"
     return int(db.value(f"SELECT count(*) FROM ({found})", query, most))
 
@@ -83,6 +85,22 @@ def best_matches(
             limit,
         )
     )
+
+
+def keys_with_all(
+    db: Database, terms: Sequence[Term], condition: Condition, limit: int
+) -> set[str]:
+    """The keys of the best matches whose labels have every term.
+
+    Ranking reads every use of every word, so it is left out where all the matches are wanted.
+    """
+    query = expression(db.dialect, [term.loose_forms for term in terms], every=True)
+    found = db.rows(f"SELECT rowid FROM {_matching(db, LABELS)} LIMIT ?", query, limit + 1)
+    if len(found) > limit:
+        return set(best_matches(db, LABELS, terms, condition, limit, every=True))
+    where, params = condition
+    passing = f"SELECT d.key FROM {RANKED} WHERE {where} AND {NOT_A_DUPLICATE} AND d.id IN ({{}})"
+    return {key for (key,) in db.rows_in(passing, [row_id for (row_id,) in found], *params)}
 
 
 def _matching(db: Database, table: str) -> str:

@@ -28,8 +28,8 @@ COVERAGE_POWER = 0.4
 def read_fields(db: Database, keys: Collection[str]) -> dict[str, Fields]:
     """Each field has a space at both ends, so that " word " finds only whole words."""
     return {
-        key: Fields._make([f" {field} " for field in fields])
-        for key, *fields in db.rows_in(WORDS, keys)
+        key: Fields(f" {names} ", f" {said} ", f" {sections} ", f" {subjects} ")
+        for key, names, said, sections, subjects in db.rows_in(WORDS, keys)
     }
 
 
@@ -48,23 +48,27 @@ class Relevance:
         ]
 
     def of(self, fields: Fields) -> float:
-        worths = [
-            worth / (1 - share + share * len(field) / usual)
+        weighed = [
+            (field, worth / (1 - share + share * len(field) / usual))
             for field, worth, usual, share in zip(
                 fields, WORTH, USUAL_CHARS, LENGTH_SHARE, strict=True
             )
         ]
         whole = "".join(fields)
         total = covered = 0.0
+        found = 0
         for share, needles in zip(self._shares, self._needles, strict=True):
-            uses = sum(
-                part * worth * field.count(needle)
-                for needle, part in needles
-                if needle in whole
-                for field, worth in zip(fields, worths, strict=True)
-            )
-            total += share * uses / (uses + SATURATION)
-            covered += share * bool(uses)
-        in_order = sum(any(each in whole for each in phrases) for phrases in self._phrases)
+            uses = 0.0
+            for needle, part in needles:
+                if needle in whole:
+                    for field, worth in weighed:
+                        uses += part * worth * field.count(needle)
+            if uses:
+                total += share * uses / (uses + SATURATION)
+                covered += share
+                found += 1
+        # A phrase takes two terms.
+        phrases = self._phrases if found > 1 else ()
+        in_order = sum(any(map(whole.__contains__, spellings)) for spellings in phrases)
         bonus = 1 + PHRASE_BONUS * in_order / max(len(self._phrases), 1)
         return float(total * covered**COVERAGE_POWER * bonus)

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from datetime import date
 from typing import Any, NamedTuple
 
+from crawler.search.filters import RANKED, Condition
 from crawler.storage.database import Database, chunked
 from crawler.text.times import iso
 
@@ -27,7 +28,7 @@ STAR_CHANGES = """
     FROM (
         SELECT repo_id, max(day) AS last_day,
             coalesce(max(day) FILTER (WHERE day <= ?), min(day)) AS first_day
-        FROM star_history GROUP BY repo_id HAVING count(*) > 1 AND max(day) > ?
+        FROM star_history {} GROUP BY repo_id HAVING count(*) > 1 AND max(day) > ?
     ) days
     JOIN star_history a ON a.repo_id = days.repo_id AND a.day = days.first_day
     JOIN star_history b ON b.repo_id = days.repo_id AND b.day = days.last_day
@@ -45,10 +46,15 @@ class Gain(NamedTuple):
     stars_gained: int | None
 
 
-def gains(db: Database, where: str, params: Sequence[Any], limit: int) -> dict[str, Gain]:
-    """The keys that rose most, of those that meet `where` over `ranked d` and `repos r`."""
+def gains(
+    db: Database, where: str, params: Sequence[Any], limit: int, among: Condition | None = None
+) -> dict[str, Gain]:
+    """The keys that rose most, of those that meet `where` over `ranked d` and `repos r`.
+
+    `among` is a condition that `where` implies and few meet. Only their stars are read.
+    """
     start = iso(db.now() - RISING_DAYS * 86400)
-    lists, stars = _list_gains(db, start), _star_gains(db, start[:10])
+    lists, stars = _list_gains(db, start), _star_gains(db, start[:10], among)
     rise: dict[str, float] = defaultdict(float)
     for key, (gained, had) in stars.items():
         if gained > 0:
@@ -78,10 +84,14 @@ def _list_gains(db: Database, start: str) -> Counter[str]:
     return lists
 
 
-def _star_gains(db: Database, start: str) -> dict[str, tuple[int, int]]:
+def _star_gains(db: Database, start: str, among: Condition | None) -> dict[str, tuple[int, int]]:
     """By key, the stars gained since `start` and the stars that it had then."""
+    where, params = among or ("", [])
+    query = STAR_CHANGES.format(
+        where and f"WHERE repo_id IN (SELECT r.id FROM {RANKED} WHERE {where})"
+    )
     found = {}
-    for key, first_day, first, last_day, last in db.rows(STAR_CHANGES, start, start):
+    for key, first_day, first, last_day, last in db.rows(query, start, *params, start):
         gained = last - first
         if first_day < start:
             # Crawls may be a year apart. Only the period's share of the gain is recent.

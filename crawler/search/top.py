@@ -30,14 +30,16 @@ def top(db: Database, kind: str, filters: Filters, limit: int, offset: int = 0) 
 
 
 def novel(db: Database, kind: str, filters: Filters, limit: int, offset: int = 0) -> list[Row]:
-    where, params = filters.sql(db)
+    where, params = filters.sql(db, gathering=True)
     where += " AND d.lists > 0" + ("" if filters.archived else " AND coalesce(r.archived, 0) = 0")
-    new = _newly_listed(db, kind, (where, params))
+    # Unless that is all that passes, the index gives the best of the rest.
+    gathered = _novelties(db, kind, (where, params), only_new=not filters.is_narrow)
     end = offset + limit
     # A few more than are asked for, since some will be an owner's surplus.
     wanted = end + end // 4 + 10
     while True:
-        novelty = _best(db, kind, "d.novelty", (where, params), wanted) | new
+        best = {} if filters.is_narrow else _best(db, kind, "d.novelty", (where, params), wanted)
+        novelty = best | gathered
         keys = sorted(novelty, key=novelty.__getitem__, reverse=True)[:wanted]
         varied, surplus = _by_owner(keys)
         if len(varied) >= end or len(keys) < wanted:
@@ -48,23 +50,28 @@ def novel(db: Database, kind: str, filters: Filters, limit: int, offset: int = 0
 
 def rising(db: Database, kind: str, filters: Filters, limit: int, offset: int = 0) -> list[Row]:
     (where, params), kinds = filters.sql(db), kinds_of(kind)
-    risen = gains(
-        db, f"{UNINDEXED_KIND} IN ({marks(kinds)}) AND {where}", [*kinds, *params], offset + limit
-    )
+    where = f"{UNINDEXED_KIND} IN ({marks(kinds)}) AND {where}"
+    among = filters.sql(db, gathering=True) if filters.is_narrow else None
+    risen = gains(db, where, [*kinds, *params], offset + limit, among)
     rows = summaries(db, list(risen)[offset:])
     return [row | risen[key]._asdict() for key, row in rows.items()]
 
 
-def _newly_listed(db: Database, kind: str, condition: Condition) -> dict[str, float]:
-    """Their novelty, in which being little known counts twice. Fame is not undone by a new list."""
+def _novelties(
+    db: Database, kind: str, condition: Condition, *, only_new: bool
+) -> dict[str, float]:
+    """For the newly listed, being little known counts twice. Fame is not undone by a new list."""
     (where, params), kinds = condition, kinds_of(kind)
+    since = iso(db.now() - NEWLY_LISTED_SECONDS)
+    if only_new:
+        where, params = f"{where} AND {NEWLY_LISTED}", [*params, since]
     rows = db.rows(
-        f"SELECT d.key, d.novelty, d.votes, r.stars FROM {RANKED}"
-        f" WHERE {UNINDEXED_KIND} IN ({marks(kinds)}) AND {where} AND {NEWLY_LISTED}"
+        f"SELECT d.key, d.novelty, CASE WHEN {NEWLY_LISTED} THEN d.votes ELSE 0 END, r.stars"
+        f" FROM {RANKED} WHERE {UNINDEXED_KIND} IN ({marks(kinds)}) AND {where}"
         " ORDER BY d.score DESC, d.key",
+        since,
         *kinds,
         *params,
-        iso(db.now() - NEWLY_LISTED_SECONDS),
     )
     return {key: novelty + votes * little_known(stars) for key, novelty, votes, stars in rows}
 
