@@ -71,14 +71,14 @@ class CompressionMiddleware:
         page = GzippedResponse(
             response.url,
             status=response.status,
-            headers=response.headers,
             body=body,
             flags=response.flags,
             certificate=response.certificate,
             ip_address=response.ip_address,
             protocol=response.protocol,
         )
-        page.gzipped_body = as_sent
+        # Given to the constructor, the headers would be copied.
+        page.headers, page.gzipped_body = response.headers, as_sent
         return page
 
     def _inflated(self, request: Request, response: Response) -> Request | Response:

@@ -1,5 +1,6 @@
 """What happens to a record: its raw page, its catalog rows, then the feeds."""
 
+from collections.abc import Mapping
 from typing import Any, Self
 
 from itemadapter import ItemAdapter
@@ -25,6 +26,11 @@ class StagingPipeline:
 
     def leases_for(self, item: Any) -> list[Lease]:
         """None for an item that is no record, such as a subclass's own."""
-        return (
-            self._store.recorded.leases_for(ItemAdapter(item)) if ItemAdapter.is_item(item) else []
-        )
+        return self._store.recorded.leases_for(fields_of(item))
+
+
+def fields_of(item: Any) -> Mapping[str, Any]:
+    # A record is a mapping already, and an adapter over it is several times slower.
+    if isinstance(item, Mapping):
+        return item
+    return ItemAdapter(item) if ItemAdapter.is_item(item) else {}

@@ -3,7 +3,6 @@
 from dataclasses import replace
 from typing import Any
 
-from itemadapter import ItemAdapter
 from scrapy import signals
 from scrapy.crawler import Crawler
 from twisted.python.failure import Failure
@@ -11,7 +10,7 @@ from twisted.python.failure import Failure
 from crawler.extract.model import Link
 from crawler.jobs.staged import staged
 from crawler.jobs.store import CatalogStore
-from crawler.pipelines import StagingPipeline
+from crawler.pipelines import StagingPipeline, fields_of
 
 
 class CatalogPipeline(StagingPipeline):
@@ -26,9 +25,11 @@ class CatalogPipeline(StagingPipeline):
         for lease in self.leases_for(item):
             parsed = staged(lease).parsed
             assert parsed and parsed.record
-            record: dict[str, Any] = (
-                parsed.record | dict(ItemAdapter(item)) | {"html_sha256": parsed.html_sha256}
-            )
+            record: dict[str, Any] = {
+                **parsed.record,
+                **fields_of(item),
+                "html_sha256": parsed.html_sha256,
+            }
             links = _links(record.pop("links"), parsed.links) if "links" in record else parsed.links
             # The dedupe pipeline says which pages are the same.
             staged(lease).content = replace(parsed, record=record, links=links, twin_digest="")

@@ -134,6 +134,7 @@ def test_a_page_that_always_kills_the_crawl_fails_alone(project, server):
     assert len(runs) == 6
     outcomes = project.outcomes(server.url)
     assert "died" in outcomes.pop("/page-3")["reason"]
+    assert outcomes.pop("/sitemap.xml")["outcome"] == "skipped"
     assert [each["outcome"] for each in outcomes.values()] == ["ok"] * len(paths)
 
 

@@ -41,7 +41,7 @@ def test_the_address_connected_to_is_checked_too(project, new_server):
     seed.pages["/"] = html(f"{inner.url}/")
     (project.folder / "unchecked.py").write_text(
         "from crawler.settings import *\n"
-        "del DOWNLOADER_MIDDLEWARES['crawler.middlewares.boundary.BoundaryMiddleware']\n"
+        "DOWNLOADER_MIDDLEWARES['crawler.middlewares.boundary.BoundaryMiddleware'] = None\n"
     )
     project.env["SCRAPY_SETTINGS_MODULE"] = "unchecked"
     project.crawl_site(seed.url, ROBOTSTXT_OBEY=False, **ROAM)

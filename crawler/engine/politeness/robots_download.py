@@ -1,6 +1,8 @@
 """Downloads the start of a robots.txt, however large the file is."""
 
 import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 from scrapy import Request, signals
 from scrapy.crawler import Crawler
@@ -23,8 +25,7 @@ class RobotsDownloader:
     def __init__(self, crawler: Crawler) -> None:
         self._crawler = crawler
         self._timeout = min(crawler.settings.getfloat("DOWNLOAD_TIMEOUT"), TIMEOUT_SECONDS)
-        crawler.signals.connect(self._stop_when_enough, signals.bytes_received)
-        crawler.signals.connect(self._keep_gzipped, signals.response_downloaded)
+        self._downloads = 0
 
     async def download(self, origin: str) -> bytes:
         """Empty where there is no file. Raises `RequestFailed` where that can't be told."""
@@ -37,7 +38,8 @@ class RobotsDownloader:
         for _ in range(MAX_REDIRECTS + 1):
             request = Request(str(url), NO_CALLBACK, headers={"Accept-Encoding": "gzip"}, meta=meta)
             try:
-                response = await self._crawler.engine.download_async(request)
+                with self._listening():
+                    response = await self._crawler.engine.download_async(request)
             except Exception as error:
                 raise classify(error, request) from error
             if not 300 <= response.status < 400 or not (url := redirect_target(response)):
@@ -53,6 +55,21 @@ class RobotsDownloader:
             return zlib.decompressobj(wbits=31).decompress(response.body, MAX_BYTES + 1)
         except zlib.error:
             raise TemporaryFailure("body can't be inflated", response.status) from None
+
+    @contextmanager
+    def _listening(self) -> Iterator[None]:
+        """Only while there is a download of ours, since every page's chunks send the signal."""
+        manager = self._crawler.signals
+        manager.connect(self._stop_when_enough, signals.bytes_received)
+        manager.connect(self._keep_gzipped, signals.response_downloaded)
+        self._downloads += 1
+        try:
+            yield
+        finally:
+            self._downloads -= 1
+            if not self._downloads:
+                manager.disconnect(self._stop_when_enough, signals.bytes_received)
+                manager.disconnect(self._keep_gzipped, signals.response_downloaded)
 
     def _stop_when_enough(self, data: bytes, request: Request) -> None:
         if request.meta.get("is_robots_txt"):
