@@ -16,9 +16,10 @@ from crawler.config.checks import check_components
 from crawler.config.imports import PROCESS_IMPORTS, check_imports
 from crawler.config.names import near_misses
 from crawler.config.paths import check_paths
-from crawler.config.values import DICT, check_values
+from crawler.config.values import DICT, check_values, in_our_project
 from crawler.errors import BadUsage, CrawlerError
 from crawler.storage import Storage
+from crawler.storage.locations import POSTGRES_SCHEMES
 from crawler.terminal.notices import notify
 
 
@@ -95,7 +96,14 @@ class CatalogCommand(CheckedCommand):
             if unknown := [arg for arg in args if arg.startswith("--") and arg != "--"]:
                 raise BadUsage(f"Unknown option {unknown[0]}")
             words = [arg for arg in args if arg != "--"]
-            self.execute(Storage.from_settings(self.settings), words, opts)
+            self.execute(self._storage(), words, opts)
+
+    def _storage(self) -> Storage:
+        url = str(self.settings["DATABASE_URL"])
+        if not in_our_project(self.settings) and not url.startswith(POSTGRES_SCHEMES):
+            # It is that project's own, and the add-on has passed over it too.
+            self.settings.set("DATABASE_URL", None, priority="cmdline")
+        return Storage.from_settings(self.settings)
 
     @abstractmethod
     def execute(self, storage: Storage, args: list[str], opts: argparse.Namespace) -> None: ...

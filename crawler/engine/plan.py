@@ -10,6 +10,7 @@ from scrapy.crawler import Crawler
 from crawler.engine.codec import InMemoryCodec, RequestCodec
 from crawler.engine.store import Store
 from crawler.storage import Storage
+from crawler.storage.locations import POSTGRES_SCHEMES
 from crawler.urls.origins import hostname_of
 
 logger = logging.getLogger(__name__)
@@ -36,7 +37,7 @@ def default_plan(crawler: Crawler) -> JobPlan:
     domains = filter(None, getattr(spider, "allowed_domains", None) or ())
     trusted = {*domains, *map(hostname_of, spider.start_urls)}
     url, location = str(settings.get("DATABASE_URL") or ""), "."
-    if url.startswith(("postgresql://", "postgres://")):
+    if url.startswith(POSTGRES_SCHEMES):
         storage = Storage(Path(), url)
         location = f"{settings['BOT_NAME']}/{settings['JOB_NAME'] or spider.name}"
     elif settings["JOBDIR"]:

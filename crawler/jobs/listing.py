@@ -6,7 +6,11 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
-from crawler.storage import Settings, Storage
+from scrapy.settings import BaseSettings
+
+from crawler.config.values import in_our_project
+from crawler.errors import StorageError
+from crawler.storage import Storage
 from crawler.storage.database import Database
 from crawler.storage.locations import NAMESPACE
 
@@ -23,27 +27,29 @@ class StoredJob(NamedTuple):
 
 @contextmanager
 def stored_jobs(
-    storage: Storage, settings: Settings
+    storage: Storage, settings: BaseSettings
 ) -> Iterator[tuple[Database | None, list[StoredJob]]]:
     """The catalog and all jobs, or just the plain spider's job that JOBDIR names."""
     with ExitStack() as stack:
-        folder = Path(settings.get("JOBDIR") or "").expanduser()
-        if (
-            settings.get("JOBDIR")
-            and not storage.database_url
-            and (folder / "frontier.db").exists()
-        ):
+        folder = Path(settings["JOBDIR"]).expanduser() if settings["JOBDIR"] else None
+        if folder and not storage.database_url and (folder / "frontier.db").exists():
             frontier = stack.enter_context(Storage(folder).frontier("."))
             if spider := _plain_spider(frontier):
                 yield None, [StoredJob(str(folder), spider, frontier)]
                 return
-        catalog, jobs = stack.enter_context(storage.existing_catalog()), []
-        for location, frontier in storage.frontiers(catalog):
-            jobs.append(_catalog_job(location, stack.enter_context(frontier), catalog))
-        for location in _locations_in_postgres(catalog):
+        has_catalog, locations = _look_around(storage)
+        catalog, jobs = None, []
+        # A project that has only the add-on is not told to make a catalog, nor given one.
+        if has_catalog or in_our_project(settings):
+            catalog = stack.enter_context(storage.existing_catalog())
+            for location, frontier in storage.frontiers(catalog):
+                jobs.append(_catalog_job(location, stack.enter_context(frontier), catalog))
+        for location in locations:
             frontier = stack.enter_context(storage.frontier(location))
             if spider := _plain_spider(frontier):
                 jobs.append(StoredJob(location, spider, frontier))
+        if not catalog and not jobs:
+            raise StorageError(_why_none(storage, folder))
         yield catalog, jobs
 
 
@@ -61,12 +67,25 @@ def _catalog_job(location: str, frontier: Database, catalog: Database) -> Stored
     return StoredJob(location, job[0], frontier, catalog, seeds)
 
 
-def _locations_in_postgres(db: Database) -> list[str]:
-    if db.dialect != "postgres":
-        return []
-    schemas = db.rows(
-        "SELECT schemaname FROM pg_tables WHERE tablename = 'state' AND schemaname ~ ?",
-        f"^{NAMESPACE}_job_[0-9a-f]+$",
-    )
-    query = "SELECT value FROM {}.state WHERE name = 'location'"
-    return sorted(filter(None, (db.value(query.format(schema)) for (schema,) in schemas)))
+def _look_around(storage: Storage) -> tuple[bool, list[str]]:
+    """Whether there is a catalog, and the locations of the jobs in PostgreSQL."""
+    if not storage.database_url:
+        return storage.catalog_path.exists(), []
+    # Every crawl makes the host table, whereas opening the catalog would make one.
+    with storage.hosts() as db:
+        has_catalog = db.value("SELECT 1 FROM pg_tables WHERE schemaname = ?", NAMESPACE)
+        schemas = db.rows(
+            "SELECT schemaname FROM pg_tables WHERE tablename = 'state' AND schemaname ~ ?",
+            f"^{NAMESPACE}_job_[0-9a-f]+$",
+        )
+        query = "SELECT value FROM {}.state WHERE name = 'location'"
+        locations = [db.value(query.format(schema)) for (schema,) in schemas]
+    return bool(has_catalog), sorted(filter(None, locations))
+
+
+def _why_none(storage: Storage, folder: Path | None) -> str:
+    if storage.database_url:
+        return "There is no job at DATABASE_URL. Crawl with it first."
+    if folder:
+        return f"There is no job in {folder}. Crawl with this JOBDIR first."
+    return "Name the job's folder with -s JOBDIR=FOLDER. A crawl with no JOBDIR keeps no job."

@@ -12,6 +12,7 @@ from crawler.storage.schemas import CATALOG, FRONTIER, HOSTS
 from crawler.storage.sqlite import SQLite
 
 NAMESPACE = "awesome_crawler"
+POSTGRES_SCHEMES = ("postgresql://", "postgres://")
 
 
 class Settings(Protocol):
@@ -31,7 +32,7 @@ class Storage:
     @classmethod
     def from_settings(cls, settings: Settings) -> Self:
         url = settings.get("DATABASE_URL") or None
-        if url and not url.startswith(("postgresql://", "postgres://")):
+        if url and not url.startswith(POSTGRES_SCHEMES):
             raise BadUsage("DATABASE_URL must start with postgresql://")
         return cls(Path(settings.get("DATA_DIR", "data")).expanduser(), url)
 

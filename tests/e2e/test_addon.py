@@ -43,15 +43,6 @@ def lines(project, name="items.jl"):
     return [json.loads(line) for line in (project.folder / name).read_text().splitlines()]
 
 
-def our_command(project, *words, **options):
-    """`status` and `retry`, as `awesome-crawler` runs them."""
-    theirs = project.env["SCRAPY_SETTINGS_MODULE"]
-    project.env["SCRAPY_SETTINGS_MODULE"] = "crawler.settings"
-    ended = project.run(*words, **options)
-    project.env["SCRAPY_SETTINGS_MODULE"] = theirs
-    return ended
-
-
 def test_a_request_and_a_login_come_whole_through_a_kill(any_project, server, write):
     server.pages |= {
         "/": Reply(html(), headers={"Set-Cookie": "csrf=1"}),
@@ -96,7 +87,7 @@ def test_a_request_and_a_login_come_whole_through_a_kill(any_project, server, wr
         "(datetime.date(2026, 1, 2), (1, 2), 7, 2, {'visits': 1})",
         404,
     ]
-    (status,) = our_command(project, "status", "--json", JOBDIR="job").records()
+    (status,) = project.run("status", "--json", JOBDIR="job").records()
     assert [status[name] for name in ("spider", "state", "ok", "moved", "gone")] == [
         *("mine", "finished", 3, 1, 1)
     ]
@@ -172,7 +163,8 @@ def test_it_is_polite_and_guarded_and_one_hosts_429_starves_no_other(
     limited.intercept = lambda visit: Reply(status=429, headers={"Retry-After": "600"})
     paths = add_pages(server, 20)
     others = [f"{limited.url}/{n}" for n in range(40)]
-    server.pages["/"] = html(*others, private.url, "file:///etc/hostname", *paths)
+    (secret := project.folder / "secret.html").write_text(html())
+    server.pages["/"] = html(*others, private.url, secret.as_uri(), *paths)
     server.pages["/robots.txt"] = robots("User-agent: *\nDisallow: /page-0")
     write(project, FOLLOWER, "ROBOTSTXT_OBEY = True\nALLOWED_PRIVATE_HOSTS = ['127.0.0.2']\n")
     running = project.start("crawl", "mine", "-o", "items.jl")
@@ -181,7 +173,7 @@ def test_it_is_polite_and_guarded_and_one_hosts_429_starves_no_other(
     running.signal(signal.SIGTERM).wait(0)
     assert sorted(server.paths()) == sorted(["/", *paths[1:]])
     assert (len(limited.log), private.log) == (1, [])
-    assert "hostname" not in {item["path"] for item in lines(project)}
+    assert secret.name not in {item["path"] for item in lines(project)}
 
 
 def test_retries_errbacks_idle_requests_and_retry(project, server, new_server, write):
@@ -218,7 +210,27 @@ def test_retries_errbacks_idle_requests_and_retry(project, server, new_server, w
         "/late": 0,
     }
     assert Counter(server.paths()) == {"/page-0": 3, "/page-1": 3, "/late": 1}
-    assert "2 queued again" in our_command(project, "retry", JOBDIR="job").out
+    assert "2 queued again" in project.run("retry", JOBDIR="job").out
+
+
+def test_status_says_where_a_job_would_be_and_minds_no_other_database(project, server, write):
+    server.pages["/"] = html()
+    write(project, FOLLOWER, "DATABASE_URL = 'sqlite:///items.db'\n")
+    assert "-s JOBDIR=FOLDER" in project.run("status", code=1).err
+    assert "no job in job." in project.run("retry", JOBDIR="job", code=1).err
+    project.run("crawl", "mine", JOBDIR="job")
+    assert "job: finished" in project.run("status", JOBDIR="job").out
+
+
+def test_status_gives_their_postgresql_no_catalog(new_project, postgres, server, write):
+    server.pages["/"] = html()
+    project = write(new_project("theirs", DATABASE_URL=postgres.new_database()), FOLLOWER)
+    assert "no job at DATABASE_URL" in project.run("status", code=1).err
+    project.run("crawl", "mine")
+    (status,) = project.run("status", "--json").records()
+    assert (status["state"], status["catalog"]) == ("finished", None)
+    with project.storage().hosts() as db:
+        assert not db.rows("SELECT 1 FROM pg_tables WHERE tablename = 'repos'")
 
 
 def test_scrapys_settings_work_or_say_that_they_dont(project, server, write):
