@@ -64,6 +64,15 @@ def test_a_token_asks_in_batches_and_goes_only_to_the_api(project, github):
     assert not any("Authorization" in visit.headers for visit in github.log)
 
 
+def test_enterprise_servers_api_is_found_from_its_rest_path(project, github):
+    github.add("x/idle", pushed_at="2015-01-01T00:00:00Z")
+    github.api.be_enterprise_server()
+    write_list(project, f"{GH}/x/idle")
+    url = f"{github.api_url}/api/v3"
+    ended = project.use(github).run("audit", "README.md", "--json", GITHUB_API_URL=url)
+    assert (found(ended), ended.err, github.paths()) == ([(1, "stale")], "", [])
+
+
 def test_a_bad_token_is_said_and_pages_are_asked_for(project, github):
     write_list(project, f"{GH}/x/none")
     project.use(github).env["GITHUB_TOKEN"] = "wrong"

@@ -9,6 +9,7 @@ from twisted.python.failure import Failure
 
 from crawler.audit.api_checks import BATCH_SIZE, api_can_answer, query_body, read_answers
 from crawler.config import options
+from crawler.spiders.api_source import endpoints
 from crawler.spiders.audit.pages import PageCheckSpider, failure_of, item_of, limits, request_of
 from crawler.storage.database import chunked
 from crawler.storage.outcomes import Outcome
@@ -39,9 +40,10 @@ class LinkCheckSpider(PageCheckSpider):
 
     def api_request(self, body: bytes, **arguments: Any) -> Request:
         url = options.base_url(self.settings, "GITHUB_API_URL", path_allowed=True)
+        _, graphql_url = endpoints(url)
         meta = dict.fromkeys(("api", "dont_obey_robotstxt", "dont_redirect"), True)
         return Request(
-            f"{url}/graphql",
+            graphql_url,
             method="POST",
             headers={"Accept": "application/json", "Content-Type": "application/json"},
             body=body,
