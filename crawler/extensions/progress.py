@@ -11,6 +11,7 @@ from scrapy.crawler import Crawler
 from scrapy.utils.asyncio import create_looping_call
 from scrapy.utils.log import get_scrapy_root_handler
 
+from crawler.catalog.samples import Sample
 from crawler.engine.components import extension
 from crawler.engine.frontier.passes import Start
 from crawler.engine.job import Job, require_job
@@ -18,7 +19,7 @@ from crawler.engine.politeness.hosts import Host
 from crawler.engine.politeness.pacing import Politeness
 from crawler.extensions.feeds import unsafe_feeds
 from crawler.extensions.log_formatter import Printable
-from crawler.jobs.store import CatalogStore, Sample
+from crawler.jobs.store import CatalogStore
 from crawler.jobs.summary import closing_lines
 from crawler.terminal.live import LiveDisplay
 from crawler.terminal.notices import program, say

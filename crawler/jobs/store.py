@@ -3,10 +3,10 @@
 import uuid
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
 
 import orjson
 
+from crawler.catalog.samples import Sample, write_samples
 from crawler.catalog.writer import CatalogWriter
 from crawler.engine.frontier.membership import living_workers
 from crawler.engine.frontier.rows import Ack
@@ -32,17 +32,6 @@ class JobEntry:
     spider: str
     arguments: dict[str, object]
     github_url: str | None
-
-
-class Sample(NamedTuple):
-    """A moment of a crawl, for the report's charts."""
-
-    done: int
-    queued: int
-    host: str | None
-    latency: float | None
-    delay: float | None
-    pause: str | None
 
 
 class CatalogStore(Store):
@@ -126,8 +115,7 @@ class CatalogStore(Store):
 
     def _write_samples(self) -> None:
         count = len(self.samples)
-        rows = [(self._pass_id, self.catalog.now(), *each) for each in self.samples[:count]]
-        self.catalog.execute_values("INSERT INTO samples VALUES {}", rows)
+        write_samples(self.catalog, self._pass_id, self.samples[:count])
         self._last_sample = self.samples[count - 1] if count else self._last_sample
         del self.samples[:count]
 

@@ -1,5 +1,6 @@
 """One self-contained HTML page about the latest pass and the best of the catalog."""
 
+from crawler.catalog.samples import read_samples
 from crawler.search.filters import Filters
 from crawler.search.top import novel, top
 from crawler.storage import Storage
@@ -7,7 +8,7 @@ from crawler.storage.database import Database
 from crawler.text.times import iso
 from crawler.web.report import sections
 from crawler.web.report.chart import FRAME
-from crawler.web.report.history import latest_pass, read_samples
+from crawler.web.report.history import latest_pass
 from crawler.web.report.timelines import pace_chart, progress_chart
 from crawler.web.templating import environment_for
 

@@ -15,18 +15,6 @@ class ReportedPass(NamedTuple):
     is_first: bool
 
 
-class Sample(NamedTuple):
-    """A pass's progress, and its busiest host's state, at one moment."""
-
-    at: float
-    done: int
-    queued: int
-    host: str | None
-    latency: float | None
-    delay: float | None
-    pause: str | None
-
-
 def latest_pass(db: Database) -> ReportedPass | None:
     """The pass that was at work last, which for a resumed one is not the last to start."""
     row = db.row(
@@ -40,8 +28,3 @@ def latest_pass(db: Database) -> ReportedPass | None:
         """
     )
     return ReportedPass(*row) if row else None
-
-
-def read_samples(db: Database, pass_id: int) -> list[Sample]:
-    query = f"SELECT {', '.join(Sample._fields)} FROM samples WHERE pass_id = ? ORDER BY at, done"
-    return [Sample(*row) for row in db.stream(query, pass_id)]

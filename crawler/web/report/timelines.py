@@ -4,9 +4,9 @@ from collections import Counter
 from collections.abc import Sequence
 from itertools import groupby
 
+from crawler.catalog.samples import Sample
 from crawler.text.times import spoken_duration
 from crawler.web.report.chart import Band, Chart, Series, chart
-from crawler.web.report.history import Sample
 
 MOST_BANDS = 200
 MOST_REASONS = 3
