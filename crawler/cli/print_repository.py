@@ -7,6 +7,7 @@ from rich.table import Column, Table
 
 from crawler.cli.print_ranking import ranking
 from crawler.search.summaries import Row
+from crawler.storage.outcomes import Outcome
 from crawler.terminal.console import counted, heading, number, show, table, text, whole
 
 MOST_LISTINGS = 20
@@ -48,7 +49,7 @@ def _facts(repo: Row) -> Table:
         "formerly": ", ".join(repo["old_names"]),
         **{name: (repo[f"{name}_at"] or "")[:10] for name in ("created", "pushed", "fetched")},
     }
-    if repo["repo"] and repo["outcome"] != "ok":
+    if repo["repo"] and repo["outcome"] != Outcome.OK:
         state = f"{repo['outcome']} ({repo['reason']})" if repo["outcome"] else "not queued"
         facts["last try" if repo["fetched"] else "not fetched"] = state
     result = table(Column(style="dim", no_wrap=True), whole())

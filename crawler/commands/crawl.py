@@ -7,7 +7,7 @@ from scrapy.commands import crawl
 
 from crawler.cli.command import CheckedCommand, plain_errors
 from crawler.config.checks import check_components
-from crawler.errors import BadUsage, CrawlerError
+from crawler.errors import CrawlerError
 from crawler.terminal.notices import log_to_file
 
 
@@ -21,13 +21,9 @@ class Command(CheckedCommand, crawl.Command):
                 raise
 
     def _crawl(self, args: list[str], opts: argparse.Namespace) -> None:
-        from crawler.library.running import run_crawl
+        from crawler.library.running import crawler_for, run_crawl
 
         process = self.crawler_process
         assert process
-        names = sorted(process.spider_loader.list())
-        if len(args) != 1 or args[0] not in names:
-            problem = f"Can't crawl {' '.join(args)!r}. " if args else ""
-            raise BadUsage(f"{problem}Name one spider: {' or '.join(names)}.")
         check_components(self.settings)
-        run_crawl(process, process.create_crawler(args[0]), opts.spargs)
+        run_crawl(process, crawler_for(process, " ".join(args)), opts.spargs)

@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING, Any
 from crawler.cli.command import CatalogCommand, refuse_arguments
 from crawler.storage import Storage
 from crawler.storage.database import Database
-from crawler.storage.outcomes import Outcome
 from crawler.text import clean
 from crawler.text.times import iso
 
@@ -61,7 +60,6 @@ def _totals(catalog: Database) -> dict[str, int]:
 
 def _record(job: "StoredJob", stats: "JobStats", totals: dict[str, int] | None) -> dict[str, Any]:
     from crawler.engine.frontier.membership import has_workers
-    from crawler.jobs.stats import CHANGES
 
     unfinished = "running" if has_workers(job.frontier) else "paused"
     return {
@@ -70,8 +68,8 @@ def _record(job: "StoredJob", stats: "JobStats", totals: dict[str, int] | None) 
         "state": "finished" if stats.finished else unfinished,
         "started_at": iso(stats.started_at),
         "catalog": totals,
-        **{outcome.value: stats.outcomes[outcome] for outcome in Outcome},
+        **stats.every_outcome(),
         "reused": stats.reused,
         "unconfirmed": stats.unconfirmed,
-        "changes": {name: stats.changes[name] for name in CHANGES},
+        "changes": stats.every_change(),
     }

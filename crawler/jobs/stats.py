@@ -43,6 +43,13 @@ class JobStats:
     empty_shells: int = 0
     not_recorded: int = 0
 
+    def every_outcome(self) -> dict[str, int]:
+        """With the zeros, as `status --json` and `crawler.crawl` give them."""
+        return {outcome.value: self.outcomes[outcome] for outcome in Outcome}
+
+    def every_change(self) -> dict[str, int]:
+        return {name: self.changes[name] for name in CHANGES}
+
 
 def job_stats(frontier: Database, catalog: Database | None) -> JobStats | None:
     """None for a job that was killed before it had begun. A plain spider's has no `catalog`."""

@@ -24,7 +24,7 @@ def closing_lines(
     yield from describe(stats)
     if not stats.finished:
         yield "Run the same command again to continue."
-    elif stats.outcomes["failed"]:
+    elif stats.outcomes[Outcome.FAILED]:
         yield f"`{name} export outcomes` says what failed; `{name} retry` queues it again."
     step = "export documents -o pages.jsonl" if stats.is_of_a_site else "top"
     yield f"Next: {name} {step}{_where(settings)}"
@@ -70,14 +70,14 @@ def describe(stats: JobStats) -> list[str]:
         if kinds:
             parts = [f"{count:,} {kind}" for kind, count in kinds.most_common(SHOWN_REASONS)]
             lines.append(f"{outcome.capitalize()}: {'; '.join(parts)}")
+    ok = stats.outcomes[Outcome.OK]
     if stats.not_recorded:
         lines.append(
-            f"Not recorded: {stats.not_recorded:,} of {stats.outcomes['ok']:,} ok,"
-            " by `record` or `dont_record`"
+            f"Not recorded: {stats.not_recorded:,} of {ok:,} ok, by `record` or `dont_record`"
         )
     if stats.empty_shells:
         lines.append(
-            f"Empty without JavaScript: {stats.empty_shells:,} of {stats.outcomes['ok']:,} ok."
+            f"Empty without JavaScript: {stats.empty_shells:,} of {ok:,} ok."
             " To run it, add -a render=auto."
         )
     return lines

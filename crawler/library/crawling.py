@@ -15,8 +15,8 @@ from scrapy.settings import Settings
 
 from crawler.config.paths import check_paths
 from crawler.config.values import check_values
-from crawler.errors import BadUsage, CrawlerError
-from crawler.library.running import CrawlSummary, run_crawl
+from crawler.errors import CrawlerError
+from crawler.library.running import CrawlSummary, crawler_for, run_crawl
 
 
 @dataclass(frozen=True)
@@ -74,7 +74,4 @@ def _crawl(order: _Order) -> CrawlSummary:
     # The caller's may be running, as in a notebook.
     asyncio.set_event_loop_policy(None)
     process = AsyncCrawlerProcess(settings)
-    names = sorted(process.spider_loader.list())
-    if isinstance(order.spider, str) and order.spider not in names:
-        raise BadUsage(f"Can't crawl {order.spider!r}. Name one spider: {' or '.join(names)}.")
-    return run_crawl(process, process.create_crawler(order.spider), order.arguments)
+    return run_crawl(process, crawler_for(process, order.spider), order.arguments)

@@ -6,13 +6,14 @@ from asyncio import Task
 from dataclasses import dataclass
 from typing import Any
 
+from scrapy import Spider
 from scrapy.crawler import Crawler, CrawlerProcessBase
 from twisted.internet.defer import Deferred
 from twisted.python.failure import Failure
 
 from crawler.engine.job import Job
-from crawler.errors import CrawlerError
-from crawler.jobs.stats import CHANGES, JobStats
+from crawler.errors import BadUsage, CrawlerError
+from crawler.jobs.stats import JobStats
 from crawler.jobs.store import CatalogStore
 from crawler.search import derived
 from crawler.storage.outcomes import Outcome
@@ -32,6 +33,14 @@ class CrawlSummary:
     changes: dict[str, int]
     # Scrapy's stats of this run.
     stats: dict[str, Any]
+
+
+def crawler_for(process: CrawlerProcessBase, spider: str | type[Spider]) -> Crawler:
+    names = sorted(process.spider_loader.list())
+    if isinstance(spider, str) and spider not in names:
+        problem = f"Can't crawl {spider!r}. " if spider else ""
+        raise BadUsage(f"{problem}Name one spider: {' or '.join(names)}.")
+    return process.create_crawler(spider)
 
 
 def run_crawl(
@@ -72,9 +81,7 @@ def run_crawl(
                 f"So much looked lost that {whole.unconfirmed:,} records may be out of date. "
                 "Run the same command later to ask again."
             )
-        outcomes = {each.value: whole.outcomes[each] for each in Outcome}
-        changes = {name: whole.changes[name] for name in CHANGES}
-        return CrawlSummary(whole.finished, outcomes, changes, stats)
+        return CrawlSummary(whole.finished, whole.every_outcome(), whole.every_change(), stats)
     outcomes = {each.value: stats.get(f"frontier/{each}", 0) for each in Outcome}
     return CrawlSummary(reason == "finished", outcomes, {}, stats)
 
