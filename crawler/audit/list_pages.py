@@ -15,7 +15,6 @@ from crawler.extract.lists.rendering import markdown_to_html
 from crawler.text import clean
 
 LINE_END = re.compile(r"\r\n?|\n")
-DEFAULT_README = "HEAD/README.md"
 # What reading one of GitHub's pages may raise.
 UNREADABLE = (BrokenBody, LimitExceeded, UnreadablePage, WrongPage)
 # Stands in for the name of a list that is only on disk.

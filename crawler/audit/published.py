@@ -5,10 +5,11 @@ from typing import NamedTuple
 
 from lxml import etree
 
-from crawler.audit.list_pages import DEFAULT_README, ListPage, read_markdown, read_rendered
+from crawler.audit.list_pages import ListPage, read_markdown, read_rendered
 from crawler.errors import UnreadablePage
 from crawler.extract.lists.markup import parse_fragment
 from crawler.github import read_repository, readme_element
+from crawler.github.keys import DEFAULT_README
 
 
 class PublishedPage(NamedTuple):

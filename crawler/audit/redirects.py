@@ -5,11 +5,10 @@ from collections.abc import Sequence
 from urllib.parse import urlsplit
 
 from crawler.audit.answers import Answer
-from crawler.storage.outcomes import Outcome
+from crawler.storage.outcomes import PERMANENT_REDIRECTS, Outcome
 from crawler.urls.github import repo_name
 
-PERMANENT = (301, 308)
-REDIRECTS = (*PERMANENT, 302, 303, 307)
+REDIRECTS = (*PERMANENT_REDIRECTS, 302, 303, 307)
 _LOGIN_WORDS = r"(?:log[-_]?[io]n|sign[-_]?(?:in|on|up)|sso|o?auth2?|authorize|authwall|consent)"
 _LOGIN_PATH = re.compile(rf"/(?:wp-|service)?{_LOGIN_WORDS}(?:\.\w+)?(?:/|\Z)", re.IGNORECASE)
 _LOGIN_HOST = re.compile(rf"(?:{_LOGIN_WORDS}|accounts?)\.")
@@ -33,7 +32,7 @@ def judge_redirects(url: str, hops: Sequence[tuple[int, str]]) -> Answer:
         return Answer(url, Outcome.FAILED, f"redirects to an error page, {last}")
     new_url = url
     for status, target in hops:
-        if status not in PERMANENT:
+        if status not in PERMANENT_REDIRECTS:
             break
         new_url = target
     return Answer(url, Outcome.OK, moved_to=new_url if new_url.partition("#")[0] != url else None)

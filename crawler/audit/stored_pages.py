@@ -3,13 +3,13 @@
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 
 from crawler.audit.findings import Finding, FindingKind, WrittenLink
-from crawler.audit.list_pages import DEFAULT_README, UNREADABLE, ListPage, read_rendered
+from crawler.audit.list_pages import UNREADABLE, ListPage, read_rendered
 from crawler.audit.routes import route_published
 from crawler.catalog.results import Kind, unpack_outlinks
 from crawler.catalog.visits import Visit, read_visits
 from crawler.errors import StorageError
 from crawler.github import readme_element
-from crawler.github.keys import blob_url, sub_page_key
+from crawler.github.keys import DEFAULT_README, blob_url, sub_page_key
 from crawler.storage.database import Database
 from crawler.storage.outcomes import Outcome
 from crawler.storage.raw import RawStore

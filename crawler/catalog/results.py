@@ -10,7 +10,7 @@ import orjson
 
 from crawler.extract.model import Link
 from crawler.github.keys import GITHUB
-from crawler.storage.outcomes import Outcome
+from crawler.storage.outcomes import PERMANENT_REDIRECTS, Outcome
 
 # In the `data` of a temporary redirect's target: the keys that led to it.
 VIA = "via"
@@ -161,7 +161,7 @@ class FetchResult:
     @property
     def is_diverted(self) -> bool:
         """Whether it is a temporary redirect."""
-        return self.outcome == Outcome.MOVED and self.status not in (None, 301, 308)
+        return self.outcome == Outcome.MOVED and self.status not in (None, *PERMANENT_REDIRECTS)
 
 
 def moved(result: FetchResult, new_name: str, stamp: str) -> FetchResult:

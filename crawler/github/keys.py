@@ -5,6 +5,8 @@ from urllib.parse import quote
 # Stored links use this origin, whichever GITHUB_URL they are fetched from.
 GITHUB = "https://github.com"
 SUB_PAGE = "/blob/HEAD/"
+# As "REF/PATH", where a page does not say which file its README is.
+DEFAULT_README = "HEAD/README.md"
 
 
 def sub_page_key(repo: str, path: str) -> str:

@@ -13,10 +13,10 @@ from crawler.extract.lists.readme import RenderedReadme
 from crawler.extract.model import Readme, Repository
 from crawler.github.built_pages import built_facts, built_readme, is_built
 from crawler.github.facts import as_text, is_empty, read_facts
+from crawler.github.keys import DEFAULT_README
 from crawler.github.parts import Parts, dig, overview, require_whole, sliced_parts, whole_parts
 from crawler.urls.github import repo_name
 
-_DEFAULT_README = "HEAD/README.md"
 _README_PATH = re.compile(rb'"(?:\.github/|docs/)?readme\.(?:md|markdown|rst|adoc|org|txt)"', re.I)
 
 
@@ -39,14 +39,14 @@ def read_home_page(parts: Parts, hosts: Collection[str] = ()) -> Repository:
     article, facts.readme_file = _find_readme(parts)
     if article is not None and _add_readme(facts, article, hosts).may_be_cut():
         facts.readme_truncated = True
-        facts.readme_file = facts.readme_file or _DEFAULT_README
+        facts.readme_file = facts.readme_file or DEFAULT_README
     return facts
 
 
 def _add_readme(facts: Repository, article: Element, hosts: Collection[str]) -> RenderedReadme:
     if facts.readme_truncated:
-        facts.readme_file = facts.readme_file or _DEFAULT_README
-    document = RenderedReadme(article, facts.repo, facts.readme_file or _DEFAULT_README, hosts)
+        facts.readme_file = facts.readme_file or DEFAULT_README
+    document = RenderedReadme(article, facts.repo, facts.readme_file or DEFAULT_README, hosts)
     facts.is_list, facts.readme = document.read_as_readme(facts)
     return document
 
@@ -111,7 +111,7 @@ def read_sub_page(
     """Read the blob page of one of `repo`'s Markdown files, or of the README itself."""
     require_whole(html)
     article = built_readme(html) if is_built(html) else _rendered_file(whole_parts(html))
-    document = RenderedReadme(article, repo, _DEFAULT_README, hosts)
+    document = RenderedReadme(article, repo, DEFAULT_README, hosts)
     return document.read(is_list=is_list, keep_title=not is_readme)
 
 

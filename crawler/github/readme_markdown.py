@@ -6,6 +6,7 @@ from crawler.extract.document import PageDocument, absolute_url
 from crawler.extract.html import drop_unshown, parse_html, shown_text
 from crawler.extract.lists.rendering import blob_path
 from crawler.extract.markdown import to_markdown
+from crawler.github.keys import DEFAULT_README
 from crawler.github.pages import readme_element
 
 
@@ -23,7 +24,7 @@ def read_readme_document(
         # GitHub shows other sites' pictures through a proxy, and its own from /raw/.
         source = image.attr("data-canonical-src") or image.attr("src") or ""
         if ":" not in source and not source.startswith("//"):
-            path = blob_path(source, repo, file or named_file or "HEAD/README.md")
+            path = blob_path(source, repo, file or named_file or DEFAULT_README)
             source = path.replace(f"/{repo}/blob/", f"/{repo}/raw/", 1)
         image.attrs["src"] = source
     heading = body.select_one("h1")

@@ -6,13 +6,13 @@ from scrapy.crawler import Crawler
 from scrapy.settings import BaseSettings
 
 from crawler import settings as project_settings
+from crawler.addon import COOKIES
 from crawler.engine.components import Components, register
 from crawler.spiders.arguments import is_users
 
 logger = logging.getLogger(__name__)
 
 ADDON = "crawler.addon.Addon"
-COOKIES = "scrapy.downloadermiddlewares.cookies.CookiesMiddleware"
 LAZY_COOKIES = "crawler.middlewares.cookies.LazyCookiesMiddleware"
 REFERER = "crawler.middlewares.referer.RefererMiddleware"
 USERS_COMPONENTS = ("DOWNLOADER_MIDDLEWARES", "SPIDER_MIDDLEWARES", "ITEM_PIPELINES", "EXTENSIONS")

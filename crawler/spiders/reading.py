@@ -13,6 +13,7 @@ from crawler.engine.lease import Again, Lease
 from crawler.extensions.workers import Workers
 from crawler.jobs.staged import staged
 from crawler.parsing.messages import ParseInput
+from crawler.parsing.scripted import RENDERED
 from crawler.storage.outcomes import Outcome
 from crawler.text.times import iso
 
@@ -26,7 +27,7 @@ STORED_HEADERS = (
     "last-modified",
     "link",
     "x-robots-tag",
-    "x-crawler-rendered",
+    RENDERED,
 )
 _SECRET_HEADER = re.compile(r"cookie|authorization|authentication|token$|api-?key|session-?id")
 

@@ -15,7 +15,7 @@ from crawler.engine.lease import Again, Lease
 from crawler.engine.serialization import load_request
 from crawler.extract.limits import MAX_REDIRECTS
 from crawler.jobs.staged import staged
-from crawler.storage.outcomes import Outcome
+from crawler.storage.outcomes import PERMANENT_REDIRECTS, Outcome
 from crawler.text.times import iso
 from crawler.urls import normalize_url
 from crawler.urls.origins import origin_of
@@ -23,7 +23,6 @@ from crawler.urls.origins import origin_of
 if TYPE_CHECKING:
     from crawler.spiders.base import CatalogSpider
 
-PERMANENT = (301, 308)
 # A page that leads on after ten seconds or more is meant to be read.
 _PROMPT_REFRESH = re.compile(r"""\s*\d(?:\.\d*)?\s*[;,]\s*(?:url\s*=\s*)?["']?([^"']+)""", re.I)
 
@@ -74,7 +73,7 @@ def _chain_after(row: Row, status: int) -> dict[str, Any]:
     """From a temporary redirect on, a chain notes its keys, since it may come back to one."""
     data = dict(row.data or {})
     data["hops"] = data.get("hops", 0) + 1
-    if row.kind == Kind.PAGE and (VIA in data or status not in PERMANENT):
+    if row.kind == Kind.PAGE and (VIA in data or status not in PERMANENT_REDIRECTS):
         data[VIA] = [*data.get(VIA, ()), row.key]
     return data
 

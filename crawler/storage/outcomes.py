@@ -2,6 +2,9 @@
 
 from enum import StrEnum
 
+# The statuses that say that a URL has moved for good.
+PERMANENT_REDIRECTS = (301, 308)
+
 
 class Outcome(StrEnum):
     """The outcomes of `export outcomes`."""
