@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass
 from difflib import get_close_matches
-from urllib.parse import unquote, urlsplit
+from urllib.parse import unquote
 
 from crawler.audit.anchors import has_anchor, names_an_anchor
 from crawler.audit.findings import Finding, FindingKind, WrittenLink
@@ -118,4 +118,4 @@ def questions(routed: Iterable[Route | Finding]) -> dict[str, list[str]]:
 
 
 def github_hosts(github_url: str) -> list[str]:
-    return [urlsplit(github_url).netloc.lower()]
+    return [host_of(github_url)]

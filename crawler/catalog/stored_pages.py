@@ -7,11 +7,10 @@ lasting snapshot, and a row whose page has gone is read again to see what it nam
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from crawler.errors import BrokenBody, UnreadablePage
+from crawler.errors import UnreadablePage
 from crawler.storage.database import Database
 from crawler.storage.raw import RawStore
 from crawler.storage.raw.base import StoredPage
-from crawler.text.inflate import inflate
 
 CHUNK = 200
 
@@ -26,10 +25,7 @@ class StoredRow(NamedTuple):
         """Raises UnreadablePage if the page is missing or damaged."""
         if isinstance(self.page, UnreadablePage):
             raise self.page
-        try:
-            return inflate(self.page.content, 0)[0] if self.page.is_gzipped else self.page.content
-        except BrokenBody as error:
-            raise self.page.damaged() from error
+        return self.page.html()
 
 
 def stored_pages(db: Database, raw: RawStore, query: str) -> Iterator[StoredRow]:

@@ -73,7 +73,7 @@ def _print_table(records: Iterator["ChangeRecord"], rows: int) -> None:
 def _write(records: Iterable["ChangeRecord"], target: Target, suffix: str, title: str) -> None:
     from crawler.changes.atom import atom_feed
     from crawler.changes.digest import markdown_digest
-    from crawler.export.formats import to_json
+    from crawler.export.formats import write_json_lines
 
     with target.open() as out:
         if suffix == ".atom":
@@ -81,6 +81,6 @@ def _write(records: Iterable["ChangeRecord"], target: Target, suffix: str, title
         elif suffix == ".md":
             out.write(markdown_digest(records, title=title).encode())
         else:
-            out.writelines(to_json(record._asdict()) + b"\n" for record in records)
+            write_json_lines((), (record._asdict() for record in records), out)
     if not target.is_stream:
         notify(f"Wrote {target.name}")

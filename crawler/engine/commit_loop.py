@@ -37,7 +37,6 @@ class CommitLoop:
         self.slots = Slots(self._politeness, codec.origin_of, codec.batch_size, concurrency)
         self.active = ActiveRequests(crawler.engine)
         self._page_limit = settings.getint("CLOSESPIDER_PAGECOUNT") or 2**62
-        self._waits_out_outages = job.plan.storage and settings.getbool("OUTAGE_KEEPS_QUEUE")
         # No worker has anything to do, though the spider may yet add something.
         self.is_drained = False
         # Why the crawl is no success: by its store, and for a request that it had to give up.
@@ -143,7 +142,7 @@ class CommitLoop:
             origin = self._codec.origin_of(slot)
             if not (outage := self._politeness.outages.current.get(origin)):
                 continue
-            if slot in leftovers.awaited and self._waits_out_outages:
+            if slot in leftovers.awaited and self._politeness.keeps_queue:
                 raise CrawlerError(
                     f"{outage.cause}\nThe queue is kept: run the same command to continue."
                 )

@@ -7,6 +7,7 @@ from scrapy import Request, exceptions
 from scrapy.core.downloader.handlers.http11 import TunnelError
 from scrapy.exceptions import IgnoreRequest
 from twisted.internet.error import ConnectError
+from twisted.python.failure import Failure
 
 from crawler.engine.lease import Again
 from crawler.errors import TOO_LARGE, BrokenBody, LimitExceeded, PrivateAddress
@@ -95,6 +96,11 @@ CAUSES: dict[type[BaseException], Cause] = {
     exceptions.DownloadConnectionRefusedError: Cause.REFUSED,
     exceptions.ResponseDataLossError: Cause.CUT_OFF,
 }
+
+
+def request_of(failure: Failure) -> Request:
+    """Scrapy sets this on the failure that it gives an errback."""
+    return failure.request  # type: ignore[attr-defined, no-any-return]
 
 
 def is_temporary(status: int) -> bool:

@@ -3,7 +3,6 @@
 import multiprocessing
 import os
 import signal
-import sys
 import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
@@ -11,6 +10,7 @@ from concurrent.futures import BrokenExecutor, Future, ProcessPoolExecutor
 from itertools import islice
 from typing import TypeVar
 
+from crawler.engine.pool.process import usable_cores
 from crawler.errors import CrawlerError
 from crawler.storage.database import chunked
 
@@ -24,7 +24,7 @@ BATCHES_A_WORKER = 4
 
 def map_on_all_cores(function: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
     items = iter(items)
-    cores = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
+    cores = usable_cores()
     yield from map(function, islice(items, FIRST_WITHOUT_WORKERS if cores > 1 else None))
     pool = ProcessPoolExecutor(cores, multiprocessing.get_context("spawn"), _start_worker)
     pending: deque[Future[list[R]]] = deque()

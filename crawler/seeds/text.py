@@ -2,9 +2,8 @@
 
 from pathlib import Path
 
-from w3lib.encoding import html_to_unicode
-
 from crawler.errors import BadUsage
+from crawler.text.encoding import decode_html
 
 
 def read_text(name: str) -> str:
@@ -17,4 +16,4 @@ def read_text(name: str) -> str:
         raise BadUsage(f"seeds_file {name} can't be read: {reason}") from None
     if data.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"\x1f\x8b")):
         raise BadUsage(f"seeds_file {name} is a spreadsheet or an archive: save it as CSV or text")
-    return html_to_unicode(None, data)[1]
+    return decode_html(data, None)

@@ -20,6 +20,7 @@ from crawler.engine.failures import (
     Postponed,
     TemporaryFailure,
     classify,
+    request_of,
 )
 from crawler.engine.interruption import Interruption
 from crawler.engine.lease import Again, Lease, leases_of
@@ -52,10 +53,6 @@ class ApiSource:
         # GitHub asks for one query at a time, whatever the operator allows other hosts.
         spider.settings.set("CONCURRENT_REQUESTS_PER_DOMAIN", 1, priority="cmdline")
         self.batch = BatchSize()
-
-    @property
-    def batch_size(self) -> int:
-        return self.batch.size
 
     def request_for(self, leases: list[Lease]) -> Request:
         lookups = [lookup_of(lease) for lease in leases]
@@ -91,7 +88,7 @@ class ApiSource:
 
     def _query_failed(self, failure: Failure) -> None:
         assert failure.value is not None
-        request: Request = failure.request  # type: ignore[attr-defined]
+        request = request_of(failure)
         failed = classify(failure.value, request)
         if isinstance(failed, TemporaryFailure) or failed.cause is Cause.OVERSIZED:
             self._too_much(leases_of(request), failed.reason)

@@ -40,7 +40,7 @@ class GitHubCodec(PageCodec):
 
     def batch_size(self, slot: str) -> int:
         return (
-            self._spider.api_source.batch_size if self._spider.api_source and slot == REPOS else 1
+            self._spider.api_source.batch.size if self._spider.api_source and slot == REPOS else 1
         )
 
     def url_of(self, row: Row | NewRow) -> str:

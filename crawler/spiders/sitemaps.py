@@ -7,7 +7,7 @@ from scrapy.http import Response
 from twisted.python.failure import Failure
 
 from crawler.catalog.results import Kind, Outlink
-from crawler.engine.failures import Skipped
+from crawler.engine.failures import Skipped, request_of
 from crawler.engine.headers import redirect_target
 from crawler.engine.lease import Again, Lease, leases_of
 from crawler.extract.limits import MAX_REDIRECTS, MAX_SITEMAP_BYTES
@@ -70,7 +70,7 @@ def _is_guess(lease: Lease) -> bool:
 
 
 def _guess_missed(failure: Failure) -> None:
-    request: Request = failure.request  # type: ignore[attr-defined]
+    request = request_of(failure)
     # So that it takes no page's place under CLOSESPIDER_PAGECOUNT.
     request.meta.pop("sent_at", None)
     for lease in leases_of(request):

@@ -1,14 +1,13 @@
 """A supervised pool: a call that raises, hangs or kills two workers fails alone."""
 
 import asyncio
-import os
-import sys
 import time
 from collections import deque
 from collections.abc import Callable, Sequence
 from typing import Any, TypeVar, cast
 
 from crawler.engine.pool.frames import frame
+from crawler.engine.pool.process import usable_cores
 from crawler.engine.pool.worker import Call, Worker
 
 T = TypeVar("T")
@@ -24,8 +23,7 @@ FEWEST_CALLS_A_WORKER = 8
 
 class Pool:
     def __init__(self, size: int, timeout: float, preload: Sequence[str]) -> None:
-        cores = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count()
-        self.size = size or cores or 1
+        self.size = size or usable_cores()
         self._timeout, self._preload = timeout, preload
         self._workers = [self._new_worker() for _ in range(self.size)]
         self._waiting: deque[Call] = deque()

@@ -11,7 +11,13 @@ from contextlib import suppress
 BUFFER_BYTES = 2 * 1024 * 1024
 
 
+def usable_cores() -> int:
+    return len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
+
+
 class Process:
+    """A worker's child process, and our end of the socket to it."""
+
     def __init__(self, preload: Sequence[str]) -> None:
         self.socket, theirs = socket.socketpair()
         self.socket.setsockopt(socket.SOL_SOCKET, socket.SO_SNDBUF, BUFFER_BYTES)

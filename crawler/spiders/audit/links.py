@@ -9,8 +9,9 @@ from twisted.python.failure import Failure
 
 from crawler.audit.api_checks import BATCH_SIZE, api_can_answer, query_body, read_answers
 from crawler.config import options
+from crawler.engine.failures import request_of
 from crawler.spiders.api_source import endpoints
-from crawler.spiders.audit.pages import PageCheckSpider, failure_of, item_of, limits, request_of
+from crawler.spiders.audit.pages import PageCheckSpider, failure_of, item_of, limits
 from crawler.storage.database import chunked
 from crawler.storage.outcomes import Outcome
 

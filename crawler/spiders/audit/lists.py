@@ -14,10 +14,11 @@ from crawler.audit.checkout import is_markdown
 from crawler.audit.list_pages import UNREADABLE
 from crawler.audit.published import PublishedPage, from_html
 from crawler.audit.routes import github_hosts, questions, route_published
+from crawler.engine.failures import request_of
 from crawler.github.api_queries import Lookup, query_for
 from crawler.github.keys import GITHUB, blob_url
 from crawler.spiders.audit.links import LinkCheckSpider
-from crawler.spiders.audit.pages import failure_of, limits, request_of
+from crawler.spiders.audit.pages import failure_of, limits
 
 
 class ListCheckSpider(LinkCheckSpider):

@@ -17,7 +17,7 @@ from crawler.audit.page_checks import is_html, is_repo_home, read_page
 from crawler.audit.redirects import REDIRECTS, judge_redirects
 from crawler.config import options
 from crawler.engine.components import register
-from crawler.engine.failures import Cause, RequestFailed, classify
+from crawler.engine.failures import Cause, RequestFailed, classify, request_of
 from crawler.engine.headers import redirect_target
 from crawler.extract.limits import MAX_REDIRECTS
 from crawler.github.keys import GITHUB
@@ -125,10 +125,6 @@ class PageCheckSpider(Spider):
 def limits(*, on_github: bool) -> dict[str, Any]:
     """How long rate limits are waited out. Without GitHub a list is hardly checked at all."""
     return {"max_rate_limits": 3, "max_wait": 330 if on_github else 30}
-
-
-def request_of(failure: Failure) -> Request:
-    return failure.request  # type: ignore[attr-defined, no-any-return]
 
 
 def failure_of(failure: Failure) -> RequestFailed:
