@@ -27,6 +27,8 @@ class LinkPage(NamedTuple):
 
 
 class Difference(NamedTuple):
+    """How a repository's links differ from those that are stored."""
+
     # Each link that is new or different, after its stored row if it has one.
     changed: list[tuple[TableRow | None, TableRow]]
     removed: list[TableRow]

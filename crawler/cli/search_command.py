@@ -49,6 +49,8 @@ def whole_number(text: str, option: str, least: int, most: int = LARGEST_NUMBER)
 
 
 class DiscoveryCommand(CatalogCommand):
+    """A command that prints for people, or with `--json` for programs."""
+
     def add_options(self, parser: argparse.ArgumentParser) -> None:
         super().add_options(parser)
         parser.add_argument("--json", action="store_true", help="print JSON Lines")
@@ -60,6 +62,8 @@ class DiscoveryCommand(CatalogCommand):
 
 
 class RankingCommand(DiscoveryCommand):
+    """A command that prints the best hits, with the options that narrow them."""
+
     def add_options(self, parser: argparse.ArgumentParser) -> None:
         super().add_options(parser)
         add = parser.add_argument

@@ -10,6 +10,8 @@ from crawler.terminal.notices import notify
 
 
 class Command(DiscoveryCommand):
+    """Exits with 1 if it finds a problem, so that it can gate a pull request."""
+
     def syntax(self) -> str:
         return "FILE... | LIST | URL [options]"
 

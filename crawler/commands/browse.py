@@ -10,6 +10,8 @@ from crawler.storage import Storage
 
 
 class Command(CatalogCommand):
+    """Runs until interrupted. Needs the `browse` extra and a SQLite catalog."""
+
     def syntax(self) -> str:
         return "[--port N]"
 

@@ -20,6 +20,8 @@ TABLE_ROWS = 100
 
 
 class Command(CatalogCommand):
+    """Prints a table, or writes the format that the file's suffix names."""
+
     def syntax(self) -> str:
         return "[WORDS] [--since 7d|DATE] [--list REPO] [-o FILE.md|FILE.atom]"
 

@@ -12,6 +12,8 @@ from crawler.terminal.notices import log_to_file
 
 
 class Command(CheckedCommand, crawl.Command):
+    """Exits with 1 for a crawl that failed, and 2 for bad usage."""
+
     def run(self, args: list[str], opts: argparse.Namespace) -> None:
         with plain_errors(self):
             try:

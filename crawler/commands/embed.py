@@ -9,6 +9,8 @@ from crawler.terminal.notices import notify
 
 
 class Command(CatalogCommand):
+    """Can be stopped, and goes on from there. Needs the `semantic` extra."""
+
     def syntax(self) -> str:
         return "[--model NAME_OR_FOLDER]"
 

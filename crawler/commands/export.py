@@ -9,6 +9,8 @@ from crawler.terminal.notices import notify
 
 
 class Command(CatalogCommand):
+    """Hands its one argument to `crawler.export.export`."""
+
     def syntax(self) -> str:
         return "repos|links|pages|documents|outcomes|graph|sitemap|warc [-o FILE]"
 

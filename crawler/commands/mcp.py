@@ -9,6 +9,8 @@ from crawler.terminal.notices import notify
 
 
 class Command(CatalogCommand):
+    """Runs until its client hangs up. Needs the `mcp` extra."""
+
     def short_desc(self) -> str:
         return "Give an assistant the catalog, as an MCP server on standard input and output"
 

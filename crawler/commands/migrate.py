@@ -8,6 +8,8 @@ from crawler.storage import Storage
 
 
 class Command(CatalogCommand):
+    """Copies into an empty database, and leaves DATA_DIR as it is."""
+
     def syntax(self) -> str:
         return "-s DATABASE_URL=postgresql://..."
 

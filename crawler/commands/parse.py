@@ -11,6 +11,8 @@ from crawler.urls.origins import host_of
 
 
 class Command(Jobless, parse.Command):
+    """With no `--spider`, chooses ours by the URL's host."""
+
     def process_options(self, args: list[str], opts: argparse.Namespace) -> None:
         super().process_options(args, opts)
         # Scrapy's own wrapper round a callback draws this warning.

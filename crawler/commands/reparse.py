@@ -12,6 +12,8 @@ from crawler.terminal.notices import notify
 
 
 class Command(CatalogCommand):
+    """Exits with 1 if any page could not be read."""
+
     def short_desc(self) -> str:
         return "Rebuild the records from the stored raw pages, with no request"
 

@@ -9,6 +9,8 @@ from crawler.terminal.notices import notify
 
 
 class Command(CatalogCommand):
+    """Brings the ranks up to date first."""
+
     def syntax(self) -> str:
         return "[-o FILE]"
 

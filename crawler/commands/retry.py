@@ -7,6 +7,8 @@ from crawler.storage import Storage
 
 
 class Command(CatalogCommand):
+    """Also offered to other projects that use the add-on."""
+
     def short_desc(self) -> str:
         return "Queue every failed URL again, for its crawl's next run"
 

@@ -9,6 +9,8 @@ from crawler.terminal.notices import notify
 
 
 class Command(RankingCommand):
+    """Prints `Catalog.search`, and says how it read the words."""
+
     def syntax(self) -> str:
         return "WORDS [options]"
 

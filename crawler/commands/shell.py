@@ -22,6 +22,8 @@ HELP = """\
 
 
 class Command(Jobless, shell.Command):
+    """Also opens a stored raw page, gzipped or not."""
+
     def process_options(self, args: list[str], opts: argparse.Namespace) -> None:
         super().process_options(args, opts)
         self.settings.set("FEEDS", {}, priority="cmdline")

@@ -8,6 +8,8 @@ from crawler.storage import Storage
 
 
 class Command(DiscoveryCommand):
+    """Prints `Catalog.show`."""
+
     def syntax(self) -> str:
         return "REPO|URL [--json]"
 

@@ -22,6 +22,8 @@ TOTALS = {
 
 
 class Command(CatalogCommand):
+    """Also offered to other projects that use the add-on."""
+
     def short_desc(self) -> str:
         return "Show how far each job has come, and what the catalog holds"
 

@@ -14,6 +14,8 @@ if TYPE_CHECKING:
 
 
 class Command(RankingCommand):
+    """Prints `Catalog.top`, `novel` or `rising`."""
+
     def syntax(self) -> str:
         return "[--lists | --all] [--novel | --rising] [options]"
 

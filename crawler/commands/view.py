@@ -6,4 +6,4 @@ from crawler.cli.command import Jobless
 
 
 class Command(Jobless, view.Command):
-    pass
+    """Takes the place of Scrapy's command of this name."""

@@ -16,6 +16,8 @@ MAX_UNREADABLE_RUN = 5
 
 
 class LayoutWatch:
+    """Counts the repository pages in a row that could not be read."""
+
     def __init__(self, crawler: Crawler) -> None:
         self._crawler, self._unreadable_run = crawler, 0
         crawler.signals.connect(self._page_parsed, signals.page_parsed)

@@ -28,6 +28,8 @@ _ICON = re.compile(rb"<path [^>]*></path>")
 
 
 class Parts(NamedTuple):
+    """A page, taken apart."""
+
     frame: Element  # GitHub's own markup, without the README
     payload: dict[str, Any]  # the embedded JSON
     article: Element | None

@@ -1,1 +1,1 @@
-"""Downloader and spider middlewares, in the order that `crawler.settings` lists."""
+"""Downloader and spider middlewares. `addon.py` and `spiders/components.py` give their order."""

@@ -16,6 +16,8 @@ NOT_RECORDED = "followed but not recorded, as `record` and `dont_record` ask"
 
 
 class Filtered(NamedTuple):
+    """A URL as the filters left it, and which of them turned it down, if any."""
+
     url: str
     rewritten_by: str | None  # the last filter that changed it
     rejected_by: str | None

@@ -18,6 +18,8 @@ class Start(Enum):
 
 
 class Pass(NamedTuple):
+    """The pass that a run works on."""
+
     id: int
     started_at: float
     start: Start

@@ -17,6 +17,8 @@ LEAST_UNIT_SECONDS = 0.02
 
 @dataclass(slots=True)
 class Throttle:
+    """One host's usual response time, and how far it is from that now."""
+
     baseline: float = 0.0
     samples: int = 0
     latency: float = 0.0

@@ -15,6 +15,8 @@ _RANGE = re.compile(r"[\s,]*(\d\d?):([0-5]\d)\s*[-–]\s*(\d\d?):([0-5]\d)(?=[\s
 
 @dataclass(frozen=True, slots=True)
 class CrawlWindow:
+    """CRAWL_WINDOW, parsed."""
+
     minutes: frozenset[int]  # the open minutes of the day, counted from midnight
     zone: tzinfo | None  # None is local time
 

@@ -22,6 +22,8 @@ FEWEST_CALLS_A_WORKER = 8
 
 
 class Pool:
+    """`size` workers, or one a core for 0. Each imports `preload` as it starts."""
+
     def __init__(self, size: int, timeout: float, preload: Sequence[str]) -> None:
         self.size = size or usable_cores()
         self._timeout, self._preload = timeout, preload

@@ -17,6 +17,8 @@ NOT_STARTED = "A worker process did not start."
 
 
 class Call(NamedTuple):
+    """A pickled call, and the future that waits for its answer."""
+
     message: bytes
     answer: asyncio.Future[Any]
     has_lost_a_worker: bool = False

@@ -25,6 +25,8 @@ MANY_PAGES = 32
 
 
 class FolderStore(RawStore):
+    """A file a page, in a subfolder named by the start of its hash."""
+
     def __init__(self, root: Path, gzipped: bool) -> None:
         super().__init__(gzipped)
         self._root = root
