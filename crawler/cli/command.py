@@ -22,6 +22,8 @@ from crawler.storage import Storage
 from crawler.storage.locations import POSTGRES_SCHEMES
 from crawler.terminal.notices import notify
 
+LARGEST_NUMBER = 10**12
+
 
 @contextmanager
 def plain_errors(command: ScrapyCommand) -> Iterator[None]:
@@ -125,6 +127,14 @@ class Jobless(CheckedCommand):
 def refuse_arguments(args: list[str], command: str, hint: str = "") -> None:
     if args:
         raise BadUsage(f"{command} takes only options, but got {args[0]!r}. {hint}".strip())
+
+
+def whole_number(text: str, option: str, least: int, most: int = LARGEST_NUMBER) -> int:
+    """Checked here because argparse answers a bad value with its whole usage."""
+    if not (text.isdecimal() and len(text) < 20 and least <= int(text) <= most):
+        bounds = f"{least} or more" if most == LARGEST_NUMBER else f"from {least} to {most}"
+        raise BadUsage(f"{option} takes a whole number, {bounds}, not '{text}'.")
+    return int(text)
 
 
 def add_output_option(parser: argparse.ArgumentParser, purpose: str, default: str | None) -> None:

@@ -1,13 +1,13 @@
 """What the commands that search and rank share."""
 
 import argparse
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from contextlib import AbstractContextManager
 from dataclasses import asdict
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
-from crawler.cli.command import CatalogCommand
-from crawler.errors import BadUsage
+from crawler.cli.command import CatalogCommand, whole_number
+from crawler.cli.print_json import print_json
 from crawler.storage import Storage
 from crawler.storage.database import Database
 from crawler.terminal.notices import notify
@@ -16,8 +16,6 @@ from crawler.text import clean
 if TYPE_CHECKING:
     from crawler.library.catalog import Catalog, FilterArguments
     from crawler.library.records import Hit
-
-LARGEST_NUMBER = 10**12
 
 
 def open_catalog(storage: Storage) -> "Catalog":
@@ -32,33 +30,12 @@ def open_current(storage: Storage) -> AbstractContextManager[Database]:
     return current_catalog(storage, notify)
 
 
-def print_json(rows: Iterable[dict[str, Any]]) -> None:
-    from crawler.export.formats import write_json_lines
-    from crawler.storage.output import Target
-
-    with Target(None).open() as out:
-        write_json_lines((), rows, out)
-
-
-def whole_number(text: str, option: str, least: int, most: int = LARGEST_NUMBER) -> int:
-    """Checked here because argparse answers a bad value with its whole usage."""
-    if not (text.isdecimal() and len(text) < 20 and least <= int(text) <= most):
-        bounds = f"{least} or more" if most == LARGEST_NUMBER else f"from {least} to {most}"
-        raise BadUsage(f"{option} takes a whole number, {bounds}, not '{text}'.")
-    return int(text)
-
-
 class DiscoveryCommand(CatalogCommand):
     """A command that prints for people, or with `--json` for programs."""
 
     def add_options(self, parser: argparse.ArgumentParser) -> None:
         super().add_options(parser)
         parser.add_argument("--json", action="store_true", help="print JSON Lines")
-
-    def only_argument(self, args: list[str]) -> str:
-        if len(args) != 1:
-            raise BadUsage("Name one repository, as OWNER/REPO or its URL.")
-        return clean(args[0])
 
 
 class RankingCommand(DiscoveryCommand):

@@ -3,7 +3,8 @@
 import argparse
 from pathlib import Path
 
-from crawler.cli.search_command import DiscoveryCommand, print_json
+from crawler.cli.print_json import print_json
+from crawler.cli.search_command import DiscoveryCommand
 from crawler.errors import BadUsage
 from crawler.storage import Storage
 from crawler.terminal.notices import notify

@@ -5,8 +5,7 @@ from collections.abc import Iterable, Iterator
 from itertools import islice
 from typing import TYPE_CHECKING
 
-from crawler.cli.command import CatalogCommand, add_output_option
-from crawler.cli.search_command import whole_number
+from crawler.cli.command import CatalogCommand, add_output_option, whole_number
 from crawler.errors import BadUsage
 from crawler.storage import Storage
 from crawler.storage.output import Target

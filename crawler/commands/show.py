@@ -3,8 +3,11 @@
 import argparse
 from dataclasses import asdict
 
-from crawler.cli.search_command import DiscoveryCommand, open_catalog, print_json
+from crawler.cli.print_json import print_json
+from crawler.cli.search_command import DiscoveryCommand, open_catalog
+from crawler.errors import BadUsage
 from crawler.storage import Storage
+from crawler.text import clean
 
 
 class Command(DiscoveryCommand):
@@ -19,9 +22,10 @@ class Command(DiscoveryCommand):
         )
 
     def execute(self, storage: Storage, args: list[str], opts: argparse.Namespace) -> None:
-        name = self.only_argument(args)
+        if len(args) != 1:
+            raise BadUsage("Name one repository, as OWNER/REPO or its URL.")
         with open_catalog(storage) as catalog:
-            shown = asdict(catalog.show(name))
+            shown = asdict(catalog.show(clean(args[0])))
         if opts.json:
             print_json([shown])
         else:

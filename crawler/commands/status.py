@@ -4,6 +4,7 @@ import argparse
 from typing import TYPE_CHECKING, Any
 
 from crawler.cli.command import CatalogCommand, refuse_arguments
+from crawler.cli.print_json import print_json
 from crawler.storage import Storage
 from crawler.storage.database import Database
 from crawler.text import clean
@@ -32,7 +33,6 @@ class Command(CatalogCommand):
         parser.add_argument("--json", action="store_true", help="print JSON Lines, a job a line")
 
     def execute(self, storage: Storage, args: list[str], opts: argparse.Namespace) -> None:
-        from crawler.cli.search_command import print_json
         from crawler.jobs.listing import stored_jobs
         from crawler.jobs.stats import job_stats
         from crawler.jobs.summary import describe
