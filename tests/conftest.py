@@ -54,6 +54,12 @@ def cleanup():
 
 
 @pytest.fixture
+def notes():
+    """For what the code under test would print."""
+    return []
+
+
+@pytest.fixture
 def github(cleanup):
     return cleanup.enter_context(GitHub())
 

@@ -5,7 +5,6 @@ import pytest
 
 from crawler.catalog import writer
 from crawler.catalog.results import Content, FetchResult
-from crawler.storage import Storage
 from crawler.storage.raw import RawPage
 from crawler.storage.raw.folder import FolderStore
 
@@ -22,19 +21,13 @@ def store(tmp_path):
     return FolderStore(tmp_path / "pages", gzipped=True)
 
 
-@pytest.fixture
-def catalog(tmp_path, database_url):
-    with Storage(tmp_path, database_url).catalog() as db:
-        yield db
-
-
 def files(tmp_path):
     paths = [path for path in (tmp_path / "pages").rglob("*") if path.is_file()]
     return sorted(gzip.decompress(path.read_bytes()) for path in paths)
 
 
-def test_a_crash_between_file_and_record_leaves_no_orphan(tmp_path, catalog, store, monkeypatch):
-    dead, alive = (writer.CatalogWriter(catalog, store, name, 1) for name in ("dead", "alive"))
+def test_a_crash_between_file_and_record_leaves_no_orphan(tmp_path, db, store, monkeypatch):
+    dead, alive = (writer.CatalogWriter(db, store, name, 1) for name in ("dead", "alive"))
     alive.write(*fetched("a", b"in use"))
     with monkeypatch.context() as patch:
         patch.setattr(writer, "write_results", lambda *_: 1 / 0)
@@ -48,8 +41,8 @@ def test_a_crash_between_file_and_record_leaves_no_orphan(tmp_path, catalog, sto
     assert files(tmp_path) == [b"in use"]
 
 
-def test_a_replaced_page_goes_only_when_no_url_has_it(tmp_path, catalog, store):
-    write = writer.CatalogWriter(catalog, store, "worker", 1).write
+def test_a_replaced_page_goes_only_when_no_url_has_it(tmp_path, db, store):
+    write = writer.CatalogWriter(db, store, "worker", 1).write
     write(*fetched("a", b"old"))
     write(*fetched("b", b"old"))
     write(*fetched("a", b"new"))

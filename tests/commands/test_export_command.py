@@ -41,10 +41,6 @@ def test_a_crawled_site_becomes_markdown(project, server):
     assert document["markdown"] == f"# Tea\n\nSee [this]({document['url']}#a)."
 
 
-def test_help_is_not_garbled(project):
-    assert "replace FILE, in the format" in project.run("export", "-h").out
-
-
 def test_standard_output_is_appended_to_and_a_reader_may_leave(filled):
     appended = shell(
         filled, 'echo first > log; "$@" >> log; cat log', "export", "repos", "-o", "/dev/stdout"

@@ -8,6 +8,7 @@ from statistics import mean, median
 
 import pytest
 
+from crawler.engine.politeness.pace import Pace
 from tests.harness import add_list, add_pages, free_port, gaps, robots
 from tests.services import wait_until
 from tests.standin import LIMIT_PAGE, Reply, html
@@ -209,3 +210,21 @@ def test_the_start_of_a_huge_robots_txt_is_obeyed(project, server, gzip):
     server.pages["/robots.txt"] = robots(rules, gzip=gzip)
     assert "WARNING" not in project.crawl_site(server.url).err
     assert server.paths() == ["/", "/page-1"]
+
+
+def test_a_pause_noted_by_a_clock_that_was_a_day_ahead_ends_on_time(project, server):
+    add_pages(server, 1)
+    server.script("/page-0", Reply(status=429, headers={"Retry-After": "3"}))
+    wrong_clock = project.folder / "sitecustomize.py"
+    wrong_clock.write_text("import time\nreal = time.time\ntime.time = lambda: real() + 86400\n")
+    project.env["PYTHONPATH"] += f":{project.folder}"
+    running = project.start("crawl", "site", seeds=server.url)
+    wait_until(lambda: "paused by a rate limit" in running.err)
+    running.kill()
+    with project.storage().hosts() as db:
+        limit = Pace.loads(db.value("SELECT pace FROM hosts")).limit
+    assert limit.paused_until > time.time() + 3600
+
+    wrong_clock.unlink()
+    assert "Finished" in project.crawl_site(server.url).err
+    assert gaps([visit for visit in server.log if visit.path == "/page-0"])[0] >= 3

@@ -2,6 +2,9 @@
 
 import json
 
+import pytest
+
+from tests.harness import add_list, robots
 from tests.standin import html
 
 EXTENSION = """
@@ -35,11 +38,12 @@ def test_the_downloaders_signals_are_sent(project, server):
     assert project.crawl_site(server.url).out.split() == SIGNALS
 
 
-def test_cookies_can_be_turned_on(project, server):
-    # No cookie is set, since Scrapy would download the public suffix list to judge it.
-    server.pages["/"] = html()
-    log = project.crawl_site(server.url, COOKIES_ENABLED=True, LOG_LEVEL="INFO").err
-    assert "CookiesMiddleware" in log.partition("Enabled downloader middlewares")[2]
+@pytest.mark.parametrize(("enabled", "sent"), [(None, None), (True, "a=1")])
+def test_github_gets_cookies_only_if_they_are_turned_on(project, github, enabled, sent):
+    add_list(github, "ann/awesome", "bo/jar")
+    github.pages["/robots.txt"] = robots("", headers={"Set-Cookie": "a=1"})
+    project.use(github).crawl("ann/awesome", COOKIES_ENABLED=enabled)
+    assert github.log[-1].headers.get("Cookie") == sent
 
 
 RESTLESS_SPIDER = """

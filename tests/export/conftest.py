@@ -5,11 +5,6 @@ from crawler.export import export
 
 
 @pytest.fixture
-def notes():
-    return []
-
-
-@pytest.fixture
 def exported(storage, tmp_path, notes):
     def exported(what, name):
         settings = Settings({"DATA_DIR": storage.data_dir, "DATABASE_URL": storage.database_url})

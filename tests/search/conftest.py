@@ -4,11 +4,6 @@ from crawler.library.catalog import Catalog
 
 
 @pytest.fixture
-def notes():
-    return []
-
-
-@pytest.fixture
 def catalog(storage, db, notes):
     with Catalog(storage.data_dir, storage.database_url, notify=notes.append) as opened:
         yield opened

@@ -1,9 +1,10 @@
+import json
 import time
 
 import pytest
 
 from crawler.engine.politeness.hosts import Hosts
-from crawler.engine.politeness.pace import ThrottleSettings
+from crawler.engine.politeness.pace import Pace, ThrottleSettings
 from crawler.storage import Storage
 
 PACED = ThrottleSettings(delay=1, max_delay=60, jitter=0, concurrency=1, adaptive=True)
@@ -27,3 +28,15 @@ def test_a_clock_that_is_set_back_lengthens_no_wait(tmp_path, cleanup, error):
     assert 500 < host.wait <= 600
     assert host.pace.workers["first"][1] < time.time() + 10
     assert host.pace.throttle.backed_off_at <= time.time()
+
+
+def test_nor_in_a_row_that_does_not_say_when_it_was_written(tmp_path):
+    """The first release stored no `seen_at`."""
+    pace, tomorrow = Pace(), time.time() + 24 * 3600
+    pace.sent(tomorrow)
+    pace.limit.refused(600, "429", tomorrow, tomorrow + 1, learn=False)
+    stored = json.loads(pace.dumps())
+    del stored["seen_at"]
+    with Storage(tmp_path).hosts() as db:
+        db.execute("INSERT INTO hosts VALUES ('a.example', ?)", json.dumps(stored))
+        assert 500 < Hosts(db, PACED, "worker").get("a.example").wait <= 600

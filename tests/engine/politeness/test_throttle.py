@@ -9,14 +9,14 @@ class Crawl:
     """One request at a time, on a fake clock."""
 
     def __init__(self, delay=1.0, jitter=0.0):
-        self.manners = ThrottleSettings(
+        self.settings = ThrottleSettings(
             delay, max_delay=60, jitter=jitter, concurrency=1, adaptive=True
         )
         self.pace, self.now = Pace(), 1000.0
 
     @property
     def gap(self):
-        return self.pace.delay(self.manners, 0)
+        return self.pace.delay(self.settings, 0)
 
     def answers(self, latency, count=1):
         for _ in range(count):
