@@ -8,6 +8,7 @@ from crawler.extract.lists.anchors import Anchor
 from crawler.extract.lists.headings import read_heading, read_plain_heading
 from crawler.extract.lists.items import ParsedEntry, read_item
 from crawler.extract.lists.link_labels import names_a_part
+from crawler.extract.lists.loose_items import read_loose_item
 from crawler.extract.lists.marked_text import LINK, first_line, link_text
 from crawler.extract.lists.markup import HEADINGS, Element
 from crawler.extract.lists.outline import Block, Outline
@@ -22,6 +23,9 @@ _MAX_LABELS = 8
 _MAX_LABEL_CHARS = 80
 _MIN_HEADINGS_ALIKE = 5
 _BYLINE = re.compile(r"by @?\S+$")
+_PERSON = re.compile(
+    r"(?:author|maintainer|creator|developer|host|instructor|speaker|contact)s?\b", re.IGNORECASE
+)
 _ABOUT_THE_LIST = re.compile(
     r"(?:(?:special |many )?thanks? (?:you )?to )?(?:all )?(?:(?:our|the|special|gold|silver) )?"
     r"(?:sponsors?|backers|credits|acknowledge?ments?|thanks|contributors|maintainers"
@@ -97,17 +101,26 @@ class Entries:
             return self._tables.read(block)
         if tag == "p":
             return list(read_paragraph(block, self._chooser))
-        return (read_heading if tag in HEADINGS else read_item)(block, self._chooser)
+        if tag in HEADINGS:
+            return read_heading(block, self._chooser)
+        entries = read_item(block, self._chooser)
+        if entries or not self._is_list or not block.headings or self._owner(block) is not None:
+            return entries
+        return read_loose_item(block, self._chooser)
+
+    def _owner(self, block: Block) -> Element | None:
+        """The item or heading above the block, if that is an entry."""
+        above = block.parent.element if block.parent else None
+        if above not in self._entry_of and block.headings and block.element.tag in ("p", "li"):
+            above = block.headings[-1]
+        return above if above in self._entry_of else None
 
     def _is_plainly_listed(self, entry: ParsedEntry) -> bool:
         return entry.form is TitleForm.OPENING_LINK or self._chooser.is_source_link(entry.link)
 
     def _is_detail(self, entry: ParsedEntry, block: Block) -> bool:
         """Whether this is one more link of the entry above it: its code, its docs, its author."""
-        above = block.parent.element if block.parent else None
-        if above not in self._entry_of and block.headings and block.element.tag in ("p", "li"):
-            above = block.headings[-1]
-        if above is None or (owner := self._entry_of.get(above)) is None:
+        if (above := self._owner(block)) is None:
             return False
         if self._chooser.target(entry.link):
             is_source = self._chooser.is_source_link(entry.link)
@@ -116,10 +129,10 @@ class Entries:
             return True
         if above.tag in HEADINGS:
             return block.element.tag == "p"
-        owner_page = self._anchors[owner.link].url.partition("#")[0]
+        owner_page = self._anchors[self._entry_of[above].link].url.partition("#")[0]
         is_inside = self._anchors[entry.link].url.startswith(owner_page)
         is_own_page = is_inside and entry.title.count(" ") < 2
-        return not entry.description and (is_own_page or entry.form is not TitleForm.OPENING_LINK)
+        return not entry.description and (is_own_page or _is_about_the_entry(block.element))
 
     def _name_by_headings(self) -> None:
         """A plain heading is an entry if the links below it say only "Visit" or "Paper"."""
@@ -139,6 +152,12 @@ class Entries:
     def _row(self, entry: ParsedEntry, section: tuple[str, ...]) -> Link:
         url, target = self._anchors[entry.link]
         return Link(target, url, "entry", entry.title, entry.description, section)
+
+
+def _is_about_the_entry(item: Element) -> bool:
+    """As "Slides: [Ferns]" and "Author: [Ann]" are."""
+    before_link = first_line(item).text.partition(LINK)[0]
+    return names_a_part(before_link) or bool(_PERSON.match(before_link))
 
 
 def _label(element: Element) -> str | None:

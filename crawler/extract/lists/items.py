@@ -5,12 +5,26 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from crawler.extract.lists.anchors import Anchor
-from crawler.extract.lists.link_labels import is_label
-from crawler.extract.lists.marked_text import LINK, LINK_END, MarkedText, first_line, read_lines
+from crawler.extract.lists.link_labels import is_label, names_a_part
+from crawler.extract.lists.marked_text import (
+    LINK,
+    LINK_END,
+    MarkedText,
+    first_line,
+    link_text,
+    read_lines,
+)
 from crawler.extract.lists.markup import Element
 from crawler.extract.lists.outline import Block
 from crawler.extract.lists.sources import LinkChooser
-from crawler.extract.lists.titles import TitledLine, TitleForm, is_only_addresses, split_at_title
+from crawler.extract.lists.titles import (
+    TitledLine,
+    TitleForm,
+    closing_label,
+    is_bare_url,
+    is_only_addresses,
+    split_at_title,
+)
 from crawler.extract.lists.wording import describe, has_separator, is_field, tidy
 
 _JOINED_LINK = re.compile(f" ?(?:[,、/&+]|,? ?and) ?{LINK}([^{LINK_END}]*){LINK_END}")
@@ -56,14 +70,21 @@ def _choose_link(
     own = titled.link
     if titled.form is TitleForm.PLAIN_NAME:
         below = [first_line(child.element) for child in block.children]
-        if any(child.links and not is_only_addresses(child) for child in below):
+        if own is None and len(below) == 1 and is_bare_url(below[0]):
+            own = below[0].links[0]
+        elif any(child.links and not is_only_addresses(child) for child in below):
             if not describe_titled(titled):
                 return None  # A label over other entries.
         elif own is None:
-            addresses = filter(is_only_addresses, (*read_lines(block.element), *below))
-            own = next((address.links[0] for address in addresses), None)
+            later = (closing_label(each) for each in read_lines(block.element))
+            addresses = (child.links[0] for child in below if is_only_addresses(child))
+            own = next((link for link in (*later, *addresses) if link is not None), None)
     elif own not in chooser.anchors:
-        return None
+        # The title leads to the list's own copy or notes, and a label to the thing itself.
+        labels = (link for link in line.links if names_a_part(link_text(link)))
+        own = next((link for link in labels if link in chooser.anchors), None)
+        if own is None:
+            return None
     return chooser.choose(own, _own_links(block, chooser), line)
 
 

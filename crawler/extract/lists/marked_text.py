@@ -63,7 +63,15 @@ def link_text(link: Element) -> str:
     return text[:MAX_TITLE_CHARS].rstrip()
 
 
-def read_lines(element: Element, *, split_at_br: bool = False) -> Iterator[MarkedText]:
+def image_text(link: Element) -> str:
+    """The alternative text of the picture that a link shows."""
+    image = link.find(".//img")
+    return "" if image is None else clean(image.get("alt", "")[:MAX_TITLE_CHARS])
+
+
+def read_lines(
+    element: Element, *, split_at_br: bool = False, split_at_newline: bool = False
+) -> Iterator[MarkedText]:
     """The element's own paragraphs that have text. Lists, tables and code blocks are left out."""
     if len(element) == 0:
         yield from _line([element.text or ""], [], None)
@@ -87,7 +95,12 @@ def read_lines(element: Element, *, split_at_br: bool = False) -> Iterator[Marke
             yield from _line(pieces, links, emphasis)
             pieces, links, emphasis = [], [], None
         if event != "start":
-            pieces += (CODE_END if tag == "code" else "", node.tail or "")
+            pieces.append(CODE_END if tag == "code" else "")
+            *ended, rest = (node.tail or "").split("\n") if split_at_newline else [node.tail or ""]
+            for text in ended:
+                yield from _line([*pieces, text], links, emphasis)
+                pieces, links, emphasis = [], [], None
+            pieces.append(rest)
         elif tag in _NESTED or (tag == "span" and node.get("class") == "tag"):  # Org's :TAGS:
             walk.skip_subtree()
         elif tag == "a" and node.get("href") is not None:
@@ -103,7 +116,9 @@ def read_lines(element: Element, *, split_at_br: bool = False) -> Iterator[Marke
 
 
 def is_one_line_of_prose(element: Element) -> bool:
-    """Whether it opens with a word and has no break, which is known without reading its lines."""
+    """Whether it opens with a word, ends after its markup and has no break. Quick to tell."""
+    if len(element) and not (element[-1].tail or "").strip(" \n)]"):
+        return False
     return bool(_WORD.match(element.text or "")) and not any(
         node.tag in _LINE_ENDS for node in element.iterdescendants()
     )

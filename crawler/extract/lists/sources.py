@@ -19,6 +19,11 @@ class LinkChooser:
         anchor = None if link is None else self.anchors.get(link)
         return anchor.target if anchor else None
 
+    def is_definition(self, link: Element | None) -> bool:
+        """Whether it leads to an encyclopedia, as a paragraph that introduces a section does."""
+        anchor = None if link is None else self.anchors.get(link)
+        return anchor is not None and ".wikipedia.org/" in anchor.url
+
     def is_source_link(self, link: Element) -> bool:
         """Whether a link is a "Source code" link, and not a project that has such a name."""
         target, text = self.target(link), link_text(link)

@@ -5,12 +5,19 @@ from typing import NamedTuple
 
 from crawler.extract.lists.items import ParsedEntry
 from crawler.extract.lists.link_labels import is_label
-from crawler.extract.lists.marked_text import MAX_TITLE_CHARS, MarkedText, first_line
+from crawler.extract.lists.marked_text import MAX_TITLE_CHARS, MarkedText, first_line, image_text
 from crawler.extract.lists.markup import Element
 from crawler.extract.lists.outline import Block
 from crawler.extract.lists.sources import LinkChooser
-from crawler.extract.lists.titles import TitledLine, TitleForm, split_at_title
-from crawler.extract.lists.wording import describe, has_separator, plain, section_name, tidy
+from crawler.extract.lists.titles import TitledLine, TitleForm, closing_label, split_at_title
+from crawler.extract.lists.wording import (
+    describe,
+    has_separator,
+    plain,
+    section_name,
+    tidy,
+    without_links,
+)
 
 _NAME = re.compile(
     r"\b(?:name|title|project|tool|library|package|app|company|product|paper)s?\b|名称|项目", re.I
@@ -60,7 +67,7 @@ class TableReader:
     def _entry(self, block: Block, cells: Cells, columns: Columns) -> ParsedEntry | None:
         name_column = _name_column(cells, columns)
         if name_column is None:
-            return None
+            return self._logo_entry(block, cells, columns)
         name = cells.pop(name_column)
         titled = split_at_title(name) if name.links else None
         title = titled.title if titled else plain(name.text)[:MAX_TITLE_CHARS].strip()
@@ -78,6 +85,13 @@ class TableReader:
         sentences = texts if is_sole_text else filter(_SENTENCE.search, texts)
         return ParsedEntry(link, title, max(sentences, key=len, default=None))
 
+    def _logo_entry(self, block: Block, cells: Cells, columns: Columns) -> ParsedEntry | None:
+        """A row with no name but that of a linked picture, beside a description."""
+        if not block.links or columns.description not in cells:
+            return None
+        title = image_text(link := block.links[0])
+        return ParsedEntry(link, title, tidy(cells[columns.description].text)) if title else None
+
     def _link(
         self, block: Block, titled: TitledLine | None, cells: Cells, columns: Columns
     ) -> Element | None:
@@ -92,6 +106,10 @@ class TableReader:
             described = cells[columns.description].links if columns.description in cells else []
             others = (link for link in (*addresses, *block.links) if link not in described)
             own = next((link for link in others if link in chooser.anchors), None)
+        if own is None and columns.description in cells:
+            cell = cells[columns.description]
+            is_all_link = len(cell.links) == 1 and not without_links(cell.text)
+            own = cell.links[0] if is_all_link else closing_label(cell)
         return chooser.choose(own, block.links)
 
 

@@ -92,6 +92,18 @@ def is_only_addresses(line: MarkedText) -> bool:
     return all(map(names_a_part, _LINK.findall(line.text)))
 
 
+def is_bare_url(line: MarkedText) -> bool:
+    return line.text.startswith(f"{LINK}http") and line.text.find(LINK_END) == len(line.text) - 1
+
+
+def closing_label(line: MarkedText) -> Element | None:
+    """The first link of a line of addresses, or the "[Website]" that follows a line's words."""
+    if is_only_addresses(line) or is_bare_url(line):
+        return line.links[0]
+    link = _first_label(line)
+    return link if link is not None and names_a_part(link_text(link)) else None
+
+
 def _leads_up_to_title(before: str, title: str, rest: str) -> bool:
     if before.endswith(" - ") and rest.startswith(f", {LINK}"):
         return False  # A name, and the several places where it is found.

@@ -25,6 +25,10 @@ class Claim(IntEnum):
     DECLARED = 2
 
 
+# A list may explain how to install its subject. The weaker its claim, the more it must list.
+_ENTRIES_IN_MANUAL = {Claim.DECLARED: 10, Claim.HINTED: _MANY_ENTRIES, Claim.NONE: 100}
+
+
 def read_claim(facts: Repository, root: Element, text: str) -> Claim:
     name = facts.repo.partition("/")[2].lower()
     if (
@@ -45,7 +49,7 @@ def read_claim(facts: Repository, root: Element, text: str) -> Claim:
 
 def may_be_a_list(claim: Claim, root: Element, *, repos: int, links: int) -> bool:
     """A cheap first test, which spares most projects from being read as lists."""
-    if claim is Claim.DECLARED or repos >= _MANY_REPOS:
+    if claim is Claim.DECLARED or repos >= _MANY_REPOS or links >= _ENTRIES_IN_MANUAL[claim]:
         return True
     has_enough = claim is Claim.HINTED or repos >= _SEVERAL_REPOS or links >= _MANY_ENTRIES
     return has_enough and not _is_manual(root)
@@ -59,8 +63,11 @@ def is_a_list(claim: Claim, root: Element, as_list: Readme, text_length: int) ->
     entry_text = sum(len(link.title or "") + len(link.description or "") for link in entries)
     mostly_entries = entry_text >= 0.4 * text_length
     if _is_manual(root):
+        share = 0.4 if claim is Claim.NONE else 0.2
+        if listed >= _ENTRIES_IN_MANUAL[claim] and entry_text >= share * text_length:
+            return True
         if claim is Claim.DECLARED:
-            return repos >= _SEVERAL_REPOS or (listed >= 10 and entry_text >= 0.2 * text_length)
+            return repos >= _SEVERAL_REPOS
         return repos >= _MANY_REPOS and (mostly_entries or claim is Claim.HINTED)
     if claim is Claim.DECLARED:
         return listed >= 2 or repos >= 5 or (listed == 1 and mostly_entries)

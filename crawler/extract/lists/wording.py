@@ -84,7 +84,7 @@ def tidy(text: str) -> str | None:
     """A description without its trailing links and tags, or None if no words are left."""
     text = plain(_without_trailer(text))
     if _MAY_HAVE_GAP.search(text):
-        text = _GAP_BEFORE_STOP.sub("", text)
+        text = _GAP_BEFORE_STOP.sub("", text).lstrip()
     text = text.rstrip(" -–—|·•,")
     return text if _LETTER.search(text) else None
 

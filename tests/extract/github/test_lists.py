@@ -32,9 +32,12 @@ def bullets(count, site="GH/a"):
         ("me/papers", [], bullets(30, "https://papers.example"), True),
         ("me/tool", [], PROSE * 10 + bullets(30, "https://docs.example"), False),
         ("me/tool", [], MANUAL + bullets(30, "https://docs.example"), False),
+        ("me/tools", ["list"], MANUAL + bullets(30, "https://tools.example"), True),
+        ("me/tools", [], MANUAL + bullets(100, "https://tools.example"), True),
+        ("me/tool", [], PROSE * 20 + MANUAL + bullets(100, "https://docs.example"), False),
         ("me/awesome-empty", [], "Soon.", False),
     ],
-    ids=range(14),
+    ids=range(17),
 )
 def test_is_list(repo, topics, markdown, expected):
     assert read_markdown(markdown, repo, topics=topics).is_list is expected
