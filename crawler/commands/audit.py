@@ -19,10 +19,16 @@ class Command(DiscoveryCommand):
     def short_desc(self) -> str:
         return "Find the dead, moved and repeated links of a list or a crawled site"
 
+    def long_desc(self) -> str:
+        return (
+            f"{self.short_desc()}. A Markdown FILE is checked now. A LIST, as OWNER/REPO, or a "
+            "site's URL is looked up in the catalog. The exit code is 1 if there is a problem."
+        )
+
     def add_options(self, parser: argparse.ArgumentParser) -> None:
         super().add_options(parser)
         add = parser.add_argument
-        add("--check", action="store_true", help="ask now, in place of going by the catalog")
+        add("--check", action="store_true", help="check a LIST or URL now, with requests")
         add("--changed-since", metavar="REF", help="only the lines of FILE changed since a git ref")
         add("--fix", action="store_true", help="rewrite renamed and moved URLs in FILE")
         add("--strict", action="store_true", help="also fail on links that could not be checked")

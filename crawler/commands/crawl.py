@@ -12,6 +12,14 @@ from crawler.terminal.notices import log_to_file
 
 
 class Command(CheckedCommand, crawl.Command):
+    def long_desc(self) -> str:
+        return (
+            "Run a spider. The same command resumes a stopped crawl, and refreshes a finished one. "
+            "awesome_lists takes -a seeds=OWNER/REPO,... and seeds_file, follow and source. "
+            "site takes -a seeds=URL,... and seeds_file, domains, include, exclude, record, "
+            "dont_record, filters and render."
+        )
+
     """Exits with 1 for a crawl that failed, and 2 for bad usage."""
 
     def run(self, args: list[str], opts: argparse.Namespace) -> None:

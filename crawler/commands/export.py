@@ -15,7 +15,13 @@ class Command(CatalogCommand):
         return "repos|links|pages|documents|outcomes|graph|sitemap|warc [-o FILE]"
 
     def short_desc(self) -> str:
-        return "Write the catalog as JSON, CSV, Parquet, GraphML, a sitemap or WARC"
+        return "Write the catalog's records, Markdown documents, graph, sitemap or raw pages"
+
+    def long_desc(self) -> str:
+        return (
+            f"{self.short_desc()}. Records and documents can be .jsonl (the default), .json, .csv "
+            "or .parquet. The graph is GraphML, and the raw pages are WARC."
+        )
 
     def add_options(self, parser: argparse.ArgumentParser) -> None:
         super().add_options(parser)

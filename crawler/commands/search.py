@@ -15,7 +15,7 @@ class Command(RankingCommand):
         return "WORDS [options]"
 
     def short_desc(self) -> str:
-        return "Search all that the lists recommend, and crawled pages"
+        return "Search what the lists recommend, and the pages of crawled sites"
 
     def add_options(self, parser: argparse.ArgumentParser) -> None:
         super().add_options(parser)

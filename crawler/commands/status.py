@@ -23,6 +23,9 @@ TOTALS = {
 
 
 class Command(CatalogCommand):
+    def syntax(self) -> str:
+        return "[--json]"
+
     """Also offered to other projects that use the add-on."""
 
     def short_desc(self) -> str:

@@ -25,12 +25,12 @@ class Command(RankingCommand):
     def add_options(self, parser: argparse.ArgumentParser) -> None:
         super().add_options(parser)
         parser.add_argument("--lists", action="store_true", help="rank lists, not projects")
-        parser.add_argument("--all", action="store_true", help="with the entries outside GitHub")
+        parser.add_argument("--all", action="store_true", help="rank entries outside GitHub too")
         parser.add_argument(
             "--novel", action="store_true", help="favour the young, newly listed or little known"
         )
         parser.add_argument(
-            "--rising", action="store_true", help="by the lists and stars gained in 30 days"
+            "--rising", action="store_true", help="rank by the lists and stars gained in 30 days"
         )
 
     def execute(self, storage: Storage, args: list[str], opts: argparse.Namespace) -> None:
