@@ -25,10 +25,9 @@ from crawler.extract.lists.titles import (
     is_only_addresses,
     split_at_title,
 )
-from crawler.extract.lists.wording import describe, has_separator, is_field, tidy
+from crawler.extract.lists.wording import describe, has_separator, is_field, squeezed, tidy
 
 _JOINED_LINK = re.compile(f" ?(?:[,、/&+]|,? ?and) ?{LINK}([^{LINK_END}]*){LINK_END}")
-_NOT_ALPHANUMERIC = re.compile(r"[\W_]+")
 
 
 class ParsedEntry(NamedTuple):
@@ -136,7 +135,7 @@ def _split_title(title: str, anchor: Anchor) -> tuple[str, str | None]:
     """Split "Tides - Hourly sea levels" only if the repository or the site is called Tides."""
     name, _, rest = title.partition(" - ")
     if rest and (called := anchor.target or _home_page_host(anchor.url)):
-        letters, called = (_NOT_ALPHANUMERIC.sub("", text).lower() for text in (name, called))
+        letters, called = squeezed(name), squeezed(called)
         if letters and letters in called:
             return name, rest
     return title, None

@@ -2,7 +2,7 @@
 
 import re
 
-from crawler.extract.lists.markup import Element
+from crawler.extract.lists.markup import Element, image_source
 
 _SOURCE = (
     r"(?:view |official |project )?(?:on )?(?:git ?hub|gh|source|src|code|repo|repository|project)"
@@ -46,5 +46,5 @@ def is_label(text: str) -> bool:
 
 def is_awesome_badge(image: Element) -> bool:
     """The badge that lists wear; not "Mentioned in Awesome", which listed projects do."""
-    source = image.get("data-canonical-src") or image.get("src", "")
+    source = image_source(image)
     return "mentioned" not in source and bool(_AWESOME_BADGE.search(source))

@@ -56,6 +56,11 @@ def _compiled(query: str) -> etree.XPath:
     return etree.XPath(query, regexp=False, smart_strings=False)
 
 
+def image_source(image: Element) -> str:
+    """The address as it was written, before GitHub put its proxy in front."""
+    return image.get("data-canonical-src") or image.get("src", "")
+
+
 def text_of(element: Element) -> str:
     if len(element) == 0:
         return element.text or ""

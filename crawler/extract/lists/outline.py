@@ -1,17 +1,15 @@
 """Group a README's links by the block that holds them, and name the headings above each."""
 
-import re
 from collections.abc import Container
 from dataclasses import dataclass, field
 from itertools import islice
 
 from crawler.extract.lists.marked_text import first_line
 from crawler.extract.lists.markup import HEADINGS, Element
-from crawler.extract.lists.wording import section_name
+from crawler.extract.lists.wording import section_name, squeezed
 
 _ITEMS = frozenset({"li", "tr", "dt", *HEADINGS})
 _CONTENTS = frozenset({"content", "contents", "index", "table of content", "table of contents"})
-_NOT_ALPHANUMERIC = re.compile(r"[\W_]+")
 
 
 @dataclass(slots=True, eq=False)
@@ -99,10 +97,10 @@ def after_heading(heading: Element) -> Element | None:
 
 def find_title(root: Element, repo: str) -> Element | None:
     """The heading that names the document. Some READMEs have none, or use h1 for sections too."""
-    name = _NOT_ALPHANUMERIC.sub("", repo.partition("/")[2]).lower()
+    name = squeezed(repo.partition("/")[2])
     opening = list(islice(root.iter(*HEADINGS), 3))
     for heading in opening:
-        words = _NOT_ALPHANUMERIC.sub("", first_line(heading).text).lower()
+        words = squeezed(first_line(heading).text)
         is_first, is_h1 = heading is opening[0], heading.tag == "h1"
         if (is_first or is_h1) and (words == name or words.startswith("awesome")):
             return heading

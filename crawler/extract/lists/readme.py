@@ -5,7 +5,7 @@ from collections.abc import Collection
 from crawler.extract.limits import MAX_TEXT_CHARS
 from crawler.extract.lists.anchors import Anchors
 from crawler.extract.lists.links import read_links
-from crawler.extract.lists.markup import Element, select, text_of
+from crawler.extract.lists.markup import Element, image_source, select, text_of
 from crawler.extract.lists.outline import find_title
 from crawler.extract.lists.sub_pages import find_sub_pages
 from crawler.extract.lists.verdict import is_a_list, may_be_a_list, read_claim
@@ -56,8 +56,7 @@ class RenderedReadme:
         """Whether the source, estimated from its rendering, is near the size that GitHub cuts."""
         size = len(self._all_text.encode()) + self._anchors.href_bytes
         for image in self._root.iter("img"):
-            source = image.get("data-canonical-src") or image.get("src", "")
-            size += len(source) + len(image.get("alt", ""))
+            size += len(image_source(image)) + len(image.get("alt", ""))
         if size > _MAY_BE_CUT_BYTES / 4:
             size += _OTHER_MARKUP_BYTES * int(select(self._root, "count(descendant-or-self::*)"))
             for element in self._root.iter(*_MARKUP_BYTES):

@@ -11,6 +11,7 @@ _SEPARATOR = r"(?:-+>|[-–—―−]+(?!\w)|-(?=[^\W\d])|[–—―]+|::?|[：|
 
 _LINKS = re.compile(_A_LINK)
 _BRACKETS = re.compile(_BRACKETED)
+_NOT_ALPHANUMERIC = re.compile(r"[\W_]+")
 _LETTER = re.compile(r"[^\W\d_]")
 _MARKS = re.compile(f"[{LINK}-{CODE_END}]")
 # Between a title and its separator there may be tags, counts and more links.
@@ -37,6 +38,11 @@ _ARROWS = "↑⇈⇧▲△^"
 
 def plain(text: str) -> str:
     return clean(text if text.isascii() else _MARKS.sub("", text))
+
+
+def squeezed(text: str) -> str:
+    """Only its letters and digits, in lower case, for comparing names."""
+    return _NOT_ALPHANUMERIC.sub("", text).lower()
 
 
 def has_letters(text: str) -> bool:
