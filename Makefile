@@ -22,7 +22,7 @@ crawl:
 	  '  scrapy top --all' \
 	  '  scrapy crawl awesome_lists     # adds the projects, with their stars and READMEs' >&2
 
-demo: .venv/.serve
+demo: .venv/.demo
 	@$(BIN)/python -m tests.demo
 
 test: .venv/.dev
@@ -42,7 +42,7 @@ lock: .venv/.dev
 	$(BIN)/uv pip compile --quiet --universal --python-version 3.11 --all-extras \
 	  --no-header --no-annotate --output-file constraints.txt pyproject.toml
 
-EXTRAS_serve := [serve]
+EXTRAS_demo := [demo]
 EXTRAS_dev := [dev]
 EXTRAS_bench := [dev,bench]
 

@@ -7,11 +7,15 @@ import shutil
 import subprocess
 import sys
 import sysconfig
+import tomllib
+from importlib.metadata import packages_distributions
 from pathlib import Path
 from urllib.parse import urlencode
 from urllib.request import ProxyHandler, build_opener
 
 import pytest
+from packaging.requirements import Requirement
+from packaging.utils import canonicalize_name
 
 from tests.harness import FAST, ROOT, Project, add_list, environment, free_port
 from tests.services import wait_until
@@ -169,9 +173,22 @@ def test_make_crawl_with_no_network_points_to_the_demo(tmp_path):
     assert "connection refused" in done.stderr and "make demo" in done.stderr
 
 
-def test_the_demo_shows_a_catalog(project):
+def modules_only_for_developers():
+    extras = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"][
+        "optional-dependencies"
+    ]
+    dev, demo = ({Requirement(each).name for each in extras[name]} for name in ("dev", "demo"))
+    return [
+        module
+        for module, packages in packages_distributions().items()
+        if set(map(canonicalize_name, packages)) <= dev - demo
+    ]
+
+
+def test_the_demo_shows_a_catalog_without_the_dev_extra(project):
+    hide = f"import sys; sys.modules.update(dict.fromkeys({modules_only_for_developers()}))"
     done = subprocess.run(
-        [sys.executable, "-m", "tests.demo"],
+        [sys.executable, "-c", f"{hide}; from tests import demo; demo.main()"],
         cwd=project.folder,
         env=project.env,
         capture_output=True,
