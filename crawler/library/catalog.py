@@ -49,6 +49,7 @@ class Catalog:
     `settings` says where raw pages are, if RAW_HTML_STORE was set; only documents need them.
     Each question first indexes what a crawl has left waiting, unless `auto_refresh` is off.
     `notify` is given the notes that a command prints on standard error.
+    `memory_mapped` reads SQLite quicker, but a fault of the disk then ends the process.
     """
 
     def __init__(
@@ -59,13 +60,14 @@ class Catalog:
         settings: Mapping[str, Any] | None = None,
         auto_refresh: bool = True,
         notify: Callable[[str], None] = logger.warning,
+        memory_mapped: bool = False,
     ) -> None:
         if database_url and not database_url.startswith(("postgresql://", "postgres://")):
             raise BadUsage("database_url must start with postgresql://")
         self._storage = Storage(Path(data_dir).expanduser(), database_url or None)
         self._auto_refresh, self._notify = auto_refresh, notify
         self._settings = dict(settings or {})
-        self._connections = Connections(self._storage)
+        self._connections = Connections(self._storage, memory_mapped=memory_mapped)
         self._meaning = Meaning(notify)
 
     def search(

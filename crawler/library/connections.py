@@ -7,12 +7,15 @@ from contextlib import contextmanager
 from crawler.storage import Storage
 from crawler.storage.database import Database
 
+# SQLite maps no more than its build allows, which is 2 GB as a rule.
+MAPPED_BYTES = 2**40
+
 
 class Connections:
     """Opens as many as are in use at once."""
 
-    def __init__(self, storage: Storage) -> None:
-        self._storage = storage
+    def __init__(self, storage: Storage, *, memory_mapped: bool) -> None:
+        self._storage, self._memory_mapped = storage, memory_mapped
         self._idle: list[Database] = []
         weakref.finalize(self, _close_all, self._idle)
 
@@ -22,6 +25,8 @@ class Connections:
             db = self._idle.pop()
         except IndexError:
             db = self._storage.existing_catalog()
+            if self._memory_mapped and db.dialect == "sqlite":
+                db.rows(f"PRAGMA mmap_size = {MAPPED_BYTES}")
         try:
             yield db
         finally:

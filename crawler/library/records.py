@@ -186,9 +186,11 @@ class Totals:
 
 def build(record_type: type[T], row: dict[str, Any]) -> T:
     """A record from the row that a query gives, with the records within it."""
+    if not (inner_types := _inner_types(cast(type, record_type))):
+        return record_type(**row)
     inner: dict[str, Any] = {
         name: [build(each, x) for x in value] if isinstance(value, list) else build(each, value)
-        for name, each in _inner_types(cast(type, record_type))
+        for name, each in inner_types
         if (value := row[name]) is not None
     }
     return record_type(**row | inner)

@@ -45,8 +45,10 @@ def contents(db: Database, name: str) -> Row:
 
 def _entry(values: tuple[object, ...]) -> Row:
     entry = dict(zip(ENTRY_FIELDS, values, strict=True))
-    flags = ("archived", "renamed", "gone")
-    return entry | {name: bool(entry[name]) for name in flags if entry[name] is not None}
+    for flag in ("archived", "renamed", "gone"):
+        if entry[flag] is not None:
+            entry[flag] = bool(entry[flag])
+    return entry
 
 
 def totals(db: Database) -> dict[str, int]:

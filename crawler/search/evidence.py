@@ -25,7 +25,9 @@ def with_evidence(db: Database, rows: dict[str, Row], terms: Sequence[Term]) -> 
     results = []
     for key, row in rows.items():
         entries = [each for each in listings.get(key, ()) if each.is_entry]
-        best = max(entries[:MOST_LISTINGS], key=terms_in, default=None)
+        best = next(iter(entries), None)
+        if len(entries) > 1:
+            best = max(entries[:MOST_LISTINGS], key=terms_in)
         shown = [row["repo"], row["title"], row["description"], best and _text_of(best)]
         spelled = name_words(" ".join(filter(None, [*shown, *row["topics"]])))
         matched = best and {

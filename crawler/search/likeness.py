@@ -91,7 +91,7 @@ def _keywords(
         for word in sorted(uses, key=uses.__getitem__, reverse=True)[: 3 * WORDS_WEIGHED]
     }
     likely = dict(Counter(weights).most_common(WORDS_WEIGHED))
-    rarities = matching.rarities(db, LABELS, [[word] for word in likely])
+    rarities = matching.rarities(db, [matching.count(db, LABELS, [word]) for word in likely])
     weights = {word: likely[word] * rarity for word, rarity in zip(likely, rarities, strict=True)}
     return dict(Counter(weights).most_common(KEYWORDS))
 

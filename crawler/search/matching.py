@@ -8,6 +8,8 @@ from crawler.search.index import LABELS, TEXTS, size
 from crawler.search.query import Term
 from crawler.storage.database import Database
 
+# Groups of stems. A document that has a stem of every group matches.
+Choice = Iterable[Iterable[str]]
 NOT_A_DUPLICATE = "(d.kind <> 'page' OR EXISTS (SELECT 1 FROM distinct_pages WHERE key = d.key))"
 NO_LIMIT = 10**9
 # FTS5's weights for the columns of each table, and PostgreSQL's, which it wants in reverse.
@@ -20,18 +22,20 @@ def forms_for(dialect: str, table: str, term: Term) -> frozenset[str]:
     return term.spellings if (dialect, table) == ("sqlite", TEXTS) else term.loose_forms
 
 
-def expression(dialect: str, groups: Iterable[Iterable[str]], *, every: bool) -> str:
-    """Any or every one of the groups of stems, each by any of its stems."""
+def expression(dialect: str, choices: Iterable[Choice]) -> str:
+    """Any of the choices, in the index's syntax."""
     both, either, quoted = (
         (" AND ", " OR ", '"{}"') if dialect == "sqlite" else (" & ", " | ", "'{}'")
     )
-    choices = (either.join(map(quoted.format, sorted(group))) for group in groups)
-    return (both if every else either).join(f"({each})" for each in choices)
+    return either.join(
+        both.join(f"({either.join(map(quoted.format, sorted(group)))})" for group in choice)
+        for choice in choices
+    )
 
 
 def count(db: Database, table: str, stems: Iterable[str], most: int = NO_LIMIT) -> int:
     """How many documents have any of the stems, up to `most`."""
-    query = expression(db.dialect, [stems], every=False)
+    query = expression(db.dialect, [[stems]])
     if db.dialect == "postgres":
         return int(db.value(f"SELECT {table}_count(CAST(? AS tsquery), ?)", query, most))
     if most == NO_LIMIT:
@@ -40,11 +44,15 @@ def count(db: Database, table: str, stems: Iterable[str], most: int = NO_LIMIT) 
     return int(db.value(f"SELECT count(*) FROM ({found})", query, most))
 
 
-def rarities(db: Database, table: str, groups: Sequence[Iterable[str]]) -> list[float]:
-    """BM25's weight for each group of stems."""
-    counts = [count(db, table, group) for group in groups]
+def rarities(db: Database, counts: Iterable[int]) -> list[float]:
+    """BM25's weight for words that so many documents have."""
     total = size(db)
     return [math.log(1 + (max(total - n, 0) + 0.5) / (n + 0.5)) for n in counts]
+
+
+def pairs(groups: Sequence[frozenset[str]]) -> list[Choice]:
+    """Each group together with any later one."""
+    return [[group, frozenset().union(*groups[n:])] for n, group in enumerate(groups[:-1], 1)]
 
 
 def best_matches(
@@ -56,31 +64,39 @@ def best_matches(
     *,
     every: bool = False,
     weights: Sequence[float] = (),
+    among: Sequence[Choice] = (),
 ) -> dict[str, float]:
     """How well each key matches, for those that are best by that and by their score.
 
-    `weights` are the terms' rarities, if the caller has them already.
+    `weights` are the terms' rarities, if the caller has them already. Ranking is the slow
+    part, and with `among` it is done only for what also matches that.
     """
     groups = [forms_for(db.dialect, table, term) for term in terms]
-    rank, rank_params = BM25[table], []
+    query = expression(db.dialect, [groups] if every else [[group] for group in groups])
+    rank, source = BM25[table], _matching(db, table)
+    match_params: list[object] = [query]
     if db.dialect == "postgres":
         # ts_rank doesn't know which words are rare, which matters only if some may be missing.
-        if not weights and (every or len(groups) == 1):
-            weights = [1] * len(groups)
-        rank = " + ".join([TS_RANK] * len(groups))
-        for group, rarity in zip(groups, weights or rarities(db, table, groups), strict=True):
-            rank_params += [rarity, expression(db.dialect, [group], every=False)]
+        if every or len(groups) == 1:
+            weights = weights or [1] * len(groups)
+        weights = weights or rarities(db, [count(db, table, group) for group in groups])
+        rank, match_params = " + ".join([TS_RANK] * len(groups)), []
+        for group, rarity in zip(groups, weights, strict=True):
+            match_params += [rarity, expression(db.dialect, [[group]])]
+        match_params.append(expression(db.dialect, among) or query)
+    elif among:
+        # The "+" keeps SQLite from starting the search anew for each of those rows.
+        source += f" AND +rowid IN (SELECT rowid FROM {source})"
+        match_params.append(expression(db.dialect, among))
     where, params = condition
     # The limit keeps a planner from asking the index once for each row of `ranked`.
     return dict(
         db.rows(
-            f"SELECT d.key, m.fit FROM ("
-            f"SELECT rowid, {rank} AS fit FROM {_matching(db, table)} LIMIT {NO_LIMIT}"
+            f"SELECT d.key, m.fit FROM (SELECT rowid, {rank} AS fit FROM {source} LIMIT {NO_LIMIT}"
             ") m CROSS JOIN ranked d LEFT JOIN repos r ON r.key = d.key"
             f" WHERE d.id = m.rowid AND {where} AND {NOT_A_DUPLICATE}"
             " ORDER BY m.fit * (d.score + 4) DESC, d.key LIMIT ?",
-            *rank_params,
-            expression(db.dialect, groups, every=every),
+            *match_params,
             *params,
             limit,
         )
@@ -94,7 +110,7 @@ def keys_with_all(
 
     Ranking reads every use of every word, so it is left out where all the matches are wanted.
     """
-    query = expression(db.dialect, [term.loose_forms for term in terms], every=True)
+    query = expression(db.dialect, [[term.loose_forms for term in terms]])
     found = db.rows(f"SELECT rowid FROM {_matching(db, LABELS)} LIMIT ?", query, limit + 1)
     if len(found) > limit:
         return set(best_matches(db, LABELS, terms, condition, limit, every=True))

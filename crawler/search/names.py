@@ -27,8 +27,11 @@ def find_key(db: Database, text: str) -> str | None:
 
 def share_of_name(typed: str, key: str, title: str | None) -> float:
     """How much of the repository's name or the thing's title `typed`, squashed, is the start of."""
-    names = map(squashed, (title or "", "" if "//" in key else key.partition("/")[2]))
-    return max((len(typed) / len(x) for x in names if x and x.startswith(typed)), default=0)
+    share = 0.0
+    for name in {title, None if "//" in key else key.partition("/")[2]}:
+        if name and (spelled := squashed(name)) and spelled.startswith(typed):
+            share = max(share, len(typed) / len(spelled))
+    return share
 
 
 def _repo_key(db: Database, text: str) -> str | None:

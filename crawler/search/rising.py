@@ -2,12 +2,11 @@
 
 import math
 from collections import Counter, defaultdict
-from collections.abc import Sequence
 from datetime import date
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from crawler.search.filters import RANKED, Condition
-from crawler.storage.database import Database, chunked
+from crawler.storage.database import Database, chunked, marks
 from crawler.text.times import iso
 
 RISING_DAYS = 30
@@ -47,27 +46,29 @@ class Gain(NamedTuple):
 
 
 def gains(
-    db: Database, where: str, params: Sequence[Any], limit: int, among: Condition | None = None
+    db: Database, condition: Condition, limit: int, *, is_narrow: bool = False
 ) -> dict[str, Gain]:
-    """The keys that rose most, of those that meet `where` over `ranked d` and `repos r`.
+    """The keys that rose most, of those that meet the condition.
 
-    `among` is a condition that `where` implies and few meet. Only their stars are read.
+    If few meet it, they are gathered first, and only their stars are read.
     """
+    where, params = condition
+    passing = f"SELECT d.key, r.id FROM {RANKED} WHERE ({where})"
+    gathered: dict[str, int | None] | None = dict(db.rows(passing, *params)) if is_narrow else None
     start = iso(db.now() - RISING_DAYS * 86400)
-    lists, stars = _list_gains(db, start), _star_gains(db, start[:10], among)
+    repo_ids = None if gathered is None else sorted(x for x in gathered.values() if x is not None)
+    lists, stars = _list_gains(db, start), _star_gains(db, start[:10], repo_ids)
     rise: dict[str, float] = defaultdict(float)
     for key, (gained, had) in stars.items():
         if gained > 0:
             rise[key] = math.log2(1 + gained / math.sqrt(had + STAR_CUSHION))
     for key, gained in (+lists).items():
         rise[key] += POINTS_PER_DOUBLING_OF_LISTS * math.log2(1 + gained)
-    query = (
-        "SELECT d.key FROM ranked d LEFT JOIN repos r ON r.key = d.key"
-        f" WHERE ({where}) AND d.key IN ({{}})"
-    )
     best: list[str] = []
     for keys in chunked(sorted(sorted(rise), key=rise.__getitem__, reverse=True)):
-        matching = {key for (key,) in db.rows_in(query, keys, *params)}
+        matching = gathered
+        if matching is None:
+            matching = dict(db.rows_in(f"{passing} AND d.key IN ({{}})", keys, *params))
         best += [key for key in keys if key in matching]
         if len(best) >= limit:
             break
@@ -84,14 +85,20 @@ def _list_gains(db: Database, start: str) -> Counter[str]:
     return lists
 
 
-def _star_gains(db: Database, start: str, among: Condition | None) -> dict[str, tuple[int, int]]:
-    """By key, the stars gained since `start` and the stars that it had then."""
-    where, params = among or ("", [])
-    query = STAR_CHANGES.format(
-        where and f"WHERE repo_id IN (SELECT r.id FROM {RANKED} WHERE {where})"
-    )
+def _star_gains(db: Database, start: str, repo_ids: list[int] | None) -> dict[str, tuple[int, int]]:
+    """By key, the stars gained since `start` and the stars that it had then. None is for all."""
+    if repo_ids is None:
+        rows = db.rows(STAR_CHANGES.format(""), start, start)
+    else:
+        rows = [
+            row
+            for ids in chunked(repo_ids)
+            for row in db.rows(
+                STAR_CHANGES.format(f"WHERE repo_id IN ({marks(ids)})"), start, *ids, start
+            )
+        ]
     found = {}
-    for key, first_day, first, last_day, last in db.rows(query, start, *params, start):
+    for key, first_day, first, last_day, last in rows:
         gained = last - first
         if first_day < start:
             # Crawls may be a year apart. Only the period's share of the gain is recent.

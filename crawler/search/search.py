@@ -1,12 +1,14 @@
 """Search: the index offers candidates, which are ordered by relevance and by their score."""
 
+from functools import partial
+from operator import itemgetter
 from typing import NamedTuple
 
 from crawler.errors import BadUsage
 from crawler.search import matching, standing
 from crawler.search.alternatives import alternatives
 from crawler.search.evidence import with_evidence
-from crawler.search.filters import Condition, Filters
+from crawler.search.filters import UNINDEXED_KIND, Condition, Filters
 from crawler.search.index import LABELS, TEXTS
 from crawler.search.meaning import Meaning
 from crawler.search.names import find_key
@@ -80,11 +82,17 @@ def _fits_by_words(
 ) -> dict[str, float]:
     if not terms:
         return {}
-    rarities = matching.rarities(db, LABELS, [term.loose_forms for term in terms])
-    in_labels = matching.best_matches(db, LABELS, terms, condition, wanted, weights=rarities)
+    counts = [matching.count(db, LABELS, term.loose_forms) for term in terms]
+    rarities = matching.rarities(db, counts)
+    best_labels = partial(matching.best_matches, db, LABELS, terms, condition, wanted)
+    telling = _telling(terms, counts)
+    in_labels = best_labels(weights=rarities, among=telling)
+    if telling and len(in_labels) < wanted:
+        in_labels = best_labels(weights=rarities)
     in_texts, partly = {}, {}
     # Ranking most of the texts is slow, so it is left out where labels give plenty.
-    if any(matching.count(db, LABELS, term.forms, COMMON) < COMMON for term in terms):
+    exact_counts = (matching.count(db, LABELS, term.forms, COMMON) for term in terms)
+    if min(counts) < COMMON or min(exact_counts) < COMMON:
         in_texts = matching.best_matches(db, TEXTS, terms, condition, wanted, every=True)
     if len(in_labels) + len(in_texts) < wanted and (len(terms) > 1 or not in_texts):
         partly = matching.best_matches(db, TEXTS, terms, condition, wanted)
@@ -98,6 +106,18 @@ def _fits_by_words(
             worth = PAGE_WORTH if "://" in key else README_WORTH
             fits[key] += share * worth * matches[key] / best
     return fits
+
+
+def _telling(terms: list[Term], counts: list[int]) -> list[matching.Choice]:
+    """Once the rarer words give plenty, a common one alone makes no candidate, but two do."""
+    rare, common, found = [], [], 0
+    for count, term in sorted(zip(counts, terms, strict=True), key=itemgetter(0)):
+        if min(found, count) < COMMON:
+            rare.append(term.loose_forms)
+            found += count
+        else:
+            common.append(term.loose_forms)
+    return [*([group] for group in rare), *matching.pairs(common)] if common else []
 
 
 def _fused(fits: dict[str, float], cosines: dict[str, float], share: float) -> dict[str, float]:
@@ -115,10 +135,10 @@ def _fused(fits: dict[str, float], cosines: dict[str, float], share: float) -> d
 
 def _without_filler(db: Database, fits: dict[str, float], terms: list[Term]) -> dict[str, float]:
     """A list is a result only if its name or description has every word."""
-    kinds = db.rows_in("SELECT key, kind FROM ranked WHERE key IN ({})", fits)
+    lists = f"SELECT key FROM ranked d WHERE {UNINDEXED_KIND} = 'list' AND key IN ({{}})"
     filler = {
         key
-        for key, fields in read_fields(db, [key for key, kind in kinds if kind == "list"]).items()
+        for key, fields in read_fields(db, [key for (key,) in db.rows_in(lists, fits)]).items()
         if any(term.loose_forms.isdisjoint("".join(fields).split()) for term in terms)
     }
     return {key: fit for key, fit in fits.items() if key not in filler}

@@ -49,10 +49,9 @@ def novel(db: Database, kind: str, filters: Filters, limit: int, offset: int = 0
 
 
 def rising(db: Database, kind: str, filters: Filters, limit: int, offset: int = 0) -> list[Row]:
-    (where, params), kinds = filters.sql(db), kinds_of(kind)
+    (where, params), kinds = filters.sql(db, gathering=True), kinds_of(kind)
     where = f"{UNINDEXED_KIND} IN ({marks(kinds)}) AND {where}"
-    among = filters.sql(db, gathering=True) if filters.is_narrow else None
-    risen = gains(db, where, [*kinds, *params], offset + limit, among)
+    risen = gains(db, (where, [*kinds, *params]), offset + limit, is_narrow=filters.is_narrow)
     rows = summaries(db, list(risen)[offset:])
     return [row | risen[key]._asdict() for key, row in rows.items()]
 

@@ -44,7 +44,7 @@ def name_words(name: str) -> list[str]:
 
 def squashed(name: str) -> str:
     """One spelling for `Next.js`, `next-js` and `nextjs`."""
-    return "".join(words(name))
+    return spaced_words(name).replace(" ", "")
 
 
 def is_unspaced(word: str) -> bool:

@@ -93,7 +93,7 @@ async def _open_first_view(datasette: Datasette) -> Response:
 
 def _expression(table: str, text: str) -> str:
     groups = [forms_for("sqlite", table, term) for term in parse(text)]
-    return expression("sqlite", groups, every=True) or '""'
+    return expression("sqlite", [groups]) or '""'
 
 
 _terms = lru_cache(maxsize=16)(parse)

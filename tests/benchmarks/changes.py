@@ -110,7 +110,7 @@ def main():
             list(read_changes(db, "parser"))
         refresh(db)
         with measured("Rising"):
-            gains(db, "d.kind = ?", ["project"], 20)
+            gains(db, ("d.kind = ?", ["project"]), 20)
 
 
 if __name__ == "__main__":

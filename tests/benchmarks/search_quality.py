@@ -17,7 +17,7 @@ from pathlib import Path
 
 from crawler.library.catalog import Catalog
 from crawler.search.derived import refresh_storage
-from crawler.search.words import words
+from crawler.search.words import squashed, words
 from crawler.storage import Storage
 from tests.benchmarks import corpus
 from tests.benchmarks.discovery import RUNS, run
@@ -29,6 +29,8 @@ QUERIES = {
     "tuning": HERE / "search_queries_tuning.json",
     "new": HERE / "search_queries_new.json",
 }
+# For each name, the names of its rivals. Model-labelled; "new" was never tuned on.
+ALTERNATIVES = HERE / "search_alternatives.json"
 TIMED = ("web", "block ads on my whole network", "pupeteer", "alternative to postman")
 ENTRIES = """
     SELECT coalesce(target_key, url), source, title, description, section
@@ -81,6 +83,24 @@ def report(label, find, misses):
     print(f"{label:24}", *cells, sep="   ")
 
 
+def rivals_in_five(catalog, name, rivals):
+    """Each counts once, by its repository's name or its title."""
+    hits = catalog.search(f"alternative to {name}", limit=5, by_meaning=False)
+    names = [{squashed(x.title or ""), squashed((x.repo or "").partition("/")[2])} for x in hits]
+    wanted = set(map(squashed, rivals.split()))
+    return len({min(found) for each in names if (found := each & wanted)})
+
+
+def report_alternatives(catalog):
+    cells = []
+    for label, cases in json.loads(ALTERNATIVES.read_bytes()).items():
+        counts = [rivals_in_five(catalog, name, rivals) for name, rivals in cases.items()]
+        cells.append(
+            f"{label} {statistics.mean(map(bool, counts)):4.0%} {statistics.mean(counts):.2f}"
+        )
+    print(f"{'  alternatives':24}", *cells, "(a rival in the top five, and how many)", sep="   ")
+
+
 def catalogs(folder, database_url):
     """Each is built unless it is there."""
     lists = Storage(folder / "lists")
@@ -112,6 +132,7 @@ def main():
             with Catalog(storage.data_dir, storage.database_url, notify=print) as catalog:
                 print(catalog.totals())
                 report(f"by words, {label}", ours(catalog, by_meaning=False), options.misses)
+                report_alternatives(catalog)
                 if options.embed:
                     catalog.embed()
                     report(f"by meaning, {label}", ours(catalog, by_meaning=True), options.misses)

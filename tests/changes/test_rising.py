@@ -13,7 +13,7 @@ def ago(days):
 
 def risen(db, where="TRUE", *params):
     refresh(db)
-    return {key: gain[1:] for key, gain in gains(db, where, params, 10).items()}
+    return {key: gain[1:] for key, gain in gains(db, (where, params), 10).items()}
 
 
 def test_stars_count_by_how_recent_and_how_unusual_they_are(db):

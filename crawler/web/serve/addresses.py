@@ -1,11 +1,14 @@
 """Where things are on the site. None is for a thing with no address that is safe to link."""
 
+import re
 from collections.abc import Mapping
 from urllib.parse import quote, urlencode
 
 from crawler.changes import Change, ChangeRecord
 from crawler.library.records import Hit, ListEntry
 from crawler.urls import normalize_url
+
+_PLAIN = re.compile(r"[\w./:~-]*", re.ASCII)
 
 
 def address(path: str, given: Mapping[str, object] | None = None, /, **changed: object) -> str:
@@ -36,4 +39,9 @@ def page_of_change(change: ChangeRecord) -> str | None:
 
 
 def _details(repo: str | None, url: str) -> str:
-    return quote(f"/project/{repo}") if repo else address("/link", url=url)
+    """Not by `address`, which is slow for the thousands of entries that a list may have."""
+    return f"/project/{_quoted(repo)}" if repo else f"/link?url={_quoted(url)}"
+
+
+def _quoted(text: str) -> str:
+    return text if _PLAIN.fullmatch(text) else quote(text, safe="/:")

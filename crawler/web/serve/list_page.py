@@ -2,11 +2,13 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import replace
+from operator import attrgetter
 from typing import Any, NamedTuple
 
 from crawler.library.records import ListContents, ListEntry, Section
 from crawler.web.serve.parameters import ListPage
 
+FLAGS = ("gone", "archived", "renamed")
 # The greatest comes first, and what is unknown last.
 MEASURES: dict[str, Callable[[ListEntry], Any]] = {
     "stars": lambda entry: -1 if entry.stars is None else entry.stars,
@@ -36,6 +38,12 @@ def arranged(contents: ListContents, asked: ListPage) -> list[Section]:
 
 def entries_of(contents: ListContents) -> list[ListEntry]:
     return [entry for section in contents.sections for entry in section.entries]
+
+
+def flag_counts(entries: list[ListEntry]) -> dict[str, int]:
+    """How many entries have each of the flags that any has."""
+    counts = {flag: sum(map(bool, map(attrgetter(flag), entries))) for flag in FLAGS}
+    return {flag: count for flag, count in counts.items() if count}
 
 
 def _ordered(entries: list[ListEntry], asked: ListPage) -> list[ListEntry]:

@@ -12,7 +12,7 @@ from crawler.library.records import Details
 from crawler.search.names import NotInCatalog
 from crawler.web.serve.addresses import address
 from crawler.web.serve.answers import Answers, SiteAnswers
-from crawler.web.serve.list_page import arranged, entries_of, outline
+from crawler.web.serve.list_page import arranged, entries_of, flag_counts, outline
 from crawler.web.serve.parameters import ChangesPage, Link, ListPage, RankingPage, SearchPage
 from crawler.web.serve.quotes import mentions, quotes
 from crawler.web.serve.rendering import render
@@ -87,9 +87,18 @@ async def contents(
         # A list that no crawl has read yet still has what other lists say of it.
         await answers.ask(Catalog.show, f"{owner}/{name}")
         return RedirectResponse(address(f"/project/{owner}/{name}"))
-    sections = arranged(found, asked)
-    values = {"sections": sections, "outline": outline(sections), "entries": entries_of(found)}
-    return render(request, "list.html", asked=asked, list=found, **values)
+    sections, entries = arranged(found, asked), entries_of(found)
+    return render(
+        request,
+        "list.html",
+        asked=asked,
+        list=found,
+        sections=sections,
+        outline=outline(sections),
+        entries=entries,
+        flag_counts=flag_counts(entries),
+        has_pushes=any(entry.pushed_at for entry in entries),
+    )
 
 
 @router.get("/changes")

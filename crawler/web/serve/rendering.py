@@ -15,7 +15,6 @@ _environment.globals |= {
     "address": addresses.address,
     "page_of": addresses.page_of,
     "page_of_change": addresses.page_of_change,
-    "page_of_entry": addresses.page_of_entry,
 }
 _environment.filters |= {
     "age": wording.age,
@@ -24,6 +23,8 @@ _environment.filters |= {
     "day": wording.day,
     "http_url": normalize_url,
     "marked": marked,
+    # A filter is called in a fraction of the time that a function is.
+    "page_of_entry": addresses.page_of_entry,
     "short_url": wording.short_url,
 }
 

@@ -37,4 +37,10 @@ def _catalog(storage: Storage, file: int | None) -> Catalog:
     # Ctrl-C reaches the workers too, but it is for the server to end them.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     gc.freeze()
-    return Catalog(storage.data_dir, storage.database_url, auto_refresh=False, notify=_notes.append)
+    return Catalog(
+        storage.data_dir,
+        storage.database_url,
+        auto_refresh=False,
+        notify=_notes.append,
+        memory_mapped=True,
+    )
