@@ -9,6 +9,7 @@ from turbohtml import Document
 from crawler.errors import LimitExceeded
 from crawler.extract.limits import MAX_LINKS_PER_PAGE
 from crawler.urls import encode_query, normalize_url
+from crawler.urls.hash_routes import is_hash_route
 
 _REFRESH = re.compile(
     r"""\s*[\d.]+\s*[;,\s]\s*(?:url\s*=\s*)?(?:"([^"]*)|'([^']*)|(.+))""", re.I | re.S
@@ -56,11 +57,6 @@ def read_links(page: Document, base: str, encoding: str) -> tuple[list[str], lis
         list(dict.fromkeys(filter(None, links))),
         list(dict.fromkeys(url for url in routes if url and is_hash_route(url))),
     )
-
-
-def is_hash_route(url: str) -> bool:
-    """Whether the fragment names a page of an application, rather than a place in a page."""
-    return url.partition("#")[2].startswith(("/", "!/"))
 
 
 def _hrefs(page: Document) -> Iterator[str | None]:

@@ -10,7 +10,6 @@ from crawler.catalog.results import Content, Kind, Outlink
 from crawler.extract.limits import MAX_SITEMAP_BYTES
 from crawler.extract.model import Readme
 from crawler.extract.sitemap import read_sitemap
-from crawler.extract.web import read_web_page
 from crawler.github import read_repository, read_sub_page, read_topic
 from crawler.github.keys import GITHUB, blob_url
 from crawler.parsing.messages import ParseInput
@@ -67,6 +66,9 @@ def _topic(source: ParseInput, html: bytes, content: Content) -> None:
 
 
 def _page(source: ParseInput, html: bytes, content: Content) -> None:
+    # Its parser is slow to import, and neither the crawl's own process nor GitHub's pages need it.
+    from crawler.extract.web import read_web_page
+
     headers = source.headers
     found = read_web_page(
         html, source.url, headers.get("content-type"), headers.get("x-robots-tag")

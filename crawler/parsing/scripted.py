@@ -1,11 +1,13 @@
 """What a site's page means for rendering: whether it lacks a browser, and where its routes lead."""
 
 import re
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from crawler.catalog.results import Content, Outlink
-from crawler.extract.hash_routes import distinct_routes
-from crawler.extract.web import WebPage, read_web_page
+from crawler.urls.hash_routes import distinct_routes
+
+if TYPE_CHECKING:
+    from crawler.extract.web import WebPage
 
 # A crawl with `render` adds this header to each page, "yes" or "no". It is stored with the page.
 RENDERED = "x-crawler-rendered"
@@ -25,12 +27,14 @@ class Look(NamedTuple):
 
 
 def look_at(html: bytes, content_type: str) -> Look:
+    from crawler.extract.web import read_web_page
+
     page = read_web_page(html, "http://page.invalid/", content_type, None)
     says_not_found = bool(_NOT_FOUND.search(page.text[:_OPENING_CHARS]))
     return Look(page.is_shell, says_not_found, page.text_digest)
 
 
-def note_scripts(page: WebPage, html: bytes, content: Content, refusal: str | None) -> None:
+def note_scripts(page: "WebPage", html: bytes, content: Content, refusal: str | None) -> None:
     if RENDERED in content.headers:
         routes = distinct_routes(page.hash_routes, html)
         content.outlinks = [

@@ -9,9 +9,9 @@ from scrapy.settings import BaseSettings
 from crawler.engine.components import register
 from crawler.engine.job import has_job
 from crawler.errors import BadUsage, needs_extra
-from crawler.extract.hash_routes import drop_anchor
 from crawler.filters import Filter, drop_fragment
 from crawler.spiders.arguments import choice
+from crawler.urls.hash_routes import drop_anchor
 
 if TYPE_CHECKING:
     from crawler.spiders.base import CatalogSpider

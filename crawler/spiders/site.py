@@ -12,7 +12,6 @@ from crawler.engine.frontier.rows import NewRow, Row
 from crawler.engine.job import Job, has_job
 from crawler.engine.lease import Lease
 from crawler.errors import BadUsage
-from crawler.extract.hash_routes import drop_anchor
 from crawler.filters import drop_fragment, drop_session_ids
 from crawler.items import PageItem
 from crawler.jobs.store import CatalogStore
@@ -25,6 +24,7 @@ from crawler.spiders.base import CatalogSpider
 from crawler.spiders.site_arguments import read_domains, read_filters, read_site_seeds
 from crawler.spiders.sitemaps import SiteCodec, sitemap_requests
 from crawler.storage.outcomes import Outcome
+from crawler.urls.hash_routes import drop_anchor
 from crawler.urls.sitemaps import is_named_like_a_sitemap
 
 PATTERNS = ("include", "exclude", "record", "dont_record")

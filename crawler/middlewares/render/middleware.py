@@ -17,8 +17,6 @@ from crawler.engine.job import Job
 from crawler.engine.lease import Lease
 from crawler.errors import ProcessingFailed
 from crawler.extensions.workers import Workers
-from crawler.extract.hash_routes import drop_anchor
-from crawler.extract.web_links import is_hash_route
 from crawler.jobs.codec import page_leases
 from crawler.jobs.staged import staged
 from crawler.middlewares.delta import CONDITIONS
@@ -32,6 +30,7 @@ from crawler.parsing.scripted import RENDERED, VALIDATORS, Look, look_at
 from crawler.storage.outcomes import Outcome
 from crawler.text.inflate import inflate
 from crawler.urls import normalize_url
+from crawler.urls.hash_routes import drop_anchor, is_hash_route
 
 
 class RenderMiddleware:

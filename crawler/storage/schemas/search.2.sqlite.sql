@@ -4,6 +4,8 @@ CREATE VIRTUAL TABLE search USING fts5 (
     names, said, sections, subjects, content = '', tokenize = ascii
 );
 CREATE VIRTUAL TABLE search_text USING fts5 (words, content = '', tokenize = 'porter ascii');
+-- Bytes of index to gather before a write. The default of 1 MB makes many pieces to merge.
+INSERT INTO search_text (search_text, rank) VALUES ('hashsize', 16000000);
 
 -- What `browse` shows. Datasette finds a row in the search index by its `id`.
 -- `topics` is a subquery because SQLite 3.40 gives its facet no rows from a LEFT JOIN.

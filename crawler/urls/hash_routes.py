@@ -2,10 +2,13 @@
 
 import re
 
-from crawler.extract.web_links import is_hash_route
-
 # docsify has three names for a page, and `?id=` is a place in it.
 _DOCSIFY_ALIAS = re.compile(r"((?<=/)README)?(\.md)?(\?id=[^&]*)?\Z")
+
+
+def is_hash_route(url: str) -> bool:
+    """Whether the fragment names a page of an application, rather than a place in a page."""
+    return url.partition("#")[2].startswith(("/", "!/"))
 
 
 def drop_anchor(url: str) -> str:
