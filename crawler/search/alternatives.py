@@ -11,19 +11,24 @@ from crawler.search.names import find_key, share_of_name
 from crawler.search.profiles import Profile, read_profiles
 from crawler.search.query import parse
 from crawler.search.relevance import Relevance, read_fields
-from crawler.search.stems import stemmed
+from crawler.search.stems import stem, stemmed
 from crawler.search.summaries import Row, summaries
 from crawler.search.words import squashed, words
 from crawler.storage.database import Database
 
 CANDIDATES = 150
+NAMESAKE_CANDIDATES = 500
+# A search weighs fame more than `similar_to` does, and a famous neighbour is no alternative.
+FIT_POWER = 1.1
 # One thing may have several keys: its repository, its site, and its old names.
 MOST_NAMESAKES = 3
-CLAIM_WORTH = 0.6
+CLAIM_WORTH = 0.45
 ADD_ON_SHARE = 0.5
 # As stems: what a rival says within a few words before the name, and just after it.
 BEFORE = "altern|replac|like|similar|inspir|instead|substitut|fork|clone|successor|than"
 AFTER = "altern|replac|like|clone|compat|inspir|fork|style"
+# "@" stands for the name.
+CLAIM = re.compile(rf" (?:{BEFORE})(?: \w+){{0,3}} @ | @ (?:{AFTER}) ")
 
 
 class Alternatives(NamedTuple):
@@ -39,6 +44,7 @@ def alternatives(db: Database, name: str, wish: str, condition: Condition) -> Al
     keys = _keys_named(db, name)
     originals = sorted(read_profiles(db, keys), key=lambda profile: keys.index(profile.key))
     fits = _stand_ins(db, originals, name, condition)
+    fits = {key: fit**FIT_POWER for key, fit in fits.items()}
     if terms := parse(wish):
         wished = Relevance(terms, [1] * len(terms))
         for key, fields in read_fields(db, fits).items():
@@ -63,8 +69,11 @@ def _keys_named(db: Database, name: str) -> list[str]:
     key = find_key(db, name) if len(name.split()) == 1 else None
     if key and db.value("SELECT 1 FROM ranked WHERE key = ?", key):
         return [key]
-    terms, typed = parse(name), squashed(name)
-    found = terms and matching.keys_with_all(db, terms, EVERYTHING, CANDIDATES)
+    if not (typed := squashed(name)):
+        return []
+    # By names alone, or a thing is lost among the hundreds that are made for it.
+    query = matching.in_names(db.dialect, [stemmed(words(name)).split(), [stem(typed)]])
+    found = matching.best_scored(db, query, EVERYTHING, NAMESAKE_CANDIDATES)
     rows = db.rows_in(
         "SELECT key, title, score FROM ranked WHERE kind <> 'list' AND key IN ({})", found
     )
@@ -77,23 +86,22 @@ def _keys_named(db: Database, name: str) -> list[str]:
 def _stand_ins(
     db: Database, originals: list[Profile], name: str, condition: Condition
 ) -> dict[str, float]:
-    fits = likeness(db, originals, condition) if originals else {}
+    fits, labels = likeness(db, originals, condition) if originals else ({}, {})
     if terms := parse(name):
         mentions = matching.keys_with_all(db, terms, condition, CANDIDATES)
         # Every claim is a mention, so one can be missing only if mentions were cut short.
         if len(mentions) == CANDIDATES:
             cues = terms[0]._replace(loose_forms=frozenset(f"{BEFORE}|{AFTER}".split("|")))
             mentions |= matching.keys_with_all(db, [*terms, cues], condition, CANDIDATES)
-        spelled = f"(?:{re.escape(stemmed(words(name)))}|{stemmed([squashed(name)])})"
-        claim = re.compile(rf" (?:{BEFORE})(?: \w+){{0,3}} {spelled} | {spelled} (?:{AFTER}) ")
-        mention = re.compile(f" {spelled} ")
-        for key, fields in read_fields(db, mentions | fits.keys()).items():
-            if not mention.search("".join(fields)):
+        spaced, joined = f" {stemmed(words(name))} ", f" {stem(squashed(name))} "
+        for key, fields in (labels | read_fields(db, mentions - labels.keys())).items():
+            whole, said = "".join(fields), fields.said + fields.sections
+            if spaced not in whole and joined not in whole:
                 continue
-            if mention.search(fields.names):
+            if spaced in fields.names or joined in fields.names:
                 # It is the thing under another key, or something made for it.
                 fits.pop(key, None)
-            elif claim.search(fields.said + fields.sections):
+            elif CLAIM.search(said.replace(spaced, " @ ").replace(joined, " @ ")):
                 fits[key] = fits.get(key, 0) + CLAIM_WORTH
             elif key in fits:
                 fits[key] *= ADD_ON_SHARE

@@ -3,6 +3,7 @@
 import math
 from collections import Counter, defaultdict
 from collections.abc import Collection, Sequence
+from itertools import chain
 
 from crawler.search import matching
 from crawler.search.blurbs import describing
@@ -29,14 +30,27 @@ CANDIDATES = 100
 LARGEST_SECTION = 150
 WORDS_WEIGHED, KEYWORDS = 16, 8
 # What a word counts beside one in a blurb. A heading names a subject if blurbs use its word.
-SUBJECT_HEADING, OTHER_HEADING, LIST_NAME = 1.5, 0.3, 0.7
+SUBJECT_HEADING, OTHER_HEADING, LIST_NAME = 1.5, 0.3, 0.2
+# For each of `Fields`. All that a list carries has its subject, so that says little of likeness.
+FIELD_WORTH = (1.0, 1.0, 0.6, 0.2)
+# "Multiplexer" must outweigh "terminal", though it is said less often.
+RARITY_POWER = 1.3
 ECHO_POWER = 0.25
+NAMESAKE_BASE = 1.3
 SECTION_WORTH = 1.0
+SIZE_POWER = 1.5
+# Beside the best fit. Where no section weighs this much, even the best is not about the subject.
+FULL_SECTION_WEIGHT = 0.6
 LEAST_FIT = 0.01
 
 
-def likeness(db: Database, profiles: Sequence[Profile], condition: Condition) -> dict[str, float]:
-    """How like the profiles, which are all of one thing, other keys are. The best is about 1."""
+def likeness(
+    db: Database, profiles: Sequence[Profile], condition: Condition
+) -> tuple[dict[str, float], dict[str, Fields]]:
+    """How like the profiles other keys are, the best about 1, and those keys' labels.
+
+    The profiles are all of one thing.
+    """
     own = {profile.key for profile in profiles}
     listings = [each for profile in profiles for each in describing(profile) if each.is_entry]
     sections = [members - own for members in _sections(db, listings)]
@@ -50,30 +64,41 @@ def likeness(db: Database, profiles: Sequence[Profile], condition: Condition) ->
         # Only being on the same list is no likeness.
         if any(f" {word} " in fields.said + fields.sections for word in keywords)
     }
-    relevance = Relevance(terms, list(keywords.values()))
-    fits = {key: relevance.of(fields) + LEAST_FIT for key, fields in (beside | elsewhere).items()}
+    relevance = Relevance(terms, list(keywords.values()), FIELD_WORTH)
+    labels = beside | elsewhere
+    fits = {key: relevance.of(fields) + LEAST_FIT for key, fields in labels.items()}
 
     # A section is about a subject as far as its members are described as the thing is. Those of
     # "Showcases" or "Good first issues" are not. A small section says more than a large one.
     shared: dict[str, float] = defaultdict(float)
     for members in (each & fits.keys() for each in sections):
-        weight = math.fsum(fits[key] for key in members) / (len(members) + 3) ** 1.25
+        weight = math.fsum(fits[key] for key in members) / (len(members) + 3) ** SIZE_POWER
         for key in members:
             shared[key] += weight
-    best_fit, best_shared = (max(each.values(), default=0) or 1 for each in (fits, shared))
-    return {
-        key: fit / best_fit * (1 + SECTION_WORTH * shared[key] / best_shared) / (1 + SECTION_WORTH)
-        for key, fit in fits.items()
-    }
+    best_fit = max(fits.values(), default=1)
+    best_shared = max([FULL_SECTION_WEIGHT * best_fit, *shared.values()])
+    for key in fits:
+        fits[key] *= (
+            (1 + SECTION_WORTH * shared[key] / best_shared) / (1 + SECTION_WORTH) / best_fit
+        )
+    return fits, labels
 
 
 def _described_alike(db: Database, keywords: list[str], condition: Condition) -> set[str]:
-    """Those with one of the first two keywords and one of the rest. Any one would be thousands."""
-    groups = [frozenset(group) for group in (keywords[:2], keywords[2:]) if group]
-    if not groups:
-        return set()
-    terms = [Term("", group, group) for group in groups]
-    return matching.keys_with_all(db, terms, condition, CANDIDATES)
+    """Those with two of the first three keywords, or else one of the first two and any other.
+
+    Any one keyword would give thousands.
+    """
+    groups = [frozenset([word]) for word in keywords]
+    circles = [matching.pairs(groups[:3]), matching.pairs(groups)[:2]]
+    if len(groups) < 3:
+        circles = [[[keywords]]] if keywords else []
+    found: list[str] = []
+    for choices in circles:
+        if len(found) < CANDIDATES:
+            query = matching.expression(db.dialect, choices)
+            found += matching.best_scored(db, query, condition, CANDIDATES)
+    return set(list(dict.fromkeys(found))[:CANDIDATES])
 
 
 def _keywords(
@@ -83,21 +108,23 @@ def _keywords(
 
     Such a word is often said of it, rare in the catalog, and also said of what is listed beside it.
     """
-    in_blurbs = {word for fields in beside for word in fields.said.split()}
+    in_blurbs = set("".join(fields.said for fields in beside).split())
     uses = _uses(profiles, in_blurbs)
-    neighbours = ["".join(fields) for fields in beside]
-    weights = {
-        word: uses[word] * (0.1 + sum(f" {word} " in each for each in neighbours)) ** ECHO_POWER
-        for word in sorted(uses, key=uses.__getitem__, reverse=True)[: 3 * WORDS_WEIGHED]
-    }
+    most_used = sorted(uses, key=uses.__getitem__, reverse=True)[: 3 * WORDS_WEIGHED]
+    among_most_used = frozenset(most_used).intersection
+    echoes = Counter(chain.from_iterable(among_most_used("".join(x).split()) for x in beside))
+    weights = {word: uses[word] * (0.1 + echoes[word]) ** ECHO_POWER for word in most_used}
     likely = dict(Counter(weights).most_common(WORDS_WEIGHED))
     rarities = matching.rarities(db, [matching.count(db, LABELS, [word]) for word in likely])
-    weights = {word: likely[word] * rarity for word, rarity in zip(likely, rarities, strict=True)}
+    weights = {
+        word: likely[word] * rarity**RARITY_POWER
+        for word, rarity in zip(likely, rarities, strict=True)
+    }
     return dict(Counter(weights).most_common(KEYWORDS))
 
 
 def _uses(profiles: Sequence[Profile], in_blurbs: set[str]) -> dict[str, float]:
-    """How much each stem is said of the thing. A namesake with a lower score counts far less."""
+    """How much each stem is said of the thing. A namesake with a lower score counts less."""
     uses: dict[str, float] = defaultdict(float)
     scores = [score(profile).total for profile in profiles]
     for profile, total in zip(profiles, scores, strict=True):
@@ -108,7 +135,7 @@ def _uses(profiles: Sequence[Profile], in_blurbs: set[str]) -> dict[str, float]:
             if each.is_entry
         ]
         ignored = FILLERS | VAGUE | set(name_words(profile.key))
-        share = 2 ** (total - max(scores))
+        share = NAMESAKE_BASE ** (total - max(scores))
         for texts in said:
             blurb, heading, subject = (
                 dict.fromkeys(stem(word) for word in words(text) if word not in ignored)

@@ -119,6 +119,28 @@ def keys_with_all(
     return {key for (key,) in db.rows_in(passing, [row_id for (row_id,) in found], *params)}
 
 
+def best_scored(db: Database, query: str, condition: Condition, limit: int) -> list[str]:
+    """The keys whose labels match, by their score alone. That takes half the time of ranking."""
+    where, params = condition
+    rows = db.rows(
+        f"SELECT d.key FROM (SELECT rowid FROM {_matching(db, LABELS)} LIMIT {NO_LIMIT}) m"
+        " CROSS JOIN ranked d LEFT JOIN repos r ON r.key = d.key"
+        f" WHERE d.id = m.rowid AND {where} AND {NOT_A_DUPLICATE}"
+        " ORDER BY d.score DESC, d.key LIMIT ?",
+        query,
+        *params,
+        limit,
+    )
+    return [key for (key,) in rows]
+
+
+def in_names(dialect: str, spellings: Iterable[Iterable[str]]) -> str:
+    """An expression for labels whose names have all the stems of any of the spellings."""
+    if dialect == "postgres":
+        return " | ".join(" & ".join(f"'{each}':A" for each in stems) for stems in spellings)
+    return f"names: ({expression(dialect, ([[each] for each in stems] for stems in spellings))})"
+
+
 def _matching(db: Database, table: str) -> str:
     if db.dialect == "postgres":
         return f"{table}_matches(CAST(? AS tsquery))"

@@ -14,8 +14,7 @@ WORDS = f"""
     SELECT d.key, {", ".join(Fields._fields)}
     FROM ranked d JOIN ranked_words w ON w.id = d.id WHERE d.key IN ({{}})
 """
-# For each of `Fields`: what a word is worth there, the usual length, and how much length counts.
-WORTH = (1.0, 1.0, 1.0, 1.0)
+# For each of `Fields`: the usual length, and how much length counts.
 USUAL_CHARS = (15, 80, 25, 20)
 LENGTH_SHARE = (0.5, 0.4, 0.4, 0.2)
 # The larger this is, the more a repeated word adds.
@@ -34,9 +33,19 @@ def read_fields(db: Database, keys: Collection[str]) -> dict[str, Fields]:
 
 
 class Relevance:
-    """Rates labels from 0 to about 1, for one query."""
+    """Rates labels from 0 to about 1, for one query. `worth` is a word's in each of `Fields`."""
 
-    def __init__(self, terms: Sequence[Term], rarities: Sequence[float]) -> None:
+    def __init__(
+        self,
+        terms: Sequence[Term],
+        rarities: Sequence[float],
+        worth: Sequence[float] = (1, 1, 1, 1),
+    ) -> None:
+        # What divides a field's uses is a + b × its length.
+        self._divisors = [
+            ((1 - share) / each, share / usual / each)
+            for each, usual, share in zip(worth, USUAL_CHARS, LENGTH_SHARE, strict=True)
+        ]
         self._shares = [rarity / sum(rarities) for rarity in rarities]
         self._needles = [
             [(f" {form} ", 1 if form in term.forms else KIN_SHARE) for form in term.loose_forms]
@@ -48,12 +57,6 @@ class Relevance:
         ]
 
     def of(self, fields: Fields) -> float:
-        weighed = [
-            (field, worth / (1 - share + share * len(field) / usual))
-            for field, worth, usual, share in zip(
-                fields, WORTH, USUAL_CHARS, LENGTH_SHARE, strict=True
-            )
-        ]
         whole = "".join(fields)
         total = covered = 0.0
         found = 0
@@ -61,14 +64,16 @@ class Relevance:
             uses = 0.0
             for needle, part in needles:
                 if needle in whole:
-                    for field, worth in weighed:
-                        uses += part * worth * field.count(needle)
+                    for field, (a, b) in zip(fields, self._divisors, strict=True):
+                        if needle in field:
+                            uses += part * field.count(needle) / (a + b * len(field))
             if uses:
                 total += share * uses / (uses + SATURATION)
                 covered += share
                 found += 1
         # A phrase takes two terms.
-        phrases = self._phrases if found > 1 else ()
-        in_order = sum(any(map(whole.__contains__, spellings)) for spellings in phrases)
+        in_order = 0
+        for spellings in self._phrases if found > 1 else ():
+            in_order += any(map(whole.__contains__, spellings))
         bonus = 1 + PHRASE_BONUS * in_order / max(len(self._phrases), 1)
         return float(total * covered**COVERAGE_POWER * bonus)

@@ -1,7 +1,7 @@
 import pytest
 
 from crawler.errors import BadUsage
-from crawler.search import search
+from crawler.search import alternatives, search
 from tests.catalog.filling import awesome, entry, page, repo
 from tests.search.entries import names, site
 
@@ -88,3 +88,40 @@ def test_a_common_word_is_sought_in_texts_only_if_labels_give_too_few(add, catal
     add(*(repo(f"x/p{n}", description="web") for n in range(3)), repo("x/text", text="web"))
     assert names(catalog.search("web", limit=2)) == ["x/p0", "x/p1"]
     assert names(catalog.search("web"))[3:] == ["x/text"]
+
+
+def test_a_common_word_alone_is_left_out_only_while_rarer_ones_give_plenty(
+    add, catalog, monkeypatch
+):
+    monkeypatch.setattr(search, "COMMON", 3)
+    monkeypatch.setattr(search, "CANDIDATES", 1)
+    add(
+        *(repo(f"x/rare{n}", description="lexer") for n in range(3)),
+        *(repo(f"x/{word}{n}", description=word) for word in ("web", "fast") for n in range(4)),
+        repo("x/both", description="fast web"),
+        repo("x/famous", description="web", stars=90_000),
+    )
+    few = names(catalog.search("fast web lexer", limit=3))
+    assert "x/both" in few and "x/famous" not in few
+    assert len(catalog.search("fast web lexer")) == 13
+    assert names(catalog.search("fast web lexer", limit=1, min_stars=80_000)) == ["x/famous"]
+
+
+def test_an_alternative_needs_no_more_than_the_two_chief_words(add, catalog):
+    blurbs = ["Terminal multiplexer", "A terminal multiplexer with panes and tabs"]
+    add(
+        *(awesome(f"a{n}/list", [entry("x/mux", blurb)]) for n, blurb in enumerate(blurbs)),
+        awesome("b/other", [entry("x/rival", "Terminal multiplexer")]),
+    )
+    assert names(catalog.search("alternative to mux")) == ["x/rival"]
+
+
+def test_a_name_is_found_among_all_that_mention_it(add, catalog, monkeypatch):
+    monkeypatch.setattr(alternatives, "CANDIDATES", 2)
+    monkeypatch.setattr(alternatives, "NAMESAKE_CANDIDATES", 2)
+    add(
+        awesome("a/list", [entry(f"x/{name}", "Runs containers") for name in ("whale", "pod")]),
+        *(repo(f"y/p{n}", description="Whale, whale, whale", stars=90_000) for n in range(3)),
+    )
+    hits = catalog.search("alternative to whale")
+    assert (hits.alternative_to, names(hits)) == ("x/whale", ["x/pod"])
