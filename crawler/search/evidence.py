@@ -19,7 +19,7 @@ def with_evidence(db: Database, rows: dict[str, Row], terms: Sequence[Term]) -> 
     forms = frozenset().union(*(term.loose_forms for term in terms))
 
     def terms_in(listing: Listing) -> int:
-        stems = set(map(stem, words(_text_of(listing))))
+        stems = set(map(stem, words(" ".join(filter(None, _parts(listing))))))
         return sum(not term.loose_forms.isdisjoint(stems) for term in terms)
 
     results = []
@@ -28,19 +28,18 @@ def with_evidence(db: Database, rows: dict[str, Row], terms: Sequence[Term]) -> 
         best = next(iter(entries), None)
         if len(entries) > 1:
             best = max(entries[:MOST_LISTINGS], key=terms_in)
-        shown = [row["repo"], row["title"], row["description"], best and _text_of(best)]
-        spelled = name_words(" ".join(filter(None, [*shown, *row["topics"]])))
+        shown = [row["repo"], row["title"], row["description"], *(_parts(best) if best else ())]
+        spelled = name_words(" ".join(filter(None, dict.fromkeys([*shown, *row["topics"]]))))
         matched = best and {
             "list": best.source,
             "section": best.section,
             "title": best.title,
             "description": best.description,
         }
-        found = sorted({word for word in spelled if stem(word) in forms})
+        found = sorted(word for word in set(spelled) if stem(word) in forms)
         results.append(row | {"matched": matched, "words": found})
     return results
 
 
-def _text_of(listing: Listing) -> str:
-    parts = (listing.title, listing.description, *listing.section, subject_of(listing.source))
-    return " ".join(filter(None, parts))
+def _parts(listing: Listing) -> tuple[str | None, ...]:
+    return (listing.title, listing.description, *listing.section, subject_of(listing.source))

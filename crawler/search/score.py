@@ -23,6 +23,8 @@ UNKNOWN_OBSCURITY = 0.1
 
 
 class Score(NamedTuple):
+    """A score, with its parts."""
+
     total: float
     # The independent lists that carry it, and their votes with those of other READMEs.
     lists: int

@@ -31,6 +31,8 @@ SKETCH_SIZE = 16
 
 
 class Weight(NamedTuple):
+    """A row of `list_weights`."""
+
     key: str
     family: str
     size: int

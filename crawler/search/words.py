@@ -16,7 +16,8 @@ _ACCENTS = re.compile("[\u0300-\u036f\ufe00-\ufe0f\u20e3]")
 # Thai, kana, Chinese and Hangul.
 _UNSPACED = re.compile("[\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af]+")
 _COMPOUND = re.compile(r"\b([A-Za-z]++)[-.](?=([A-Za-z]+))")
-_HUMP = re.compile(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})")
+# A capital that starts a word within a name. Starting with the capital makes it quick.
+_HUMP = re.compile(r"[A-Z](?:(?<=[a-z].)|(?<=[A-Z].)(?=[a-z]{2}))")
 
 
 def spaced_words(text: str) -> str:
@@ -39,7 +40,7 @@ def label_words(text: str) -> list[str]:
 
 def name_words(name: str) -> list[str]:
     """As `label_words`, and `FastAPI` is also fast and api."""
-    return label_words(f"{name} {_HUMP.sub(' ', name)}")
+    return label_words(name + " " + _HUMP.sub(r" \g<0>", name))
 
 
 def squashed(name: str) -> str:

@@ -53,6 +53,8 @@ hookimpl = HookimplMarker("datasette")
 
 
 class Plugin:
+    """Our hooks into Datasette."""
+
     __name__ = "awesome-crawler"
 
     @hookimpl(trylast=True)

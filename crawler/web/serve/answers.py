@@ -4,7 +4,6 @@ Threads would take turns at the interpreter lock after every row that they read.
 """
 
 import asyncio
-import os
 import time
 from collections.abc import Callable, Hashable
 from functools import partial
@@ -13,6 +12,7 @@ from typing import Annotated, Any, Concatenate, NamedTuple, ParamSpec, TypeVar, 
 from anyio import BrokenWorkerProcess, CapacityLimiter, to_process
 from fastapi import Depends, Request
 
+from crawler.engine.pool.process import usable_cores
 from crawler.errors import CrawlerError
 from crawler.library.catalog import Catalog
 from crawler.storage import Storage
@@ -24,7 +24,7 @@ P = ParamSpec("P")
 T = TypeVar("T")
 MOST_ANSWERS = 1000
 # At least three, so that two slow questions hold up no quick one.
-WORKERS = min(max(os.cpu_count() or 1, 3), 8)
+WORKERS = min(max(usable_cores(), 3), 8)
 # A crawl changes the catalog all the time. An answer that took 0.3 s then stands for 3 s.
 KEPT_FOR_COSTS = 10
 
