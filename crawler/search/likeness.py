@@ -52,7 +52,7 @@ def likeness(
     The profiles are all of one thing.
     """
     own = {profile.key for profile in profiles}
-    listings = [each for profile in profiles for each in describing(profile) if each.is_entry]
+    listings = [each for profile in profiles for each in _chief_entries(profile)]
     sections = [members - own for members in _sections(db, listings)]
     beside = read_fields(db, set().union(*sections))
     keywords = _keywords(db, profiles, beside.values())
@@ -82,6 +82,15 @@ def likeness(
             (1 + SECTION_WORTH * shared[key] / best_shared) / (1 + SECTION_WORTH) / best_fit
         )
     return fits, labels
+
+
+def _chief_entries(profile: Profile) -> list[Listing]:
+    """One for each list. Its later entries for the same thing mostly speak of a part or a use."""
+    firsts: dict[str, Listing] = {}
+    for each in describing(profile):
+        if each.is_entry:
+            firsts.setdefault(each.source_key, each)
+    return list(firsts.values())
 
 
 def _described_alike(db: Database, keywords: list[str], condition: Condition) -> set[str]:
@@ -131,8 +140,7 @@ def _uses(profiles: Sequence[Profile], in_blurbs: set[str]) -> dict[str, float]:
         said = [(" ".join([profile.description or "", *profile.topics]), "", "")]
         said += [
             (each.description or "", " ".join(each.section[-1:]), subject_of(each.source))
-            for each in describing(profile)
-            if each.is_entry
+            for each in _chief_entries(profile)
         ]
         ignored = FILLERS | VAGUE | set(name_words(profile.key))
         share = NAMESAKE_BASE ** (total - max(scores))

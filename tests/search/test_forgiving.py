@@ -125,3 +125,14 @@ def test_a_name_is_found_among_all_that_mention_it(add, catalog, monkeypatch):
     )
     hits = catalog.search("alternative to whale")
     assert (hits.alternative_to, names(hits)) == ("x/whale", ["x/pod"])
+
+
+def test_a_lists_later_entry_for_a_part_does_not_say_what_a_thing_is(add, catalog):
+    entries = [
+        entry("x/jazz", "Web framework", section=["Web"]),
+        entry("x/vial", "Web framework", section=["Web"]),
+        entry("x/jazz", "Its mapper of tables", section=["Mappers"]),
+        entry("x/rows", "Mapper of tables", section=["Mappers"]),
+    ]
+    add(awesome("a/list", entries))
+    assert names(catalog.show("x/jazz").similar) == ["x/vial"]
