@@ -9,9 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, Self, TypedDict, Unpack
 
 from crawler.catalog.records import LinkRecord, OutcomeRecord, PageRecord
-from crawler.changes import ChangeRecord, read_changes
 from crawler.errors import BadUsage
-from crawler.export.records import ScoredRepoRecord, read_records
 from crawler.library import records
 from crawler.library.connections import Connections
 from crawler.library.plain_settings import PlainSettings
@@ -23,8 +21,11 @@ from crawler.storage import Storage
 from crawler.storage.database import Database
 from crawler.text import clean
 
+# What `search` does not need is imported late, since that has a second to start and answer.
 if TYPE_CHECKING:
+    from crawler.changes import ChangeRecord
     from crawler.export.documents import DocumentRecord
+    from crawler.export.records import ScoredRepoRecord
     from crawler.storage.raw import RawStore
 
 logger = logging.getLogger(__name__)
@@ -140,8 +141,10 @@ class Catalog:
         since: str | date | timedelta | None = None,
         on_list: str | None = None,
         limit: int | None = None,
-    ) -> list[ChangeRecord]:
+    ) -> list["ChangeRecord"]:
         """What changed, newest first. `since` may be a text such as "7d" or "2026-01-31"."""
+        from crawler.changes import read_changes
+
         with self._connections.one() as db:
             return list(read_changes(db, clean(words), since=since, on_list=on_list, limit=limit))
 
@@ -160,8 +163,10 @@ class Catalog:
         with self._reading() as db:
             return records.Totals(**contents.totals(db))
 
-    def repos(self) -> Iterator[ScoredRepoRecord]:
+    def repos(self) -> Iterator["ScoredRepoRecord"]:
         """The records of `export repos`."""
+        from crawler.export.records import ScoredRepoRecord
+
         return (ScoredRepoRecord(**record) for record in self._records("repos"))
 
     def links(self) -> Iterator[LinkRecord]:
@@ -235,6 +240,8 @@ class Catalog:
         return open_raw_store(PlainSettings({"DATA_DIR": self._storage.data_dir} | self._settings))
 
     def _records(self, what: str) -> Iterator[dict[str, Any]]:
+        from crawler.export.records import read_records
+
         with self._connections.one() as db:
             yield from read_records(
                 what, self._storage, db, self._notify, refresh=self._auto_refresh
