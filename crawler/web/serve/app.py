@@ -38,6 +38,8 @@ def serve(storage: Storage, host: str, port: int) -> None:
         app = build_app(answers, hosts)
         # Or each full collection walks all that was imported, and every client waits for it.
         gc.freeze()
+        # A long list is thousands of objects, which would set off collections of all kept answers.
+        gc.set_threshold(20_000)
         listening.run(app, listener)
 
 

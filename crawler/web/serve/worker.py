@@ -37,6 +37,7 @@ def _catalog(storage: Storage, file: int | None) -> Catalog:
     # Ctrl-C reaches the workers too, but it is for the server to end them.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     gc.freeze()
+    gc.set_threshold(20_000)
     return Catalog(
         storage.data_dir,
         storage.database_url,
