@@ -1,6 +1,8 @@
 """What our commands share. Scrapy takes every class under `crawler.commands` for a command."""
 
 import argparse
+import atexit
+import gc
 import os
 import sys
 from abc import abstractmethod
@@ -93,6 +95,8 @@ class CatalogCommand(CheckedCommand):
     requires_crawler_process = False
 
     def run(self, args: list[str], opts: argparse.Namespace) -> None:
+        # Or Python searches all that was imported for garbage as it exits: a fifth of a second.
+        atexit.register(gc.freeze)
         with plain_errors(self):
             # Scrapy hands over unknown options as if they were arguments.
             if unknown := [arg for arg in args if arg.startswith("--") and arg != "--"]:
