@@ -16,7 +16,7 @@ def getaddrinfo(host, *args, **kwargs):
     if str(host).endswith(".example"):
         error = socket.EAI_NONAME if host == "vanished.example" else socket.EAI_AGAIN
         raise socket.gaierror(error, "stub")
-    return real(host, *args, **kwargs)
+    return real("127.0.0.1" if host == "github.com" else host, *args, **kwargs)
 
 socket.getaddrinfo = getaddrinfo
 socket.gethostbyname = lambda host: getaddrinfo(host, None, socket.AF_INET)[0][4][0]

@@ -104,11 +104,11 @@ def test_a_host_is_gone_only_if_a_working_resolver_denies_it(
     monkeypatch, its_error, known_error, vanished
 ):
     def resolve(name, *_, **__):
-        if error := {"its": its_error, "known": known_error}[name]:
+        if error := {"its": its_error, "github.com": known_error}[name]:
             raise socket.gaierror(error, "")
 
     monkeypatch.setattr(socket, "getaddrinfo", resolve)
-    assert is_vanished("its", "known") is vanished
+    assert is_vanished("its") is vanished
 
 
 def test_only_an_entry_is_archived_or_stale_and_stale_is_no_problem(audit):

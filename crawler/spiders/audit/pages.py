@@ -114,7 +114,7 @@ class PageCheckSpider(Spider):
         key, hostname = request.cb_kwargs["key"], hostname_of(request.url)
         if failed.cause == Cause.HOST_NOT_FOUND:
             await asyncio.sleep(options.duration(self.settings, "RETRY_DELAY"))
-            if await asyncio.to_thread(is_vanished, hostname, hostname_of(self.github_url)):
+            if await asyncio.to_thread(is_vanished, hostname):
                 yield item_of(Answer(key, Outcome.GONE, f"the host {hostname} no longer exists"))
                 return
         yield item_of(
