@@ -24,6 +24,7 @@ _PERMALINK = re.compile(
     rb'<a id="user-content-[^"]*" class="anchor" [^>]*><svg [^>]*><path [^>]*></path></svg></a>'
 )
 _COPY_OF_CODE = b' data-snippet-clipboard-copy-content="'
+_COPY_OF_README = (rb'"richText":"\u003carticle ', rb'\u003c/article\u003e",')
 _ICON = re.compile(rb"<path [^>]*></path>")
 
 
@@ -85,7 +86,7 @@ def sliced_parts(html: bytes) -> Parts | None:
     elif not 0 < start < end or html.rfind(b"<article", start, end) != start:
         return None
     before, after = html[body:start], html[end:]
-    payload = _payload(_scripts(before))
+    payload = _payload(map(_without_readme, _scripts(before)) if after else _scripts(before))
     if sidebar_data(payload) is None:
         header, sidebar = _header(before), _sidebar(after or before)
         if not header or not sidebar:
@@ -130,8 +131,19 @@ def _payload(scripts: Iterable[bytes | str]) -> dict[str, Any]:
 def _scripts(html: bytes) -> Iterator[bytes]:
     marker = b'.embeddedData">'
     end = 0
-    while (start := html.find(marker, end)) >= 0 and (end := html.find(b"</script>", start)) >= 0:
+    # GitHub escapes each "<" in its JSON, and one byte is far quicker to look for than a tag.
+    while (start := html.find(marker, end)) >= 0 and (end := html.find(b"<", start)) >= 0:
+        if (end := html.find(b"</script>", end)) < 0:
+            return
         yield html[start + len(marker) : end]
+
+
+def _without_readme(script: bytes) -> bytes:
+    """Most of the JSON is a second copy of the article."""
+    opening, closing = _COPY_OF_README
+    if (start := script.find(opening)) < 0 or (end := script.find(closing, start)) < 0:
+        return script
+    return script[:start] + script[end + len(closing) :]
 
 
 def _element(html: bytes, position: int, opening: bytes, closing: bytes) -> list[bytes]:
