@@ -26,7 +26,8 @@ def write_rows(
     """
     by_columns: dict[tuple[str, ...], list[TableRow]] = defaultdict(list)
     for old, new in pairs:
-        if columns := tuple(name for name in new if old is None or old[name] != new[name]):
+        changed = new if old is None else (name for name in new if old[name] != new[name])
+        if columns := tuple(changed):
             by_columns[columns].append(new)
     for columns, rows in by_columns.items():
         updates = ", ".join(f"{name} = excluded.{name}" for name in columns)

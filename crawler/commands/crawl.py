@@ -6,12 +6,23 @@ import logging
 from scrapy.commands import crawl
 
 from crawler.cli.command import CheckedCommand, plain_errors
+from crawler.cli.start import import_for_good
 from crawler.config.checks import check_components
 from crawler.errors import CrawlerError
 from crawler.terminal.notices import log_to_file
 
+ALWAYS_NEEDED = (
+    "scrapy.core.downloader",
+    "scrapy.core.downloader.handlers.http11",
+    "crawler.library.running",
+    "crawler.spiders.awesome_lists",
+    "crawler.spiders.site",
+)
+
 
 class Command(CheckedCommand, crawl.Command):
+    """Exits with 1 for a crawl that failed, and 2 for bad usage."""
+
     def long_desc(self) -> str:
         return (
             "Run a spider. The same command resumes a stopped crawl, and refreshes a finished one. "
@@ -20,7 +31,9 @@ class Command(CheckedCommand, crawl.Command):
             "dont_record, filters and render."
         )
 
-    """Exits with 1 for a crawl that failed, and 2 for bad usage."""
+    def process_options(self, args: list[str], opts: argparse.Namespace) -> None:
+        import_for_good(*ALWAYS_NEEDED)
+        super().process_options(args, opts)
 
     def run(self, args: list[str], opts: argparse.Namespace) -> None:
         with plain_errors(self):

@@ -54,8 +54,6 @@ def run_crawl(
     crawling = process.crawl(crawler, **arguments)
     if isinstance(crawling, Deferred):
         crawling.addErrback(note)
-    # What is imported by now lives to the end, and needs no collector going over it.
-    gc.freeze()
     gc.set_threshold(20_000)
     process.start()
     if isinstance(crawling, Task) and crawling.done() and not crawling.cancelled():

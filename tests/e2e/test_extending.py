@@ -72,6 +72,28 @@ def test_a_pipeline_that_raises_shows_its_traceback_once(mine, server):
     assert log.err.count("Traceback") == 1 and "3 error in an item pipeline" in log.err
 
 
+FORGETFUL = """
+TITLES = open("titles.txt", "w")
+
+class Forgetful:
+    def open_spider(self):
+        self.urls = open("urls.txt", "w")
+
+    def process_item(self, item):
+        print(item["url"], file=self.urls)
+        print(item["title"], file=TITLES)
+        return item
+"""
+
+
+def test_files_that_a_pipeline_never_closes_are_flushed_as_in_stock_scrapy(project, server):
+    add_pages(server, 3)
+    (project.folder / "forgetful.py").write_text(FORGETFUL)
+    project.crawl_site(server.url, ITEM_PIPELINES='{"forgetful.Forgetful": 1}')
+    for name in ("urls.txt", "titles.txt"):
+        assert len((project.folder / name).read_text().splitlines()) == 4
+
+
 @pytest.mark.parametrize(
     ("setting", "path", "pages", "raw_pages"),
     [

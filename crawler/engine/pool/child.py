@@ -26,10 +26,10 @@ def main(descriptor: int, parent: int, preload: list[str]) -> None:
     # Its group is in the terminal's background, where a processor's print() could stop it.
     signal.signal(signal.SIGTTOU, signal.SIG_IGN)
     os.set_inheritable(descriptor, False)
+    gc.set_threshold(20_000)
     for name in preload:
         pkgutil.resolve_name(name)
     gc.freeze()
-    gc.set_threshold(20_000)
     # The crawl feeds every worker, so a core stands idle whenever it has to wait for one.
     os.nice(5)
     with socket.socket(fileno=descriptor) as channel, channel.makefile("rb") as calls:
