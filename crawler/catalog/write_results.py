@@ -74,7 +74,8 @@ def _write_visits(batch: Batch, results: Sequence[FetchResult]) -> None:
         new = visits[result.key] = updated_visit(old, result, batch.now, batch.pass_id)
         if old:
             batch.replace_raw_page(old.html_sha256, new.html_sha256)
-            if new.depth < old.depth:
+            # Also for a deeper result: of a commit's records for one key, the last was written.
+            if result.depth != old.depth:
                 table = "repos" if new.kind == Kind.REPO else "pages"
                 batch.db.execute(
                     f"UPDATE {table} SET depth = ? WHERE key = ? AND depth > ?",
