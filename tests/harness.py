@@ -8,7 +8,7 @@ import socket
 import subprocess
 import sys
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import pairwise, zip_longest
 from pathlib import Path
 
 from crawler.export.records import read_records
@@ -167,6 +167,14 @@ class Project:
     def close(self):
         for running in self._started:
             running.kill()
+
+
+def assert_same(snapshot, expected):
+    """Names the first record that differs, which a diff of thousands of lines would bury."""
+    assert snapshot.keys() == expected.keys()
+    for kind in expected:
+        for found, wanted in zip_longest(snapshot[kind], expected[kind]):
+            assert found == wanted, f"in {kind}:\nfound    {found}\nexpected {wanted}"
 
 
 def listing(*names, section="Tools"):

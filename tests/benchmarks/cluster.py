@@ -8,7 +8,7 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import NamedTuple
 
-from tests.harness import Project
+from tests.harness import Project, assert_same
 from tests.services import PASSWORD, PostgresServer, wait_until
 from tests.standin import Server, html
 
@@ -72,7 +72,7 @@ def crawl_together(folder, postgres, pages, hosts, delay):
             assert "Finished" in log and PASSWORD not in log and "Traceback" not in log, log
         seconds = time.monotonic() - started
 
-        assert team.snapshot("pages", "outcomes") == alone.snapshot("pages", "outcomes")
+        assert_same(team.snapshot("pages", "outcomes"), alone.snapshot("pages", "outcomes"))
         assert set(team.raw_pages()) == set(alone.raw_pages())
         assert max(visit.concurrent for visit in visits()) <= CONCURRENCY
         busiest = max(

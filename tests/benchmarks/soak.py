@@ -8,7 +8,7 @@ import time
 from pathlib import Path
 from typing import NamedTuple
 
-from tests.harness import Project
+from tests.harness import Project, assert_same
 from tests.standin import GitHub, worlds
 
 CRAWL = {"seeds": "awesome/root", "DEPTH_LIMIT": 3, "CONCURRENT_REQUESTS_PER_DOMAIN": 8}
@@ -44,7 +44,7 @@ def soak(folder, pages, kills, seed):
             killed += 1
         project.crawl(**CRAWL)
 
-    assert project.snapshot() == clean.snapshot(), "the exports differ"
+    assert_same(project.snapshot(), clean.snapshot())
     stored = set(project.raw_pages())
     assert len(stored) == len(clean.raw_pages()), "raw pages were lost or left behind"
     assert {repo["html_sha256"] for repo in project.export("repos")} <= stored

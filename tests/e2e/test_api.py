@@ -4,7 +4,7 @@ import time
 import pytest
 
 from crawler.engine.politeness.pace import Pace
-from tests.harness import add_list, gaps, listing
+from tests.harness import add_list, assert_same, gaps, listing
 from tests.services import wait_until
 from tests.standin import Reply, worlds
 
@@ -28,7 +28,7 @@ def test_the_api_gives_the_same_catalog_in_few_requests(new_project, any_project
         repo["language"] = repo["pushed_at"] = None
     for repo in (*by_api["repos"], *by_pages["repos"]):
         del repo["score"]  # It counts `pushed_at`.
-    assert by_api == by_pages
+    assert_same(by_api, by_pages)
     assert not github.log
     assert len(github.api.log) <= 500 / 25
     assert max(visit.concurrent for visit in github.api.log) == 1

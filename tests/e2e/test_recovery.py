@@ -8,7 +8,7 @@ from contextlib import closing
 import pytest
 
 from tests.benchmarks.soak import soak
-from tests.harness import add_list, add_pages
+from tests.harness import add_list, add_pages, assert_same
 from tests.services import wait_until
 from tests.standin import Reply, html, worlds
 
@@ -220,7 +220,7 @@ def test_a_full_disk_stops_the_crawl_and_costs_nothing(new_project, github, smal
     assert project.repos()
     resize("64m")
     project.crawl("awesome/root", DEPTH_LIMIT=3)
-    assert project.snapshot() == clean.snapshot()
+    assert_same(project.snapshot(), clean.snapshot())
     assert len(project.raw_pages()) == len(clean.raw_pages())
 
 

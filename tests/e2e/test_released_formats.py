@@ -5,7 +5,7 @@ import subprocess
 
 import pytest
 
-from tests.harness import ROOT, Project
+from tests.harness import ROOT, Project, assert_same
 from tests.standin import GitHub, Reply, Server, html, worlds
 
 RELEASE = "d9ab554"
@@ -98,9 +98,9 @@ def test_the_releases_catalog_opens_and_its_jobs_finish(release, clean, any_proj
     project.crawl_site(site.url)
     assert asked_of(github) == github_paths, "a page was lost, or asked for again"
     assert set(site.paths()) == site_paths and site.paths().count("/") == 1
-    assert project.snapshot("outcomes") == clean_project.snapshot("outcomes")
+    assert_same(project.snapshot("outcomes"), clean_project.snapshot("outcomes"))
     # What today's extractors add to the release's records comes from its raw pages.
     project.run("reparse")
-    assert project.snapshot(*KINDS) == clean_project.snapshot(*KINDS)
+    assert_same(project.snapshot(*KINDS), clean_project.snapshot(*KINDS))
     used = {record["html_sha256"] for kind in ("repos", "pages") for record in project.export(kind)}
     assert used <= set(project.raw_pages())

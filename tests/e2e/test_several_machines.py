@@ -1,6 +1,6 @@
 from crawler.engine.frontier.membership import LEASE_SECONDS
 from tests.benchmarks.cluster import crawl_together
-from tests.harness import add_list, add_pages, gaps
+from tests.harness import add_list, add_pages, assert_same, gaps
 from tests.services import PASSWORD, PostgresServer, wait_until
 from tests.standin import Reply, html, worlds
 
@@ -76,7 +76,7 @@ def test_a_sqlite_crawl_moves_to_postgresql_and_goes_on(new_project, postgres, g
     project.run("migrate")
     assert (project.export("repos"), project.export("links"), project.export("outcomes")) == before
     assert "Resuming" in project.crawl("awesome/root").err
-    assert project.snapshot() == clean.snapshot()
+    assert_same(project.snapshot(), clean.snapshot())
     assert len(github.paths()) == len(set(github.paths()))
     assert project.run("search", "generated", "--json").records()
     assert "already" in project.run("migrate", code=1).err
