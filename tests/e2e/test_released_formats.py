@@ -1,4 +1,4 @@
-"""What the release's own code stored opens whole, and its unfinished jobs finish."""
+"""What each release's own code stored opens whole, and its unfinished jobs finish."""
 
 import json
 import subprocess
@@ -8,7 +8,9 @@ import pytest
 from tests.harness import ROOT, Project, assert_same
 from tests.standin import GitHub, Reply, Server, html, worlds
 
-RELEASE = "d9ab554"
+pytestmark = pytest.mark.slow
+
+RELEASES = {"format 1": "d9ab554", "format 2": "b590dbb"}
 KINDS = ("repos", "links", "pages")
 LISTS = {"seeds": "awesome/root", "DEPTH_LIMIT": 3}
 # One process for all kinds, since each start costs a second.
@@ -21,12 +23,13 @@ for kind in sys.argv[1].split(","):
 """
 
 
-@pytest.fixture(scope="module")
-def release(tmp_path_factory):
-    """A folder with the released `crawler` package."""
-    archive = subprocess.run(["git", "archive", RELEASE, "crawler"], cwd=ROOT, capture_output=True)
+@pytest.fixture(scope="module", params=RELEASES.values())
+def release(request, tmp_path_factory):
+    """A folder with a released `crawler` package."""
+    commit = request.param
+    archive = subprocess.run(["git", "archive", commit, "crawler"], cwd=ROOT, capture_output=True)
     if archive.returncode:
-        pytest.skip(f"this copy has no git history back to the release, {RELEASE}")
+        pytest.skip(f"this copy has no git history back to the release, {commit}")
     folder = tmp_path_factory.mktemp("release")
     subprocess.run(["tar", "-x"], input=archive.stdout, cwd=folder, check=True)
     return folder

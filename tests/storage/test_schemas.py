@@ -62,7 +62,9 @@ def test_another_kind_of_database_is_refused(tmp_path):
 # Users have files in these formats. To change one, add a step to its Schema, and a line here.
 RELEASED = {
     ("catalog", 1): "2a9a213098d0",
+    ("catalog", 2): "d4e0395ce5ec",
     ("frontier", 1): "802314b51c60",
+    ("frontier", 2): "debacf041b5c",
     ("host table", 1): "3d6cbc4c2d13",
 }
 

@@ -63,7 +63,7 @@ def write_held(batch: Batch, results: Sequence[FetchResult]) -> None:
     holds = {result.key: result.hold for result in results if result.hold}
     batch.db.execute_values(
         "INSERT INTO held_answers VALUES {}",
-        ((key, batch.pass_id, *_columns(hold)) for key, hold in holds.items()),
+        ((key, batch.pass_id, *_columns(hold), batch.now) for key, hold in holds.items()),
     )
 
 

@@ -1,0 +1,6 @@
+-- Format 3.
+
+-- When the loss was first met. A row of format 2 dates from the start of its pass.
+ALTER TABLE held_answers ADD COLUMN since REAL NOT NULL DEFAULT 0;
+UPDATE held_answers
+SET since = coalesce((SELECT started_at FROM passes WHERE id = held_answers.pass_id), 0);
