@@ -1,4 +1,4 @@
-"""Which of a list's new and missing links are news.
+"""Turn the differences between two readings of a list into `added` and `removed` events.
 
 An entry that leaves one page may be on another that the pass has yet to read. Events are never
 taken back, so it waits in `dropped_entries` until all the list's pages have been read.
@@ -6,15 +6,75 @@ taken back, so it waits in `dropped_entries` until all the list's pages have bee
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable
+from functools import lru_cache
+from typing import TYPE_CHECKING, Any, Self
 
-from crawler.catalog.batch import Batch
 from crawler.catalog.events import Change, Event
-from crawler.catalog.links import Subjects, is_current_entry, read_links, subject_key
-from crawler.catalog.rows import TableRow
+from crawler.storage.database import Database
+from crawler.urls.link_key import link_key
+
+if TYPE_CHECKING:
+    from crawler.catalog.batch import Batch
+
+LinkRow = dict[str, Any]
+LINK_COLUMNS = (
+    "id",
+    "source_id",
+    "page",
+    "digest",
+    "position",
+    "target_key",
+    "target",
+    "url",
+    "kind",
+    "title",
+    "description",
+    "section",
+    "repeats",
+    "first_seen",
+    "removed_at",
+)
+# A list that changed has its URLs compared for first_seen, for additions and for removals.
+_link_key = lru_cache(maxsize=20_000)(link_key)
+
+
+def read_links(db: Database, source_ids: Iterable[int]) -> dict[int, list[LinkRow]]:
+    """Read every link that these repositories have or had, on any of their pages."""
+    links = defaultdict(list)
+    query = f"SELECT {', '.join(LINK_COLUMNS)} FROM links WHERE source_id IN ({{}})"
+    for row in db.rows_in(query, source_ids):
+        links[row[1]].append(dict(zip(LINK_COLUMNS, row, strict=True)))
+    return links
+
+
+def is_current_entry(link: LinkRow) -> bool:
+    return link["kind"] == "entry" and not link["removed_at"]
+
+
+def subject_key(link: LinkRow) -> str:
+    """Return the key of the repository that a link points into, or else of its URL."""
+    return str(link["target_key"] or _link_key(link["url"]) or link["url"])
+
+
+class Subjects:
+    """Gives each link's key, with a renamed repository under its new one."""
+
+    def __init__(self, new_keys: dict[str, str]) -> None:
+        self._new_keys = new_keys
+
+    @classmethod
+    def among(cls, db: Database, links: Iterable[LinkRow]) -> Self:
+        keys = {link["target_key"] for link in links} - {None}
+        query = "SELECT old_key, new_key FROM renames WHERE old_key IN ({})"
+        return cls(dict(db.rows_in(query, keys)))
+
+    def of(self, link: LinkRow) -> str:
+        key = subject_key(link)
+        return self._new_keys.get(key, key)
 
 
 def note_readings(
-    batch: Batch, read_whole: set[tuple[int, str]], source_ids: Collection[int]
+    batch: "Batch", read_whole: set[tuple[int, str]], source_ids: Collection[int]
 ) -> dict[int, set[str]]:
     """Remember the pages of lists just read whole. Returns each list's pages read before."""
     db = batch.db
@@ -36,7 +96,7 @@ def note_readings(
 
 
 def note_added(
-    batch: Batch, name: str, entries: list[TableRow], stored: list[TableRow], subjects: Subjects
+    batch: "Batch", name: str, entries: list[LinkRow], stored: list[LinkRow], subjects: Subjects
 ) -> None:
     """Tell of those `entries` that the list `name` had nowhere among its `stored` links."""
     query = "SELECT link_id FROM dropped_entries WHERE list_id = ?"
@@ -45,7 +105,7 @@ def note_added(
     _tell(batch, Change.ADDED, name, entries, unless_in=had, subjects=subjects)
 
 
-def note_dropped(batch: Batch, list_id: int, entries: Iterable[TableRow]) -> None:
+def note_dropped(batch: "Batch", list_id: int, entries: Iterable[LinkRow]) -> None:
     if batch.pass_id is None:
         return
     # What an unfinished pass left waiting is this pass's to settle, now that it reads the list.
@@ -61,7 +121,7 @@ def note_dropped(batch: Batch, list_id: int, entries: Iterable[TableRow]) -> Non
     )
 
 
-def tell_removals(batch: Batch, list_ids: Iterable[int]) -> None:
+def tell_removals(batch: "Batch", list_ids: Iterable[int]) -> None:
     """Tell of these lists' dropped entries, but for any that turned up on another page."""
     if batch.pass_id is None:
         return
@@ -78,12 +138,12 @@ def tell_removals(batch: Batch, list_ids: Iterable[int]) -> None:
 
 
 def _tell(
-    batch: Batch,
+    batch: "Batch",
     change: Change,
     name: str,
-    entries: list[TableRow],
+    entries: list[LinkRow],
     *,
-    unless_in: Iterable[TableRow],
+    unless_in: Iterable[LinkRow],
     subjects: Subjects,
 ) -> None:
     """One event a subject, however many sections carry it. A list is no entry of itself."""

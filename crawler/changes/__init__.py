@@ -1,7 +1,6 @@
 """What lists added and dropped, and what became of repositories and pages. Imports no Scrapy."""
 
 from crawler.catalog.events import Change
-from crawler.changes.query import changes_of_pass, read_changes
-from crawler.changes.record import ChangeRecord
+from crawler.changes.query import ChangeRecord, changes_of_pass, read_changes
 
 __all__ = ["Change", "ChangeRecord", "changes_of_pass", "read_changes"]

@@ -1,14 +1,14 @@
 """Find changes by time, list and words."""
 
+import builtins
 from collections.abc import Iterator
 from contextlib import suppress
 from datetime import UTC, date, datetime, timedelta
 from itertools import islice
-from typing import Any
+from typing import Any, NamedTuple
 
 from crawler.catalog.events import Change
 from crawler.catalog.records import from_columns
-from crawler.changes.record import ChangeRecord, section_of
 from crawler.errors import BadUsage
 from crawler.search.names import NotInCatalog, key_of
 from crawler.search.query import matches, parse
@@ -27,6 +27,22 @@ OF_LIST = """(list_id = ? OR list_id IS NULL AND (key = ? OR EXISTS (
 )))"""
 
 
+class ChangeRecord(NamedTuple):
+    """One change, with the names and words of that time."""
+
+    at: str
+    change: Change
+    # The list that added or removed the entry.
+    list: str | None
+    # Null for a site's page, and for an entry outside GitHub.
+    repo: str | None
+    url: str
+    # An entry's or a page's title. For what was renamed, its old name or URL.
+    title: str | None
+    description: str | None
+    section: builtins.list[str] | None
+
+
 def read_changes(
     db: Database,
     words: str = "",
@@ -34,7 +50,7 @@ def read_changes(
     on_list: str | None = None,
     limit: int | None = None,
 ) -> Iterator[ChangeRecord]:
-    """The changes that have all of `words`, newest first. Bad arguments raise at once."""
+    """Find the changes that have all of `words`, newest first. Bad arguments raise at once."""
     terms = parse(words)
     if words.strip() and not terms:
         raise BadUsage(f"'{words}' has no word to look for.")
@@ -68,12 +84,12 @@ def _read(db: Database, where: str, params: list[Any], limit: int | None) -> Ite
 def _text_of(record: ChangeRecord) -> str:
     # Every repository's URL has "github" and "com".
     name = record.repo or record.url.partition("://")[2]
-    texts = (name, record.title, record.description, section_of(record), record.list)
+    texts = (name, record.title, record.description, *(record.section or ()), record.list)
     return " ".join(filter(None, texts))
 
 
 def _start(since: Since, now: float) -> str:
-    """The first moment of the period, as events are dated."""
+    """Return the first moment of the period, as events are dated."""
     if isinstance(since, timedelta):
         return iso(max(now - since.total_seconds(), 0))
     text = str(since).strip()

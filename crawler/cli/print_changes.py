@@ -6,7 +6,7 @@ from rich.console import RenderableType
 from rich.table import Column, Table
 
 from crawler.changes import Change, ChangeRecord
-from crawler.changes.record import by_day_and_list, detail_of
+from crawler.changes.formats import by_day_and_list, detail_of
 from crawler.terminal.console import heading, show, table, text, whole
 
 LEAST_DESCRIPTION = 24

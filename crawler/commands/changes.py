@@ -43,7 +43,7 @@ class Command(CatalogCommand):
 
     def execute(self, storage: Storage, args: list[str], opts: argparse.Namespace) -> None:
         from crawler.changes import read_changes
-        from crawler.changes.record import title_for
+        from crawler.changes.formats import title_for
 
         words, target = clean(" ".join(args)), Target(opts.output)
         limit = None if opts.limit is None else whole_number(opts.limit, "--limit", 1)
@@ -72,8 +72,7 @@ def _print_table(records: Iterator["ChangeRecord"], rows: int) -> None:
 
 
 def _write(records: Iterable["ChangeRecord"], target: Target, suffix: str, title: str) -> None:
-    from crawler.changes.atom import atom_feed
-    from crawler.changes.digest import markdown_digest
+    from crawler.changes.formats import atom_feed, markdown_digest
     from crawler.export.formats import write_json_lines
 
     with target.open() as out:

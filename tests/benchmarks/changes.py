@@ -19,7 +19,7 @@ from crawler.catalog.writer import CatalogWriter
 from crawler.changes import read_changes
 from crawler.extract.model import Link
 from crawler.search.derived import refresh
-from crawler.search.rising import gains
+from crawler.search.top import gains
 from crawler.storage import Storage
 from crawler.storage.database import chunked
 from crawler.text.times import iso

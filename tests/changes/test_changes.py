@@ -7,8 +7,7 @@ import pytest
 from markdown_it import MarkdownIt
 
 from crawler.changes import Change, ChangeRecord, read_changes
-from crawler.changes.atom import atom_feed
-from crawler.changes.digest import markdown_digest
+from crawler.changes.formats import atom_feed, markdown_digest
 from crawler.errors import BadUsage, CrawlerError
 from crawler.storage import Storage
 from tests.catalog.filling import awesome, entry, gone, outside, renamed, repo

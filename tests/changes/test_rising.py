@@ -1,7 +1,7 @@
 import time
 
 from crawler.search.derived import refresh
-from crawler.search.rising import gains
+from crawler.search.top import gains
 from crawler.text.times import iso
 from tests.catalog.filling import awesome, outside, repo
 from tests.catalog.passes import run_pass

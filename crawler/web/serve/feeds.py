@@ -5,9 +5,7 @@ from typing import Annotated
 from fastapi import APIRouter, Query, Request, Response
 
 from crawler.changes import ChangeRecord
-from crawler.changes.atom import atom_feed
-from crawler.changes.digest import markdown_digest
-from crawler.changes.record import title_for
+from crawler.changes.formats import atom_feed, markdown_digest, title_for
 from crawler.library.catalog import Catalog
 from crawler.web.serve.answers import Answers, SiteAnswers
 from crawler.web.serve.parameters import Period

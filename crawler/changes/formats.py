@@ -1,0 +1,135 @@
+"""Word changes for people, and write them as an Atom feed or a Markdown digest."""
+
+import re
+import uuid
+from collections import defaultdict
+from collections.abc import Iterable
+from urllib.parse import quote
+
+from lxml import etree
+
+from crawler.catalog.events import Change
+from crawler.changes.query import ChangeRecord
+from crawler.text import clean
+from crawler.text.times import iso
+from crawler.urls import normalize_url
+
+ATOM = "http://www.w3.org/2005/Atom"
+# With what GitHub adds to Markdown: @mentions, #issues, $maths$ and the colon of a bare URL.
+MARKUP = re.compile(r"[\\`*_\[\]<>&~|#@$]|:(?=//)")
+
+
+def title_for(words: str = "", on_list: str | None = None) -> str:
+    """Make a title for the changes that these arguments select."""
+    title = "Changes"
+    if on_list:
+        title += f" in {on_list}"
+    if words:
+        title += f' matching "{words}"'
+    return title
+
+
+def subject_of(record: ChangeRecord) -> str:
+    """Name what changed."""
+    title = None if record.change == Change.RENAMED else record.title
+    return record.repo or title or record.url
+
+
+def detail_of(record: ChangeRecord) -> str:
+    """Return what follows the change's name: "to a/list", "from a/old-name", or nothing."""
+    if record.change == Change.RENAMED:
+        return f"from {record.title}"
+    if not record.list:
+        return ""
+    preposition = "to" if record.change == Change.ADDED else "from"
+    return f"{preposition} {record.list}"
+
+
+def by_day_and_list(records: Iterable[ChangeRecord]) -> dict[str, dict[str, list[ChangeRecord]]]:
+    """Group changes by day, newest first, and then by list. "Pages" and "Repositories" go last."""
+    days: dict[str, dict[str, list[ChangeRecord]]] = defaultdict(lambda: defaultdict(list))
+    for record in sorted(records, key=lambda r: (not r.list, _group_of(r).lower(), r.change)):
+        days[record.at[:10]][_group_of(record)].append(record)
+    return dict(sorted(days.items(), reverse=True))
+
+
+def _group_of(record: ChangeRecord) -> str:
+    return record.list or ("Repositories" if record.repo else "Pages")
+
+
+def _section_of(record: ChangeRecord) -> str:
+    return " > ".join(record.section or ())
+
+
+def atom_feed(records: Iterable[ChangeRecord], *, title: str, self_url: str | None = None) -> bytes:
+    """Write a feed. The same records give the same bytes, and a change has one id in every feed."""
+    records = list(records)
+    feed = etree.Element(f"{{{ATOM}}}feed", nsmap={None: ATOM})  # type: ignore[dict-item]
+    _add(feed, "id", _stable_id(self_url or title))
+    _add(feed, "title", title)
+    _add(feed, "updated", max((record.at for record in records), default=iso(0)))
+    _add(_add(feed, "author"), "name", "awesome-crawler")
+    if self_url:
+        _add(feed, "link", rel="self", href=self_url)
+    for record in records:
+        _add_entry(feed, record)
+    return etree.tostring(feed, xml_declaration=True, encoding="utf-8", pretty_print=True)
+
+
+def _add_entry(feed: etree._Element, record: ChangeRecord) -> None:
+    entry = _add(feed, "entry")
+    headline = f"{subject_of(record)} {record.change} {detail_of(record)}".strip()
+    _add(entry, "id", _stable_id(record.at, record.change, record.list, record.url, record.title))
+    _add(entry, "title", headline)
+    _add(entry, "updated", record.at)
+    _add(entry, "published", record.at)
+    _add(entry, "category", term=record.change)
+    if url := normalize_url(record.url):
+        _add(entry, "link", rel="alternate", href=url)
+    content = record.description or headline
+    if record.section:
+        content += f" ({_section_of(record)})"
+    _add(entry, "content", content, type="text")
+
+
+def _stable_id(*parts: str | None) -> str:
+    name = "\n".join(clean(part or "") for part in ("awesome-crawler", *parts))
+    return uuid.uuid5(uuid.NAMESPACE_URL, name).urn
+
+
+def _add(parent: etree._Element, tag: str, text: str = "", **attributes: str) -> etree._Element:
+    element = etree.SubElement(parent, f"{{{ATOM}}}{tag}", attributes)
+    element.text = clean(text) or None
+    return element
+
+
+def markdown_digest(records: Iterable[ChangeRecord], *, title: str) -> str:
+    """Write a digest with a heading for each day and list."""
+    days = by_day_and_list(records)
+    blocks = [f"# {_escaped(title)}"]
+    for day, groups in days.items():
+        blocks.append(f"## {day}")
+        for group, changes in groups.items():
+            blocks.append(f"### {_escaped(group)}")
+            blocks.append("\n".join(map(_digest_line, changes)))
+    if not days:
+        blocks.append("Nothing changed.")
+    return "\n\n".join(blocks) + "\n"
+
+
+def _digest_line(record: ChangeRecord) -> str:
+    name = _escaped(subject_of(record))
+    if url := normalize_url(record.url):
+        name = f"[{name}]({quote(url, safe='%/:?#@!$&*+,;=')})"
+    line = f"- **{record.change.capitalize()}** {name}"
+    # The heading has named the list already.
+    aside = _section_of(record) if record.list else detail_of(record)
+    if aside:
+        line += f" ({_escaped(aside)})"
+    if record.description:
+        line += f": {_escaped(record.description)}"
+    return line
+
+
+def _escaped(text: str) -> str:
+    return MARKUP.sub(r"\\\g<0>", clean(text))
