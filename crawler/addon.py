@@ -42,12 +42,15 @@ COMPONENTS: Components = {
     "DOWNLOADER_MIDDLEWARES": {
         "crawler.middlewares.boundary.BoundaryMiddleware": 55,
         "crawler.middlewares.robots.RobotsMiddleware": 100,
-        "crawler.middlewares.suspects.SuspectMiddleware": 110,
+        "crawler.middlewares.tracking.CrashCountMiddleware": 110,
         "crawler.middlewares.backoff.BackoffMiddleware": 560,
         "crawler.middlewares.pace.PaceMiddleware": 950,
         "scrapy.downloadermiddlewares.robotstxt.RobotsTxtMiddleware": None,
     },
-    "SPIDER_MIDDLEWARES": {"crawler.middlewares.parents.ParentMiddleware": 10},
+    "SPIDER_MIDDLEWARES": {
+        "crawler.middlewares.tracking.ParentMiddleware": 10,
+        "crawler.middlewares.tracking.OutcomeMiddleware": 990,
+    },
     "EXTENSIONS": {
         "crawler.engine.politeness.pacing.Politeness": 10,
         "crawler.engine.addresses.AddressGuard": 20,

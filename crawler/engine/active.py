@@ -79,6 +79,7 @@ class ActiveRequests:
                 lease.children.clear()
                 active.slot.waiting.appendleft(lease)
             else:
-                self.pages_done += was_sent and lease.outcome is not Again.RATE_LIMITED
+                counts = lease.counts_as_page and lease.outcome is not Again.RATE_LIMITED
+                self.pages_done += was_sent and counts
                 finished.append(lease)
         return finished[::-1]

@@ -10,7 +10,7 @@ from scrapy.dupefilters import BaseDupeFilter
 from scrapy.utils.misc import load_object
 
 from crawler.engine.frontier.rows import REQUEST, NewRow, Row
-from crawler.engine.lease import PARENT, Again, Lease
+from crawler.engine.lease import PARENT, Again, Lease, leases_of
 from crawler.engine.serialization import dump_request, load_request
 from crawler.urls.origins import origin_of
 
@@ -75,6 +75,19 @@ class RequestCodec:
     def batch_size(self, slot: str) -> int:
         """How many rows of this slot may share one request."""
         return 1
+
+    def fits_a_batch(self, lease: Lease) -> bool:
+        """Whether this row may share a request with others."""
+        return lease.fits_a_batch
+
+    def needs_download(self, lease: Lease) -> bool:
+        """False where a middleware will answer its request, so it need not wait for its host."""
+        return lease.needs_download
+
+    def leases_of_item(self, item: object, request: Request | None) -> list[Lease]:
+        """The leases that fail when a pipeline raises for this item."""
+        leases = leases_of(request)
+        return leases if len(leases) == 1 else []
 
     def _key(self, request: Request, parent: Row | None) -> str:
         if (given := request.meta.get(KEY)) is not None:

@@ -15,7 +15,7 @@ from crawler.engine.failures import RequestFailed
 from crawler.engine.frontier.ending import Leftovers
 from crawler.engine.frontier.rows import REQUEST, NewRow
 from crawler.engine.job import Job
-from crawler.engine.lease import FATAL_CRASHES, Lease
+from crawler.engine.lease import FATAL_CRASHES, Lease, record
 from crawler.engine.politeness.pacing import Politeness
 from crawler.engine.slots import Slots
 from crawler.errors import CrawlerError
@@ -34,7 +34,9 @@ class CommitLoop:
         self._crawler, self._job, self._codec = crawler, job, codec
         self._politeness = extension(crawler, Politeness)
         concurrency = settings.getint("CONCURRENT_REQUESTS") or 1024
-        self.slots = Slots(self._politeness, codec.origin_of, codec.batch_size, concurrency)
+        self.slots = Slots(
+            self._politeness, codec.origin_of, codec.batch_size, concurrency, codec.fits_a_batch
+        )
         self.active = ActiveRequests(crawler.engine)
         self._page_limit = settings.getint("CLOSESPIDER_PAGECOUNT") or 2**62
         # No worker has anything to do, though the spider may yet add something.
@@ -53,7 +55,7 @@ class CommitLoop:
         return self._page_limit - self.active.pages_done
 
     def add(self, row: NewRow) -> None:
-        self._job.pending.added.append(row)
+        self._job.add(row, None)
         self.is_drained = False
 
     def collect(self) -> None:
@@ -168,7 +170,12 @@ class CommitLoop:
                 if lease.row.kind == REQUEST:
                     self._lost = f"{lease.row.url} failed: {reason}. `retry` queues it again."
         if leases := [lease for lease in delivery.leases if not lease.outcome]:
-            self._crawler.signals.send_catch_log(signals.leases_received, leases=leases)
+            send = self._crawler.signals.send_catch_log
+            for _, outcomes in send(signals.leases_received, leases=leases):
+                for outcome in outcomes if isinstance(outcomes, list) else ():
+                    record(None, outcome)
+            for lease in leases:
+                lease.needs_download = self._codec.needs_download(lease)
         self.slots.receive(delivery, demand.wants)
         for lease in delivery.leases:
             if lease.outcome:

@@ -1,6 +1,7 @@
 """Scrapy's downloader and HTTP handler, fitted to the frontier's pacing and limits."""
 
 import resource
+from dataclasses import replace
 from functools import partial
 from weakref import WeakKeyDictionary
 
@@ -19,7 +20,7 @@ from crawler.engine.components import extension
 from crawler.engine.failures import PutBack, classify, failure_of_status
 from crawler.engine.frontier.rows import REQUEST
 from crawler.engine.interruption import Interruption
-from crawler.engine.lease import Again, Lease, leases_of
+from crawler.engine.lease import Again, Lease, leases_of, record
 from crawler.storage.outcomes import Outcome
 
 Downloaded = Response | Request | Failure
@@ -85,7 +86,7 @@ def _note_outcome(lease: Lease, request: Request, result: Downloaded) -> None:
     # An ordinary request gets here only when Scrapy's retry middleware has given up on it.
     is_final = failure.outcome is Again.RETRY and lease.row.kind == REQUEST
     outcome = Outcome.FAILED if is_final else failure.outcome
-    lease.set_outcome(outcome, failure.reason, failure.status)
+    record(request, replace(failure.as_outcome(), outcome=outcome, lease=lease))
 
 
 class GuardedHandler(HTTP11DownloadHandler):

@@ -9,7 +9,8 @@ from scrapy.exceptions import IgnoreRequest
 from twisted.internet.error import ConnectError
 from twisted.python.failure import Failure
 
-from crawler.engine.lease import Again
+from crawler.engine.frontier.rows import Row
+from crawler.engine.lease import Again, LeaseOutcome
 from crawler.errors import TOO_LARGE, BrokenBody, LimitExceeded, PrivateAddress
 from crawler.storage.outcomes import Outcome
 from crawler.urls.origins import host_of
@@ -39,17 +40,43 @@ class RequestFailed(IgnoreRequest):
     outcome: Outcome | Again = Outcome.FAILED
 
     def __init__(
-        self, reason: str = "", status: int | None = None, cause: Cause | None = None
+        self,
+        reason: str = "",
+        status: int | None = None,
+        cause: Cause | None = None,
+        *,
+        row: Row | None = None,
+        wait: float = 0.0,
+        counts_as_page: bool = True,
     ) -> None:
         self.reason = reason or (cause.value if cause else "")
         self.status, self.cause = status, cause
+        self.row = row
+        self.wait = wait
+        self.counts_as_page = counts_as_page
         super().__init__(self.reason)
+
+    def as_outcome(self) -> LeaseOutcome:
+        return LeaseOutcome(
+            self.outcome,
+            self.reason,
+            self.status,
+            row=self.row,
+            wait=self.wait,
+            counts_as_page=self.counts_as_page,
+        )
 
 
 class Gone(RequestFailed):
     """404, 410 or 451."""
 
     outcome = Outcome.GONE
+
+
+class Moved(RequestFailed):
+    """It redirects, and the first request that its callback yielded is the target."""
+
+    outcome = Outcome.MOVED
 
 
 class Disallowed(RequestFailed):
@@ -82,6 +109,12 @@ class Paused(PutBack):
     """The host asked us to slow down, which is not the request's fault."""
 
     outcome = Again.RATE_LIMITED
+
+
+class Changed(PutBack):
+    """It is to be queued again as `row`, such as under another spelling of its URL."""
+
+    outcome = Again.CHANGED
 
 
 class Postponed(PutBack):

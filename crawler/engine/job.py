@@ -17,8 +17,8 @@ from crawler.engine import internals, signals
 from crawler.engine.commits import Delivery, Demand, Pending
 from crawler.engine.committer import Committer
 from crawler.engine.failures import Postponed
-from crawler.engine.frontier.rows import Row
-from crawler.engine.lease import RetryPolicy
+from crawler.engine.frontier.rows import NewRow, Row
+from crawler.engine.lease import Lease, RetryPolicy
 from crawler.engine.plan import JobPlan, default_plan
 from crawler.errors import CrawlerError, StorageUnavailable
 
@@ -57,10 +57,10 @@ class Job:
         self._thread = ThreadPoolExecutor(1, "committer")
         self.pending, self._committing = Pending(), Pending()
         # Rows past this depth are skipped until it is raised. 0 is no limit.
-        self.depth_limit = 0
+        self.depth_limit = plan.depth_limit
         # Whether what parses the responses has room for one more, given how many requests are
         # active and whether one has just been handed out.
-        self.has_room: Callable[[int, bool], bool] = lambda active, is_in_a_run: True
+        self.has_room: Callable[[int, bool], bool] = plan.has_room
         # While storage is out of reach: why, and since when.
         self.outage: tuple[str, float] | None = None
         self.error: CrawlerError | None = None
@@ -72,6 +72,11 @@ class Job:
         require_job(crawler)
         plan_job = getattr(crawler.spider, "plan_job", None)
         return cls(crawler, plan_job() if plan_job else default_plan(crawler))
+
+    def add(self, row: NewRow, parent: Lease | None) -> None:
+        """Queue a row: in the transaction that acknowledges `parent`, or else in the next."""
+        rows = parent.children if parent else self.pending.added
+        rows.append(row)
 
     def remember(self, name: str, value: str) -> None:
         """Keep a value through a kill, from the next commit on."""

@@ -1,7 +1,9 @@
 """A row that this worker has taken from the frontier, and what has become of it so far."""
 
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from enum import Enum, auto
+from functools import wraps
 from typing import TYPE_CHECKING, Any
 from weakref import WeakKeyDictionary
 
@@ -40,6 +42,23 @@ class RetryPolicy:
         return float(self.first_delay * 2 ** min(attempts - 1, 10))
 
 
+@dataclass(frozen=True, slots=True)
+class LeaseOutcome:
+    """What became of a leased row. A callback yields one, and the engine records it."""
+
+    outcome: Outcome | Again
+    reason: str | None = None
+    status: int | None = None
+    # One lease of a batch. None is every lease of the request.
+    lease: "Lease | None" = None
+    # The row as it is to be stored from now on.
+    row: Row | None = None
+    # Seconds for which a rate-limited row stays out of the queue, while its slot goes on.
+    wait: float = 0.0
+    # Whether the request counts towards CLOSESPIDER_PAGECOUNT.
+    counts_as_page: bool = True
+
+
 @dataclass(slots=True, eq=False)
 class Lease:
     """Acknowledged, with its children, once Scrapy is wholly done with its request."""
@@ -59,6 +78,7 @@ class Lease:
     fits_a_batch: bool = True
     # Seconds for which a rate-limited row stays out of the queue, while its slot goes on.
     wait: float = 0.0
+    counts_as_page: bool = True
     # What the job's `Store` keeps with it.
     staged: Any = None
 
@@ -109,3 +129,27 @@ def attach(request: "Request", leases: list[Lease]) -> None:
 def leases_of(request: "Request | None") -> list[Lease]:
     """Empty for a request that the scheduler did not hand out. Several share a batch request."""
     return _leases.get(request, []) if request else []
+
+
+def record(request: "Request | None", outcome: LeaseOutcome) -> None:
+    """Record an outcome. A callback's replaces the download's, which came before it."""
+    for lease in [outcome.lease] if outcome.lease else leases_of(request):
+        lease.set_outcome(outcome.outcome, outcome.reason, outcome.status)
+        lease.row = outcome.row or lease.row
+        lease.wait = outcome.wait or lease.wait
+        lease.counts_as_page = outcome.counts_as_page
+
+
+def yields_outcomes(errback: Callable[..., Iterable[Any]]) -> Callable[..., Iterable[Any]]:
+    """Let an errback yield outcomes. Scrapy sends its output through no middleware."""
+
+    @wraps(errback)
+    def recording(*args: Any) -> Iterable[Any]:
+        failure = args[-1]
+        for output in errback(*args):
+            if isinstance(output, LeaseOutcome):
+                record(failure.request, output)
+            else:
+                yield output
+
+    return recording

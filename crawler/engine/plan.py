@@ -1,7 +1,7 @@
 """Where a crawl's job is kept, and how."""
 
 import logging
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -29,6 +29,11 @@ class JobPlan:
     store: Store = field(default_factory=Store)
     # Hosts that the user named, which may be private addresses.
     trusted_hosts: Collection[str] = ()
+    # Rows past this depth are skipped until it is raised. 0 is no limit.
+    depth_limit: int = 0
+    # Whether what parses the responses has room for one more, given how many requests are
+    # active and whether one has just been handed out.
+    has_room: Callable[[int, bool], bool] = lambda active, is_in_a_run: True
 
 
 def default_plan(crawler: Crawler) -> JobPlan:

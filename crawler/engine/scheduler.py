@@ -84,7 +84,7 @@ class FrontierScheduler(BaseScheduler):
         """A downloader middleware has answered a request with a request."""
         leases = leases_of(old)
         lease = leases[0]
-        if lease.outcome in (Again.POSTPONED, Again.RATE_LIMITED):
+        if lease.outcome in (Again.POSTPONED, Again.RATE_LIMITED, Again.CHANGED):
             return True
         if new.meta.get("redirect_times", 0) > old.meta.get("redirect_times", 0):
             lease.set_outcome(Outcome.MOVED, f"redirects to {new.url}")

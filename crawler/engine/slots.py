@@ -51,9 +51,11 @@ class Slots:
         origin_of: Callable[[str], str],
         batch_size: Callable[[str], int],
         concurrency: int,
+        fits_a_batch: Callable[[Lease], bool] = lambda lease: True,
     ) -> None:
         self._politeness, self._origin_of, self._batch_size = politeness, origin_of, batch_size
         self._concurrency = concurrency
+        self._fits = fits_a_batch
         self.by_name: dict[str, Slot] = {}
         self.reusable: deque[Lease] = deque()
 
@@ -100,7 +102,7 @@ class Slots:
 
     def _take_from(self, slot: Slot, most: int) -> list[Lease]:
         count = min(self._batch_size(slot.name), most, len(slot.waiting))
-        if count > 1 and (single := next((t for t in slot.waiting if not t.fits_a_batch), None)):
+        if count > 1 and (single := next((t for t in slot.waiting if not self._fits(t)), None)):
             slot.waiting.remove(single)
             slot.waiting.appendleft(single)
             count = 1

@@ -35,7 +35,7 @@ class SpiderErrors:
             lease.is_void |= isinstance(failure.value, Postponed)
             lease.error = f"error in the spider: {failure.value!r}"
 
-    def _pipeline_failed(self, failure: Failure, response: Response | Failure | None) -> None:
-        # Of a batch, only the spider's own pipelines can tell whose item it was.
-        if len(leases := leases_of(getattr(response, "request", None))) == 1:
-            leases[0].error = f"error in an item pipeline: {failure.value!r}"
+    def _pipeline_failed(self, item: object, failure: Failure, response: object) -> None:
+        codec = extension(self._crawler, Job).plan.codec
+        for lease in codec.leases_of_item(item, getattr(response, "request", None)):
+            lease.error = f"error in an item pipeline: {failure.value!r}"

@@ -60,7 +60,7 @@ FOR_ORDINARY_REQUESTS: Components = {
         "scrapy.downloadermiddlewares.retry.RetryMiddleware": None,
     },
     "SPIDER_MIDDLEWARES": {
-        "crawler.middlewares.parents.ParentMiddleware": None,
+        "crawler.middlewares.tracking.ParentMiddleware": None,
         "scrapy.spidermiddlewares.httperror.HttpErrorMiddleware": None,
         "scrapy.spidermiddlewares.start.StartSpiderMiddleware": None,
     },

@@ -13,7 +13,7 @@ from crawler.config import options
 from crawler.engine import signals
 from crawler.engine.failures import RequestFailed
 from crawler.engine.job import Job
-from crawler.engine.politeness.hosts import Host, Hosts
+from crawler.engine.politeness.hosts import Change, Host, Hosts
 from crawler.engine.politeness.outages import Outages
 from crawler.engine.politeness.pace import ThrottleSettings
 from crawler.engine.politeness.window import CrawlWindow
@@ -107,6 +107,16 @@ class Politeness:
     def has_given_up(self, origin: str) -> bool:
         outage = self.outages.current.get(origin)
         return bool(outage and outage.given_up)
+
+    def abandon(self, origin: str, failure: RequestFailed) -> None:
+        """Stop waiting for an origin in this run, and fail its requests with `failure`."""
+        self.abandoned.setdefault(origin, failure)
+
+    def change_pace(self, url: str, change: Change) -> None:
+        """Apply `change(pace, now)` to a host's shared pace, before its next request."""
+        host = self.host(url)
+        host.changes.append(change)
+        self.hosts.sync(host)
 
     def set_crawl_delay(self, origin: str, delay: float) -> None:
         host = self.host(origin)
