@@ -5,9 +5,8 @@ from collections.abc import Callable
 from crawler.errors import CrawlerError
 from crawler.export.documents import DocumentRecord, convert, count_sources, read_sources, usable
 from crawler.export.formats import RECORD_FORMATS
-from crawler.export.indexable import indexable_urls
 from crawler.export.progress import with_progress
-from crawler.export.sitemap import write_sitemaps
+from crawler.export.sitemap import indexable_urls, write_sitemaps
 from crawler.export.warc import write_warc
 from crawler.export.workers import map_on_all_cores
 from crawler.storage.database import Database

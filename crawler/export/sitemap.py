@@ -1,15 +1,35 @@
-"""The `site` spider's pages as sitemaps: one a host, and more where one may not hold them."""
+"""Write the pages that search engines may list as sitemaps, one or more for each host."""
 
 import re
 import sqlite3
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, closing
 from html import escape
 from urllib.parse import quote
 
-from crawler.errors import BadUsage
+import orjson
+
+from crawler.catalog.stored_pages import StoredRow, stored_pages
+from crawler.errors import BadUsage, CrawlerError
+from crawler.export.progress import with_progress
+from crawler.export.workers import map_on_all_cores
+from crawler.extract.web import read_web_page
+from crawler.storage.database import Database
 from crawler.storage.output import Target
+from crawler.storage.raw import RawStore
+from crawler.urls import normalize_url
 from crawler.urls.origins import origin_of
+
+_PAGES = """
+    SELECT p.key, p.url, v.headers, p.html_sha256
+    FROM distinct_pages p LEFT JOIN visits v ON v.key = p.key WHERE p.status = 200
+"""
+_CANONICAL_HEADER = re.compile(r"""<([^<>]*)>[^<]*;\s*rel=["']?canonical""", re.I)
+_IS_TWIN = "SELECT 1 FROM page_originals WHERE key = ? AND original = ?"
+_NOINDEX = "Pages left out because they say noindex"
+_NOT_CANONICAL = "Pages left out because they name another URL as canonical"
+_UNCHECKED = "Pages listed unchecked because their raw pages can't be read"
 
 # The limits of sitemaps.org.
 MAX_URLS = 50_000
@@ -21,10 +41,43 @@ XML_START = (
 XML_END = b"</urlset>\n"
 
 
+def indexable_urls(db: Database, raw: RawStore, notify: Callable[[str], None]) -> Iterator[str]:
+    counts: Counter[str] = Counter()
+    examples: dict[str, str] = {}
+    total = db.value(f"SELECT count(*) FROM ({_PAGES}) q")
+    pages = map_on_all_cores(_read_tags, stored_pages(db, raw, _PAGES))
+    for url, canonical, remark in with_progress(pages, total, beside_output=False):
+        # Of URLs with the same content we call the shortest the page, but the site may not.
+        if not remark and canonical != url and not db.row(_IS_TWIN, canonical, url):
+            remark = _NOT_CANONICAL
+        if remark:
+            counts[remark] += 1
+            examples.setdefault(remark, url)
+        if remark in (None, _UNCHECKED):
+            yield canonical
+    for remark, count in counts.items():
+        notify(f"{remark}: {count:,}, such as {examples[remark]}")
+
+
+def _read_tags(stored: StoredRow) -> tuple[str, str, str | None]:
+    """Return a page's URL, its canonical URL, and anything to remark on."""
+    _, url, stored_headers, _ = stored.row
+    headers = orjson.loads(stored_headers or "{}")
+    try:
+        page = read_web_page(
+            stored.html(), url, headers.get("content-type"), headers.get("x-robots-tag")
+        )
+    except CrawlerError:
+        return url, url, _UNCHECKED
+    in_header = _CANONICAL_HEADER.search(headers.get("link", ""))
+    canonical = page.canonical or (in_header and normalize_url(in_header[1], url))
+    return url, canonical or url, _NOINDEX if page.noindex else None
+
+
 def write_sitemaps(
     urls: Iterable[str], target: Target, suffix: str, notify: Callable[[str], None]
 ) -> None:
-    """A sitemap may list only one host, so `target` gets the one with the most pages."""
+    """Write a sitemap for each host. `target` gets the host with the most pages."""
     # A temporary database, which groups any number of URLs in flat memory.
     with closing(sqlite3.connect("")) as listed:
         listed.execute("CREATE TABLE urls (origin, url, PRIMARY KEY (origin, url)) WITHOUT ROWID")
@@ -77,7 +130,8 @@ def _parts(lines: Iterable[str]) -> Iterator[tuple[list[bytes], bool]]:
     for line in lines:
         if len(part) == MAX_URLS or size + len(line) > MAX_BYTES:
             yield part, False
-            part, size = [], 0
+            part = []
+            size = 0
         part.append(line.encode())
         size += len(line)
     yield part, True

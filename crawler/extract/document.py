@@ -6,11 +6,9 @@ from typing import NamedTuple
 from turbohtml import Document
 from turbohtml.extract import DateExtraction, dates
 
-from crawler.extract.clutter import drop_clutter
-from crawler.extract.html import drop_unshown, parse_html, shown_text, title_of
-from crawler.extract.main_region import main_region
+from crawler.extract.html import base_url, drop_unshown, parse_html, shown_text, title_of
+from crawler.extract.main_text import drop_clutter, main_region
 from crawler.extract.markdown import to_markdown
-from crawler.extract.web_links import base_url
 from crawler.urls import normalize_url
 
 _LANGUAGE_TAG = re.compile(r"([A-Za-z]{2,3})((?:-[A-Za-z0-9]{2,8}){0,4})")

@@ -1,7 +1,9 @@
-"""Sitemaps in each form that sitemaps.org allows: XML, an index, text, RSS and Atom, or gzip."""
+"""Recognise and read sitemaps: XML, an index, text, RSS or Atom, each of which may be gzip."""
 
 import re
+import zlib
 from collections.abc import Iterator
+from contextlib import suppress
 from itertools import chain
 from typing import Any, NamedTuple
 
@@ -24,6 +26,14 @@ _DATES = ("lastmod", "updated", "modified")
 _PIECE_CHARS = 1 << 16
 # An entry with its images and translations has a dozen or so.
 _MAX_ELEMENTS = 20 * MAX_LINKS_PER_PAGE
+
+_HEAD_BYTES = 4096
+_SITEMAP = re.compile(
+    r"(?:\s|<\?[^>]*>|<!--(?:(?!-->).)*-->|<!DOCTYPE[^>]*>)*"
+    r"<(?:\w+:)?(?:urlset|sitemapindex|rss|RDF|feed)[\s>/]"
+    r"|\s*https?://\S+[ \t]*(?:[\r\n]|\Z)",
+    re.S,
+)
 
 
 class SitemapEntry(NamedTuple):
@@ -61,7 +71,7 @@ def _text_entries(text: str) -> Iterator[SitemapEntry]:
 
 
 def _xml_entries(text: str) -> Iterator[SitemapEntry]:
-    """Each element is dropped once it has been read, so that no tree grows."""
+    """Yield the entries, dropping each element once it is read, so that no tree grows."""
     names: list[str] = []
     location = lastmod = ""
     count = 0
@@ -129,3 +139,25 @@ def _pieces(text: str) -> Iterator[str]:
         )
         yield "&amp;" if end < len(text) else ""
         start = end + 1
+
+
+def looks_like_markup(body: bytes) -> bool:
+    return _head(body).lstrip().startswith("<")
+
+
+def looks_like_sitemap(body: bytes) -> bool:
+    """Tell by its first bytes whether a body is in a form that `read_sitemap` takes."""
+    return bool(_SITEMAP.match(_head(body)))
+
+
+def peek(body: bytes) -> bytes:
+    """Return the first bytes, inflated once if they are gzip."""
+    with suppress(zlib.error):
+        if is_gzip(body):
+            return zlib.decompressobj(wbits=31).decompress(body, _HEAD_BYTES)
+    return body[:_HEAD_BYTES]
+
+
+def _head(body: bytes) -> str:
+    # A .gz file may be compressed once more for the transfer.
+    return decode_html(peek(peek(body)), None)
