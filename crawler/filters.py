@@ -1,17 +1,24 @@
-"""URL filters for `CRAWL_FILTERS`.
+"""URL filters for `CRAWL_FILTERS`, and the chain that runs them.
 
 A filter is a function of one absolute URL. It returns that URL or None to keep it, another URL
 to rewrite it, or `Reject("reason")`.
 """
 
+import logging
 import re
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from datetime import date
+from typing import NamedTuple
 from urllib.parse import parse_qsl, unquote_plus, urlsplit
 
+from crawler.errors import BadUsage
+from crawler.text import clean
+from crawler.urls import normalize_url
 from crawler.urls.parameters import without_parameters, without_session_ids
+
+logger = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True, slots=True)
@@ -33,6 +40,15 @@ DEFAULT_FILTERS = (
     "crawler.filters.skip_repeating_paths",
     "crawler.filters.skip_runaway_queries",
     "crawler.filters.skip_calendars",
+)
+
+# The default BLOCKED_DOMAINS. It only keeps a roaming crawl from wandering in.
+ADS_AND_SOCIAL = (
+    *("adnxs.com", "amazon-adsystem.com", "criteo.com", "doubleclick.net"),
+    *("google-analytics.com", "googleadservices.com", "googlesyndication.com"),
+    *("googletagmanager.com", "outbrain.com", "taboola.com"),
+    *("facebook.com", "instagram.com", "linkedin.com", "pinterest.com", "reddit.com"),
+    *("t.co", "tiktok.com", "twitter.com", "whatsapp.com", "x.com", "youtu.be", "youtube.com"),
 )
 
 _TRACKING = re.compile(
@@ -204,3 +220,80 @@ def _path(url: str) -> str:
 
 def _parameters(url: str) -> list[tuple[str, str]]:
     return parse_qsl(urlsplit(url).query.lower(), keep_blank_values=True) if "?" in url else []
+
+
+class Filtered(NamedTuple):
+    """A URL as the filters left it, and which of them turned it down, if any."""
+
+    url: str
+    rewritten_by: str | None  # the last filter that changed it
+    rejected_by: str | None
+    reason: str | None
+
+
+class Patterns:
+    """Regular expressions of which a URL must match one, if there are any, and must match none."""
+
+    def __init__(
+        self, wanted: Sequence[str], unwanted: Sequence[str], names: tuple[str, str]
+    ) -> None:
+        self._wanted_name = names[0]
+        self._unwanted_name = names[1]
+        self._wanted = [_compile(self._wanted_name, pattern) for pattern in wanted]
+        self._unwanted = [_compile(self._unwanted_name, pattern) for pattern in unwanted]
+
+    def rejection(self, url: str) -> tuple[str, str] | None:
+        """Return the name of the argument that rejects a URL and the reason, or None."""
+        for pattern in self._unwanted:
+            if pattern.search(url):
+                return self._unwanted_name, f"matches {pattern.pattern}"
+        if self._wanted and not any(pattern.search(url) for pattern in self._wanted):
+            return self._wanted_name, f"matches no {self._wanted_name} pattern"
+        return None
+
+
+class FilterChain:
+    """Runs a URL through the filters, and then through `exclude` and `include`."""
+
+    def __init__(
+        self, filters: Sequence[Filter], include: Sequence[str] = (), exclude: Sequence[str] = ()
+    ) -> None:
+        self._filters = [(getattr(f, "__name__", type(f).__name__), f) for f in filters]
+        self._have_raised: set[str] = set()
+        self._patterns = Patterns(include, exclude, names=("include", "exclude"))
+
+    def apply(self, url: str) -> Filtered:
+        """Stop at the first rejection. A filter that fails rejects that URL only."""
+        rewritten_by = None
+        for name, function in self._filters:
+            try:
+                answer = _checked(function(url), url)
+            except Exception as error:
+                answer = Reject(f"raised {type(error).__name__}: {error}")
+                if name not in self._have_raised:
+                    self._have_raised.add(name)
+                    logger.exception("The filter %s raised on %s", name, url)
+            if isinstance(answer, Reject):
+                return Filtered(url, rewritten_by, name, clean(str(answer.reason)))
+            if answer != url:
+                url = answer
+                rewritten_by = name
+        rejected_by, reason = self._patterns.rejection(url) or (None, None)
+        return Filtered(url, rewritten_by, rejected_by, reason)
+
+
+def _checked(answer: object, url: str) -> str | Reject:
+    if answer is None or answer == url:
+        return url
+    if isinstance(answer, Reject):
+        return answer
+    if isinstance(answer, str) and (rewritten := normalize_url(answer)):
+        return rewritten
+    return Reject(f"returned {answer!r:.80}, not an http(s) URL, None or Reject")
+
+
+def _compile(kind: str, pattern: str) -> re.Pattern[str]:
+    try:
+        return re.compile(pattern)
+    except (re.error, OverflowError) as error:
+        raise BadUsage(f"{kind} pattern {pattern!r} is not a regular expression: {error}") from None

@@ -9,8 +9,7 @@ import os
 from scrapy.settings import default_settings
 
 from crawler import __version__
-from crawler.filters import DEFAULT_FILTERS
-from crawler.scope import ADS_AND_SOCIAL
+from crawler.filters import ADS_AND_SOCIAL, DEFAULT_FILTERS
 
 BOT_NAME = "awesome-crawler"
 SPIDER_MODULES = ["crawler.spiders"]

@@ -7,7 +7,7 @@ import pytest
 from crawler.errors import ProcessingFailed
 from crawler.extract.model import Repository
 from crawler.github import build_page
-from crawler.parsing.messages import ParseInput
+from crawler.parsing.parse import ParseInput
 from crawler.parsing.parser import Parser
 from crawler.parsing.processing import run_processors
 from crawler.processors import Page, Result, json_ld

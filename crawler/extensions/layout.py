@@ -9,7 +9,7 @@ from crawler.engine import signals
 from crawler.engine.components import extension
 from crawler.engine.job import Job, require_job
 from crawler.errors import CrawlerError
-from crawler.parsing.messages import ParseInput, ParseResult
+from crawler.parsing.parse import ParseInput, ParseResult
 from crawler.storage.outcomes import Outcome
 
 MAX_UNREADABLE_RUN = 5

@@ -1,19 +1,35 @@
 """Ends a site's refresh by asking for the pages that have lost their last link."""
 
-from typing import Self
+from collections.abc import Callable
+from typing import NamedTuple, Self
 
 from scrapy import Request, signals
 from scrapy.crawler import Crawler
 from scrapy.exceptions import DontCloseSpider, NotConfigured
 
 from crawler.catalog.results import Kind, Outlink
+from crawler.catalog.staged import UNLINKED
 from crawler.engine.components import extension
+from crawler.engine.frontier.rows import State
 from crawler.engine.job import Job, require_job
-from crawler.jobs.codec import PageCodec
+from crawler.filters import FilterChain
 from crawler.jobs.finishing import seed_problem
-from crawler.jobs.unlinked import UNLINKED, KnownPage, unlinked_pages
-from crawler.scope.filter_chain import FilterChain
-from crawler.scope.outlinks import OUTLINK
+from crawler.spiders.codec import OUTLINK, PageCodec
+from crawler.storage.database import Database, chunked
+from crawler.storage.outcomes import Outcome
+
+KNOWN = """
+    SELECT j.key, j.depth, j.found_on FROM job_pages j JOIN pages p ON p.key = j.key
+    WHERE j.job = ? AND p.status < 400
+"""
+
+
+class KnownPage(NamedTuple):
+    """A page, and where the job last found it."""
+
+    url: str
+    depth: int
+    found_on: str | None
 
 
 class UnlinkedPages:
@@ -56,3 +72,28 @@ class UnlinkedPages:
             or filtered.rejected_by
             or filtered.url != page.url
         )
+
+
+def unlinked_pages(
+    frontier: Database, catalog: Database, is_wanted: Callable[[KnownPage], bool]
+) -> list[KnownPage]:
+    """Not those that are unreached only because they, or the way to them, are not wanted today."""
+    unmet: dict[str, KnownPage] = {}
+    for rows in chunked(catalog.stream(KNOWN, frontier.value("SELECT digest FROM job"))):
+        met = frontier.rows_in("SELECT key FROM urls WHERE key IN ({})", [row[0] for row in rows])
+        met_keys = {key for (key,) in met}
+        unmet |= {row[0]: KnownPage(*row) for row in rows if row[0] not in met_keys}
+    turned_away = frontier.rows_in(
+        "SELECT key FROM urls WHERE (state = ? OR outcome IN (?, ?)) AND key IN ({})",
+        {page.found_on for page in unmet.values()} - {None},
+        State.SKIPPED,
+        Outcome.SKIPPED,
+        Outcome.DISALLOWED,
+    )
+    unwanted, found = {key for (key,) in turned_away}, []
+    for page in sorted(unmet.values(), key=lambda page: (page.depth, page.url)):
+        if page.found_on in unwanted or not is_wanted(page):
+            unwanted.add(page.url)
+        else:
+            found.append(page)
+    return found

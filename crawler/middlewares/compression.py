@@ -13,7 +13,7 @@ from scrapy.utils.python import binary_is_text
 from crawler.engine.failures import Cause, TemporaryFailure
 from crawler.errors import BrokenBody
 from crawler.extract.sniffing import peek
-from crawler.jobs.codec import page_leases
+from crawler.spiders.codec import page_leases
 from crawler.spiders.components import is_extended
 from crawler.text.inflate import inflate, is_gzip
 

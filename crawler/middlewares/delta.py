@@ -11,6 +11,7 @@ from scrapy.http import HtmlResponse, Response
 from scrapy_deltafetch import DeltaFetch
 
 from crawler.catalog.results import VIA, Kind
+from crawler.catalog.staged import UNLINKED, delta_key, staged
 from crawler.catalog.visits import Visit
 from crawler.config import options
 from crawler.engine import signals
@@ -18,9 +19,7 @@ from crawler.engine.components import extension
 from crawler.engine.frontier.rows import REQUEST, Row
 from crawler.engine.job import Job
 from crawler.engine.lease import Lease
-from crawler.jobs.codec import page_leases
-from crawler.jobs.staged import delta_key, staged
-from crawler.jobs.unlinked import UNLINKED
+from crawler.spiders.codec import page_leases
 from crawler.storage.outcomes import Outcome
 from crawler.terminal.notices import program, say
 

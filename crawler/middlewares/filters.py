@@ -14,10 +14,9 @@ from crawler.engine import signals
 from crawler.engine.components import extension
 from crawler.engine.job import Job
 from crawler.engine.lease import Lease, leases_of
-from crawler.jobs.codec import PageCodec
+from crawler.filters import FilterChain
 from crawler.middlewares.scope import ScopeMiddleware
-from crawler.scope.filter_chain import FilterChain
-from crawler.scope.outlinks import outlink_of
+from crawler.spiders.codec import PageCodec, outlink_of
 from crawler.storage.outcomes import Outcome
 
 

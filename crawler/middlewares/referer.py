@@ -7,7 +7,7 @@ from scrapy.crawler import Crawler
 from scrapy.http import Response
 from scrapy.spidermiddlewares import referer
 
-from crawler.scope.outlinks import OUTLINK
+from crawler.spiders.codec import OUTLINK
 from crawler.spiders.components import asks_for_referer
 
 

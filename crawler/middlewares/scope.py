@@ -14,10 +14,9 @@ from crawler.engine import signals
 from crawler.engine.components import extension
 from crawler.engine.job import Job
 from crawler.engine.lease import PARENT, Lease, leases_of
-from crawler.jobs.codec import PageCodec
-from crawler.scope.base import BLOCKED
-from crawler.scope.outlinks import outlink_of
+from crawler.spiders.codec import PageCodec, outlink_of
 from crawler.spiders.components import is_extended
+from crawler.spiders.scope import BLOCKED
 from crawler.storage.outcomes import Outcome
 
 

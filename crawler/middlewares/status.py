@@ -12,8 +12,8 @@ from crawler.catalog.results import Kind
 from crawler.engine.failures import Skipped, failure_of_status
 from crawler.engine.lease import Lease
 from crawler.extract.sniffing import looks_like_markup, looks_like_sitemap
-from crawler.jobs.codec import page_leases
 from crawler.middlewares.content_type import content_type
+from crawler.spiders.codec import page_leases
 from crawler.spiders.sitemaps import check_guess
 
 HTML = ("text/html", "application/xhtml+xml")

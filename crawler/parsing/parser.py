@@ -9,8 +9,8 @@ from crawler.catalog.results import Content, Outlink
 from crawler.config import options
 from crawler.engine.pool.pool import Pool
 from crawler.errors import ProcessingFailed
-from crawler.parsing.messages import ParseInput, ParseResult, ProcessorFailure
-from crawler.parsing.parse import process, read
+from crawler.parsing.parse import ParseInput, ParseResult, read
+from crawler.parsing.processing import ProcessorFailure, process
 from crawler.storage.outcomes import Outcome
 
 
@@ -20,7 +20,7 @@ class Parser:
     def __init__(self, size: int, timeout: float, processors: Sequence[str]) -> None:
         self.processors = processors
         self._failed_places: set[str] = set()
-        self.pool = Pool(size, timeout, [read.__module__, *processors])
+        self.pool = Pool(size, timeout, [process.__module__, *processors])
 
     @classmethod
     def from_settings(cls, settings: BaseSettings) -> Self:

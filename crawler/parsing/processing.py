@@ -1,16 +1,41 @@
 """Runs the user's page processors, and checks what they return."""
 
 import pkgutil
+import traceback
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import cache
-from typing import Any
+from typing import Any, NamedTuple
 
 from crawler.errors import ProcessingFailed
 from crawler.extract.limits import MAX_LINKS_PER_PAGE
+from crawler.parsing.parse import ParseInput
 from crawler.processors import Page, Result
 from crawler.text import clean
+from crawler.text.encoding import decode_html
 from crawler.text.plain_json import plain_json
 from crawler.urls import normalize_url
+
+
+class ProcessorFailure(NamedTuple):
+    """What a page processor raised. `place` is the same for all pages that fail alike."""
+
+    reason: str
+    traceback: str | None = None
+    place: str = ""
+
+
+def process(
+    source: ParseInput, record: dict[str, Any], processors: Sequence[str]
+) -> Result | ProcessorFailure:
+    """Run the processors on a page that has been parsed. Runs in a worker."""
+    html = decode_html(source.inflated()[0], source.headers.get("content-type"), source.url)
+    try:
+        return run_processors(processors, Page(record["url"], html, record, source.headers))
+    except ProcessingFailed as error:
+        # A traceback can't be sent to another process, but its text can.
+        cause = error.__cause__ or error
+        place = "".join([*traceback.format_tb(cause.__traceback__), type(cause).__name__])
+        return ProcessorFailure(str(error), "".join(traceback.format_exception(cause)), place)
 
 
 def run_processors(paths: Sequence[str], page: Page) -> Result:

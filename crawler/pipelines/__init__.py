@@ -6,10 +6,10 @@ from typing import Any, Self
 from itemadapter import ItemAdapter
 from scrapy.crawler import Crawler
 
+from crawler.catalog.store import CatalogStore
 from crawler.engine.components import extension
 from crawler.engine.job import Job
 from crawler.engine.lease import Lease
-from crawler.jobs.store import CatalogStore
 
 
 class StagingPipeline:

@@ -7,9 +7,9 @@ from scrapy import signals
 from scrapy.crawler import Crawler
 from twisted.python.failure import Failure
 
+from crawler.catalog.staged import staged
+from crawler.catalog.store import CatalogStore
 from crawler.extract.model import Link
-from crawler.jobs.staged import staged
-from crawler.jobs.store import CatalogStore
 from crawler.pipelines import StagingPipeline, fields_of
 
 

@@ -5,7 +5,7 @@ from typing import Any
 
 from scrapy.exceptions import DropItem
 
-from crawler.jobs.staged import staged
+from crawler.catalog.staged import staged
 from crawler.pipelines import StagingPipeline
 
 

@@ -4,11 +4,11 @@ from typing import Any
 
 from scrapy.crawler import Crawler
 
+from crawler.catalog.staged import staged
+from crawler.catalog.store import CatalogStore
 from crawler.engine import signals
 from crawler.engine.lease import Lease
-from crawler.jobs.staged import staged
-from crawler.jobs.store import CatalogStore
-from crawler.parsing.messages import ParseResult
+from crawler.parsing.parse import ParseResult
 from crawler.pipelines import StagingPipeline
 from crawler.storage.raw import RawPage
 

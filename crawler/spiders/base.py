@@ -13,17 +13,16 @@ from scrapy.utils.defer import ensure_awaitable
 from scrapy.utils.spider import iterate_spider_output
 
 from crawler.catalog.results import Content, Outlink
+from crawler.catalog.staged import Recorded, staged
 from crawler.engine.frontier.rows import NewRow, Row
 from crawler.engine.lease import Lease
 from crawler.engine.plan import JobPlan
 from crawler.engine.replaced import warn_of_replaced_settings
-from crawler.jobs.codec import PageCodec
-from crawler.jobs.staged import Recorded, staged
-from crawler.parsing.messages import ParseInput
-from crawler.scope.base import Scope
-from crawler.scope.outlinks import OUTLINK
+from crawler.parsing.parse import ParseInput
 from crawler.spiders import components, first_cookie, following, planning, reading, redirects
 from crawler.spiders.arguments import added_arguments, is_users
+from crawler.spiders.codec import OUTLINK, PageCodec
+from crawler.spiders.scope import Scope
 from crawler.storage.outcomes import Outcome
 
 

@@ -9,12 +9,12 @@ from scrapy import Request
 from scrapy.http import Response
 
 from crawler.catalog.results import Kind, Outlink, unpack_outlinks
+from crawler.catalog.staged import Staged, staged
 from crawler.engine.components import extension
 from crawler.engine.frontier.rows import REQUEST, Row
 from crawler.engine.job import Job, has_job
 from crawler.engine.lease import PARENT, Lease, leases_of
-from crawler.jobs.staged import Staged, staged
-from crawler.scope.outlinks import OUTLINK
+from crawler.spiders.codec import OUTLINK
 from crawler.spiders.components import is_extended
 from crawler.storage.outcomes import Outcome
 

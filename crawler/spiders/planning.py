@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING
 
 import orjson
 
+from crawler.catalog.store import CatalogStore, JobEntry
 from crawler.engine.plan import JobPlan
-from crawler.jobs.store import CatalogStore, JobEntry
 from crawler.storage import Storage
 from crawler.storage.raw import open_raw_store
 

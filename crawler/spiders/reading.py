@@ -7,13 +7,12 @@ from typing import TYPE_CHECKING
 from scrapy.http import Headers
 
 from crawler.catalog.results import Content, Kind
+from crawler.catalog.staged import staged
 from crawler.engine.components import extension
 from crawler.engine.failures import Postponed
 from crawler.engine.lease import Again, Lease
 from crawler.extensions.workers import Workers
-from crawler.jobs.staged import staged
-from crawler.parsing.messages import ParseInput
-from crawler.parsing.scripted import RENDERED
+from crawler.parsing.parse import RENDERED, ParseInput
 from crawler.storage.outcomes import Outcome
 from crawler.text.times import iso
 

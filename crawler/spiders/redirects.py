@@ -9,12 +9,12 @@ from scrapy import Request
 from scrapy.http import Response
 
 from crawler.catalog.results import VIA, Content, Kind, Outlink
+from crawler.catalog.staged import staged
 from crawler.engine.frontier.rows import Row
 from crawler.engine.headers import redirect_target
 from crawler.engine.lease import Again, Lease
 from crawler.engine.serialization import load_request
 from crawler.extract.limits import MAX_REDIRECTS
-from crawler.jobs.staged import staged
 from crawler.storage.outcomes import PERMANENT_REDIRECTS, Outcome
 from crawler.text.times import iso
 from crawler.urls import normalize_url

@@ -6,21 +6,21 @@ from typing import Any
 from scrapy import signals as scrapy_signals
 
 from crawler.catalog.results import Content, Kind, Outlink
+from crawler.catalog.staged import NOT_RECORDED
+from crawler.catalog.store import CatalogStore
 from crawler.config import options
 from crawler.engine import signals
 from crawler.engine.frontier.rows import NewRow, Row
 from crawler.engine.job import Job, has_job
 from crawler.engine.lease import Lease
 from crawler.errors import BadUsage
-from crawler.filters import drop_fragment, drop_session_ids
+from crawler.filters import FilterChain, Patterns, drop_fragment, drop_session_ids
 from crawler.items import PageItem
-from crawler.jobs.store import CatalogStore
-from crawler.scope.credentials import Credentials
-from crawler.scope.filter_chain import NOT_RECORDED, FilterChain, Patterns
-from crawler.scope.site import SiteScope
+from crawler.middlewares.credentials import Credentials
 from crawler.spiders import rendering
 from crawler.spiders.arguments import as_list
 from crawler.spiders.base import CatalogSpider
+from crawler.spiders.scope import SiteScope
 from crawler.spiders.site_arguments import read_domains, read_filters, read_site_seeds
 from crawler.spiders.sitemaps import SiteCodec, sitemap_requests
 from crawler.storage.outcomes import Outcome

@@ -9,9 +9,9 @@ from scrapy.settings import BaseSettings
 
 from crawler.config import options
 from crawler.errors import BadUsage
-from crawler.scope.credentials import Credentials
-from crawler.seeds import read_seeds
+from crawler.middlewares.credentials import Credentials
 from crawler.spiders.arguments import as_list
+from crawler.spiders.seeds import read_seeds
 from crawler.urls import normalize_url
 
 _LOGIN = re.compile(r"://[^/?#\s]*@")

@@ -7,16 +7,14 @@ from scrapy.http import Response
 from twisted.python.failure import Failure
 
 from crawler.catalog.results import Kind, Outlink
+from crawler.catalog.staged import staged
 from crawler.engine.failures import Skipped, request_of
 from crawler.engine.headers import redirect_target
 from crawler.engine.lease import Again, Lease, leases_of
 from crawler.extract.limits import MAX_REDIRECTS, MAX_SITEMAP_BYTES
 from crawler.extract.sniffing import looks_like_sitemap
-from crawler.jobs.codec import PageCodec
-from crawler.jobs.staged import staged
-from crawler.scope.base import BLOCKED
-from crawler.scope.outlinks import IS_GUESS, OUTLINK
-from crawler.scope.site import SiteScope
+from crawler.spiders.codec import IS_GUESS, OUTLINK, PageCodec
+from crawler.spiders.scope import BLOCKED, SiteScope
 from crawler.storage.outcomes import Outcome
 from crawler.urls import normalize_url
 from crawler.urls.sitemaps import USUAL_PATH, is_named_like_a_sitemap

@@ -3,7 +3,7 @@ from base64 import b64encode
 import pytest
 
 from crawler.errors import BadUsage
-from crawler.scope.credentials import Credentials
+from crawler.middlewares.credentials import Credentials
 from crawler.spiders.site_arguments import read_site_seeds
 
 

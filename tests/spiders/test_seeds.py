@@ -3,7 +3,7 @@ import re
 import pytest
 
 from crawler.errors import BadUsage
-from crawler.seeds import read_seeds
+from crawler.spiders.seeds import read_seeds
 from crawler.urls import normalize_url
 
 BOTH = ["ann/acorn", "bo/jar"]

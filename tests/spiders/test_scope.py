@@ -2,9 +2,8 @@ import pytest
 
 from crawler.engine.addresses import is_private
 from crawler.engine.frontier.rows import Row
-from crawler.scope import ADS_AND_SOCIAL
-from crawler.scope.base import BLOCKED, OFFSITE
-from crawler.scope.site import SiteScope
+from crawler.filters import ADS_AND_SOCIAL
+from crawler.spiders.scope import BLOCKED, OFFSITE, SiteScope
 
 SEED = "http://blog.example/"
 HOME = Row(1, SEED, SEED, "page", "http://blog.example", 0)

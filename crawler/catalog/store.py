@@ -1,0 +1,293 @@
+"""The catalog as the engine's `Store`: it is written just before each acknowledgement."""
+
+import uuid
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import orjson
+
+from crawler.catalog.losses.held import is_unconfirmed, read_held
+from crawler.catalog.losses.screening import is_a_stand_in, screen
+from crawler.catalog.results import VIA, FetchResult, HoldState, Kind, moved, unpack_outlinks
+from crawler.catalog.samples import Sample, write_samples
+from crawler.catalog.staged import DELTA_KEY, REUSED, Recorded, Staged, delta_key, staged
+from crawler.catalog.visits import Visit, read_visits, updated_visit
+from crawler.catalog.writer import CatalogWriter
+from crawler.engine.frontier.membership import living_workers
+from crawler.engine.frontier.rows import REQUEST, Ack, State
+from crawler.engine.lease import Lease
+from crawler.engine.store import Store
+from crawler.jobs import finishing, restoring
+from crawler.jobs.stats import JobStats, job_stats
+from crawler.storage import Storage
+from crawler.storage.database import Database
+from crawler.storage.outcomes import Outcome
+from crawler.storage.raw import RawPage, RawStore
+
+DROPPED = "dropped by an item pipeline"
+STAND_IN = "reached only by an unconfirmed redirect"
+# A start request is for the spider to make again, and so is one with a callback or meta of its own.
+REACHED = """
+    SELECT key, depth, found_on, data FROM urls
+    WHERE kind = 'page' AND outcome = 'ok' AND depth > 0 AND request IS NULL
+"""
+
+
+@dataclass(frozen=True)
+class JobEntry:
+    """How the catalog describes a job."""
+
+    location: str
+    spider: str
+    arguments: dict[str, object]
+    github_url: str | None
+
+
+class CatalogStore(Store):
+    """Raw pages first, then their records. Pipelines say whether they stage either."""
+
+    def __init__(
+        self, storage: Storage, raw: RawStore, entry: JobEntry, recorded: Recorded
+    ) -> None:
+        self._storage, self.raw, self._entry = storage, raw, entry
+        self._catalog: Database | None = None
+        self.recorded = recorded
+        self.keeps_raw_pages = self.keeps_records = False
+        self.samples: list[Sample] = []
+        self._last_sample: Sample | None = None
+        # The slots that seeds have redirected to, as the run starts.
+        self.seed_slots: list[str] = []
+        # Where the pass stands, once the run is over.
+        self.stats: JobStats | None = None
+
+    @property
+    def catalog(self) -> Database:
+        assert self._catalog
+        return self._catalog
+
+    def open(self, frontier: Database) -> None:
+        self._frontier, entry = frontier, self._entry
+        db = self._catalog = self._storage.catalog(verify=True)
+        arguments = orjson.dumps(entry.arguments).decode()
+        with db.transaction():
+            db.execute("INSERT INTO meta VALUES ('id', ?) ON CONFLICT DO NOTHING", uuid.uuid4().hex)
+            if entry.github_url:
+                db.upsert("meta", "name", [{"name": "github_url", "value": entry.github_url}])
+            job = {"location": entry.location, "spider": entry.spider, "arguments": arguments}
+            db.upsert("jobs", "location", [job])
+            self.id = db.value("SELECT value FROM meta WHERE name = 'id'")
+        restoring.end_pass_if_restored(frontier, db, self.id)
+
+    def new_pass(self, previous: int) -> int:
+        query = "INSERT INTO passes (job, started_at) VALUES (?, ?) RETURNING id"
+        job = self._frontier.value("SELECT digest FROM job WHERE catalog_id = ?", self.id)
+        with self.catalog.transaction():
+            if job:
+                _remember_pages(self._frontier, self.catalog, job)
+            return int(self.catalog.value(query, self._entry.location, self.catalog.now()))
+
+    def join(self, pass_id: int, worker: str) -> None:
+        self._pass_id, self._job = pass_id, self._frontier.value("SELECT digest FROM job")
+        self._writer = CatalogWriter(self.catalog, self.raw, self._owner(worker), pass_id)
+        self._delete_orphan_pages()
+        query = "SELECT DISTINCT lane FROM urls WHERE depth = 0 AND barred = 0 AND found_on <> ''"
+        self.seed_slots = [slot for (slot,) in self._frontier.rows(query)]
+
+    def prepare(self, leases: Sequence[Lease]) -> None:
+        raw = self.raw if self.keeps_raw_pages else None
+        _stage_previous(leases, self.catalog, raw, self._pass_id)
+        query = "SELECT key, fetched_at FROM delta_keys WHERE key IN ({})"
+        seen: dict[str | None, float] = dict(
+            self._frontier.rows_in(query, filter(None, map(delta_key, leases)))
+        )
+        for lease in leases:
+            staged(lease).delta_key_seen_at = seen.get(delta_key(lease))
+
+    def commit(self, leases: Sequence[Lease], acks: list[Ack]) -> list[Ack]:
+        acks, results = _results_to_write(
+            self.catalog, leases, acks, self._pass_id, expects_record=self.keeps_records
+        )
+        if results:
+            count = self._writer.write(results, _raw_pages_of(leases, results), self._job)
+            restoring.note_commits(self._frontier, count)
+        delta_keys = {
+            delta_key(lease)
+            for lease, ack in zip(leases, acks, strict=True)
+            if ack.outcome == Outcome.OK and lease.needs_download and delta_key(lease)
+        }
+        self._write_samples()
+        if delta_keys:
+            now = self._frontier.now()
+            seen = [{"key": key, "fetched_at": now} for key in delta_keys]
+            self._frontier.upsert("delta_keys", "key", seen)
+        return acks
+
+    def _write_samples(self) -> None:
+        count = len(self.samples)
+        write_samples(self.catalog, self._pass_id, self.samples[:count])
+        self._last_sample = self.samples[count - 1] if count else self._last_sample
+        del self.samples[:count]
+
+    def problem(self) -> str | None:
+        return finishing.seed_problem(self._frontier)
+
+    def finish_pass(self) -> None:
+        with self._writer.batch() as batch:
+            finishing.finish_pass(self._frontier, batch)
+
+    def leave(self) -> None:
+        self.stats = job_stats(self._frontier, self.catalog)
+        if self._last_sample and self.stats:
+            done, queued = self.stats.progress
+            self.samples.append(self._last_sample._replace(done=done, queued=queued, pause=None))
+            self._write_samples()
+        self._delete_orphan_pages()
+
+    def close(self) -> None:
+        if self._catalog:
+            self._catalog.close()
+
+    def _owner(self, worker: str) -> str:
+        return f"{self._entry.location}#{worker}"
+
+    def _delete_orphan_pages(self) -> None:
+        owners = self.catalog.rows("SELECT DISTINCT owner FROM loose_pages")
+        alive = set(map(self._owner, living_workers(self._frontier)))
+        for (owner,) in owners:
+            if owner.startswith(self._owner("")) and owner not in alive:
+                self._writer.sweep(owner)
+
+
+# What the catalog has of rows that were just leased
+
+
+def _stage_previous(
+    leases: Sequence[Lease], catalog: Database, raw: RawStore | None, pass_id: int
+) -> None:
+    """`raw` is None for a crawl that keeps no raw pages, and so misses none."""
+    visits = read_visits(catalog, [lease.row.key for lease in leases])
+    to_fetch = _without_raw_page(visits, raw) if raw else set()
+    for key, held in read_held(catalog, visits).items():
+        if held.pass_id != pass_id:
+            to_fetch.add(key)
+        elif held.state == HoldState.WAITING:
+            # It is back to have its links followed, and those are the new answer's.
+            visits[key] = updated_visit(visits[key], held.answer(), 0, pass_id)
+    for lease in leases:
+        lease.staged = Staged(visits.get(lease.row.key), must_fetch=lease.row.key in to_fetch)
+
+
+def _without_raw_page(visits: dict[str, Visit], raw: RawStore) -> set[str]:
+    hashes = {
+        key: visit.html_sha256
+        for key, visit in visits.items()
+        if visit.html_sha256 and visit.outcome == Outcome.OK
+    }
+    missing = raw.missing(set(hashes.values()))
+    return {key for key, sha256 in hashes.items() if sha256 in missing}
+
+
+# What the catalog is to record of finished leases
+
+
+def _results_to_write(
+    catalog: Database,
+    leases: Sequence[Lease],
+    acks: Sequence[Ack],
+    pass_id: int,
+    *,
+    expects_record: bool,
+) -> tuple[list[Ack], list[FetchResult]]:
+    """Also returns the acknowledgements, amended where the catalog knows better than the engine."""
+    acks, results = list(acks), []
+    for index, lease in enumerate(leases):
+        if acks[index].state is not State.DONE:
+            continue
+        acks[index], own = _results_of(lease, acks[index], pass_id, expects_record=expects_record)
+        if any(is_a_stand_in(catalog, result) for result in own):
+            acks[index] = acks[index]._replace(outcome=Outcome.SKIPPED, reason=STAND_IN)
+            lease.children.clear()
+        else:
+            results += [(index, result) for result in own]
+    screened = screen(catalog, [result for _, result in results], pass_id)
+    for (index, _), result in zip(results, screened, strict=True):
+        acks[index] = _amended(leases[index], acks[index], result)
+    return acks, screened
+
+
+def _raw_pages_of(leases: Sequence[Lease], results: Sequence[FetchResult]) -> list[RawPage]:
+    """Those that the results name, or the answers that they hold back."""
+    answers = ((result.hold and result.hold.answer) or result for result in results)
+    named = {answer.content.html_sha256 for answer in answers if answer.content}
+    pages = (staged(lease).raw for lease in leases)
+    return list({page.sha256: page for page in pages if page and page.sha256 in named}.values())
+
+
+def _results_of(
+    lease: Lease, ack: Ack, pass_id: int, *, expects_record: bool
+) -> tuple[Ack, list[FetchResult]]:
+    page, previous = staged(lease), staged(lease).previous
+    row = page.as_page or ack.row
+    if row.kind == REQUEST:
+        return ack, []
+    result = FetchResult(row.key, Kind(row.kind), row.depth, row.found_on, row.data, row.lastmod)
+    result.status = lease.status or page.status
+    if ack.outcome == Outcome.OK and not page.content:
+        if previous and page.reuses_previous and not lease.needs_download:
+            reason = previous.reason if previous.pass_id == pass_id else REUSED
+            return ack._replace(outcome=previous.outcome, reason=reason), [result]
+        if page.parsed and expects_record:
+            ack = ack._replace(outcome=Outcome.SKIPPED, reason=DROPPED)
+            # It is no word of the server's.
+            result.status = None
+        elif not page.reuses_previous:
+            # Nothing of it is stored, so there must be no visit for a later crawl to reuse.
+            return ack, []
+    content = page.content
+    if content and not page.raw:
+        content = replace(content, html_sha256=None)
+    result.outcome, result.reason = Outcome(str(ack.outcome)), ack.reason
+    result.content, result.new_name = content, page.new_name
+    if page.new_name and content and content.record:
+        # Served under its old name. The new name's row will find this visit and reuse it.
+        old = moved(result, page.new_name, content.fetched_at)
+        result.key, result.new_name = page.new_name.lower(), None
+        new_key = lease.children[0].key if lease.children else None
+        return ack._replace(outcome=old.outcome, reason=old.reason, moved_to=new_key), [old, result]
+    return ack, [result]
+
+
+def _amended(lease: Lease, ack: Ack, written: FetchResult) -> Ack:
+    """The acknowledgement of a row for which the catalog is to get this result."""
+    page, previous = staged(lease), staged(lease).previous
+    if written.key != (page.as_page or ack.row).key:
+        return ack
+    if is_unconfirmed(written):
+        ack = ack._replace(outcome=written.outcome, reason=written.reason, moved_to=None)
+        # Where a bad answer leads, such as to a login page, is no part of the site.
+        known = {outlink.url for outlink in unpack_outlinks(previous.leads if previous else None)}
+        lease.children = [child for child in lease.children if child.url in known]
+    is_unread = not written.content or written.content.outlinks is None
+    had_links = previous and previous.leads and not page.reuses_previous and not page.as_page
+    if ack.outcome == Outcome.FAILED and is_unread and had_links:
+        # Back once more, to follow the links that it had when it last worked.
+        ack = ack._replace(state=State.QUEUED)
+    return ack
+
+
+def _remember_pages(frontier: Database, catalog: Database, job: str) -> None:
+    """Note the pages of a pass, before the next one empties the frontier.
+
+    Not those that the spider gave a `deltafetch_key`, nor a temporary redirect's target.
+    """
+    rows = (
+        (job, key, depth, found_on)
+        for key, depth, found_on, data in frontier.stream(REACHED)
+        if {DELTA_KEY, VIA}.isdisjoint(orjson.loads(data or "{}"))
+    )
+    catalog.execute_values(
+        "INSERT INTO job_pages VALUES {} ON CONFLICT (job, key) DO UPDATE"
+        " SET depth = excluded.depth, found_on = excluded.found_on"
+        " WHERE job_pages.depth <> excluded.depth OR job_pages.found_on <> excluded.found_on",
+        rows,
+    )
