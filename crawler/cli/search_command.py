@@ -70,6 +70,6 @@ class RankingCommand(DiscoveryCommand):
         elif opts.json:
             print_json(rows)
         else:
-            from crawler.cli.print_ranking import print_ranking
+            from crawler.cli.print_search import print_ranking
 
             print_ranking(rows)

@@ -29,6 +29,6 @@ class Command(DiscoveryCommand):
         if opts.json:
             print_json([shown])
         else:
-            from crawler.cli.print_repository import print_repository
+            from crawler.cli.print_search import print_repository
 
             print_repository(shown)

@@ -13,10 +13,10 @@ from crawler.errors import BadUsage
 from crawler.library import records
 from crawler.library.connections import Connections
 from crawler.library.plain_settings import PlainSettings
-from crawler.search import contents, derived, embedding, search, show, top
+from crawler.search import derived, search, semantic, show, top
 from crawler.search.filters import Filters
-from crawler.search.meaning import Meaning
 from crawler.search.names import NotInCatalog
+from crawler.search.semantic import Meaning
 from crawler.storage import Storage
 from crawler.storage.database import Database
 from crawler.text import clean
@@ -156,12 +156,12 @@ class Catalog:
     def contents(self, list_name: str) -> records.ListContents:
         """A list's sections in order, with what is known of each entry."""
         with self._reading() as db:
-            return records.build(records.ListContents, contents.contents(db, clean(list_name)))
+            return records.build(records.ListContents, show.contents(db, clean(list_name)))
 
     def totals(self) -> records.Totals:
         """How many projects, lists, links and pages there are."""
         with self._reading() as db:
-            return records.Totals(**contents.totals(db))
+            return records.Totals(**show.totals(db))
 
     def repos(self) -> Iterator["ScoredRepoRecord"]:
         """The records of `export repos`."""
@@ -208,7 +208,7 @@ class Catalog:
         """
         self.refresh()
         with self._connections.one() as db:
-            return embedding.embed(db, model, progress)
+            return semantic.embed(db, model, progress)
 
     def refresh(self) -> None:
         """Index what a crawl has left waiting."""

@@ -1,25 +1,38 @@
-"""The search index and the scores, which follow the catalog at a distance.
+"""Bring what is derived from the catalog, the search index and the scores, up to date.
 
 The work is done outside any transaction, so a running crawl waits only for the writes. A key
 stays stale until its row is written, and if it changed again meanwhile it is left for next time.
 """
 
-from collections.abc import Callable, Iterator
+import hashlib
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import Any, NamedTuple
 
 from crawler.errors import StorageError, StorageUnavailable
 from crawler.search import index
-from crawler.search.link_keys import update_link_keys
-from crawler.search.profiles import read_profiles
-from crawler.search.ranked import ranked_row, write_ranked
+from crawler.search.fields import Fields, fields_of
+from crawler.search.profiles import Profile, blurbs_of, read_profiles, title_of
+from crawler.search.score import score
+from crawler.search.sites import update_link_keys
+from crawler.search.spelling import learn_words
+from crawler.search.text import stemmed, words
 from crawler.search.weights import reweigh_lists
 from crawler.storage import Storage
 from crawler.storage.database import Database
 
 KEYS_PER_TRANSACTION = 500
 NOTICEABLE_BACKLOG = 10_000
+
+
+class _Ranked(NamedTuple):
+    """A row of `ranked`, with its words as spelled and as indexed."""
+
+    columns: dict[str, Any]
+    spelled: str
+    document: index.Document
 
 
 def refresh(db: Database) -> None:
@@ -42,20 +55,6 @@ def refresh_storage(storage: Storage) -> None:
         refresh(db)
 
 
-def _stale_keys(db: Database, cutoff: float, after: str) -> list[str]:
-    query = "SELECT key FROM stale WHERE key > ? AND noted_at <= ? ORDER BY key LIMIT ?"
-    return [key for (key,) in db.rows(query, after, cutoff, KEYS_PER_TRANSACTION)]
-
-
-def _refresh_keys(db: Database, keys: list[str], cutoff: float) -> None:
-    rows = {profile.key: ranked_row(profile) for profile in read_profiles(db, keys)}
-    with db.transaction():
-        settled = db.rows_in(
-            "DELETE FROM stale WHERE noted_at <= ? AND key IN ({}) RETURNING key", keys, cutoff
-        )
-        write_ranked(db, {key: rows.get(key) for (key,) in sorted(settled)})
-
-
 @contextmanager
 def current_catalog(storage: Storage, notify: Callable[[str], None]) -> Iterator[Database]:
     """Open the catalog for a reader, as up to date as it can be made."""
@@ -65,9 +64,10 @@ def current_catalog(storage: Storage, notify: Callable[[str], None]) -> Iterator
 
 @contextmanager
 def made_current(db: Database, notify: Callable[[str], None]) -> Iterator[Database]:
-    """`db` itself once it is refreshed, or a refreshed copy if it can't be written."""
+    """Refresh `db` and yield it, or yield a refreshed copy if it can't be written."""
     with ExitStack() as stack:
-        if (backlog := db.value("SELECT count(*) FROM stale")) >= NOTICEABLE_BACKLOG:
+        backlog = db.value("SELECT count(*) FROM stale")
+        if backlog >= NOTICEABLE_BACKLOG:
             notify(f"Indexing {backlog:,} new records first.")
         try:
             refresh(db)
@@ -81,3 +81,57 @@ def made_current(db: Database, notify: Callable[[str], None]) -> Iterator[Databa
             else:
                 notify(f"The newest records are left out. {error}")
         yield db
+
+
+def _stale_keys(db: Database, cutoff: float, after: str) -> list[str]:
+    query = "SELECT key FROM stale WHERE key > ? AND noted_at <= ? ORDER BY key LIMIT ?"
+    return [key for (key,) in db.rows(query, after, cutoff, KEYS_PER_TRANSACTION)]
+
+
+def _refresh_keys(db: Database, keys: list[str], cutoff: float) -> None:
+    rows = {profile.key: _ranked_row(profile) for profile in read_profiles(db, keys)}
+    with db.transaction():
+        settled = db.rows_in(
+            "DELETE FROM stale WHERE noted_at <= ? AND key IN ({}) RETURNING key", keys, cutoff
+        )
+        _write_ranked(db, {key: rows.get(key) for (key,) in sorted(settled)})
+
+
+def _ranked_row(profile: Profile) -> _Ranked:
+    fields = fields_of(profile)
+    spelled = "|".join(fields)
+    # A list's README has every word of its entries, and those are the better answers.
+    text = "" if profile.kind == "list" else " ".join(words(profile.text))
+    scored = score(profile)
+    columns = {
+        "key": profile.key,
+        "digest": int.from_bytes(hashlib.sha256(f"{spelled}|{text}".encode()).digest()[:7]),
+        "kind": profile.kind,
+        "name": profile.name,
+        "title": title_of(profile),
+        "blurb": None if profile.description else next(iter(blurbs_of(profile)), None),
+        "lists": scored.lists,
+        "votes": scored.votes,
+        "novelty": scored.votes * scored.obscurity,
+        "score": scored.total,
+    }
+    stems = Fields._make(stemmed(field.split()) for field in fields)
+    return _Ranked(columns, " ".join(fields), index.Document(stems, text))
+
+
+def _write_ranked(db: Database, rows: Mapping[str, _Ranked | None]) -> None:
+    """Store rows by key; None removes one. Words that did not change are not indexed again."""
+    ids, outdated = {}, []
+    for key, row_id, digest in db.rows_in(
+        "SELECT key, id, digest FROM ranked WHERE key IN ({})", rows
+    ):
+        if (row := rows[key]) and row.columns["digest"] == digest:
+            ids[key] = row_id
+        else:
+            outdated.append(row_id)
+    db.execute_in("DELETE FROM ranked WHERE id IN ({})", outdated)
+    index.remove(db, outdated)
+    new = {key: row for key, row in rows.items() if row and key not in ids}
+    ids.update(zip(new, index.add(db, [row.document for row in new.values()]), strict=True))
+    learn_words(db, " ".join(row.spelled for row in new.values()).split())
+    db.upsert("ranked", "id", [{"id": ids[key], **row.columns} for key, row in rows.items() if row])

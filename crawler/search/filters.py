@@ -4,7 +4,8 @@ from dataclasses import dataclass
 from typing import Any
 
 from crawler.search.names import NotInCatalog, key_of, like_literal
-from crawler.search.words import words
+from crawler.search.sites import LIVE_ENTRIES
+from crawler.search.text import words
 from crawler.storage.database import Database
 
 # SQL over `RANKED`, and its parameters.
@@ -14,12 +15,7 @@ RANKED = "ranked d LEFT JOIN repos r ON r.key = d.key"
 # For a query that names its keys. With no statistics, SQLite would rather read a whole kind.
 UNINDEXED_KIND = "d.kind || ''"
 HAS_TOPIC = "lower(r.topics) LIKE ? ESCAPE '!'"
-ON_LISTS = """d.key IN (
-    SELECT coalesce(n.new_key, l.target_key, k.key)
-    FROM links l LEFT JOIN renames n ON n.old_key = l.target_key
-    LEFT JOIN link_keys k ON k.id = l.id
-    WHERE l.removed_at IS NULL AND l.kind = 'entry' AND l.source_id IN ({})
-)"""
+ON_LISTS = f"d.key IN (SELECT e.key FROM {LIVE_ENTRIES} e WHERE e.source_id IN ({{}}))"
 ON_NAMED_LIST = ON_LISTS.format("SELECT id FROM list_weights WHERE key LIKE ? ESCAPE '!'")
 # GitHub's current pages don't name the language, so the next best evidence stands in.
 IN_LANGUAGE = f"(lower(r.language) = ? OR r.language IS NULL AND ({HAS_TOPIC} OR {ON_NAMED_LIST}))"

@@ -1,7 +1,7 @@
-"""A sentence-embedding model in ONNX. Needs the `semantic` extra."""
+"""A sentence-embedding model in ONNX, and the vectors that it made. Needs the `semantic` extra."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from pathlib import Path
 
@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 from tokenizers import Padding, Tokenizer, Truncation
 
 from crawler.errors import CrawlerError
+from crawler.storage.database import Database, chunked
 
 WEIGHTS = ("onnx/model_quantized.onnx", "model_quantized.onnx", "onnx/model.onnx", "model.onnx")
 TOKENIZER = "tokenizer.json"
@@ -60,6 +61,35 @@ class Model:
         summed = (self._session.run(None, inputs)[0] * mask[..., None].astype(np.float32)).sum(1)
         unit: NDArray[np.float32] = summed / np.linalg.norm(summed, axis=1, keepdims=True)
         return unit
+
+
+class Vectors:
+    """Holds every stored vector in memory. Scanning them all takes milliseconds."""
+
+    def __init__(self, db: Database, model: Model) -> None:
+        self._model = model
+        self._keys: list[str] = []
+        stored = bytearray()
+        for rows in chunked(db.stream("SELECT key, vector FROM vectors"), 5000):
+            self._keys += [key for key, _ in rows]
+            stored += b"".join(vector for _, vector in rows)
+        self._rows = {key: row for row, key in enumerate(self._keys)}
+        matrix = np.frombuffer(stored, np.int8).reshape(len(self._keys), -1).astype(np.float32)
+        matrix /= np.sqrt(np.einsum("ij,ij->i", matrix, matrix))[:, None]
+        self._matrix = matrix
+
+    def cosines(self, text: str, keys: Iterable[str], nearest: int) -> dict[str, float]:
+        """The cosine with `text` of those of `keys` that have a vector, and of the nearest."""
+        cosines = self._matrix @ self._model.encode([text])[0]
+        rows = np.argpartition(-cosines, min(nearest, len(cosines) - 1))[:nearest].tolist()
+        rows += [self._rows[key] for key in keys if key in self._rows]
+        return {self._keys[row]: float(cosines[row]) for row in rows}
+
+
+def packed(vectors: NDArray[np.float32]) -> list[bytes]:
+    """Vectors as they are stored. A byte a dimension keeps their direction to four digits."""
+    scaled = 127 * vectors / np.abs(vectors).max(axis=1, keepdims=True)
+    return [row.tobytes() for row in scaled.round().astype(np.int8)]
 
 
 def _find(model: str, files: Sequence[str], download: bool) -> str:

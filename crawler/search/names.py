@@ -3,10 +3,11 @@
 from urllib.parse import urlsplit
 
 from crawler.catalog.outcomes import github_url, outcomes_of
+from crawler.catalog.renames import current_key
 from crawler.errors import BadUsage, CrawlerError
 from crawler.github.keys import GITHUB
-from crawler.search.link_keys import site_key
-from crawler.search.words import squashed
+from crawler.search.sites import site_key
+from crawler.search.text import squashed
 from crawler.storage import Storage
 from crawler.storage.database import Database
 from crawler.storage.outcomes import Outcome
@@ -38,10 +39,7 @@ def _repo_key(db: Database, text: str) -> str | None:
     """The current key for OWNER/REPO in any case, an old name, or any URL of a repository."""
     hosts = [urlsplit(github_url(db)).netloc.lower()]
     name = repo_name(text, hosts) or repo_name(f"{GITHUB}/{text.strip()}")
-    if name is None:
-        return None
-    renamed = db.value("SELECT new_key FROM renames WHERE old_key = ?", name.lower())
-    return str(renamed or name.lower())
+    return current_key(db, name.lower()) if name else None
 
 
 def key_of(db: Database, text: str) -> str:

@@ -1,33 +1,48 @@
-"""All that the catalog knows of a key: its own facts, and who links to it in what words."""
+"""Read what the catalog knows of a key: its own facts, and who links to it in what words."""
 
-from collections import defaultdict
-from collections.abc import Collection
+import math
+from collections import Counter, defaultdict
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import orjson
 
-from crawler.search.weights import is_named_like_a_list
+from crawler.catalog.renames import all_keys, current_keys, new_names
+from crawler.github.keys import GITHUB
+from crawler.search.query import FILLERS
+from crawler.search.text import squashed, words
 from crawler.storage.database import Database
 from crawler.urls.link_key import LINK_PREFIX
 
-# Not by `current_links`, which can't use an index to find a renamed target.
+Row = dict[str, Any]
 LISTINGS = """
     SELECT {key}, s.repo, l.kind, l.target, l.title, l.description, l.section,
         w.family, w.size, w.of_lists, s.key, l.page, l.position, l.url
     FROM {links} JOIN repos s ON s.id = l.source_id LEFT JOIN list_weights w ON w.id = s.id
-    WHERE l.removed_at IS NULL AND s.gone_at IS NULL AND s.key <> {key} AND {key} IN ({{}})
+    WHERE l.removed_at IS NULL AND s.gone_at IS NULL AND {key} IN ({{}})
 """
 BY_NAME = LISTINGS.format(key="l.target_key", links="links l")
-BY_OLD_NAME = LISTINGS.format(
-    key="n.new_key", links="renames n JOIN links l ON l.target_key = n.old_key"
-)
 BY_LINK_KEY = LISTINGS.format(key="k.key", links="link_keys k JOIN links l ON l.id = k.id")
 FACTS = """
     SELECT key, repo, description, topics, language, stars, archived, is_list,
         created_at, pushed_at, fetched_at, gone_at
     FROM repos WHERE key IN ({})
 """
+SUMMARIES = """
+    SELECT d.key, d.kind, d.name, d.title, coalesce(r.description, d.blurb),
+        r.stars, r.language, r.topics, r.archived, d.lists, d.score
+    FROM ranked d LEFT JOIN repos r ON r.key = d.key WHERE d.key IN ({})
+"""
+# More listings than this add little but cost.
+MOST_LISTINGS = 12
+# A blurb of fewer words says too little, and beyond the ample number a longer one says no more.
+FEWEST_WORDS = 3
+AMPLE_WORDS = 10
+
+
+def is_named_like_a_list(key: str) -> bool:
+    return key.partition("/")[2].startswith("awesome-")
 
 
 class Listing(NamedTuple):
@@ -93,23 +108,20 @@ def read_profiles(db: Database, keys: Collection[str]) -> list[Profile]:
         profiles[key].text = text
     for key, listings in read_listings(db, keys).items():
         profiles[key].listings = listings
-    for query in (
-        "SELECT key FROM visits WHERE outcome = 'gone' AND key IN ({})",
-        "SELECT old_key FROM renames WHERE old_key IN ({})",
-    ):
-        left_out.update(key for (key,) in db.rows_in(query, keys))
-    new_names: dict[str, str] = dict(
-        db.rows_in("SELECT new_key, new_name FROM renames WHERE new_key IN ({})", keys)
-    )
+    gone = db.rows_in("SELECT key FROM visits WHERE outcome = 'gone' AND key IN ({})", keys)
+    left_out.update(key for (key,) in gone)
+    left_out.update(key for key, current in current_keys(db, keys).items() if key != current)
+    names = new_names(db, keys)
 
     known = [p for p in profiles.values() if p.key not in left_out and (p.name or p.listings)]
     for profile in known:
         if profile.key.startswith(LINK_PREFIX):
             urls = (each.url for each in profile.listings)
-            profile.kind, profile.name = "link", min(urls, key=_plainness)
+            profile.kind = "link"
+            profile.name = min(urls, key=_plainness)
         elif not profile.name:
             spellings = (each.target for each in profile.listings if each.target)
-            profile.name = new_names.get(profile.key) or min(spellings, default=profile.key)
+            profile.name = names.get(profile.key) or min(spellings, default=profile.key)
             if is_named_like_a_list(profile.key) or any(map(_names_a_list, profile.listings)):
                 profile.kind = "list"
     return known
@@ -118,10 +130,77 @@ def read_profiles(db: Database, keys: Collection[str]) -> list[Profile]:
 def read_listings(db: Database, keys: Collection[str]) -> dict[str, list[Listing]]:
     """Each key's listings, whether or not it is gone."""
     listings = defaultdict(list)
-    for query in (BY_NAME, BY_OLD_NAME, BY_LINK_KEY):
-        for row in db.rows_in(query, keys):
-            listings[row[0]].append(Listing._make(row[1:]))
+    current = all_keys(db, keys)
+    for linked, *values in db.rows_in(BY_NAME, current) + db.rows_in(BY_LINK_KEY, keys):
+        listing = Listing._make(values)
+        if listing.source_key != current[linked]:
+            listings[current[linked]].append(listing)
     return {key: sorted(each, key=_prominence) for key, each in listings.items()}
+
+
+def summaries(db: Database, keys: Sequence[str]) -> dict[str, Row]:
+    """The row that a search or a ranking gives for each key that is indexed, in the same order."""
+    rows = {}
+    for key, kind, name, title, description, *facts in db.rows_in(SUMMARIES, keys):
+        stars, language, topics, archived, lists, score = facts
+        is_page = kind == "page"
+        is_repo = kind in ("project", "list")
+        rows[key] = {
+            "repo": name if is_repo else None,
+            "url": f"{GITHUB}/{name}" if is_repo else name,
+            "kind": kind,
+            "title": title,
+            "description": (title or key) if is_page else description,
+            "stars": stars,
+            "language": language,
+            "topics": orjson.loads(topics or "[]"),
+            "archived": None if archived is None else bool(archived),
+            "fetched": is_page or archived is not None,
+            "lists": lists,
+            "score": None if is_page else score,
+        }
+    return {key: rows[key] for key in keys if key in rows}
+
+
+def describing(profile: Profile) -> list[Listing]:
+    """The listings that describe the thing: entries for the whole of it, where there are any."""
+    entries = [each for each in profile.listings if each.is_entry]
+    whole = [each for each in entries if not each.is_of_a_part]
+    return (whole or entries or profile.listings)[:MOST_LISTINGS]
+
+
+def title_of(profile: Profile) -> str | None:
+    """What most lists call the thing, or else its own name."""
+    if profile.kind == "page":
+        return profile.title
+    titles = Counter(each.title for each in describing(profile) if each.title)
+    if profile.kind == "link":
+        return max(titles, key=titles.__getitem__, default=None)
+    # One list's title may be anything, such as "Source code".
+    name = profile.name.partition("/")[2]
+    agreed = [title for title, count in titles.most_common(1) if count > 1 and "/" not in title]
+    return next(iter(agreed), name)
+
+
+def blurbs_of(profile: Profile) -> list[str]:
+    """What lists say of the thing. The first has the most of the others' words, and is short."""
+    blurbs = list(dict.fromkeys(x.description for x in describing(profile) if x.description))
+    if len(blurbs) < 2:
+        return blurbs
+    said = {blurb: set(words(blurb)) - FILLERS for blurb in blurbs}
+    sayers = Counter(word for each in said.values() for word in each)
+
+    # Under another title, an entry may speak of an add-on or of a company.
+    title = squashed(title_of(profile) or "")
+    titled = {x.description for x in describing(profile) if squashed(x.title or "") == title}
+
+    def merit(blurb: str) -> tuple[bool, float]:
+        agreement = sum(math.sqrt(sayers[word]) for word in sorted(said[blurb]))
+        # What opens with a bracket is a list's own tag, such as a level or a licence.
+        is_apt = blurb in titled and len(said[blurb]) >= FEWEST_WORDS and blurb[0] not in "(["
+        return is_apt, agreement / math.pow(max(len(said[blurb]), AMPLE_WORDS), 1.2)
+
+    return sorted(blurbs, key=merit, reverse=True)
 
 
 def _add_facts(db: Database, profiles: dict[str, Profile]) -> set[str]:

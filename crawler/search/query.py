@@ -1,11 +1,10 @@
-"""Read whatever a person types as terms, each with the other ways to write it."""
+"""Parse a query into terms, each with the other ways to write it."""
 
 import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from crawler.search.stems import stem
-from crawler.search.words import is_unspaced, name_words, words
+from crawler.search.text import is_unspaced, name_words, stem, words
 
 MAX_TERMS = 24
 FILLERS = frozenset(
@@ -31,7 +30,7 @@ SYNONYMS = (
     {"auth", "authentication"},
     {"config", "configuration"},
 )
-# A shorter stem has too many strangers among its kin: "pap" for "paper".
+# From a shorter stem, unrelated words would be derived: "paper" from "pap".
 SHORTEST_STEM = 3
 _ALTERNATIVE = re.compile(
     r"(?P<wish>.*?)\b(?:(?:alternatives?|replacements?|substitutes?) (?:to|for|of)"
@@ -47,13 +46,14 @@ class Term(NamedTuple):
     word: str
     # The stems of the word, its synonyms and what it makes when written with a neighbour.
     forms: frozenset[str]
-    # These and its kin, which a stemmer keeps apart: "parser" for "parsing", and the reverse.
+    # Those, and related words that the stemmer keeps apart, such as "parser" and "parsing".
     loose_forms: frozenset[str]
     # All of those before stemming.
     spellings: frozenset[str] = frozenset()
 
 
 def parse(text: str) -> list[Term]:
+    """The terms of a query, without its fillers."""
     typed = words(text)[: 4 * MAX_TERMS]
     kept = set(_without_fillers(typed))
     terms = {}
@@ -63,22 +63,29 @@ def parse(text: str) -> list[Term]:
             pairs = (typed[i : i + 2] for i in (index - 1, index) if i >= 0)
             spellings |= {"".join(pair) for pair in pairs if kept.issuperset(pair)}
             forms = frozenset(map(stem, spellings))
-            spellings |= _kin(word)
+            spellings |= _related_words(word)
             loose_forms = frozenset(map(stem, spellings))
             terms[stem(word)] = Term(word, forms, loose_forms, frozenset(spellings))
     return list(terms.values())[:MAX_TERMS]
 
 
 def alternative_wanted(text: str) -> tuple[str, str] | None:
-    """For "free alternative to Postman" or "Postman alternatives": the name, and other words."""
+    """The name and the other words in "free alternative to Postman" or "Postman alternatives"."""
     match = _ALTERNATIVE.fullmatch(text.strip())
-    return (match["name"] or match["first"], match["wish"] or "") if match else None
+    if not match:
+        return None
+    return match["name"] or match["first"], match["wish"] or ""
+
+
+def terms_in(terms: Sequence[Term], text: str) -> int:
+    """How many of the terms `text` has, in any of their forms."""
+    stems = set(map(stem, name_words(text)))
+    return sum(not term.loose_forms.isdisjoint(stems) for term in terms)
 
 
 def matches(terms: Sequence[Term], text: str) -> bool:
-    """Whether `text` has every term, in some form."""
-    found = set(map(stem, name_words(text)))
-    return all(not term.loose_forms.isdisjoint(found) for term in terms)
+    """Whether `text` has every term."""
+    return terms_in(terms, text) == len(terms)
 
 
 def _without_fillers(typed: list[str]) -> list[str]:
@@ -87,7 +94,7 @@ def _without_fillers(typed: list[str]) -> list[str]:
     return [word for word in kept if word not in VAGUE] or kept or typed
 
 
-def _kin(word: str) -> set[str]:
+def _related_words(word: str) -> set[str]:
     root = stem(word)
     if not (root.isascii() and root.isalpha()) or len(root) < SHORTEST_STEM:
         return set()

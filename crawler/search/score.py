@@ -1,4 +1,4 @@
-"""The formula. docs/discovery.md says it in a paragraph."""
+"""Score a project by its lists, stars and activity. docs/discovery.md gives the formula."""
 
 import math
 from datetime import datetime
@@ -27,20 +27,20 @@ class Score(NamedTuple):
 
     total: float
     # The independent lists that carry it, and their votes with those of other READMEs.
-    lists: int
-    votes: float
-    list_points: float
-    star_points: float
-    activity_points: float
+    lists: int = 0
+    votes: float = 0
+    list_points: float = 0
+    star_points: float = 0
+    activity_points: float = 0
     # What multiplies the sum of the points.
-    factor: float
+    factor: float = 1
     # From 0 to 2: how young, plus how little known.
-    obscurity: float
+    obscurity: float = 0
 
 
 def score(profile: Profile) -> Score:
     if profile.kind == "page":
-        return Score(PAGE_SCORE, 0, 0, 0, 0, 0, 1, 0)
+        return Score(total=PAGE_SCORE)
     cast = counted_votes(profile)
     from_lists = [vote for listing, vote in cast.items() if listing.family]
     from_readmes = min(README_VOTE * (len(cast) - len(from_lists)), MOST_README_VOTES)
@@ -54,8 +54,16 @@ def score(profile: Profile) -> Score:
 
     factor = ARCHIVED_SHARE if profile.archived else 1
     total = factor * (list_points + for_stars + activity_points)
-    parts = (votes, list_points, for_stars, activity_points, factor, young + unknown)
-    return Score(round(total, 4), len(from_lists), *(round(part, 4) for part in parts))
+    return Score(
+        total=round(total, 4),
+        lists=len(from_lists),
+        votes=round(votes, 4),
+        list_points=round(list_points, 4),
+        star_points=round(for_stars, 4),
+        activity_points=round(activity_points, 4),
+        factor=factor,
+        obscurity=round(young + unknown, 4),
+    )
 
 
 def star_points(stars: int | None) -> float:
@@ -63,7 +71,7 @@ def star_points(stars: int | None) -> float:
 
 
 def little_known(stars: int | None) -> float:
-    """From 1 for no stars to 0 for the famous."""
+    """How little known a project is, from 1 for no stars to 0 for the famous."""
     if stars is None:
         return UNKNOWN_OBSCURITY
     return max(0, 1 - star_points(stars) / FAMOUS_STAR_POINTS)
@@ -96,7 +104,10 @@ def _owner(key: str) -> str:
 
 
 def _recency(moment: str | None, fetched_at: str | None, if_unknown: float) -> float:
-    """1, halved for each year before the fetch. A score then changes only with the catalog."""
+    """How recent a moment is: 1, halved for each year before the fetch.
+
+    Counting from the fetch, and not from today, lets a score change only with the catalog.
+    """
     try:
         days = (
             datetime.fromisoformat(fetched_at or "") - datetime.fromisoformat(moment or "")

@@ -2,21 +2,23 @@
 
 from collections.abc import Iterable
 
-from crawler.search import matching
+from crawler.search import index
 from crawler.search.filters import EVERYTHING
 from crawler.search.index import LABELS, TEXTS
 from crawler.search.query import Term, parse
-from crawler.search.words import words
+from crawler.search.text import words
 from crawler.storage.database import Database
 
-SHORTEST, LONGEST = 4, 30
+SHORTEST = 4
+LONGEST = 30
 # From this length a word may be two slips away from the one that was meant.
 LONG_WORD = 8
 MOST_GUESSES = 20
 # Finishing a word is a worse guess than mending one slip, and a better one than mending two.
 COMPLETION_DISTANCE = 1.5
 # Lists have typos too: a word this rare, and nothing's name, gives way to a far commoner one.
-RARE, FAR_COMMONER = 3, 20
+RARE = 3
+FAR_COMMONER = 20
 
 
 def learn_words(db: Database, spelled: Iterable[str]) -> None:
@@ -54,15 +56,15 @@ def _meant(db: Database, term: Term) -> str | None:
     return min(likely, key=lambda word: (guesses[word], -counts[word], word), default=None)
 
 
-def _uses(db: Database, term: Term, most: int = matching.NO_LIMIT) -> int:
-    uses = matching.count(db, LABELS, term.forms, most)
+def _uses(db: Database, term: Term, most: int = index.NO_LIMIT) -> int:
+    uses = index.count(db, LABELS, term.forms, most)
     if uses <= RARE:
-        uses += matching.count(db, TEXTS, matching.forms_for(db.dialect, TEXTS, term), most)
+        uses += index.count(db, TEXTS, index.forms_for(db.dialect, TEXTS, term), most)
     return uses
 
 
 def _is_a_name(db: Database, word: str) -> bool:
-    keys = matching.best_matches(db, LABELS, parse(word), EVERYTHING, RARE)
+    keys = index.best_matches(db, LABELS, parse(word), EVERYTHING, RARE)
     names = db.rows_in("SELECT title FROM ranked WHERE key IN ({})", keys)
     return any(words(title or "") == [word] for (title,) in names)
 

@@ -1,11 +1,12 @@
-"""Weigh the lists: how long each is, and whose fork or copy."""
+"""Weigh the lists: how long each is, and which other list it is a fork or copy of."""
 
 import heapq
 import zlib
 from collections import Counter, defaultdict
 from typing import NamedTuple
 
-from crawler.search.link_keys import mark_stale
+from crawler.search.profiles import is_named_like_a_list
+from crawler.search.sites import mark_stale
 from crawler.storage.database import Database, chunked
 
 LISTS = """
@@ -27,6 +28,7 @@ VOTED_FOR = (
 )
 # Fewer shared entries than this can be chance.
 FEWEST_COPIED = 10
+COPIED_SHARE = 0.8
 SKETCH_SIZE = 16
 
 
@@ -39,12 +41,16 @@ class Weight(NamedTuple):
     of_lists: int
 
 
-def is_named_like_a_list(key: str) -> bool:
-    return key.partition("/")[2].startswith("awesome-")
+def are_copies(one: set[str], other: set[str]) -> bool:
+    """Whether two lists, given as the keys that they carry, are so alike as to be one opinion."""
+    shorter, longer = sorted((len(one), len(other)))
+    if 2 * shorter < longer:
+        return False
+    return len(one & other) >= max(FEWEST_COPIED, COPIED_SHARE * shorter)
 
 
 def reweigh_lists(db: Database, cutoff: float) -> None:
-    """If a list is stale weigh all again, and mark stale what a changed weight bears on."""
+    """Weigh all lists again if any is stale, and mark stale the entries of those that changed."""
     if not db.value(STALE_LIST):
         return
     stored = {
@@ -98,16 +104,9 @@ class _Originals:
         shared = Counter(index for value in sketch for index in self._by_hash[value])
         for index in sorted(index for index, count in shared.items() if count > 1):
             family, others = self._lists[index]
-            if _are_copies(targets, others):
+            if are_copies(targets, others):
                 return family
         for value in sketch:
             self._by_hash[value].append(len(self._lists))
         self._lists.append((name, targets))
         return name
-
-
-def _are_copies(one: set[str], other: set[str]) -> bool:
-    shorter, longer = sorted((len(one), len(other)))
-    if 2 * shorter < longer:
-        return False
-    return len(one & other) >= max(FEWEST_COPIED, 0.8 * shorter)

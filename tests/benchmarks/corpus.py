@@ -1,6 +1,6 @@
 """Build a catalog from the real lists in `../shared/corpus`, with no crawl.
 
-python -m tests.benchmarks.corpus FOLDER [--no-stars] [--database-url URL]
+python -m tests.benchmarks.corpus FOLDER [--no-facts] [--database-url URL]
 """
 
 import argparse
@@ -12,13 +12,14 @@ from pathlib import Path
 from crawler.extract.model import Repository
 from crawler.github import build_page, read_repository, render_markdown
 from crawler.search.derived import refresh_storage
-from crawler.search.weights import is_named_like_a_list
+from crawler.search.profiles import is_named_like_a_list
 from crawler.storage import Storage
 from crawler.storage.database import chunked
-from tests.catalog.filling import awesome, fill, repo
+from tests.catalog.filling import awesome, fill, renamed, repo
 from tests.standin import SHARED
 
 CORPUS = SHARED / "corpus"
+FIELDS = ("description", "homepage", "stars", "topics", "language", "license", "archived")
 
 
 def add_lists(storage):
@@ -36,33 +37,48 @@ def _read_list(number, repo, description, readme):
     return awesome(repo, read.links, text=read.text, id=number, description=description, stars=None)
 
 
-def add_stars(storage):
-    """As if each listed repository were fetched, and said nothing but its stars."""
-    stars = json.loads(gzip.decompress((CORPUS / "stars.json.gz").read_bytes()))
+def add_facts(storage):
+    """As if a crawl had also fetched the 132,000 repositories whose facts are known."""
+    with gzip.open(CORPUS / "facts.jsonl.gz") as lines:
+        known = {each["repo"].lower(): each for each in map(json.loads, lines)}
     with storage.catalog() as db:
-        listed = db.rows(
-            "SELECT target_key, min(target) FROM links"
-            " WHERE target_key NOT IN (SELECT key FROM repos) GROUP BY target_key"
-        )
-    known = [(name, stars[key]) for key, name in listed if key in stars]
-    for chunk in chunked(enumerate(known, 10_000), 5000):
-        fill(storage, *(_starred(number, *each) for number, each in chunk))
+        lists = {key for (key,) in db.rows("SELECT key FROM repos")}
+        for key in lists & known.keys():
+            db.execute("UPDATE repos SET stars = ? WHERE key = ?", known[key].get("stars"), key)
+    others = [facts for key, facts in known.items() if key not in lists]
+    for chunk in chunked(enumerate(others, 10_000), 5000):
+        fill(storage, *(_fetched(number, facts) for number, facts in chunk))
+    new_names = {
+        old: facts["repo"]
+        for facts in known.values()
+        for old in facts.get("old_names", ())
+        if old not in known and old not in lists
+    }
+    fill(storage, *(renamed(old, new) for old, new in new_names.items()))
 
 
-def _starred(number, name, stars):
-    return repo(name, id=number, stars=stars, is_list=is_named_like_a_list(name.lower()))
+add_stars = add_facts  # MOVED
+
+
+def _fetched(number, facts):
+    name = facts["repo"]
+    record = {"stars": None} | {field: facts[field] for field in FIELDS if field in facts}
+    for field in ("created_at", "pushed_at"):
+        if facts.get(field):
+            record[field] = f"{facts[field][:10]}T00:00:00Z"
+    return repo(name, id=number, is_list=is_named_like_a_list(name.lower()), **record)
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
-    parser.add_argument("--stars", action=argparse.BooleanOptionalAction, default=True)
+    parser.add_argument("--facts", action=argparse.BooleanOptionalAction, default=True)
     parser.add_argument("--database-url", help="an empty PostgreSQL database")
     options = parser.parse_args()
     storage = Storage(options.folder, options.database_url)
     add_lists(storage)
-    if options.stars:
-        add_stars(storage)
+    if options.facts:
+        add_facts(storage)
     refresh_storage(storage)
 
 

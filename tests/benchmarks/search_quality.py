@@ -2,8 +2,8 @@
 
 python -m tests.benchmarks.search_quality [FOLDER] [--database-url URL] [--embed] [--misses]
 
-FOLDER keeps the two catalogs, with and without stars, for the next run. `--embed` adds the
-figures by meaning, and takes minutes. `--database-url` measures only the catalog with stars.
+FOLDER keeps the two catalogs, with and without facts, for the next run. `--embed` adds the
+figures by meaning, and takes minutes. `--database-url` measures only the catalog with facts.
 """
 
 import argparse
@@ -17,7 +17,7 @@ from pathlib import Path
 
 from crawler.library.catalog import Catalog
 from crawler.search.derived import refresh_storage
-from crawler.search.words import squashed, words
+from crawler.search.text import squashed, words
 from crawler.storage import Storage
 from tests.benchmarks import corpus
 from tests.benchmarks.discovery import RUNS, run
@@ -104,17 +104,17 @@ def report_alternatives(catalog):
 def catalogs(folder, database_url):
     """Each is built unless it is there."""
     lists = Storage(folder / "lists")
-    starred = Storage(folder / "stars", database_url)
+    with_facts = Storage(folder / "facts", database_url)
     if not database_url and not lists.catalog_path.exists():
         corpus.add_lists(lists)
         refresh_storage(lists)
-        shutil.copytree(lists.data_dir, starred.data_dir)
-        corpus.add_stars(starred)
-    with starred.catalog() as db:
+        shutil.copytree(lists.data_dir, with_facts.data_dir)
+        corpus.add_facts(with_facts)
+    with with_facts.catalog() as db:
         if not db.value("SELECT count(*) FROM repos"):
-            corpus.add_lists(starred)
-            corpus.add_stars(starred)
-    return {"stars": starred} if database_url else {"no stars": lists, "stars": starred}
+            corpus.add_lists(with_facts)
+            corpus.add_facts(with_facts)
+    return {"facts": with_facts} if database_url else {"lists": lists, "facts": with_facts}
 
 
 def main():
@@ -127,7 +127,7 @@ def main():
     with tempfile.TemporaryDirectory() as scratch:
         storages = catalogs(options.folder or Path(scratch), options.database_url)
         print("A right answer in the top five, and MRR@10")
-        report("plain BM25", PlainBM25(storages["stars"]), misses=False)
+        report("plain BM25", PlainBM25(storages["facts"]), misses=False)
         for label, storage in storages.items():
             with Catalog(storage.data_dir, storage.database_url, notify=print) as catalog:
                 print(catalog.totals())
@@ -137,7 +137,7 @@ def main():
                     catalog.embed()
                     report(f"by meaning, {label}", ours(catalog, by_meaning=True), options.misses)
         for command in ("version", *(f"search --words-only {text}" for text in TIMED)):
-            median = statistics.median(run(storages["stars"], command)[0] for _ in range(RUNS))
+            median = statistics.median(run(storages["facts"], command)[0] for _ in range(RUNS))
             print(f"{median:6.2f} s  {command}")
 
 

@@ -68,7 +68,7 @@ def test_refreshing_at_every_step_ends_as_refreshing_once(add, db, tmp_path, see
 
 def test_an_interrupted_refresh_is_finished_by_the_next(storage, db, monkeypatch):
     fill(storage, *(repo(f"a/p{number}", text="teapot") for number in range(5)))
-    write = derived.write_ranked
+    write = derived._write_ranked
 
     def write_then_stop(db, rows):
         write(db, rows)
@@ -77,7 +77,7 @@ def test_an_interrupted_refresh_is_finished_by_the_next(storage, db, monkeypatch
 
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
         patch.setattr(derived, "KEYS_PER_TRANSACTION", 2)
-        patch.setattr(derived, "write_ranked", write_then_stop)
+        patch.setattr(derived, "_write_ranked", write_then_stop)
         derived.refresh(db)
     assert len(found(db, "teapot")) == 2
     derived.refresh(db)

@@ -4,7 +4,7 @@ import sys
 import pytest
 
 from crawler.errors import BadUsage, CrawlerError
-from crawler.search import embedding
+from crawler.search import semantic
 from tests.catalog.filling import fill, gone, repo
 from tests.search.entries import names
 
@@ -42,7 +42,7 @@ def test_a_stopped_run_goes_on_from_there(filled, catalog, monkeypatch):
         if done:
             raise KeyboardInterrupt
 
-    monkeypatch.setattr(embedding, "KEYS_PER_TRANSACTION", 2)
+    monkeypatch.setattr(semantic, "KEYS_PER_TRANSACTION", 2)
     with pytest.raises(KeyboardInterrupt):
         catalog.embed(progress=stop)
     assert catalog.embed() == 1
@@ -61,7 +61,7 @@ def test_a_model_in_a_folder(filled, catalog, notes, tmp_path):
         catalog.embed("./missing")
     assert catalog.embed() == 0
     for file in ("tokenizer.json", "onnx/model_quantized.onnx"):
-        shutil.copy(hf_hub_download(embedding.DEFAULT_MODEL, file), folder)
+        shutil.copy(hf_hub_download(semantic.DEFAULT_MODEL, file), folder)
     assert catalog.embed(str(folder)) == 3
     shutil.rmtree(folder)
     assert names(catalog.search("bread")) == ["x/three"]

@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 
 from crawler.errors import CrawlerError
 from crawler.search.filters import Filters
-from crawler.search.search import search
+from crawler.search.search import Matcher, search
 from tests.catalog.filling import awesome, entry, gone, page, renamed, repo
 
 
@@ -123,3 +123,20 @@ def test_a_page_is_found_once_and_not_when_gone(add, find):
     add(page("http://x.test/stew/", "Stew", "beans"), page("http://x.test/pie", "Pie", "beans too"))
     add(page("http://x.test/stew", "Stew", "beans"), gone("http://x.test/pie", "page"))
     assert find("beans") == ["http://x.test/stew"]
+
+
+def test_a_matcher_finds_what_the_search_does(add, db):
+    add(
+        awesome("l/awesome-rust", [entry("a/listed", "Blocks ads on a network")]),
+        repo("b/readme", description="Blocks", text="No more ads", language="Go"),
+        repo("c/half", description="Blocks of wood"),
+    )
+
+    def found(text, **filters):
+        matcher = Matcher(db, text, Filters(**filters))
+        return [key for key in ("a/listed", "b/readme", "c/half") if matcher.finds(key, "")]
+
+    assert found("block ads") == found("blokcs ads") == ["a/listed", "b/readme"]
+    assert found("block ads on my whole network") == found("rust ads") == ["a/listed"]
+    assert found("block ads", language="go") == found("", language="go") == ["b/readme"]
+    assert Matcher(db, "block ads", Filters()).finds("x/dropped", "An ad blocker")

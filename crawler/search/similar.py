@@ -1,31 +1,37 @@
-"""What is like a thing: listed in the same subject's sections, and described in the same words."""
+"""Find what could be used instead of a project."""
 
 import math
+import re
 from collections import Counter, defaultdict
 from collections.abc import Collection, Sequence
 from itertools import chain
+from typing import NamedTuple
 
-from crawler.search import matching
-from crawler.search.blurbs import describing
-from crawler.search.fields import Fields, subject_of
-from crawler.search.filters import Condition
+from crawler.search import index
+from crawler.search.fields import Fields, Relevance, read_fields, subject_of
+from crawler.search.filters import EVERYTHING, RANKED, UNINDEXED_KIND, Condition
 from crawler.search.index import LABELS
-from crawler.search.profiles import Listing, Profile
-from crawler.search.query import FILLERS, VAGUE, Term
-from crawler.search.relevance import Relevance, read_fields
+from crawler.search.names import find_key, share_of_name
+from crawler.search.profiles import (
+    Listing,
+    Profile,
+    Row,
+    blurbs_of,
+    describing,
+    read_profiles,
+    summaries,
+)
+from crawler.search.query import FILLERS, VAGUE, Term, parse
 from crawler.search.score import score
-from crawler.search.stems import stem
-from crawler.search.words import name_words, words
+from crawler.search.sites import LIVE_ENTRIES
+from crawler.search.text import name_words, squashed, stem, stemmed, words
 from crawler.storage.database import Database
 
-SECTION = """
-    SELECT DISTINCT coalesce(n.new_key, l.target_key, k.key)
-    FROM links l LEFT JOIN renames n ON n.old_key = l.target_key
-    LEFT JOIN link_keys k ON k.id = l.id
-    WHERE l.source_id = (SELECT id FROM repos WHERE key = ?) AND l.page = ? AND l.section = ?
-        AND l.removed_at IS NULL AND l.kind = 'entry'
+SECTION = f"""
+    SELECT DISTINCT e.key FROM {LIVE_ENTRIES} e
+    WHERE e.source_id = (SELECT id FROM repos WHERE key = ?) AND e.page = ? AND e.section = ?
 """
-CANDIDATES = 100
+MOST_ALIKE = 100
 # A larger section is a heap, and reading it would be slow.
 LARGEST_SECTION = 150
 WORDS_WEIGHED, KEYWORDS = 16, 8
@@ -42,9 +48,99 @@ SIZE_POWER = 1.5
 # Beside the best fit. Where no section weighs this much, even the best is not about the subject.
 FULL_SECTION_WEIGHT = 0.6
 LEAST_FIT = 0.01
+CANDIDATES = 150
+NAMESAKE_CANDIDATES = 500
+# A search weighs fame more than `similar_to` does, and a famous neighbour is no alternative.
+FIT_POWER = 1.1
+# One thing may have several keys: its repository, its site, and its old names.
+MOST_NAMESAKES = 3
+CLAIM_WORTH = 0.45
+ADD_ON_SHARE = 0.5
+# As stems: what a rival says within a few words before the name, and just after it.
+BEFORE = "altern|replac|like|similar|inspir|instead|substitut|fork|clone|successor|than"
+AFTER = "altern|replac|like|clone|compat|inspir|fork|style"
+# "@" stands for the name.
+CLAIM = re.compile(rf" (?:{BEFORE})(?: \w+){{0,3}} @ | @ (?:{AFTER}) ")
 
 
-def likeness(
+class Alternatives(NamedTuple):
+    """A thing's name and description, and how well other keys stand in for it."""
+
+    name: str
+    description: str
+    fits: dict[str, float]
+
+
+def alternatives(db: Database, name: str, wish: str, condition: Condition) -> Alternatives | None:
+    """Those that have the words of `wish` fit better. None if there are none."""
+    keys = _keys_named(db, name)
+    originals = sorted(read_profiles(db, keys), key=lambda profile: keys.index(profile.key))
+    fits = _stand_ins(db, originals, name, condition)
+    fits = {key: fit**FIT_POWER for key, fit in fits.items()}
+    if terms := parse(wish):
+        wished = Relevance(terms, [1] * len(terms))
+        for key, fields in read_fields(db, fits).items():
+            fits[key] *= 1 + wished.of(fields)
+    if not originals:
+        return Alternatives(name, "", fits) if fits else None
+    said = filter(None, [originals[0].description, *blurbs_of(originals[0])[:3]])
+    return Alternatives(originals[0].name, " ".join(said), fits) if fits else None
+
+
+def similar_to(db: Database, profile: Profile, name: str, limit: int) -> list[Row]:
+    """The likest that are not archived. Lists are like lists, and projects and links each other."""
+    kinds = "= 'list'" if profile.kind == "list" else "IN ('project', 'link')"
+    where = f"{UNINDEXED_KIND} {kinds} AND coalesce(r.archived, 0) = 0"
+    fits = _stand_ins(db, [profile], name, (where, []))
+    query = f"SELECT d.key, d.score FROM {RANKED} WHERE {where} AND d.key IN ({{}})"
+    ranks = {key: fits[key] ** 2 * (1 + score) for key, score in db.rows_in(query, fits)}
+    return list(summaries(db, sorted(ranks, key=lambda key: (-ranks[key], key))[:limit]).values())
+
+
+def _keys_named(db: Database, name: str) -> list[str]:
+    key = find_key(db, name) if len(name.split()) == 1 else None
+    if key and db.value("SELECT 1 FROM ranked WHERE key = ?", key):
+        return [key]
+    if not (typed := squashed(name)):
+        return []
+    # By names alone, or a thing is lost among the hundreds that are made for it.
+    query = index.in_names(db.dialect, [stemmed(words(name)).split(), [stem(typed)]])
+    found = index.best_scored(db, query, EVERYTHING, NAMESAKE_CANDIDATES)
+    rows = db.rows_in(
+        "SELECT key, title, score FROM ranked WHERE kind <> 'list' AND key IN ({})", found
+    )
+    named = sorted(
+        (-score, key) for key, title, score in rows if share_of_name(typed, key, title) == 1
+    )
+    return [key for _, key in named[:MOST_NAMESAKES]]
+
+
+def _stand_ins(
+    db: Database, originals: list[Profile], name: str, condition: Condition
+) -> dict[str, float]:
+    fits, labels = _likeness(db, originals, condition) if originals else ({}, {})
+    if terms := parse(name):
+        mentions = index.keys_with_all(db, terms, condition, CANDIDATES)
+        # Every claim is a mention, so one can be missing only if mentions were cut short.
+        if len(mentions) == CANDIDATES:
+            cues = terms[0]._replace(loose_forms=frozenset(f"{BEFORE}|{AFTER}".split("|")))
+            mentions |= index.keys_with_all(db, [*terms, cues], condition, CANDIDATES)
+        spaced, joined = f" {stemmed(words(name))} ", f" {stem(squashed(name))} "
+        for key, fields in (labels | read_fields(db, mentions - labels.keys())).items():
+            whole, said = "".join(fields), fields.said + fields.sections
+            if spaced not in whole and joined not in whole:
+                continue
+            if spaced in fields.names or joined in fields.names:
+                # It is the thing under another key, or something made for it.
+                fits.pop(key, None)
+            elif CLAIM.search(said.replace(spaced, " @ ").replace(joined, " @ ")):
+                fits[key] = fits.get(key, 0) + CLAIM_WORTH
+            elif key in fits:
+                fits[key] *= ADD_ON_SHARE
+    return {key: fit for key, fit in fits.items() if fit and all(key != x.key for x in originals)}
+
+
+def _likeness(
     db: Database, profiles: Sequence[Profile], condition: Condition
 ) -> tuple[dict[str, float], dict[str, Fields]]:
     """How like the profiles other keys are, the best about 1, and those keys' labels.
@@ -99,15 +195,15 @@ def _described_alike(db: Database, keywords: list[str], condition: Condition) ->
     Any one keyword would give thousands.
     """
     groups = [frozenset([word]) for word in keywords]
-    circles = [matching.pairs(groups[:3]), matching.pairs(groups)[:2]]
+    circles = [index.pairs(groups[:3]), index.pairs(groups)[:2]]
     if len(groups) < 3:
         circles = [[[keywords]]] if keywords else []
     found: list[str] = []
     for choices in circles:
-        if len(found) < CANDIDATES:
-            query = matching.expression(db.dialect, choices)
-            found += matching.best_scored(db, query, condition, CANDIDATES)
-    return set(list(dict.fromkeys(found))[:CANDIDATES])
+        if len(found) < MOST_ALIKE:
+            query = index.expression(db.dialect, choices)
+            found += index.best_scored(db, query, condition, MOST_ALIKE)
+    return set(list(dict.fromkeys(found))[:MOST_ALIKE])
 
 
 def _keywords(
@@ -124,7 +220,7 @@ def _keywords(
     echoes = Counter(chain.from_iterable(among_most_used("".join(x).split()) for x in beside))
     weights = {word: uses[word] * (0.1 + echoes[word]) ** ECHO_POWER for word in most_used}
     likely = dict(Counter(weights).most_common(WORDS_WEIGHED))
-    rarities = matching.rarities(db, [matching.count(db, LABELS, [word]) for word in likely])
+    rarities = index.rarities(db, [index.count(db, LABELS, [word]) for word in likely])
     weights = {
         word: likely[word] * rarity**RARITY_POWER
         for word, rarity in zip(likely, rarities, strict=True)
