@@ -7,12 +7,14 @@ import os
 import socket
 import subprocess
 import sys
+import threading
 from dataclasses import dataclass
 from itertools import pairwise, zip_longest
 from pathlib import Path
 
 from crawler.export.records import read_records
 from crawler.storage import Storage
+from tests.forking import ForkServer
 from tests.standin import Reply, html
 
 ROOT = Path(__file__).resolve().parent.parent
@@ -23,6 +25,8 @@ FAST = {
     "PAGE_PROCESSOR_WORKERS": 1,
 }
 VOLATILE = {"fetched_at", "first_seen", "html_sha256", "found_on"}
+FORKS = ForkServer()
+TIMEOUT = 120
 
 
 def free_port():
@@ -42,6 +46,10 @@ def environment(**extra):
     return kept | {"GITHUB_URL": closed, "GITHUB_API_URL": closed} | extra
 
 
+def read_at_start(env):
+    return {name: env[name] for name in env if name.startswith(("PYTHON", "SSL_", "LC_", "LANG"))}
+
+
 def gaps(visits):
     return [later.time - earlier.time for earlier, later in pairwise(visits)]
 
@@ -54,6 +62,10 @@ class Ended:
 
     def records(self):
         return [json.loads(line) for line in self.out.splitlines()]
+
+    def checked(self, code):
+        assert code is None or self.code == code, f"exit {self.code}:\n{self.err}"
+        return self
 
 
 class Running:
@@ -68,15 +80,13 @@ class Running:
     def err(self):
         return self._err.read_text()
 
-    def wait(self, code=None, timeout=120):
+    def wait(self, code=None, timeout=TIMEOUT):
         try:
             self.process.wait(timeout)
         except subprocess.TimeoutExpired:
             self.kill()
             raise AssertionError(f"still running after {timeout} s:\n{self.err}") from None
-        ended = Ended(self.process.returncode, self._out.read_text(), self.err)
-        assert code is None or ended.code == code, f"exit {ended.code}:\n{ended.err}"
-        return ended
+        return Ended(self.process.returncode, self._out.read_text(), self.err).checked(code)
 
     def signal(self, number):
         self.process.send_signal(number)
@@ -116,9 +126,28 @@ class Project:
         return self._started[-1]
 
     def run(self, *words, code=0, **options):
-        ended = self.start(*words, **options).wait(code)
+        if self._can_fork():
+            ended = self._run_in_fork(*words, **options).checked(code)
+        else:
+            ended = self.start(*words, **options).wait(code)
         assert "Traceback" not in ended.err, ended.err
         return ended
+
+    def _can_fork(self):
+        """A fork is too late for a wrapper, or for what Python reads as it starts."""
+        is_alone = threading.current_thread() is threading.main_thread()
+        usual = read_at_start(environment(PYTHONPATH=str(ROOT)))
+        return is_alone and not self.prefix and read_at_start(self.env) == usual
+
+    def _run_in_fork(self, *words, **options):
+        out = self.folder / "run.out"
+        err = self.folder / "run.err"
+        _python, _option, _module, *words = self.command(*words, **options)
+        try:
+            code = FORKS.run(words, self.folder, self.env, out, err, TIMEOUT)
+        except subprocess.TimeoutExpired:
+            raise AssertionError(f"still running after {TIMEOUT} s:\n{err.read_text()}") from None
+        return Ended(code, out.read_text(), err.read_text())
 
     def crawl(self, seeds=None, **options):
         return self.run("crawl", "awesome_lists", seeds=seeds, **options)
