@@ -1,172 +1,183 @@
-"""Asks the API for a batch of rows, and gives each of them its own outcome."""
+"""`source=api`: asks the API about a batch of rows, and gives each row its own outcome."""
 
 import asyncio
-import os
-import re
-from collections.abc import AsyncIterator, Iterator
+from collections.abc import AsyncIterator, Iterable, Iterator
 from typing import TYPE_CHECKING, Any
-from urllib.parse import quote
+from urllib.parse import unquote
 
-import orjson
 from scrapy import Request
 from scrapy.http import Response
 from twisted.python.failure import Failure
 
-from crawler.config import options
 from crawler.engine.components import extension
-from crawler.engine.failures import (
-    FORBIDDEN_STATUSES,
-    Cause,
-    Postponed,
-    TemporaryFailure,
-    classify,
-    request_of,
-)
+from crawler.engine.failures import Postponed, request_of
 from crawler.engine.interruption import Interruption
-from crawler.engine.lease import Again, Lease, leases_of
+from crawler.engine.lease import Again, Lease, LeaseOutcome, leases_of, yields_outcomes
 from crawler.errors import BadUsage, ProcessingFailed
 from crawler.extensions.workers import Workers
-from crawler.github.api_answers import read_answer
-from crawler.github.api_batches import BatchSize
-from crawler.github.api_pages import page_for
-from crawler.github.api_queries import query_for
-from crawler.spiders.api_outcomes import ask_again, lookup_of, take_in_file, take_in_node
+from crawler.github.api import WHICH_TOKEN, FieldResult, FieldStatus, read_token
+from crawler.github.lookups import Lookup, fragments_for, page_for
+from crawler.jobs.staged import staged
+from crawler.middlewares.api import ApiClient, QueryFailed
+from crawler.scope.github import TOPICS
 from crawler.storage.outcomes import Outcome
 
 if TYPE_CHECKING:
     from crawler.spiders.base import CatalogSpider
 
-WHICH_TOKEN = (
-    "Make a fine-grained token for public repositories, or a classic one with no scopes, "
-    "under Settings > Developer settings on GitHub."
-)
+LARGEST_BATCH = 50
 
 
 class ApiSource:
-    """The requests and callbacks of `source=api`."""
+    """The requests and callbacks by which a spider reads repositories from the API."""
 
     def __init__(self, spider: "CatalogSpider") -> None:
+        token = read_token()
+        if not token:
+            raise BadUsage(f"source=api needs the environment variable GITHUB_TOKEN. {WHICH_TOKEN}")
         self._spider = spider
-        url = options.base_url(spider.settings, "GITHUB_API_URL", path_allowed=True)
-        self.url, self.graphql_url = endpoints(url)
-        token_from_environment()
-        # GitHub asks for one query at a time, whatever the operator allows other hosts.
-        spider.settings.set("CONCURRENT_REQUESTS_PER_DOMAIN", 1, priority="cmdline")
-        self.batch = BatchSize()
+        self.client = ApiClient(spider.settings, token, largest_batch=LARGEST_BATCH, required=True)
+
+    def fits_a_batch(self, lease: Lease) -> bool:
+        """Return whether a row may share a query with others."""
+        lookup = staged(lease).lookup
+        return not lookup or not (lookup.needs_rest or _breaks_queries(lookup))
 
     def request_for(self, leases: list[Lease]) -> Request:
-        lookups = [lookup_of(lease) for lease in leases]
-        if (lookup := lookups[0]).needs_rest:
-            endpoint = "readme" if lookup.facts else f"contents/{quote(lookup.path)}"
-            ref = (lookup.file or "").partition("/")[0]
-            query = "" if lookup.facts or ref == "HEAD" else f"?ref={quote(ref)}"
-            media = "html" if lookup.is_rendered else "raw"
-            request = self._spider.codec.page_request(
-                f"{self.url}/repos/{lookup.repo}/{endpoint}{query}",
-                leases[0].row._replace(request=None),
-                headers={"Accept": f"application/vnd.github.{media}+json"},
-                callback=self._parse_rest,
+        lookups = [_lookup_of(lease) for lease in leases]
+        first = lookups[0]
+        row = leases[0].row
+        common = {"errback": self._failed, "priority": row.priority, "meta": {"depth": row.depth}}
+        if first.needs_rest:
+            media_type = f"application/vnd.github.{'html' if first.is_rendered else 'raw'}+json"
+            return self.client.get(
+                first.rest_path(), media_type, callback=self._parse_file, **common
             )
-        else:
-            request = self._spider.codec.page_request(
-                self.graphql_url,
-                leases[0].row._replace(request=None),
-                method="POST",
-                headers={"Accept": "application/json", "Content-Type": "application/json"},
-                body=orjson.dumps({"query": query_for(lookups)}),
-                callback=self._parse_graphql,
-                errback=self._query_failed,
-            )
-        request.meta.update(
-            api=True,
-            dont_obey_robotstxt=True,
-            autothrottle_dont_adjust_delay=True,
-            max_rate_limits=0,
-            handle_httpstatus_list=FORBIDDEN_STATUSES,
+        fields = [lookup.field() for lookup in lookups]
+        return self.client.query(
+            fields, fragments_for(lookups), callback=self._parse_query, **common
         )
-        return request
 
-    def _query_failed(self, failure: Failure) -> None:
-        assert failure.value is not None
-        request = request_of(failure)
-        failed = classify(failure.value, request)
-        if isinstance(failed, TemporaryFailure) or failed.cause is Cause.OVERSIZED:
-            self._too_much(leases_of(request), failed.reason)
+    @yields_outcomes
+    def _failed(self, failure: Failure) -> Iterator[LeaseOutcome]:
+        """Put a failed batch back. Only a row that fails alone uses up an attempt."""
+        if isinstance(failure.value, QueryFailed) and len(leases_of(request_of(failure))) > 1:
+            yield LeaseOutcome(Again.POSTPONED)
 
-    def _too_much(self, leases: list[Lease], reason: str) -> None:
-        """Halve the batch. Only a repository that fails alone is charged an attempt."""
-        self.batch.too_many(len(leases))
-        for lease in leases:
-            lease.set_outcome(Again.POSTPONED if len(leases) > 1 else Again.RETRY, reason)
-
-    async def _parse_graphql(self, response: Response) -> AsyncIterator[Any]:
-        leases, answer = leases_of(response.request), read_answer(response.body)
-        if response.status != 200 or not answer or not answer.data:
-            detail = f": {answer.message}" if answer and answer.message else ""
-            self._too_much(leases, f"HTTP {response.status}{detail}")
-            return
-        for index, lease in enumerate(leases):
-            alias = f"r{index}"
-            own = [error for error in answer.errors if (error.get("path") or [None])[0] == alias]
-            take_in_node(lease, answer.data.get(alias), own)
-        unanswered = [lease for lease in leases if lease.outcome is Again.RETRY]
-        if unanswered and len(leases) > 1:
-            self._broke_off(unanswered, asked=len(leases))
-        else:
-            self.batch.answered()
-        ready = (lease for lease in leases if lease.outcome is Outcome.OK)
-        for outputs in await asyncio.gather(*map(self._read, ready)):
+    async def _parse_query(self, response: Response) -> AsyncIterator[Any]:
+        leases = leases_of(response.request)
+        complete = []
+        unanswered = []
+        for lease, result in zip(leases, self.client.results(response), strict=True):
+            outcome = _take_result(lease, result)
+            if not outcome:
+                complete.append(lease)
+            elif outcome.outcome is Again.RETRY and len(leases) > 1:
+                unanswered.append(lease)
+                yield LeaseOutcome(Again.POSTPONED, lease=lease)
+            else:
+                yield outcome
+        self._update_batch_size(len(leases), unanswered)
+        for outputs in await asyncio.gather(*map(self._read, complete)):
             for output in outputs:
                 yield output
 
-    def _broke_off(self, unanswered: list[Lease], asked: int) -> None:
-        """Past its resource limits, a query is answered only part of the way."""
-        # The first goes first next time. If it breaks that query too, it is to blame.
-        first = lookup_of(unanswered[0])
-        first.breaks += 1
-        if first.breaks > 1:
-            unanswered[0].fits_a_batch = False
-        else:
-            self.batch.too_many(asked, answered=asked - len(unanswered))
-        for lease in unanswered:
-            lease.set_outcome(Again.POSTPONED)
+    def _update_batch_size(self, asked: int, unanswered: list[Lease]) -> None:
+        if unanswered:
+            # It goes first next time. If that query stops at it too, the size is not to blame.
+            first = _lookup_of(unanswered[0])
+            first.times_first_unanswered += 1
+            if _breaks_queries(first):
+                return
+        self.client.batch.update(asked=asked, answered=asked - len(unanswered))
 
-    async def _parse_rest(self, response: Response) -> AsyncIterator[Any]:
+    async def _parse_file(self, response: Response) -> AsyncIterator[Any]:
         (lease,) = leases_of(response.request)
-        take_in_file(lease, response)
-        if lease.outcome is Outcome.OK:
-            for output in await self._read(lease):
-                yield output
+        if outcome := _take_file(lease, response):
+            yield outcome
+            return
+        # The download's own outcome may be the 404 of a README that has just been deleted.
+        yield LeaseOutcome(Outcome.OK)
+        for output in await self._read(lease):
+            yield output
 
-    async def _read(self, lease: Lease) -> Iterator[Any]:
+    async def _read(self, lease: Lease) -> Iterable[Any]:
+        """Build the page of a complete lookup, and return what the spider makes of it."""
+        lookup = _lookup_of(lease)
         crawler = self._spider.crawler
         try:
             with extension(crawler, Interruption).allowed():
-                page = await extension(crawler, Workers).pool.run(page_for, lookup_of(lease))
+                page = await extension(crawler, Workers).pool.run(page_for, lookup)
         except Postponed:
-            lease.set_outcome(Again.POSTPONED)
+            return [LeaseOutcome(Again.POSTPONED, lease=lease)]
         except ProcessingFailed as error:
-            lease.set_outcome(Outcome.FAILED, str(error))
-        else:
-            if page:
-                return await self._spider.read(lease, page, False, {"content-type": "text/html"})
-            lookup_of(lease).leave_rendering_to_github()
-            ask_again(lease)
-        return iter(())
+            return [LeaseOutcome(Outcome.FAILED, str(error), lease=lease)]
+        if not page:
+            lookup.leave_rendering_to_github()
+            return [LeaseOutcome(Again.POSTPONED, lease=lease)]
+        return await self._spider.read(lease, page, False, {"content-type": "text/html"})
 
 
-def endpoints(url: str) -> tuple[str, str]:
-    """REST's base URL and GraphQL's URL, given either. Enterprise Server's are side by side."""
-    if enterprise := re.fullmatch(r"(.+//.+/api)(?:/v3|/graphql)?", url):
-        return f"{enterprise[1]}/v3", f"{enterprise[1]}/graphql"
-    base = re.sub(r"(?<!/)/graphql$", "", url)
-    return base, f"{base}/graphql"
+def _lookup_of(lease: Lease) -> Lookup:
+    page = staged(lease)
+    if not page.lookup:
+        # A row's `url` is OWNER/NAME, or OWNER/NAME/blob/REF/PATH.
+        owner, name, *blob = lease.row.url.split("/", 3)
+        page.lookup = Lookup(f"{owner}/{name}", file=unquote(blob[1]) if blob else None)
+    return page.lookup
 
 
-def token_from_environment() -> str:
-    token = os.environ.get("GITHUB_TOKEN", "").strip()
-    if not token:
-        raise BadUsage(f"source=api needs the environment variable GITHUB_TOKEN. {WHICH_TOKEN}")
-    if not re.fullmatch(r"[\w.~+/=-]+", token, re.ASCII):
-        raise BadUsage("GITHUB_TOKEN must hold one token, with no spaces, quotes or commas.")
-    return token
+def _breaks_queries(lookup: Lookup) -> bool:
+    return lookup.times_first_unanswered > 1
+
+
+def _take_result(lease: Lease, result: FieldResult) -> LeaseOutcome | None:
+    """Update a row's lookup from a query. Returns its outcome, or None if its page can be built."""
+    lookup = _lookup_of(lease)
+    node = result.node
+    if result.status is FieldStatus.MISSING:
+        return LeaseOutcome(Outcome.GONE, "not found, or private", 404, lease=lease)
+    if result.status is FieldStatus.BLOCKED:
+        return LeaseOutcome(Outcome.GONE, f"blocked: {result.message}", 451, lease=lease)
+    if result.status is FieldStatus.FORBIDDEN:
+        return _read_from_page(lease, result.message)
+    # A branch always has a root folder, so a result without one was cut short.
+    is_cut_short = node.get("defaultBranchRef") and not node["root"]
+    if result.status is FieldStatus.UNANSWERED or is_cut_short:
+        return LeaseOutcome(Again.RETRY, result.message or "no answer", lease=lease)
+    is_sub_page = lookup.file and not lookup.facts
+    if is_sub_page and not node["file"]:
+        if node["ref"]:
+            return LeaseOutcome(Outcome.GONE, "no such file", 404, lease=lease)
+        # Only the page knows what a branch was renamed to.
+        return _read_from_page(lease, "no such branch")
+    lookup.update(node)
+    return None if lookup.is_complete else LeaseOutcome(Again.POSTPONED, lease=lease)
+
+
+def _take_file(lease: Lease, response: Response) -> LeaseOutcome | None:
+    """Update a row's lookup from REST. Returns its outcome, or None if its page can be built."""
+    lookup = _lookup_of(lease)
+    status = response.status
+    if status == 200:
+        lookup.text = response.body.decode(errors="replace")
+        return None
+    if status == 404 and lookup.facts:
+        lookup.file = None
+        lookup.facts.readme_file = None
+        return None
+    if status == 403 or 300 <= status < 400:
+        return _read_from_page(lease, f"HTTP {status}")
+    outcome = Outcome.GONE if status in (404, 451) else Outcome.FAILED
+    return LeaseOutcome(outcome, f"HTTP {status}", status)
+
+
+def _read_from_page(lease: Lease, why: str) -> LeaseOutcome:
+    """Move a row to the slot whose rows are never asked of the API."""
+    reason = f"to be read from its page, since the API says: {why}"
+    return LeaseOutcome(Again.CHANGED, reason, lease=lease, row=lease.row._replace(slot=TOPICS))
+
+
+from crawler.github.api import endpoints as endpoints  # noqa: E402  # MOVED
+
+token_from_environment = read_token  # MOVED

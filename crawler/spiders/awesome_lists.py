@@ -35,13 +35,18 @@ class GitHubCodec(PageCodec):
 
     def origin_of(self, slot: str) -> str:
         if self._spider.api_source and slot == REPOS:
-            return origin_of(self._spider.api_source.url)
+            return origin_of(self._spider.api_source.client.url)
         return self._spider.github_url if slot in (REPOS, TOPICS) else slot
 
     def batch_size(self, slot: str) -> int:
         return (
-            self._spider.api_source.batch.size if self._spider.api_source and slot == REPOS else 1
+            self._spider.api_source.client.batch.size
+            if self._spider.api_source and slot == REPOS
+            else 1
         )
+
+    def fits_a_batch(self, lease: Lease) -> bool:
+        return not self._spider.api_source or self._spider.api_source.fits_a_batch(lease)
 
     def url_of(self, row: Row | NewRow) -> str:
         return f"{self._spider.github_url}/{row.url}"
@@ -74,8 +79,9 @@ class AwesomeListsSpider(CatalogSpider):
         self.github_url = options.base_url(settings, "GITHUB_URL")
         source = choice(self, "source", "pages", "api")
         self.api_source = ApiSource(self) if source == "api" else None
+        self.github_api = self.api_source.client if self.api_source else None
         self.scope = GitHubScope(
-            [self.github_url, *([self.api_source.url] if self.api_source else [])],
+            [self.github_url, *([self.api_source.client.url] if self.api_source else [])],
             as_list(getattr(self, "allowed_domains", None)),
             options.hosts(settings, "BLOCKED_DOMAINS"),
             settings.getint("URLLENGTH_LIMIT"),

@@ -2,10 +2,9 @@ import pytest
 
 from crawler.extract.model import Repository
 from crawler.github import read_repository
-from crawler.github.api_pages import page_for
-from crawler.github.api_queries import Lookup
+from crawler.github.api import endpoints
 from crawler.github.built_pages import built_markdown
-from crawler.spiders.api_source import endpoints
+from crawler.github.lookups import Lookup, page_for
 from tests.harness import listing
 
 RST = """Jar

@@ -1,0 +1,256 @@
+"""What to ask the API about a repository or a sub-page, and the raw page built from its results."""
+
+import re
+from dataclasses import dataclass
+from html import escape
+from pathlib import PurePosixPath
+from typing import Any
+from urllib.parse import quote
+
+from crawler.errors import LimitExceeded
+from crawler.extract.lists.anchors import Anchors
+from crawler.extract.lists.markup import parse_fragment, text_of
+from crawler.extract.lists.rendering import render_markdown, resolve_links
+from crawler.extract.lists.verdict import may_be_a_list, read_claim
+from crawler.extract.model import Repository
+from crawler.github.api import quoted, repository_field
+from crawler.github.built_pages import build_page, build_sub_page
+from crawler.github.pages import read_repository
+
+MARKDOWN_SUFFIXES = (".md", ".markdown", ".mdown", ".mkd", ".mkdn", ".mdwn")
+_PLAIN_TEXT = ("", ".txt")
+_README_NAME = re.compile(r"readme(\.[a-z0-9]+)?", re.I)
+_SYMLINK_MODE = 0o120000
+# Where GitHub looks for a README, in its order, by each folder's alias in the query.
+_README_FOLDERS = {"dotGithub": ".github/", "root": "", "docs": "docs/"}
+# Files that are asked for with the facts, which spares most repositories a second query.
+_GUESSED_READMES = ("README.md", "readme.md", "Readme.md", "README.markdown", "README.rst")
+
+_TEXT_FRAGMENT = "fragment text on Blob { text isTruncated }"
+_GUESSED_FIELDS = "\n  ".join(
+    f'guess{number}: object(expression: "HEAD:{name}") {{ ...text }}'
+    for number, name in enumerate(_GUESSED_READMES)
+)
+_FACTS_FRAGMENTS = """
+fragment listing on Tree { entries { name type mode } }
+fragment facts on Repository {
+  nameWithOwner databaseId isArchived description homepageUrl stargazerCount forkCount
+  createdAt pushedAt primaryLanguage { name } licenseInfo { spdxId }
+  parent { nameWithOwner isPrivate } defaultBranchRef { name }
+  repositoryTopics(first: 20) { nodes { topic { name } } }
+  dotGithub: object(expression: "HEAD:.github") { ...listing }
+  root: object(expression: "HEAD:") { ...listing }
+  docs: object(expression: "HEAD:docs") { ...listing }
+  GUESSED
+}""".replace("GUESSED", _GUESSED_FIELDS)
+
+
+@dataclass(slots=True)
+class Lookup:
+    """What is known so far of a repository or a sub-page, which can take several requests."""
+
+    repo: str
+    facts: Repository | None = None
+    # The file to read, as "REF/PATH". None at first, and for a repository with no README.
+    file: str | None = None
+    # The file's source, or if `is_rendered`, its HTML from the REST API.
+    text: str | None = None
+    is_rendered: bool = False
+    needs_rest: bool = False
+    # How often it was the first that a query left unanswered.
+    times_first_unanswered: int = 0
+
+    @property
+    def ref(self) -> str:
+        return (self.file or "").partition("/")[0]
+
+    @property
+    def path(self) -> str:
+        return (self.file or "").partition("/")[2]
+
+    @property
+    def is_plain_text(self) -> bool:
+        return PurePosixPath(self.path).suffix.lower() in _PLAIN_TEXT
+
+    @property
+    def is_markdown(self) -> bool:
+        return self.path.lower().endswith(MARKDOWN_SUFFIXES)
+
+    @property
+    def is_complete(self) -> bool:
+        return self.text is not None or (self.facts is not None and self.file is None)
+
+    def field(self) -> str:
+        """Return the GraphQL field that asks for the facts, or for the file once it is known."""
+        if not self.file:
+            return repository_field(self.repo, "...facts")
+        ref = f"ref: object(expression: {quoted(self.ref)}) {{ __typename }}"
+        file = f"file: object(expression: {quoted(f'{self.ref}:{self.path}')}) {{ ...text }}"
+        return repository_field(self.repo, f"{ref} {file}")
+
+    def rest_path(self) -> str:
+        """Return the path of the REST request for the file."""
+        if self.facts:
+            return f"repos/{self.repo}/readme"
+        path = f"repos/{self.repo}/contents/{quote(self.path)}"
+        return path if self.ref == "HEAD" else f"{path}?ref={quote(self.ref)}"
+
+    def update(self, node: dict[str, Any]) -> None:
+        """Take in the result of `field`."""
+        if "databaseId" not in node:
+            self._take_blob(node["file"])
+            return
+        self.facts = _read_facts(node)
+        self.repo = self.facts.repo
+        path, is_symlink = _preferred_readme(node)
+        if not path:
+            return
+        branch = (node["defaultBranchRef"] or {}).get("name", "HEAD")
+        # "REF/PATH" could not be split again if the branch's name held a slash.
+        self.file = f"HEAD/{path}" if "/" in branch else f"{branch}/{path}"
+        self.facts.readme_file = self.file
+        if is_symlink:
+            # Its text would be only its target's name.
+            self.leave_rendering_to_github()
+        elif path in _GUESSED_READMES:
+            self._take_blob(node[f"guess{_GUESSED_READMES.index(path)}"])
+
+    def _take_blob(self, blob: dict[str, Any] | None) -> None:
+        if blob and blob.get("text") is not None and not blob["isTruncated"]:
+            self.text = blob["text"]
+        elif self.facts and not (self.is_plain_text or self.is_markdown):
+            self.leave_rendering_to_github()
+        else:
+            self.needs_rest = True
+
+    def leave_rendering_to_github(self) -> None:
+        self.text = None
+        self.needs_rest = True
+        self.is_rendered = True
+
+
+def fragments_for(lookups: list[Lookup]) -> str:
+    """Return the fragments that these lookups' fields use. GraphQL refuses an unused one."""
+    if all(lookup.file for lookup in lookups):
+        return _TEXT_FRAGMENT
+    return _TEXT_FRAGMENT + _FACTS_FRAGMENTS
+
+
+def _read_facts(node: dict[str, Any]) -> Repository:
+    parent = node["parent"]
+    topics = node["repositoryTopics"]["nodes"] or ()
+    return Repository(
+        repo=node["nameWithOwner"],
+        id=node["databaseId"],
+        description=node["description"] or None,
+        homepage=node["homepageUrl"] or None,
+        stars=node["stargazerCount"],
+        forks=node["forkCount"],
+        topics=[each["topic"]["name"] for each in topics if each],
+        language=(node["primaryLanguage"] or {}).get("name"),
+        license=_read_license(node["licenseInfo"]),
+        archived=node["isArchived"],
+        fork_of=parent["nameWithOwner"] if parent and not parent["isPrivate"] else None,
+        created_at=node["createdAt"],
+        pushed_at=node["pushedAt"],
+    )
+
+
+def _read_license(info: dict[str, str | None] | None) -> str | None:
+    if not info:
+        return None
+    return "Other" if info["spdxId"] in (None, "NOASSERTION") else info["spdxId"]
+
+
+def _preferred_readme(node: dict[str, Any]) -> tuple[str | None, bool]:
+    """Return the path of the README that GitHub would show, and whether it is a symbolic link."""
+    for alias, folder in _README_FOLDERS.items():
+        entries = (node[alias] or {}).get("entries") or ()
+        found = [e for e in entries if e["type"] == "blob" and _README_NAME.fullmatch(e["name"])]
+        if found:
+            best = min(found, key=_readme_rank)
+            return folder + best["name"], best["mode"] == _SYMLINK_MODE
+    return None, False
+
+
+def _readme_rank(entry: dict[str, Any]) -> tuple[bool, bool, str]:
+    suffix = PurePosixPath(entry["name"]).suffix.lower()
+    return suffix not in MARKDOWN_SUFFIXES, suffix in _PLAIN_TEXT, entry["name"]
+
+
+# Building the page, which a worker process does.
+
+
+def page_for(lookup: Lookup) -> bytes | None:
+    """Build the raw page. Returns None if GitHub must render the README, as it may be a list."""
+    text = lookup.text
+    if text is None or not lookup.file:
+        return _page(lookup, "")
+    if lookup.is_rendered:
+        return _page(lookup, resolve_links(text, lookup.repo, lookup.file))
+    if lookup.is_plain_text:
+        return _page(lookup, f"<pre>{escape(text)}</pre>")
+    if lookup.facts and not lookup.is_markdown:
+        readme = _render_as_text(text)
+        return None if _may_be_a_list(lookup.facts, text, readme) else _page(lookup, readme)
+    readme = render_markdown(text, lookup.repo, lookup.file)
+    page = _page(lookup, readme)
+    if lookup.facts and not _is_a_list(page):
+        return page
+    # A list and its sub-pages keep their source, in which an audit finds each link's line.
+    return _page(lookup, readme, markdown=text)
+
+
+def _page(lookup: Lookup, readme: str, markdown: str | None = None) -> bytes:
+    if lookup.facts:
+        return build_page(lookup.facts, readme, markdown)
+    return build_sub_page(readme, markdown)
+
+
+def _is_a_list(page: bytes) -> bool:
+    try:
+        return read_repository(page).is_list
+    except LimitExceeded:
+        return False  # It is reported when the page is parsed.
+
+
+_URL = r"https?://[^\s<>\"`|\[\]]+"
+_LINK = re.compile(
+    rf"`(?P<rst_text>[^`<>]{{1,200}})<(?P<rst_url>{_URL})>`__?"
+    rf"|\[\[(?P<wiki_url>{_URL})(?:\]\[|\|)(?P<wiki_text>[^\[\]]{{1,200}})\]\]"
+    rf"|(?P<url>{_URL}(?<![.,;:!?)'*_=~]))"
+)
+_RST_IMAGE_OR_RULE = re.compile(
+    r"^(?:\.\. (?:\|.+\| )?image::.*(?:\n[ \t]+\S.*)*|[=~^*#+-]{3,}[ \t]*)$", re.MULTILINE
+)
+_AWESOME_BADGE = re.compile(r"awesome\.re/|sindresorhus/awesome", re.I)
+
+
+def _render_as_text(source: str) -> str:
+    """Render a format that only GitHub knows, such as reStructuredText, as text with links."""
+    text = _RST_IMAGE_OR_RULE.sub("", source.removeprefix("\ufeff").replace("\r\n", "\n"))
+    blocks = (block.strip() for block in re.split(r"\n\s*\n", text))
+    return "".join(f"<p>{_with_links(block)}</p>\n" for block in blocks if block)
+
+
+def _with_links(text: str) -> str:
+    html = ""
+    end = 0
+    for link in _LINK.finditer(text):
+        url = link["rst_url"] or link["wiki_url"] or link["url"]
+        label = (link["rst_text"] or link["wiki_text"] or url).strip()
+        html += f'{escape(text[end : link.start()])}<a href="{escape(url)}">{escape(label)}</a>'
+        end = link.end()
+    return html + escape(text[end:])
+
+
+def _may_be_a_list(facts: Repository, source: str, readme: str) -> bool:
+    if _AWESOME_BADGE.search(source):
+        return True
+    try:
+        root = parse_fragment(readme)
+        anchors = Anchors(root, facts.repo, facts.readme_file or "", ())
+    except LimitExceeded:
+        return True
+    claim = read_claim(facts, root, text_of(root))
+    return may_be_a_list(claim, root, repos=len(anchors.targets()), links=len(anchors.outward))
