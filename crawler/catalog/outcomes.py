@@ -1,4 +1,4 @@
-"""What became of every URL met, by any job."""
+"""Reads what became of every URL that any job met."""
 
 import heapq
 from collections.abc import Iterable, Iterator
@@ -35,7 +35,7 @@ USUAL_REASONS = {Outcome.OK: "fetched", Outcome.QUEUED: "not fetched yet"}
 
 
 def github_url(catalog: Database) -> str:
-    """The GITHUB_URL of the latest crawl."""
+    """Return the GITHUB_URL of the latest crawl."""
     return str(catalog.value("SELECT value FROM meta WHERE name = 'github_url'") or GITHUB)
 
 
@@ -48,7 +48,7 @@ def all_outcomes(storage: Storage, catalog: Database) -> Iterator[OutcomeRecord]
 def outcomes_of(
     storage: Storage, catalog: Database, keys: Iterable[str]
 ) -> dict[str, OutcomeRecord]:
-    """The outcomes of those of `keys` that were met."""
+    """Return the outcomes of those of `keys` that were met."""
     found: dict[str, OutcomeRecord] = {}
     for chunk in chunked(keys, 5000):
         found.update(_merged(storage, catalog, f"WHERE key IN ({marks(chunk)})", *chunk))
@@ -67,13 +67,11 @@ def _merged(
         merged = heapq.merge(*streams, key=lambda row: (row[0], row[1], row[4]))
         for key, rows in groupby(merged, key=lambda row: row[0]):
             _, _, outcome, reason, depth, found_on, url = next(rows)
-            yield (
-                key,
-                OutcomeRecord(
-                    url or url_of(key, base),
-                    outcome,
-                    reason or USUAL_REASONS.get(outcome, ""),
-                    depth,
-                    found_on and url_of(found_on, base),
-                ),
+            record = OutcomeRecord(
+                url=url or url_of(key, base),
+                outcome=outcome,
+                reason=reason or USUAL_REASONS.get(outcome, ""),
+                depth=depth,
+                found_on=found_on and url_of(found_on, base),
             )
+            yield key, record

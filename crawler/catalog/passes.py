@@ -1,19 +1,66 @@
-"""What the catalog does when a pass ends."""
+"""Ends a pass in the catalog, and keeps the samples of its progress for the report."""
+
+import logging
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+import orjson
 
 from crawler.catalog.batch import Batch
 from crawler.catalog.entry_events import tell_removals
+from crawler.catalog.links import LinkPage, write_links
+from crawler.catalog.losses.settling import settle
+from crawler.catalog.pages import forget_page
+from crawler.catalog.renames import forget_renames
+from crawler.catalog.results import VIA, FetchResult, HoldState, Kind
+from crawler.catalog.stats import OUTCOME
+from crawler.catalog.writer import commits_of, write_results
+from crawler.engine.frontier.ending import in_redirect_loops
+from crawler.engine.frontier.rows import REQUEST
 from crawler.github.keys import sub_page_key
+from crawler.storage.database import Database
 from crawler.storage.outcomes import Outcome
 
+logger = logging.getLogger(__name__)
+
+# In the frontier's `state`: how many times the catalog was written for the job.
+COMMITS = "catalog_commits"
+LOOP = "redirect loop"
+REDIRECTED_TO = """
+    SELECT v.key, v.data FROM pages p JOIN visits v ON v.key = p.key WHERE v.data LIKE ?
+"""
+UNCONFIRMED = """
+    SELECT v.key, v.reason FROM held_answers h JOIN visits v ON v.key = h.key
+    WHERE h.pass_id = ? AND h.state = ?
+"""
 LISTS_WITH_DROPPED_ENTRIES = """
     SELECT d.list_id, r.key, max(d.has_waited) FROM dropped_entries d
     JOIN repos r ON r.id = d.list_id WHERE d.pass_id = ? GROUP BY d.list_id, r.key
 """
 
 
-def finish_pass(batch: Batch, depth_limit: int = 0) -> None:
+def finish_pass(frontier: Database, batch: Batch) -> None:
+    """Write all that can be known only at the end of a pass."""
+    catalog = batch.db
+    settle(batch)
+    # From the catalog, which may have settled them before a crash cost the frontier its part.
+    frontier.execute_values(
+        "UPDATE urls SET outcome = 'failed', reason = v.column2, moved_to = NULL"
+        " FROM (VALUES {}) AS v WHERE key = v.column1 AND outcome IN ('ok', 'gone', 'moved')",
+        catalog.rows(UNCONFIRMED, batch.pass_id, HoldState.UNCONFIRMED),
+    )
+    _fail_redirect_loops(frontier, batch)
+    write_links(batch, list(_dropped_sub_pages(frontier, catalog)))
+    for key in list(_ended_redirect_targets(frontier, catalog)):
+        forget_page(batch, key)
+    mark_finished(batch, depth_limit=frontier.value("SELECT depth_limit FROM job"))
+
+
+def mark_finished(batch: Batch, depth_limit: int = 0) -> None:
     """Tell the removals that waited for the pass to end, and finish the batch and the pass."""
-    db, complete, incomplete = batch.db, [], []
+    db = batch.db
+    complete = []
+    incomplete = []
     for list_id, key, has_waited in db.rows(LISTS_WITH_DROPPED_ENTRIES, batch.pass_id):
         # The entry may be on the page that failed. One that fails for good must not hide it.
         if not has_waited and _has_failed_sub_page(batch, key):
@@ -39,3 +86,103 @@ def _has_failed_sub_page(batch: Batch, key: str) -> bool:
             batch.pass_id,
         )
     )
+
+
+def _fail_redirect_loops(frontier: Database, batch: Batch) -> None:
+    looping = frontier.rows_in(
+        "UPDATE urls SET state = 'done', outcome = 'failed', reason = ? WHERE key IN ({})"
+        " RETURNING key, kind, depth, found_on",
+        in_redirect_loops(frontier),
+        LOOP,
+    )
+    failed = [
+        FetchResult(key, Kind(kind), depth, found_on, outcome=Outcome.FAILED, reason=LOOP)
+        for key, kind, depth, found_on in looping
+        if kind != REQUEST
+    ]
+    write_results(batch, failed)
+    forget_renames(batch.db, [result.key for result in failed])
+
+
+def _ended_redirect_targets(frontier: Database, catalog: Database) -> Iterator[str]:
+    """Yield pages, such as a login form, met only through a temporary redirect that has ended."""
+    for key, data in catalog.rows(REDIRECTED_TO, f'%"{VIA}"%'):
+        start = orjson.loads(data).get(VIA, [key])[0]
+        is_back = frontier.value("SELECT outcome FROM urls WHERE key = ?", start) == Outcome.OK
+        if is_back and not frontier.value("SELECT 1 FROM urls WHERE key = ?", key):
+            yield key
+
+
+def _dropped_sub_pages(frontier: Database, catalog: Database) -> Iterator[LinkPage]:
+    """Yield, as empty, the sub-pages that a list read in this pass no longer leads to."""
+    for list_id, key, repo, page in catalog.rows(
+        "SELECT DISTINCT r.id, r.key, r.repo, l.page FROM links l"
+        " JOIN repos r ON r.id = l.source_id WHERE l.page <> '' AND l.removed_at IS NULL"
+    ):
+        was_read = frontier.value("SELECT outcome FROM urls WHERE key = ?", key) == Outcome.OK
+        query = "SELECT 1 FROM urls WHERE key = ? AND barred = 0"
+        if was_read and not frontier.value(query, sub_page_key(key, page)):
+            yield LinkPage(list_id, repo, page, [])
+
+
+def seed_problem(frontier: Database) -> str | None:
+    """Say why no seed gave a page, if none did."""
+    seeds = "FROM urls WHERE depth = 0 AND kind <> 'sub_page'"
+    if frontier.value(f"SELECT 1 {seeds} AND outcome = 'ok' LIMIT 1"):
+        return None
+    name = f"CASE kind WHEN '{REQUEST}' THEN url ELSE key END"
+    seed = frontier.row(
+        f"SELECT {name}, {OUTCOME}, reason {seeds} ORDER BY outcome = 'moved', key LIMIT 1"
+    )
+    return f"No seed could be read. {seed[0]}: {seed[1]} ({seed[2]})" if seed else None
+
+
+def note_commits(frontier: Database, count: int) -> None:
+    frontier.upsert("state", "name", [{"name": COMMITS, "value": str(count)}])
+
+
+def end_pass_if_restored(frontier: Database, catalog: Database, catalog_id: str) -> None:
+    """End a job's pass if the catalog is older than its queue, as a restored one is.
+
+    Both count the job's commits. The catalog is written first, so its count is never the lower.
+    """
+    with frontier.transaction():
+        query = "SELECT digest, pass_id FROM job WHERE finished = 0 AND catalog_id = ?"
+        job = frontier.row(query, catalog_id)
+        if not job:
+            return
+        digest, pass_id = job
+        expected = frontier.value("SELECT value FROM state WHERE name = ?", COMMITS)
+        has_pass = catalog.value("SELECT 1 FROM passes WHERE id = ?", pass_id)
+        if not has_pass or commits_of(catalog, digest) < int(expected or 0):
+            logger.warning(
+                "The catalog is older than this job's queue, so the pass starts again. "
+                "Pages that the catalog has are reused."
+            )
+            frontier.execute("UPDATE job SET finished = 1")
+
+
+class Sample(NamedTuple):
+    """A pass's progress, and its busiest host's state, at one moment."""
+
+    done: int
+    queued: int
+    host: str | None
+    latency: float | None
+    delay: float | None
+    pause: str | None
+    # Set as it is written, by the clock that all workers share.
+    at: float = 0.0
+
+
+SAMPLE_COLUMNS = ", ".join(Sample._fields)
+
+
+def write_samples(db: Database, pass_id: int, samples: Iterable[Sample]) -> None:
+    rows = [(pass_id, *sample._replace(at=db.now())) for sample in samples]
+    db.execute_values(f"INSERT INTO samples (pass_id, {SAMPLE_COLUMNS}) VALUES {{}}", rows)
+
+
+def read_samples(db: Database, pass_id: int) -> list[Sample]:
+    query = f"SELECT {SAMPLE_COLUMNS} FROM samples WHERE pass_id = ? ORDER BY at, done"
+    return [Sample(*row) for row in db.stream(query, pass_id)]

@@ -69,7 +69,7 @@ class OutcomeRecord(NamedTuple):
 
 @cache
 def field_types(record_type: type) -> dict[str, type]:
-    """A record's fields in order, each as str, int, float, bool, list or dict. Any may be null."""
+    """Map a record's fields, in order, to str, int, float, bool, list or dict. Any may be null."""
     return {name: _plain_type(hint) for name, hint in get_type_hints(record_type).items()}
 
 
@@ -81,7 +81,7 @@ def _plain_type(annotation: Any) -> type:
 
 
 def to_columns(record_type: type, values: Mapping[str, Any]) -> dict[str, Any]:
-    """A record's values as the catalog stores them: a flag as 0 or 1, a list or dict as JSON."""
+    """Convert a record's values for storing: a flag to 0 or 1, and a list or dict to JSON."""
     columns = {}
     for name, field_type in field_types(record_type).items():
         value = values.get(name)
@@ -94,7 +94,7 @@ def to_columns(record_type: type, values: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def from_columns(record_type: type, row: tuple[Any, ...]) -> dict[str, Any]:
-    """The reverse of `to_columns`, for a row with the record's fields in order."""
+    """Reverse `to_columns`, for a row with the record's fields in order."""
     values = dict(zip(field_types(record_type), row, strict=True))
     for name, decode in _decoders(record_type):
         if values[name] is not None:

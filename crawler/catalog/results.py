@@ -1,4 +1,4 @@
-"""What a crawl hands to the catalog."""
+"""The types in which a crawl hands its results to the catalog."""
 
 import zlib
 from collections.abc import Iterable
@@ -26,6 +26,15 @@ class Kind(StrEnum):
     SITEMAP = "sitemap"
     # A list's link that names no repository. It gets an outcome, and is never fetched.
     OTHER = "other"
+
+
+class Note(StrEnum):
+    """The reasons of an `ok` outcome that a pass counts. They are part of the stored format."""
+
+    # The row was not asked for. The catalog keeps its real reason.
+    REUSED = "reused unchecked"
+    EMPTY_SHELL = "empty until its scripts run"
+    NOT_RECORDED = "followed but not recorded, as `record` and `dont_record` ask"
 
 
 class Outlink(NamedTuple):
@@ -165,7 +174,7 @@ class FetchResult:
 
 
 def moved(result: FetchResult, new_name: str, stamp: str) -> FetchResult:
-    """The result for a repository's old name, where no redirect told of the new one."""
+    """Return the result for a repository's old name, where no redirect told of the new one."""
     url = f"{GITHUB}/{new_name}"
     return FetchResult(
         result.key,

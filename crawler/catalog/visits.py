@@ -1,15 +1,17 @@
-"""The last answer for each key."""
+"""Reads and writes the last visit to each key, and reads the raw pages that visits brought."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, fields, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import orjson
 
+from crawler.catalog.batch import write_rows
 from crawler.catalog.results import FetchResult, Kind, pack_outlinks
-from crawler.catalog.rows import write_rows
+from crawler.errors import UnreadablePage
 from crawler.storage.database import Database
 from crawler.storage.outcomes import Outcome
+from crawler.storage.raw import RawStore, StoredPage
 
 
 @dataclass(slots=True)
@@ -38,7 +40,8 @@ class Visit:
     displaced: str | None = None
 
     def __post_init__(self) -> None:
-        self.kind, self.outcome = Kind(self.kind), Outcome(self.outcome)
+        self.kind = Kind(self.kind)
+        self.outcome = Outcome(self.outcome)
 
     def response_headers(self) -> dict[str, str]:
         return dict(orjson.loads(self.headers or "{}"))
@@ -65,31 +68,93 @@ def _row(visit: Visit) -> dict[str, Any]:
 
 
 def updated_visit(old: Visit | None, result: FetchResult, now: float, pass_id: int | None) -> Visit:
-    """A visit after a result. What the result does not speak of stays as it was."""
+    """Return a visit as it is after a result. What the result does not speak of stays as it was."""
     if old:
         visit = replace(old)
     else:
         visit = Visit(
-            result.key, result.kind, Outcome.QUEUED, None, result.depth, result.found_on, 0
+            key=result.key,
+            kind=result.kind,
+            outcome=Outcome.QUEUED,
+            reason=None,
+            depth=result.depth,
+            found_on=result.found_on,
+            checked_at=0,
         )
     if result.depth < visit.depth:
-        visit.depth, visit.found_on = result.depth, result.found_on
+        visit.depth = result.depth
+        visit.found_on = result.found_on
     if result.outcome in (None, Outcome.OK):
         visit.lastmod = result.lastmod or visit.lastmod
     if result.outcome:
-        visit.kind, visit.checked_at = result.kind, now
-        visit.outcome, visit.reason = result.outcome, result.reason
+        visit.kind = result.kind
+        visit.checked_at = now
+        visit.outcome = result.outcome
+        visit.reason = result.reason
         visit.pass_id = pass_id or visit.pass_id
     if result.is_doubted:
         visit.doubted_at = now
     if result.displaced is not None:
         visit.displaced = result.displaced or None
-    if content := result.content:
-        visit.html_sha256, visit.fetched_at = content.html_sha256, content.fetched_at
-        visit.url, visit.headers = content.url, orjson.dumps(content.headers).decode()
+    content = result.content
+    if content:
+        visit.html_sha256 = content.html_sha256
+        visit.fetched_at = content.fetched_at
+        visit.url = content.url
+        visit.headers = orjson.dumps(content.headers).decode()
         visit.data = orjson.dumps(result.data).decode() if result.data else None
         visit.is_closed = int(content.is_closed)
         visit.processors = ",".join(content.processors) if content.record else None
         if content.outlinks is not None:
-            visit.leads, visit.is_list = pack_outlinks(content.outlinks), int(content.is_list)
+            visit.leads = pack_outlinks(content.outlinks)
+            visit.is_list = int(content.is_list)
     return visit
+
+
+class StoredRow(NamedTuple):
+    """A row, and the raw page that it names or the reason why that can't be had."""
+
+    row: tuple[Any, ...]
+    page: StoredPage | UnreadablePage
+
+    def html(self) -> bytes:
+        """Return the HTML. Raises UnreadablePage if the page is missing or damaged."""
+        if isinstance(self.page, UnreadablePage):
+            raise self.page
+        return self.page.html()
+
+
+def stored_pages(db: Database, raw: RawStore, query: str) -> Iterator[StoredRow]:
+    """Yield each row of `query`, whose columns start with `key` and end with `html_sha256`.
+
+    A refresh deletes a raw page as soon as no row names it. So rows are read a few at a time, in
+    key order and in no lasting snapshot, and a row whose page has gone is read again.
+    """
+    after = ""
+    chunk = f"SELECT * FROM ({query}) q WHERE key > ? ORDER BY key LIMIT 200"
+    while rows := db.rows(chunk, after):
+        yield from filter(None, (_with_page(db, raw, query, row) for row in rows))
+        after = rows[-1][0]
+
+
+def stored_page(db: Database, raw: RawStore, query: str, key: str) -> StoredRow | None:
+    """Return the row of `query` that has this key, if there is one."""
+    return _with_page(db, raw, query, _row_with_key(db, query, key))
+
+
+def _row_with_key(db: Database, query: str, key: str) -> tuple[Any, ...] | None:
+    return db.row(f"SELECT * FROM ({query}) q WHERE key = ?", key)
+
+
+def _with_page(
+    db: Database, raw: RawStore, query: str, row: tuple[Any, ...] | None
+) -> StoredRow | None:
+    while row:
+        try:
+            return StoredRow(row, raw.get_as_stored(row[-1]))
+        except UnreadablePage as error:
+            current = _row_with_key(db, query, row[0])
+            if current == row:
+                return StoredRow(row, error)
+            row = current
+    return None

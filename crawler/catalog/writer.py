@@ -4,9 +4,15 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 
 from crawler.catalog.batch import Batch
-from crawler.catalog.results import FetchResult
-from crawler.catalog.write_results import write_results
+from crawler.catalog.links import LinkPage, write_links
+from crawler.catalog.losses.held import write_held
+from crawler.catalog.pages import write_page_gone, write_page_moved, write_pages
+from crawler.catalog.repos import write_gone, write_rename, write_repos
+from crawler.catalog.results import FetchResult, Kind, moved
+from crawler.catalog.visits import read_visits, updated_visit, write_visits
+from crawler.github.keys import split_sub_page_key
 from crawler.storage.database import Database
+from crawler.storage.outcomes import Outcome
 from crawler.storage.raw import RawPage, RawStore
 
 READABLE = """
@@ -22,14 +28,22 @@ COUNT_COMMIT = """
 
 
 def commits_of(db: Database, job: str) -> int:
+    """Return how many times the catalog was written for a job."""
     return int(db.value("SELECT value FROM meta WHERE name = ?", f"commits of {job}") or 0)
 
 
 class CatalogWriter:
-    """`owner` tells this writer's loose raw pages from those of others at work."""
+    """Writes results and their raw pages, and deletes the raw pages that no record needs.
+
+    A raw page is *loose* while it may have no record: just before it is written, and once it is
+    replaced. `owner` tells this writer's loose pages from those of others at work.
+    """
 
     def __init__(self, db: Database, raw: RawStore, owner: str, pass_id: int | None) -> None:
-        self._db, self._raw, self._owner, self._pass_id = db, raw, owner, pass_id
+        self._db = db
+        self._raw = raw
+        self._owner = owner
+        self._pass_id = pass_id
 
     def write(
         self,
@@ -37,7 +51,7 @@ class CatalogWriter:
         pages: Collection[RawPage] = (),
         job: str = "",
     ) -> int:
-        """Returns how many times the catalog has now been written for `job`."""
+        """Store results and pages. Returns how many times the catalog was written for `job`."""
         hashes = {page.sha256 for page in pages}
         if pages:
             # Noted first, so that a crash between a file and its record leaves no orphan.
@@ -66,7 +80,7 @@ class CatalogWriter:
 
     @contextmanager
     def batch(self) -> Iterator[Batch]:
-        """A transaction for writes that bring no raw page. The caller finishes the batch."""
+        """Open a transaction for writes that bring no raw page. The caller finishes the batch."""
         with self._db.transaction():
             batch = Batch(self._db, self._pass_id, self._db.now())
             yield batch
@@ -75,7 +89,7 @@ class CatalogWriter:
             self.sweep(self._owner)
 
     def _write_records(self, results: Sequence[FetchResult]) -> set[str]:
-        """Returns the raw pages that they replace, which are loose from now on."""
+        """Write results, and return the raw pages that they replace, which are now loose."""
         batch = Batch(self._db, self._pass_id, self._db.now())
         write_results(batch, results)
         batch.finish()
@@ -107,3 +121,78 @@ class CatalogWriter:
             "INSERT INTO loose_pages VALUES {} ON CONFLICT DO NOTHING",
             ((sha256, self._owner) for sha256 in hashes),
         )
+
+
+def write_results(batch: Batch, results: Sequence[FetchResult]) -> None:
+    """Send each result to the tables that it bears on."""
+    recorded = [result for result in results if result.content and result.content.record]
+    for result in results:
+        if (result.kind, result.outcome) == (Kind.PAGE, Outcome.MOVED) and not result.is_diverted:
+            write_page_moved(batch, result)
+    write_pages(batch, [result for result in recorded if result.kind == Kind.PAGE])
+    former_keys = write_repos(batch, [result for result in recorded if result.kind == Kind.REPO])
+    answered = {result.key for result in results if result.outcome}
+    results = list(results)
+    for key, visit in read_visits(batch.db, former_keys.keys() - answered).items():
+        old_name = FetchResult(key, Kind.REPO, visit.depth)
+        results.append(moved(old_name, former_keys[key], batch.stamp))
+    _write_link_pages(batch, results)
+    for result in results:
+        if result.new_name:
+            write_rename(batch, result.key, result.new_name)
+        elif (result.kind, result.outcome) == (Kind.REPO, Outcome.GONE):
+            write_gone(batch, result.key)
+        elif (result.kind, result.outcome) == (Kind.PAGE, Outcome.GONE):
+            write_page_gone(batch, result)
+    _write_visits(batch, results)
+    write_held(batch, results)
+
+
+def _write_link_pages(batch: Batch, results: Sequence[FetchResult]) -> None:
+    homes = []
+    sub_pages = []
+    for result in results:
+        content = result.content
+        if not content or content.links is None:
+            continue
+        has_sub_pages = any(outlink.kind == Kind.SUB_PAGE for outlink in content.outlinks or ())
+        record = content.record
+        data = result.data
+        if record:
+            whole = not record["readme_truncated"]
+            homes.append(
+                LinkPage(record["id"], record["repo"], "", content.links, whole, has_sub_pages)
+            )
+        elif result.kind == Kind.SUB_PAGE and data:
+            path = "" if data.get("is_readme") else split_sub_page_key(result.key)[1]
+            sub_pages.append(
+                LinkPage(
+                    data["list_id"], data["list"], path, content.links, has_sub_pages=has_sub_pages
+                )
+            )
+            if not path:
+                batch.db.execute(
+                    "UPDATE repos SET readme_truncated = 0 WHERE id = ?", data["list_id"]
+                )
+    write_links(batch, homes + sub_pages)
+
+
+def _write_visits(batch: Batch, results: Sequence[FetchResult]) -> None:
+    stored = read_visits(batch.db, {result.key for result in results})
+    visits = dict(stored)
+    for result in results:
+        old = visits.get(result.key)
+        new = updated_visit(old, result, batch.now, batch.pass_id)
+        visits[result.key] = new
+        if old:
+            batch.replace_raw_page(old.html_sha256, new.html_sha256)
+            # Also for a deeper result: of a commit's records for one key, the last was written.
+            if result.depth != old.depth:
+                table = "repos" if new.kind == Kind.REPO else "pages"
+                batch.db.execute(
+                    f"UPDATE {table} SET depth = ? WHERE key = ? AND depth > ?",
+                    new.depth,
+                    new.key,
+                    new.depth,
+                )
+    write_visits(batch.db, stored, visits.values())

@@ -17,7 +17,7 @@ class Command(CatalogCommand):
         return "Copy the catalog and jobs in DATA_DIR to the PostgreSQL database at DATABASE_URL"
 
     def execute(self, storage: Storage, args: list[str], opts: argparse.Namespace) -> None:
-        from crawler.jobs.migration import migrate
+        from crawler.catalog.backup import migrate
 
         refuse_arguments(args, "migrate")
         if not storage.database_url:

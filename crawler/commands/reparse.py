@@ -12,14 +12,13 @@ from crawler.terminal.notices import notify
 
 
 class Command(CatalogCommand):
-    """Exits with 1 if any page could not be read."""
+    """Rebuilds the records, and exits with 1 if any page could not be read."""
 
     def short_desc(self) -> str:
         return "Rebuild the records from the stored raw pages, with no request"
 
     def execute(self, storage: Storage, args: list[str], opts: argparse.Namespace) -> None:
-        from crawler.jobs.repairs import mark_mended
-        from crawler.jobs.reparse import reparse
+        from crawler.catalog.reparse import mark_mended, reparse
         from crawler.parsing.parser import Parser
         from crawler.search import derived
         from crawler.storage.raw import open_raw_store

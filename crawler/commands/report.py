@@ -9,7 +9,7 @@ from crawler.terminal.notices import notify
 
 
 class Command(CatalogCommand):
-    """Brings the ranks up to date first."""
+    """Brings the ranks up to date, and writes the report."""
 
     def syntax(self) -> str:
         return "[-o FILE]"
@@ -22,7 +22,7 @@ class Command(CatalogCommand):
         add_output_option(parser, "", "report.html")
 
     def execute(self, storage: Storage, args: list[str], opts: argparse.Namespace) -> None:
-        from crawler.storage.output import Target
+        from crawler.storage.files import Target
         from crawler.web.report import render_report
 
         refuse_arguments(args, "report", "Name its file with -o FILE.")

@@ -5,14 +5,15 @@ from typing import TYPE_CHECKING, Any
 
 from crawler.cli.command import CatalogCommand, refuse_arguments
 from crawler.cli.print_json import print_json
+from crawler.config.values import in_our_project
 from crawler.storage import Storage
 from crawler.storage.database import Database
 from crawler.text import clean
 from crawler.text.times import iso
 
 if TYPE_CHECKING:
-    from crawler.jobs.listing import StoredJob
-    from crawler.jobs.stats import JobStats
+    from crawler.catalog.jobs import StoredJob
+    from crawler.catalog.stats import JobStats
 
 TOTALS = {
     "repos": "repos",
@@ -23,10 +24,10 @@ TOTALS = {
 
 
 class Command(CatalogCommand):
+    """Prints each job's state. Other projects that use the add-on have it too."""
+
     def syntax(self) -> str:
         return "[--json]"
-
-    """Also offered to other projects that use the add-on."""
 
     def short_desc(self) -> str:
         return "Show how far each job has come, and what the catalog holds"
@@ -36,12 +37,13 @@ class Command(CatalogCommand):
         parser.add_argument("--json", action="store_true", help="print JSON Lines, a job a line")
 
     def execute(self, storage: Storage, args: list[str], opts: argparse.Namespace) -> None:
-        from crawler.jobs.listing import stored_jobs
-        from crawler.jobs.stats import job_stats
-        from crawler.jobs.summary import describe
+        from crawler.catalog.jobs import stored_jobs
+        from crawler.catalog.stats import describe, job_stats
 
         refuse_arguments(args, "status")
-        with stored_jobs(storage, self.settings) as (catalog, jobs):
+        jobdir = self.settings["JOBDIR"]
+        is_ours = in_our_project(self.settings)
+        with stored_jobs(storage, jobdir, expects_catalog=is_ours) as (catalog, jobs):
             totals = _totals(catalog) if catalog else None
             begun = [
                 (job, stats) for job in jobs if (stats := job_stats(job.frontier, job.catalog))

@@ -1,4 +1,4 @@
-"""What both databases offer. SQL is written once, with `?` for a parameter."""
+"""The interface of both databases. SQL is written once, with `?` for a parameter."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Sequence, Sized
@@ -129,11 +129,11 @@ class Database(ABC):
 
     @abstractmethod
     def stream(self, sql: str, *params: Any) -> Iterator[Record]:
-        """The rows of a query, without holding them all in memory."""
+        """Yield the rows of a query, without holding them all in memory."""
 
     @abstractmethod
     def now(self) -> float:
-        """Seconds since the epoch, on the clock that all of this database's users share."""
+        """Return seconds since the epoch, on the clock that all of this database's users share."""
 
     @abstractmethod
     def close(self) -> None: ...

@@ -56,10 +56,11 @@ class Storage:
         return self._open(self.data_dir / "hosts.db", f"{NAMESPACE}_hosts", HOSTS, durable=False)
 
     def job_location(self, name: str, jobdir: str | None) -> str:
-        """How the catalog refers to a job. Relative within DATA_DIR, so that can be moved."""
+        """Return the catalog's name for a job: relative within DATA_DIR, so that can be moved."""
         if self.database_url or not jobdir:
             return f"jobs/{name}"
-        folder, data_dir = Path(jobdir).expanduser().resolve(), self.data_dir.resolve()
+        folder = Path(jobdir).expanduser().resolve()
+        data_dir = self.data_dir.resolve()
         return str(folder.relative_to(data_dir) if folder.is_relative_to(data_dir) else folder)
 
     def frontier(self, location: str, *, verify: bool = False) -> Database:

@@ -40,7 +40,7 @@ RIGHTS = (
 
 
 class Postgres(Database):
-    """Connects again by itself, on the first use after the server went away.
+    """A connection that is made again on its first use after the server went away.
 
     A pooler such as PgBouncer may give each transaction another session, which other clients
     share. Behind one, every statement runs in a transaction, and nothing outlives that.
@@ -58,9 +58,12 @@ class Postgres(Database):
         if "@" in host or not re.fullmatch(r"[\d,]*", port):
             raise BadUsage("DATABASE_URL is malformed. Percent-encode any @ or / in its password.")
         self.name = f"PostgreSQL database {self._options.get('dbname', '')} ({namespace})"
-        self.schema, self.namespace, self._durable = schema, namespace, durable
+        self.schema = schema
+        self.namespace = namespace
+        self._durable = durable
         self._connection: psycopg.Connection[Record] | None = None
-        self._in_transaction = self._is_pooled = False
+        self._in_transaction = False
+        self._is_pooled = False
         self._cursor_ids = count()
         if self._version() < schema.version:
             self._migrate()
@@ -114,7 +117,8 @@ class Postgres(Database):
 
     def stream(self, sql: str, *params: Any) -> Iterator[Record]:
         with self._translated_errors():
-            connection, name = self._connected(), f"stream_{next(self._cursor_ids)}"
+            connection = self._connected()
+            name = f"stream_{next(self._cursor_ids)}"
             if self._is_pooled:
                 yield from self._stream_through_file(name, sql, params)
                 return
@@ -123,7 +127,7 @@ class Postgres(Database):
                 yield from cursor.execute(_with_driver_marks(sql), params)
 
     def _stream_through_file(self, name: str, sql: str, params: Sequence[Any]) -> Iterator[Record]:
-        """Slow readers, or many at once, must not each keep one of the pool's sessions."""
+        """Buffer the rows in a file, so that a slow reader keeps none of the pool's sessions."""
         with storage_errors(Path(gettempdir())), TemporaryFile() as file:
             with self._within_transaction(), self._connected().cursor(name) as cursor:
                 cursor.execute(_with_driver_marks(sql), params)

@@ -23,7 +23,7 @@ CACHE_KIB = 32_000
 
 
 class SQLite(Database):
-    """Checked, created or migrated as it is opened."""
+    """A connection to a file, which is checked, created or migrated as it is opened."""
 
     dialect = "sqlite"
 
@@ -31,7 +31,9 @@ class SQLite(Database):
         self, path: Path | None, schema: Schema, *, verify: bool = False, durable: bool = True
     ) -> None:
         """With no `path`, the database is in memory."""
-        self.path, self.name, self.schema = path or Path("memory"), str(path), schema
+        self.path = path or Path("memory")
+        self.name = str(path)
+        self.schema = schema
         self._application_id = zlib.crc32(f"awesome-crawler {schema.name}".encode()) >> 1
         self._mode = "mode=rwc" if path else "mode=memory"
         with storage_errors(self.path), self._translated_errors():

@@ -5,7 +5,7 @@ from crawler.audit.findings import WrittenLink
 from crawler.audit.suggestions.paste import paste_line
 from crawler.errors import CrawlerError
 from crawler.extract.model import Link
-from crawler.storage.raw.folder import FolderStore
+from crawler.storage.raw import FolderStore
 from tests.catalog.filling import awesome, entry, failed, gone, mention, renamed, repo
 
 

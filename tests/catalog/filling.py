@@ -8,8 +8,7 @@ from crawler.catalog.results import Content, FetchResult
 from crawler.catalog.writer import CatalogWriter
 from crawler.extract.model import Link
 from crawler.github.keys import sub_page_key
-from crawler.storage.raw import RawPage
-from crawler.storage.raw.folder import FolderStore
+from crawler.storage.raw import FolderStore, RawPage
 
 FETCHED_AT = "2026-06-01T12:00:00Z"
 

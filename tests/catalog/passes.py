@@ -1,8 +1,8 @@
 """Whole passes, written as a crawl writes them."""
 
 from crawler.catalog.batch import Batch
-from crawler.catalog.passes import finish_pass
-from crawler.catalog.write_results import write_results
+from crawler.catalog.passes import mark_finished
+from crawler.catalog.writer import write_results
 from crawler.changes import changes_of_pass
 
 
@@ -16,7 +16,7 @@ def run_pass(db, *batches, at=None, job="job", finish=True):
             write_results(batch, results if isinstance(results, list) else [results])
             batch.finish()
         if finish:
-            finish_pass(Batch(db, pass_id, now))
+            mark_finished(Batch(db, pass_id, now))
     return sorted(
         (record.change, record.repo or record.url) for record in changes_of_pass(db, pass_id)
     )

@@ -4,9 +4,9 @@ from dataclasses import replace
 
 import pytest
 
+from crawler.catalog.backup import migrate
 from crawler.catalog.events import count_changes
 from crawler.changes import read_changes
-from crawler.jobs.migration import migrate
 from crawler.storage import Storage, locations
 from crawler.storage.schemas import CATALOG
 from crawler.urls.link_key import link_key

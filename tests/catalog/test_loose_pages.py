@@ -5,8 +5,7 @@ import pytest
 
 from crawler.catalog import writer
 from crawler.catalog.results import Content, FetchResult
-from crawler.storage.raw import RawPage
-from crawler.storage.raw.folder import FolderStore
+from crawler.storage.raw import FolderStore, RawPage
 
 
 def fetched(key, html):

@@ -6,9 +6,9 @@ from crawler.catalog.batch import Batch
 from crawler.catalog.losses.held import count_held
 from crawler.catalog.losses.screening import screen
 from crawler.catalog.losses.settling import settle
-from crawler.catalog.passes import finish_pass
+from crawler.catalog.passes import mark_finished
 from crawler.catalog.results import Content, FetchResult, Outlink
-from crawler.catalog.write_results import write_results
+from crawler.catalog.writer import write_results
 from crawler.changes import changes_of_pass
 from crawler.github.keys import blob_url
 from tests.catalog.filling import FETCHED_AT, awesome, gone, page, repo, sub_page
@@ -27,7 +27,7 @@ def refresh(db, *results):
             write_results(batch, screen(db, [result], pass_id))
             batch.finish()
         settle(batch)
-        finish_pass(batch)
+        mark_finished(batch)
     return count_held(db, pass_id)["unconfirmed"], [c.change for c in changes_of_pass(db, pass_id)]
 
 

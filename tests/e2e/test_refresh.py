@@ -4,9 +4,9 @@ import re
 import time
 from contextlib import closing
 
-from crawler.jobs.reparse import reparse
+from crawler.catalog.reparse import reparse
 from crawler.parsing.parser import Parser
-from crawler.storage.raw.folder import FolderStore
+from crawler.storage.raw import FolderStore
 from tests.catalog import filling
 from tests.harness import add_list, listing
 from tests.standin import Reply, html, worlds

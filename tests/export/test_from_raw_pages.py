@@ -11,7 +11,7 @@ from crawler.export.documents import find_document
 from crawler.extract.model import Repository
 from crawler.github import build_page, build_sub_page, render_markdown
 from crawler.github.keys import blob_url, sub_page_key
-from crawler.storage.raw.folder import FolderStore
+from crawler.storage.raw import FolderStore
 from tests.catalog.filling import FETCHED_AT, fill, gone, page, raw_page, renamed, repo
 
 SITE = "https://x.test"

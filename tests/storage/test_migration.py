@@ -1,6 +1,6 @@
 """What `migrate` copies. tests/e2e/test_several_machines.py goes on with a crawl after it."""
 
-from crawler.jobs.migration import CATALOG_TABLES, FRONTIER_TABLES, migrate
+from crawler.catalog.backup import CATALOG_TABLES, FRONTIER_TABLES, migrate
 from crawler.storage import Storage
 
 # The search index and the ranks, which are built anew.

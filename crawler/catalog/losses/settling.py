@@ -7,7 +7,7 @@ from crawler.catalog.batch import Batch
 from crawler.catalog.losses.held import read_held
 from crawler.catalog.losses.screening import unconfirmed
 from crawler.catalog.results import HoldState, Loss, LossKind
-from crawler.catalog.write_results import write_results
+from crawler.catalog.writer import write_results
 from crawler.storage.database import Database, chunked
 from crawler.urls.origins import origin_of
 

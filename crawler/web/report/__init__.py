@@ -1,33 +1,97 @@
-"""One self-contained HTML page about the latest pass and the best of the catalog."""
+"""Renders one self-contained HTML page about the latest pass and the best of the catalog."""
 
-from crawler.catalog.samples import read_samples
+import re
+from collections import Counter, defaultdict
+from typing import NamedTuple
+
+from crawler.catalog.outcomes import all_outcomes
+from crawler.catalog.passes import read_samples
+from crawler.changes import Change, ChangeRecord, changes_of_pass
 from crawler.search.filters import Filters
 from crawler.search.top import novel, top
 from crawler.storage import Storage
 from crawler.storage.database import Database
 from crawler.text.times import iso
-from crawler.web.report import sections
-from crawler.web.report.chart import FRAME
-from crawler.web.report.history import latest_pass
-from crawler.web.report.timelines import pace_chart, progress_chart
+from crawler.web.report.charts import FRAME, pace_chart, progress_chart
 from crawler.web.templating import environment_for
 
 PROJECTS = 10
+TOTALS = {
+    "projects": "ranked WHERE kind = 'project'",
+    "lists": "ranked WHERE kind = 'list'",
+    "list entries": "current_links JOIN list_weights w ON w.id = source_id WHERE kind = 'entry'",
+    "repositories fetched": "repos",
+    "site pages": "distinct_pages",
+}
+MOST_REASONS = 12
+# What makes a reason one of a kind: "renamed to a/b" counts with "renamed to c/d".
+PARTICULARS = re.compile(r" (?:to|of) \S+/\S*| https?://\S+")
+
+
+class OutcomeCounts(NamedTuple):
+    """Outcome, reason and count for the commonest reasons, and how many URLs had another."""
+
+    shown: list[tuple[str, str, int]]
+    others: int
+
+
+class ReportedPass(NamedTuple):
+    """A row of `passes`, with its job's spider."""
+
+    id: int
+    spider: str | None
+    started_at: float
+    finished_at: float | None
+    is_first: bool
 
 
 def render_report(storage: Storage, db: Database) -> str:
-    latest = latest_pass(db)
+    latest = _latest_pass(db)
     samples = read_samples(db, latest.id) if latest else []
     environment = environment_for(__name__, "")
     environment.globals["frame"] = FRAME
     environment.filters["utc"] = lambda moment: f"{iso(moment)[:16].replace('T', ' ')} UTC"
     return environment.get_template("page.html").render(
         latest=latest,
-        totals=sections.totals(db),
+        totals={label: db.value(f"SELECT count(*) FROM {rows}") for label, rows in TOTALS.items()},
         progress=progress_chart(samples, bool(latest and latest.finished_at)),
         pace=pace_chart(samples),
         top=top(db, "project", Filters(), PROJECTS),
         novel=novel(db, "project", Filters(), PROJECTS),
-        outcomes=sections.outcomes(storage, db),
-        changes=sections.changes(db, latest.id) if latest else {},
+        outcomes=_outcomes(storage, db),
+        changes=_changes(db, latest.id) if latest else {},
     )
+
+
+def _latest_pass(db: Database) -> ReportedPass | None:
+    """Return the pass that was at work last, which for a resumed one is not the last to start."""
+    row = db.row(
+        """
+        SELECT p.id, j.spider, p.started_at, p.finished_at,
+            NOT EXISTS (SELECT 1 FROM passes o WHERE o.job = p.job AND o.id < p.id)
+        FROM passes p LEFT JOIN jobs j ON j.location = p.job
+        ORDER BY coalesce((SELECT max(at) FROM samples WHERE pass_id = p.id), p.started_at) DESC,
+            p.id DESC
+        LIMIT 1
+        """
+    )
+    return ReportedPass(*row) if row else None
+
+
+def _outcomes(storage: Storage, db: Database) -> OutcomeCounts:
+    counts = Counter(
+        (met.outcome, PARTICULARS.sub("", met.reason)) for met in all_outcomes(storage, db)
+    )
+    # Each outcome's commonest reason comes first, so that a rare failure is not crowded out.
+    ordered = counts.most_common()
+    leading = {outcome: (outcome, reason) for (outcome, reason), _ in reversed(ordered)}
+    shown = list(dict.fromkeys([*leading.values(), *(kind for kind, _ in ordered)]))[:MOST_REASONS]
+    rows = [(*kind, count) for kind, count in ordered if kind in shown]
+    return OutcomeCounts(rows, others=counts.total() - sum(counts[kind] for kind in shown))
+
+
+def _changes(db: Database, pass_id: int) -> dict[Change, list[ChangeRecord]]:
+    found = defaultdict(list)
+    for record in changes_of_pass(db, pass_id):
+        found[record.change].append(record)
+    return {change: found[change] for change in Change if change in found}

@@ -1,4 +1,4 @@
-"""Raw pages in an S3 bucket, through Scrapy's AWS_* settings."""
+"""Stores raw pages in an S3 bucket, through Scrapy's AWS_* settings."""
 
 import base64
 import hashlib
@@ -14,9 +14,8 @@ from botocore.config import Config
 from crawler.errors import BadUsage, StorageError, StorageUnavailable
 from crawler.storage import Settings
 from crawler.storage.database import chunked
-from crawler.storage.raw.base import RawPage, RawStore
+from crawler.storage.raw import THREADS, RawPage, RawStore
 
-THREADS = 8
 UNREACHABLE = (
     exceptions.ConnectionError,
     exceptions.HTTPClientError,
@@ -28,7 +27,7 @@ RIGHTS = "The key needs s3:ListBucket, s3:GetObject, s3:PutObject and s3:DeleteO
 
 
 class S3Store(RawStore):
-    """Raw pages under a prefix of a bucket, on AWS or any server that speaks S3."""
+    """Keeps pages under a prefix of a bucket, on AWS or any server that speaks S3."""
 
     def __init__(self, url: str, gzipped: bool, settings: Settings) -> None:
         super().__init__(gzipped)
@@ -105,7 +104,7 @@ class S3Store(RawStore):
                     raise StorageUnavailable(message)
 
     def clear_partial(self, hashes: Collection[str]) -> None:
-        """An interrupted upload leaves nothing."""
+        """Do nothing, since an interrupted upload leaves nothing."""
 
     def _read(self, name: str) -> bytes | None:
         with self._translated_errors():
@@ -123,14 +122,14 @@ class S3Store(RawStore):
             answer = getattr(error, "response", None) or {}
             status = answer.get("ResponseMetadata", {}).get("HTTPStatusCode", 0)
             passing = isinstance(error, UNREACHABLE) or status >= 500 or status in (408, 429)
-            message, code = f"Can't use {self._url}: {error}", answer.get("Error", {}).get("Code")
-            if passing or code in INTERRUPTED:
+            message = f"Can't use {self._url}: {error}"
+            if passing or answer.get("Error", {}).get("Code") in INTERRUPTED:
                 raise StorageUnavailable(message) from error
             raise StorageError(f"{message}. {RIGHTS}" if status == 403 else message) from error
 
 
 def _add_content_md5(request: Any, **_: object) -> None:
-    """boto3 sends a CRC32 in its place, which many servers other than AWS's don't accept."""
+    """Sign a request with an MD5, since many servers refuse the CRC32 that boto3 sends."""
     digest = hashlib.md5(request.body, usedforsecurity=False).digest()
     del request.headers["Content-MD5"]  # A retry signs the same request again.
     request.headers["Content-MD5"] = base64.b64encode(digest).decode()

@@ -1,13 +1,12 @@
-"""One row a URL of a site."""
+"""Writes the records of a site's pages, one for each URL."""
 
 from collections.abc import Sequence
 
-from crawler.catalog.batch import Batch
+from crawler.catalog.batch import Batch, TableRow, read_rows, write_rows
 from crawler.catalog.events import Change, Event
 from crawler.catalog.page_events import note_page_changes
 from crawler.catalog.records import PAGE_FIELDS, PageRecord, to_columns
 from crawler.catalog.results import FetchResult
-from crawler.catalog.rows import TableRow, read_rows, write_rows
 
 COLUMNS = ("key", "twin_digest", "main_digest", *PAGE_FIELDS)
 
@@ -37,7 +36,7 @@ def write_pages(batch: Batch, results: Sequence[FetchResult]) -> None:
 
 
 def write_page_moved(batch: Batch, result: FetchResult) -> None:
-    """The page is recorded under the URL that it moved to."""
+    """Delete a page's record, since the page is recorded under the URL that it moved to."""
     for url, status, sha256 in batch.db.rows(
         "DELETE FROM pages WHERE key = ? RETURNING url, status, html_sha256", result.key
     ):
@@ -49,7 +48,7 @@ def write_page_moved(batch: Batch, result: FetchResult) -> None:
 
 
 def forget_page(batch: Batch, key: str) -> None:
-    """As if it had never been fetched."""
+    """Delete a page's record, text and visit, as if it had never been fetched."""
     for table in ("pages", "visits"):
         query = f"DELETE FROM {table} WHERE key = ? RETURNING html_sha256"
         batch.replace_raw_page(batch.db.value(query, key), None)
@@ -57,7 +56,7 @@ def forget_page(batch: Batch, key: str) -> None:
 
 
 def write_page_gone(batch: Batch, result: FetchResult) -> None:
-    """The record stays, with the status that says so."""
+    """Give a page's record the status that says that it is gone."""
     for url, title in batch.db.rows(
         "UPDATE pages SET status = ? WHERE key = ? AND status < 400 RETURNING url, title",
         result.status,

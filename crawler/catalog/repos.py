@@ -1,12 +1,12 @@
-"""One record a repository id, whatever its names have been."""
+"""Writes the records of repositories, one for each id, whatever its names have been."""
 
 from collections.abc import Sequence
 
-from crawler.catalog.batch import Batch
+from crawler.catalog.batch import Batch, TableRow, read_rows, write_rows
 from crawler.catalog.events import Change, repo_event
 from crawler.catalog.records import REPO_FIELDS, RepoRecord, to_columns
+from crawler.catalog.renames import add_rename, current_keys, forget_renames
 from crawler.catalog.results import FetchResult
-from crawler.catalog.rows import TableRow, read_rows, write_rows
 from crawler.catalog.visits import read_visits
 from crawler.storage.outcomes import Outcome
 
@@ -29,7 +29,8 @@ def write_repos(batch: Batch, results: Sequence[FetchResult]) -> dict[str, str]:
     stored = read_rows(batch.db, "repos", COLUMNS, rows)
     for repo_id, old in stored.items():
         row = rows[repo_id]
-        row["depth"], row["first_pass"] = min(old["depth"], row["depth"]), old["first_pass"]
+        row["depth"] = min(old["depth"], row["depth"])
+        row["first_pass"] = old["first_pass"]
         row |= {name: row[name] or old[name] for name in REMEMBERED}
         batch.replace_raw_page(old["html_sha256"], row["html_sha256"])
         if old["key"] != row["key"]:
@@ -56,8 +57,9 @@ def write_repos(batch: Batch, results: Sequence[FetchResult]) -> dict[str, str]:
 
 
 def _take_names(batch: Batch, by_key: dict[str, TableRow]) -> list[int]:
-    """A name can pass to another repository. Returns the ids of the records that gave way."""
-    db, deleted = batch.db, []
+    """Delete the records whose names have passed to other repositories. Returns their ids."""
+    db = batch.db
+    deleted = []
     for repo_id, key, sha256 in db.rows_in(
         "SELECT id, key, html_sha256 FROM repos WHERE key IN ({})", by_key
     ):
@@ -66,40 +68,28 @@ def _take_names(batch: Batch, by_key: dict[str, TableRow]) -> list[int]:
             db.execute("DELETE FROM repos WHERE id = ?", repo_id)
             batch.replace_raw_page(sha256, None)
             deleted.append(repo_id)
-    query = "DELETE FROM renames WHERE old_key IN ({}) RETURNING old_key, new_key"
-    batch.stale.update(key for keys in db.rows_in(query, by_key) for key in keys)
+    batch.stale |= forget_renames(db, by_key)
     return deleted
 
 
 def write_rename(batch: Batch, old_key: str, new_name: str) -> None:
     db = batch.db
-    onward = db.value("SELECT new_name FROM renames WHERE old_key = ?", new_name.lower())
-    if onward and onward.lower() != old_key:
-        new_name = onward
-    new_key = new_name.lower()
-    if db.value("SELECT new_key FROM renames WHERE old_key = ?", old_key) == new_key:
+    former_keys = current_keys(db, [old_key, new_name.lower()])
+    name = add_rename(db, old_key, new_name)
+    if not name:
         return
-    undone = db.rows(
-        "DELETE FROM renames WHERE old_key IN (?, ?) RETURNING new_key", old_key, new_key
-    )
-    batch.stale.update(key for (key,) in undone)
-    db.execute(
-        "UPDATE renames SET new_key = ?, new_name = ? WHERE new_key = ?", new_key, new_name, old_key
-    )
-    db.upsert(
-        "renames", "old_key", [{"old_key": old_key, "new_key": new_key, "new_name": new_name}]
-    )
+    new_key = name.lower()
     # Lists are full of names that were old before the first crawl.
     visit = read_visits(db, [old_key]).get(old_key)
     was_known = bool(visit and visit.fetched_at and visit.outcome != Outcome.MOVED)
     query = "SELECT description FROM repos WHERE key IN (?, ?)"
-    event = repo_event(Change.RENAMED, new_name, db.value(query, old_key, new_key))
+    event = repo_event(Change.RENAMED, name, db.value(query, old_key, new_key))
     batch.events.append(event._replace(title=old_key, is_news=int(was_known)))
-    batch.stale |= {old_key, new_key}
+    batch.stale |= {old_key, new_key, *former_keys.values()}
 
 
 def write_gone(batch: Batch, key: str) -> None:
-    """The record stays, as the last that was known."""
+    """Mark a repository as gone. Its record stays, as the last that was known."""
     batch.stale.add(key)
     for repo, description in batch.db.rows(
         "UPDATE repos SET gone_at = ? WHERE key = ? AND gone_at IS NULL"

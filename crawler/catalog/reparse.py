@@ -2,7 +2,7 @@
 
 import asyncio
 import logging
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
@@ -13,7 +13,7 @@ from crawler.catalog.results import Content, FetchResult, HoldState, Kind, unpac
 from crawler.catalog.visits import SELECT, Visit, updated_visit
 from crawler.catalog.writer import CatalogWriter
 from crawler.errors import UnreadablePage
-from crawler.parsing.messages import ParseInput
+from crawler.parsing.parse import ParseInput
 from crawler.parsing.parser import Parser
 from crawler.storage.database import Database
 from crawler.storage.outcomes import Outcome
@@ -53,7 +53,9 @@ class _Unavailable(UnreadablePage):
 
 
 async def reparse(catalog: Database, raw: RawStore, reader: Parser) -> Reparsed:
-    report, writer = Reparsed(), CatalogWriter(catalog, raw, "reparse", None)
+    """Read every raw page again, and write the records that differ."""
+    report = Reparsed()
+    writer = CatalogWriter(catalog, raw, owner="reparse", pass_id=None)
     readable: list[FetchResult] = []
     for pages in _chunks(catalog):
         # The workers read one chunk while the one before is written.
@@ -65,7 +67,8 @@ async def reparse(catalog: Database, raw: RawStore, reader: Parser) -> Reparsed:
         for page, answer in zip(pages, answers, strict=True):
             # A crawl at work may have replaced it since its row was read.
             while isinstance(answer, _Unavailable) and (newer := _replacement(catalog, page)):
-                page, answer = newer, await _read(newer, raw, reader)
+                page = newer
+                answer = await _read(page, raw, reader)
             if isinstance(answer, Content):
                 readable.append(_result(page, answer, report))
             elif isinstance(answer, _Unavailable):
@@ -80,7 +83,7 @@ async def reparse(catalog: Database, raw: RawStore, reader: Parser) -> Reparsed:
 
 
 def _chunks(catalog: Database) -> Iterator[list[_Page]]:
-    """In key order, which puts a repository before the whole README that supersedes its own."""
+    """Yield the pages in key order, which puts a cut README before the whole one."""
     after = ""
     while pages := _pages(catalog, f"AND key > ? ORDER BY key LIMIT {CHUNK}", after):
         yield pages
@@ -89,7 +92,8 @@ def _chunks(catalog: Database) -> Iterator[list[_Page]]:
 
 def _pages(catalog: Database, which: str, key: str) -> list[_Page]:
     visits = {row[0]: Visit(*row) for row in catalog.rows(f"{VISITS} {which}", key)}
-    held, pages = read_held(catalog, visits), []
+    held = read_held(catalog, visits)
+    pages = []
     records = {
         key: (sha256, orjson.loads(extra))
         for table in ("repos", "pages")
@@ -114,7 +118,7 @@ def _replacement(catalog: Database, page: _Page) -> _Page | None:
 
 
 def _fetch_again(catalog: Database, visit: Visit) -> bool:
-    """False if the page is no longer wanted, since a crawl has found it moved or gone."""
+    """Have the next crawl fetch a page. Returns False if a crawl has found it moved or gone."""
     catalog.execute(
         "UPDATE visits SET outcome = 'queued', reason = 'its raw page is missing or damaged'"
         " WHERE key = ? AND html_sha256 = ? AND outcome = 'ok'",
@@ -132,10 +136,17 @@ async def _read(page: _Page, raw: RawStore, reader: Parser) -> Content | Unreada
     except UnreadablePage as error:
         return _Unavailable(error)
     source = ParseInput(
-        visit.kind, visit.url, visit.depth, visit.fetched_at, stored.content, stored.is_gzipped
+        kind=visit.kind,
+        url=visit.url,
+        depth=visit.depth,
+        fetched_at=visit.fetched_at,
+        body=stored.content,
+        gzipped=stored.is_gzipped,
+        headers=visit.response_headers(),
+        data=orjson.loads(visit.data or "{}"),
+        github_url=origin_of(visit.url),
+        hosts=frozenset({host_of(visit.url)}),
     )
-    source.headers, source.data = visit.response_headers(), orjson.loads(visit.data or "{}")
-    source.github_url, source.hosts = origin_of(visit.url), frozenset({host_of(visit.url)})
     reading = await reader.read(source, keep_raw=False)
     if reading.traceback:
         logger.error("%s, at %s\n%s", reading.reason, visit.url, reading.traceback)
@@ -169,3 +180,15 @@ def _result(page: _Page, content: Content, report: Reparsed) -> FetchResult:
         report.kept_extras += 1
         report.absent_processors.update(absent)
     return result
+
+
+def mark_mended(db: Database, keys: Iterable[str]) -> None:
+    """Tell a frontier that these failed pages were read. An open pass then follows their links."""
+    with db.transaction():
+        state = "done" if db.value("SELECT finished FROM job") else "queued"
+        db.execute_in(
+            "UPDATE urls SET state = ?, outcome = 'ok', reason = NULL"
+            " WHERE state = 'done' AND key IN ({})",
+            keys,
+            state,
+        )

@@ -1,4 +1,4 @@
-"""Finds the jobs that `status` and `retry` work on."""
+"""Finds stored jobs and queues their failed URLs again, for `status` and `retry`."""
 
 import json
 from collections.abc import Iterator
@@ -6,9 +6,6 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
-from scrapy.settings import BaseSettings
-
-from crawler.config.values import in_our_project
 from crawler.errors import StorageError
 from crawler.storage import Storage
 from crawler.storage.database import Database
@@ -27,20 +24,21 @@ class StoredJob(NamedTuple):
 
 @contextmanager
 def stored_jobs(
-    storage: Storage, settings: BaseSettings
+    storage: Storage, jobdir: str | None, *, expects_catalog: bool
 ) -> Iterator[tuple[Database | None, list[StoredJob]]]:
-    """The catalog and all jobs, or just the plain spider's job that JOBDIR names."""
+    """Open the catalog and all jobs, or just the plain spider's job that `jobdir` names."""
     with ExitStack() as stack:
-        folder = Path(settings["JOBDIR"]).expanduser() if settings["JOBDIR"] else None
+        folder = Path(jobdir).expanduser() if jobdir else None
         if folder and not storage.database_url and (folder / "frontier.db").exists():
             frontier = stack.enter_context(Storage(folder).frontier("."))
             if spider := _plain_spider(frontier):
                 yield None, [StoredJob(str(folder), spider, frontier)]
                 return
-        has_catalog, locations = _look_around(storage)
-        catalog, jobs = None, []
+        has_catalog, locations = _find_catalog_and_jobs(storage)
+        catalog = None
+        jobs = []
         # A project that has only the add-on is not told to make a catalog, nor given one.
-        if has_catalog or in_our_project(settings):
+        if has_catalog or expects_catalog:
             catalog = stack.enter_context(storage.existing_catalog())
             for location, frontier in storage.frontiers(catalog):
                 jobs.append(_catalog_job(location, stack.enter_context(frontier), catalog))
@@ -49,7 +47,7 @@ def stored_jobs(
             if spider := _plain_spider(frontier):
                 jobs.append(StoredJob(location, spider, frontier))
         if not catalog and not jobs:
-            raise StorageError(_why_none(storage, folder))
+            raise StorageError(_no_job_message(storage, folder))
         yield catalog, jobs
 
 
@@ -61,14 +59,15 @@ def _plain_spider(frontier: Database) -> str | None:
 def _catalog_job(location: str, frontier: Database, catalog: Database) -> StoredJob:
     job = catalog.row("SELECT spider, arguments FROM jobs WHERE location = ?", location)
     assert job
-    arguments = json.loads(job[1])
+    spider, stored_arguments = job
+    arguments = json.loads(stored_arguments)
     more = arguments["seed_count"] - len(arguments["seeds"])
     seeds = ", ".join(arguments["seeds"]) + (f" and {more:,} more" if more else "")
-    return StoredJob(location, job[0], frontier, catalog, seeds)
+    return StoredJob(location, spider, frontier, catalog, seeds)
 
 
-def _look_around(storage: Storage) -> tuple[bool, list[str]]:
-    """Whether there is a catalog, and the locations of the jobs in PostgreSQL."""
+def _find_catalog_and_jobs(storage: Storage) -> tuple[bool, list[str]]:
+    """Return whether there is a catalog, and the locations of the jobs in PostgreSQL."""
     if not storage.database_url:
         return storage.catalog_path.exists(), []
     # Every crawl makes the host table, whereas opening the catalog would make one.
@@ -83,9 +82,30 @@ def _look_around(storage: Storage) -> tuple[bool, list[str]]:
     return bool(has_catalog), sorted(filter(None, locations))
 
 
-def _why_none(storage: Storage, folder: Path | None) -> str:
+def _no_job_message(storage: Storage, folder: Path | None) -> str:
     if storage.database_url:
         return "There is no job at DATABASE_URL. Crawl with it first."
     if folder:
         return f"There is no job in {folder}. Crawl with this JOBDIR first."
     return "Name the job's folder with -s JOBDIR=FOLDER. A crawl with no JOBDIR keeps no job."
+
+
+def requeue_failed(db: Database, catalog: Database | None) -> int:
+    """Queue a job's failed URLs again, reopening its pass. Returns how many."""
+    with db.transaction():
+        failed = db.rows(
+            "UPDATE urls SET state = 'queued', outcome = NULL, reason = NULL, attempts = 0,"
+            " crashes = 0, rate_limits = 0, not_before = 0"
+            " WHERE outcome = 'failed' AND state IN ('done', 'queued') RETURNING key"
+        )
+        if failed:
+            pass_id = db.value("UPDATE job SET finished = 0 RETURNING pass_id")
+        if failed and catalog:
+            with catalog.transaction():
+                catalog.execute("UPDATE passes SET finished_at = NULL WHERE id = ?", pass_id)
+                catalog.execute_in(
+                    "UPDATE visits SET outcome = 'queued', reason = 'to be retried'"
+                    " WHERE outcome = 'failed' AND key IN ({})",
+                    [key for (key,) in failed],
+                )
+    return len(failed)

@@ -1,0 +1,165 @@
+"""Counts how far a job's pass has come, and words that for `status` and the end of a crawl."""
+
+import shlex
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+from crawler.catalog.events import count_changes
+from crawler.catalog.losses.held import count_held
+from crawler.catalog.results import HoldState, Note
+from crawler.engine.frontier.passes import progress
+from crawler.storage import Settings
+from crawler.storage.database import Database
+from crawler.storage.outcomes import Outcome
+from crawler.terminal.notices import program
+from crawler.text.times import spoken_duration
+
+CHANGES = ("added", "removed", "renamed", "lost", "changed")
+OUTCOME = "CASE state WHEN 'done' THEN outcome WHEN 'skipped' THEN state ELSE 'queued' END"
+BY_REASON = f"""
+    SELECT {OUTCOME}, CASE WHEN state = 'skipped' OR outcome IN ('skipped', 'failed')
+        THEN reason END, count(*)
+    FROM urls GROUP BY 1, 2 ORDER BY 3 DESC, 2
+"""
+BY_NOTE = "SELECT reason, count(*) FROM urls WHERE state = 'done' AND reason IN ({}) GROUP BY 1"
+HAS_EARLIER_PASS = """
+    SELECT 1 FROM passes a JOIN passes b ON b.job = a.job AND b.id < a.id WHERE a.id = ?
+"""
+MAX_REASONS = 100
+SHOWN_REASONS = 12
+
+
+@dataclass
+class JobStats:
+    """A job's pass, over all its runs."""
+
+    finished: bool
+    started_at: float
+    # How many URLs are done, and how many are to come.
+    progress: tuple[int, int]
+    outcomes: Counter[str] = field(default_factory=Counter)
+    # Of skipped and failed URLs, the commonest first.
+    reasons: dict[str, list[tuple[str, int]]] = field(default_factory=dict)
+    changes: Counter[str] = field(default_factory=Counter)
+    is_refresh: bool = False
+    is_of_a_site: bool = False
+    # Of the outcomes, those taken from an earlier pass with no request.
+    reused: int = 0
+    # Losses that the next pass must confirm. Their URLs count as failed.
+    unconfirmed: int = 0
+    # Changes that are written when the pass ends.
+    waiting: int = 0
+    # Records kept though their URLs now redirect temporarily, or give no page.
+    outdated: int = 0
+    empty_shells: int = 0
+    not_recorded: int = 0
+
+    def every_outcome(self) -> dict[str, int]:
+        """Return the outcomes with the zeros, as `status --json` and `crawler.crawl` give them."""
+        return {outcome.value: self.outcomes[outcome] for outcome in Outcome}
+
+    def every_change(self) -> dict[str, int]:
+        return {name: self.changes[name] for name in CHANGES}
+
+
+def job_stats(frontier: Database, catalog: Database | None) -> JobStats | None:
+    """Count a job's pass, unless it was killed before it began. A plain spider has no `catalog`."""
+    job = frontier.row("SELECT pass_id, started_at, finished FROM job")
+    if not job:
+        return None
+    pass_id, started_at, finished = job
+    stats = JobStats(finished=bool(finished), started_at=started_at, progress=progress(frontier))
+    stats.reasons = {Outcome.SKIPPED: [], Outcome.FAILED: []}
+    for outcome, reason, count in frontier.stream(BY_REASON):
+        stats.outcomes[outcome] += count
+        if outcome in stats.reasons and len(stats.reasons[outcome]) < MAX_REASONS:
+            stats.reasons[outcome].append((reason, count))
+    if not catalog:
+        return stats
+
+    notes = Counter(dict(frontier.rows_in(BY_NOTE, Note)))
+    stats.reused = notes[Note.REUSED]
+    stats.empty_shells = notes[Note.EMPTY_SHELL]
+    stats.not_recorded = notes[Note.NOT_RECORDED]
+    held = count_held(catalog, pass_id)
+    stats.unconfirmed = held[HoldState.UNCONFIRMED]
+    stats.waiting = held[HoldState.WAITING]
+    stats.outdated = held[HoldState.CONFIRMED]
+    stats.changes = count_changes(catalog, pass_id)
+    stats.is_refresh = bool(catalog.value(HAS_EARLIER_PASS, pass_id))
+    stats.is_of_a_site = bool(frontier.value("SELECT 1 FROM urls WHERE kind = 'page' LIMIT 1"))
+    return stats
+
+
+def closing_lines(
+    stats: JobStats, reason: str, seconds: float, settings: Settings
+) -> Iterator[str]:
+    """Yield the lines that end a crawl."""
+    name = program()
+    elapsed = spoken_duration(seconds)
+    limit = f" at {reason.upper()}" if reason.startswith("closespider_") else ""
+    doubt = ", with unconfirmed losses" if stats.unconfirmed else ""
+    ending = f"Finished in {elapsed}" if stats.finished else f"Paused{limit} after {elapsed}"
+    yield f"{ending}{doubt}."
+    yield from describe(stats)
+    if not stats.finished:
+        yield "Run the same command again to continue."
+    elif stats.outcomes[Outcome.FAILED]:
+        yield f"`{name} export outcomes` says what failed; `{name} retry` queues it again."
+    step = "export documents -o pages.jsonl" if stats.is_of_a_site else "top"
+    yield f"Next: {name} {step}{_storage_option(settings)}"
+
+
+def _storage_option(settings: Settings) -> str:
+    if settings.get("DATABASE_URL"):
+        return ", with the same DATABASE_URL"
+    data_dir = str(settings.get("DATA_DIR"))
+    return "" if data_dir == "data" else f" -s {shlex.quote(f'DATA_DIR={data_dir}')}"
+
+
+def describe(stats: JobStats) -> list[str]:
+    """Word a pass's counts, a topic a line."""
+    counts = [f"{stats.outcomes[name]:,} {name}" for name in Outcome if stats.outcomes[name]]
+    lines = [f"URLs: {', '.join(counts) or 'none'}"]
+    if stats.reused:
+        lines.append(f"Reused: {stats.reused:,} of those, unchecked, from an earlier pass")
+    changes = stats.changes
+    if stats.is_refresh or any(changes[name] for name in ("added", "removed", "lost", "changed")):
+        if stats.is_of_a_site:
+            wording = "{added:,} pages added, {changed:,} changed, {lost:,} gone"
+        else:
+            wording = (
+                "{added:,} entries added, {removed:,} removed; {renamed:,} renamed, {lost:,} lost"
+            )
+        lines.append(f"Changes: {wording.format_map(changes)}")
+    if stats.unconfirmed:
+        lines.append(
+            f"Unconfirmed: {stats.unconfirmed:,} with a sudden or wholesale loss."
+            " The last good records stand, and the next pass asks again."
+        )
+    if stats.outdated:
+        lines.append(
+            f"Kept: the records of {stats.outdated:,} that redirect temporarily or give no page"
+        )
+    if stats.waiting:
+        lines.append(f"Waiting: {stats.waiting:,} changed, to be written when the pass ends")
+    for outcome, reasons in stats.reasons.items():
+        # By the filter or the kind of failure, which is what a reason starts with.
+        kinds: Counter[str] = Counter()
+        for reason, count in reasons:
+            kinds[(reason or "no reason given").partition(": ")[0]] += count
+        if kinds:
+            parts = [f"{count:,} {kind}" for kind, count in kinds.most_common(SHOWN_REASONS)]
+            lines.append(f"{outcome.capitalize()}: {'; '.join(parts)}")
+    ok = stats.outcomes[Outcome.OK]
+    if stats.not_recorded:
+        lines.append(
+            f"Not recorded: {stats.not_recorded:,} of {ok:,} ok, by `record` or `dont_record`"
+        )
+    if stats.empty_shells:
+        lines.append(
+            f"Empty without JavaScript: {stats.empty_shells:,} of {ok:,} ok."
+            " To run it, add -a render=auto."
+        )
+    return lines
