@@ -22,7 +22,7 @@ from crawler.config.values import DICT, check_values, in_our_project
 from crawler.errors import BadUsage, CrawlerError
 from crawler.storage import Storage
 from crawler.storage.locations import POSTGRES_SCHEMES
-from crawler.terminal.notices import notify
+from crawler.terminal import notify
 
 LARGEST_NUMBER = 10**12
 

@@ -9,7 +9,7 @@ from crawler.cli.command import CheckedCommand, plain_errors
 from crawler.cli.start import import_for_good
 from crawler.config.checks import check_components
 from crawler.errors import CrawlerError
-from crawler.terminal.notices import log_to_file
+from crawler.terminal import log_to_file
 
 ALWAYS_NEEDED = (
     "scrapy.core.downloader",
@@ -40,7 +40,7 @@ class Command(CheckedCommand, crawl.Command):
             try:
                 self._crawl(args, opts)
             except CrawlerError as error:
-                log_to_file(self.settings, logging.ERROR, f"Error: {error}")
+                log_to_file(logging.ERROR, f"Error: {error}")
                 raise
 
     def _crawl(self, args: list[str], opts: argparse.Namespace) -> None:

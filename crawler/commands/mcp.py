@@ -5,7 +5,7 @@ import argparse
 from crawler.cli.command import CatalogCommand, refuse_arguments
 from crawler.errors import needs_extra
 from crawler.storage import Storage
-from crawler.terminal.notices import notify
+from crawler.terminal import notify
 
 
 class Command(CatalogCommand):

@@ -1,7 +1,6 @@
 """Shows how a crawl is going: live on a terminal, elsewhere a plain line now and then."""
 
 import logging
-import sys
 import time
 from collections import deque
 from typing import Self
@@ -11,7 +10,9 @@ from scrapy.crawler import Crawler
 from scrapy.utils.asyncio import create_looping_call
 from scrapy.utils.log import get_scrapy_root_handler
 
-from crawler.catalog.samples import Sample
+from crawler.catalog.passes import Sample
+from crawler.catalog.stats import closing_lines
+from crawler.catalog.store import CatalogStore
 from crawler.engine.components import extension
 from crawler.engine.frontier.passes import Start
 from crawler.engine.job import Job, require_job
@@ -19,10 +20,7 @@ from crawler.engine.politeness.hosts import Host
 from crawler.engine.politeness.pacing import Politeness
 from crawler.extensions.feeds import unsafe_feeds
 from crawler.extensions.log_formatter import Printable
-from crawler.jobs.store import CatalogStore
-from crawler.jobs.summary import closing_lines
-from crawler.terminal.live import LiveDisplay
-from crawler.terminal.notices import program, say
+from crawler.terminal import ProgressDisplay, program, say
 from crawler.text.times import local_time, spoken_duration
 
 TICK_SECONDS = 0.25
@@ -32,17 +30,15 @@ FASTEST_GAP_SECONDS = 0.002
 
 
 class Progress:
-    """Also samples the crawl for the report, and prints the summary at its end."""
+    """Shows progress, samples it for the report, and prints the summary at the end."""
 
     def __init__(self, crawler: Crawler) -> None:
-        self._crawler, self._settings = crawler, crawler.settings
+        self._crawler = crawler
+        self._settings = crawler.settings
         self._started = time.monotonic()
         self._history: deque[tuple[float, int]] = deque(maxlen=int(RATE_SECONDS / TICK_SECONDS))
-        self._line_every = crawler.settings.getfloat("LOGSTATS_INTERVAL")
-        self._next_line = self._started + min(self._line_every, 5)
         self._next_sample = 0.0
         self._announced: dict[str, float] = {}
-        self._live: LiveDisplay | None = None
         self._ticker = create_looping_call(self._tick)
         crawler.signals.connect(self._opened, signals.spider_opened)
         crawler.signals.connect(self._closed, signals.spider_closed)
@@ -70,38 +66,48 @@ class Progress:
             start is Start.RESUMED and unsafe_feeds(self._crawler)
         ):
             self._say(f"The feed will hold this run's items only; `{program()} export` has all.")
-        if sys.stderr.isatty() and self._settings.getbool("LOG_ENABLED"):
-            self._live = LiveDisplay(handler)
+        self._display = ProgressDisplay(
+            self._say,
+            seconds_between_lines=self._settings.getfloat("LOGSTATS_INTERVAL"),
+            allow_bar=self._settings.getbool("LOG_ENABLED"),
+        )
         self._ticker.start(TICK_SECONDS, now=True)
 
     def _tick(self) -> None:
-        now, (done, queued) = time.monotonic(), self._job.committer.progress
-        self._history.append((now, done))
-        then, done_then = self._history[0]
-        rate = max(done - done_then, 0) / (now - then) if now > then else 0.0
+        now = time.monotonic()
+        done, queued = self._job.committer.progress
         hosts = self._politeness.hosts.known.values()
-        host = max(hosts, key=lambda host: host.requests, default=None)
+        busiest = max(hosts, key=lambda host: host.requests, default=None)
+        rate = self._pages_a_second(now, done)
+        line = f"{done:,} done, {queued:,} queued, {rate:.1f} pages/s"
+        if busiest:
+            line += f", delay {busiest.delay:.2f} s"
+        if rate and queued:
+            line += f", about {spoken_duration(queued / rate)} left"
+
         waits = self._politeness.waits()
         notes = [f"Waiting until {local_time(until)}: {why}" for why, until in waits.items()]
         if self._job.outage:
             waits[self._job.outage[0]] = 0
             notes.append(f"Waiting for storage: {self._job.outage[0]}")
+        if not self._display.has_bar:
+            self._announce_new_waits(waits, notes)
+        self._display.update(done, done + queued, line, notes[:5])
+        self._sample(now, busiest, pause=next(iter(waits), None))
+        self._suggest_api(queued, busiest)
 
-        line = f"{done:,} done, {queued:,} queued, {rate:.1f} pages/s"
-        line += f", delay {host.delay:.2f} s" if host else ""
-        line += f", about {spoken_duration(queued / rate)} left" if rate and queued else ""
-        if self._live:
-            self._live.update(done, done + queued, [line, *notes[:5]])
-        else:
-            for (why, until), note in zip(waits.items(), notes, strict=True):
-                if abs(until - self._announced.get(why, -2)) > 1.5:
-                    self._say(note)
-            self._announced = waits
-            if self._line_every and now >= self._next_line:
-                self._next_line = now + self._line_every
-                self._say(line)
-        self._sample(now, host, next(iter(waits), None))
-        self._suggest_api(queued, host)
+    def _pages_a_second(self, now: float, done: int) -> float:
+        self._history.append((now, done))
+        then, done_then = self._history[0]
+        if now == then:
+            return 0.0
+        return max(done - done_then, 0) / (now - then)
+
+    def _announce_new_waits(self, waits: dict[str, float], notes: list[str]) -> None:
+        for (why, until), note in zip(waits.items(), notes, strict=True):
+            if why not in self._announced or abs(until - self._announced[why]) > 1.5:
+                self._say(note)
+        self._announced = waits
 
     def _sample(self, now: float, host: Host | None, pause: str | None) -> None:
         if host and now >= self._next_sample and not self._job.outage:
@@ -129,8 +135,7 @@ class Progress:
     def _closed(self, spider: Spider, reason: str) -> None:
         if self._ticker.running:
             self._ticker.stop()
-        if self._live:
-            self._live.close()
+            self._display.close()
         if self._store.stats and not self._job.error:
             seconds = time.monotonic() - self._started
             for line in closing_lines(self._store.stats, reason, seconds, self._settings):

@@ -11,10 +11,10 @@ from scrapy.crawler import Crawler, CrawlerProcessBase
 from twisted.internet.defer import Deferred
 from twisted.python.failure import Failure
 
+from crawler.catalog.stats import JobStats
+from crawler.catalog.store import CatalogStore
 from crawler.engine.job import Job
 from crawler.errors import BadUsage, CrawlerError
-from crawler.jobs.stats import JobStats
-from crawler.jobs.store import CatalogStore
 from crawler.search import derived
 from crawler.storage.outcomes import Outcome
 

@@ -15,3 +15,10 @@ def clean(text: str) -> str:
     """Return `text` on one line, with single spaces and nothing that a terminal acts on."""
     text = " ".join(text.split())
     return text if text.isprintable() else " ".join(_UNSAFE.sub("", text).split())
+
+
+def counted(count: int, one: str, many: str = "") -> str:
+    """Return a count with its noun, such as "1 list" or "1,200 lists"."""
+    if count == 1:
+        return f"1 {one}"
+    return f"{count:,} {many or one + 's'}"

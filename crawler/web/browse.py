@@ -17,11 +17,9 @@ from markupsafe import Markup
 from pluggy import HookimplMarker
 
 from crawler.github.keys import GITHUB
-from crawler.search.index import LABELS, TEXTS
-from crawler.search.matching import expression, forms_for
+from crawler.search.index import LABELS, TEXTS, expression, forms_for
 from crawler.search.query import parse
-from crawler.search.stems import stemmed
-from crawler.search.words import label_words
+from crawler.search.text import label_words, stemmed
 from crawler.web import listening
 
 HOST = "127.0.0.1"

@@ -2,7 +2,7 @@
 
 from jinja2 import ChoiceLoader, Environment, PackageLoader, StrictUndefined
 
-from crawler.changes.record import detail_of, subject_of
+from crawler.changes.formats import detail_of, subject_of
 from crawler.text import clean
 
 

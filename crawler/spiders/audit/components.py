@@ -9,11 +9,10 @@ from scrapy import Request, signals
 from scrapy.crawler import Crawler
 from scrapy.exceptions import NotConfigured
 from scrapy.http import Response
-from scrapy.utils.log import get_scrapy_root_handler
 
 from crawler.engine.components import Components
 from crawler.spiders.api_source import token_from_environment
-from crawler.terminal.live import LiveDisplay
+from crawler.terminal import ProgressDisplay as LiveDisplay
 
 SETTINGS = {
     "REQUEST_FINGERPRINTER_CLASS": "crawler.spiders.audit.components.Fingerprinter",
@@ -78,10 +77,10 @@ class CheckProgress:
         return cls(crawler)
 
     def _open(self) -> None:
-        self._display = LiveDisplay(get_scrapy_root_handler())
+        self._display = LiveDisplay()
         self._crawler.signals.connect(self._display.close, signals.spider_closed)
 
     def _count(self, item: dict[str, Any], spider: Any) -> None:
         self._answered += "answer" in item
         line = f"Checked {self._answered:,} of {spider.asked:,} URLs"
-        self._display.update(self._answered, spider.asked, [line if spider.asked else "Checking"])
+        self._display.update(self._answered, spider.asked, line if spider.asked else "Checking")

@@ -16,7 +16,7 @@ from crawler.engine.pool.process import usable_cores
 from crawler.errors import CrawlerError
 from crawler.library.catalog import Catalog
 from crawler.storage import Storage
-from crawler.terminal.notices import notify
+from crawler.terminal import notify
 from crawler.web.serve import worker
 from crawler.web.serve.edition import Edition, EditionWatch
 

@@ -6,7 +6,7 @@ from functools import lru_cache
 
 from markupsafe import Markup, escape
 
-from crawler.search.words import is_unspaced, name_words, squashed
+from crawler.search.text import is_unspaced, name_words, squashed
 from crawler.text import clean
 
 _WORD = re.compile(r"(?i:\.net\b)|[^\W_]+(?:\+\+|#)?")

@@ -6,7 +6,7 @@ from typing import Annotated, Any
 from fastapi import APIRouter, Query, Request, Response
 from fastapi.responses import RedirectResponse
 
-from crawler.changes.record import by_day_and_list, title_for
+from crawler.changes.formats import by_day_and_list, title_for
 from crawler.library.catalog import Catalog
 from crawler.library.records import Details
 from crawler.search.names import NotInCatalog
