@@ -7,15 +7,15 @@ from typing import Self
 from scrapy import signals as scrapy_signals
 from scrapy.crawler import Crawler
 
+from crawler.catalog.staged import staged
+from crawler.catalog.store import CatalogStore
 from crawler.engine import internals, signals
 from crawler.engine.components import extension
 from crawler.engine.interruption import Interruption
 from crawler.engine.job import Job
 from crawler.engine.lease import Lease
 from crawler.errors import CrawlerError
-from crawler.jobs.staged import staged
-from crawler.jobs.store import CatalogStore
-from crawler.parsing.messages import ParseInput, ParseResult
+from crawler.parsing.parse import ParseInput, ParseResult
 from crawler.parsing.parser import Parser
 
 logger = logging.getLogger(__name__)
@@ -66,6 +66,7 @@ class Workers:
             internals.wake(self._crawler.engine)
 
     def _has_room(self, active_requests: int, is_in_a_run: bool) -> bool:
-        backlog, appetite = active_requests - self._concurrency, self.pool.appetite()
+        backlog = active_requests - self._concurrency
+        wanted = self.pool.wanted_backlog()
         # Once full, they work off half first. Requests cost less CPU many at a time.
-        return self._are_ready and backlog < (appetite if is_in_a_run else appetite // 2)
+        return self._are_ready and backlog < (wanted if is_in_a_run else wanted // 2)

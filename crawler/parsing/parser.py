@@ -7,11 +7,11 @@ from scrapy.settings import BaseSettings
 
 from crawler.catalog.results import Content, Outlink
 from crawler.config import options
-from crawler.engine.pool.pool import Pool
 from crawler.errors import ProcessingFailed
 from crawler.parsing.parse import ParseInput, ParseResult, read
 from crawler.parsing.processing import ProcessorFailure, process
 from crawler.storage.outcomes import Outcome
+from crawler.workers import Pool
 
 
 class Parser:

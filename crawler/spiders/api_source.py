@@ -9,6 +9,7 @@ from scrapy import Request
 from scrapy.http import Response
 from twisted.python.failure import Failure
 
+from crawler.catalog.staged import staged
 from crawler.engine.components import extension
 from crawler.engine.failures import Postponed, request_of
 from crawler.engine.interruption import Interruption
@@ -17,9 +18,8 @@ from crawler.errors import BadUsage, ProcessingFailed
 from crawler.extensions.workers import Workers
 from crawler.github.api import WHICH_TOKEN, FieldResult, FieldStatus, read_token
 from crawler.github.lookups import Lookup, fragments_for, page_for
-from crawler.jobs.staged import staged
 from crawler.middlewares.api import ApiClient, QueryFailed
-from crawler.scope.github import TOPICS
+from crawler.spiders.scope import TOPICS
 from crawler.storage.outcomes import Outcome
 
 if TYPE_CHECKING:

@@ -4,9 +4,9 @@ import os
 import pytest
 from warcio.archiveiterator import ArchiveIterator
 
+from crawler import workers
 from crawler.catalog.results import Content, FetchResult, Outlink
 from crawler.errors import CrawlerError
-from crawler.export import workers
 from crawler.export.documents import find_document
 from crawler.extract.model import Repository
 from crawler.github import build_page, build_sub_page, render_markdown
@@ -95,8 +95,7 @@ def test_one_document_by_url_or_name(storage, db):
 def test_workers_keep_the_order_and_a_bad_page_costs_only_itself(
     storage, exported, notes, tmp_path, monkeypatch
 ):
-    monkeypatch.setattr(workers, "FIRST_WITHOUT_WORKERS", 1)
-    monkeypatch.setattr(workers, "BATCH", 2)
+    monkeypatch.setattr(workers, "ITEMS_WITHOUT_WORKERS", 1)
     pages = store_pages(storage, {f"{SITE}/{n}": f"Page {n}" for n in range(10, 50)})
     files = [next(storage.data_dir.glob(f"pages/*/{each.sha256}*")) for each in pages[-2:]]
     files[0].unlink()

@@ -1,1 +1,2 @@
-"""The processes that read pages, so that downloading goes on meanwhile."""
+# MOVED
+# ruff: noqa

@@ -8,6 +8,7 @@ from scrapy.crawler import Crawler
 from scrapy.http import Response
 
 from crawler.catalog.results import Kind
+from crawler.catalog.staged import staged
 from crawler.engine import signals
 from crawler.engine.addresses import AddressGuard
 from crawler.engine.components import extension
@@ -17,8 +18,6 @@ from crawler.engine.job import Job
 from crawler.engine.lease import Lease
 from crawler.errors import ProcessingFailed
 from crawler.extensions.workers import Workers
-from crawler.jobs.codec import page_leases
-from crawler.jobs.staged import staged
 from crawler.middlewares.delta import CONDITIONS
 from crawler.middlewares.render.browser import Browser
 from crawler.middlewares.render.chromium import NoBrowser
@@ -26,7 +25,8 @@ from crawler.middlewares.render.resources import OWN_META, Resources
 from crawler.middlewares.render.tab import Tab
 from crawler.middlewares.render.traffic import Traffic
 from crawler.middlewares.render.tunnel import Tunnel
-from crawler.parsing.scripted import RENDERED, VALIDATORS, Look, look_at
+from crawler.parsing.parse import RENDERED, VALIDATORS, Look, look_at
+from crawler.spiders.codec import page_leases
 from crawler.storage.outcomes import Outcome
 from crawler.text.inflate import inflate
 from crawler.urls import normalize_url

@@ -15,7 +15,7 @@ from crawler.errors import ProcessingFailed
 from crawler.middlewares.render.snapshot import SNAPSHOT
 from crawler.middlewares.render.tasks import detached
 from crawler.middlewares.render.traffic import Traffic
-from crawler.parsing.scripted import Look
+from crawler.parsing.parse import Look
 from crawler.text import clean
 
 TICK_SECONDS = 0.1

@@ -25,7 +25,7 @@ from crawler.middlewares.render.conversion import headers_for_browser
 from crawler.middlewares.render.resources import Resources
 from crawler.middlewares.render.tasks import detached
 from crawler.middlewares.render.tunnel import Tunnel
-from crawler.scope.base import within
+from crawler.spiders.scope import within
 from crawler.text import clean
 from crawler.urls.origins import hostname_of
 

@@ -1,14 +1,16 @@
 import asyncio
+import itertools
 import os
 import random
 import time
 from contextlib import closing
 
+import psutil
 import pytest
 import uvloop
 
-from crawler.engine.pool.pool import Pool
 from crawler.errors import CrawlerError, ProcessingFailed
+from crawler.workers import ITEMS_WITHOUT_WORKERS, MAX_BACKLOG, Pool, map_on_all_cores, usable_cores
 
 # `reparse` runs on the one and a crawl on the other.
 LOOPS = pytest.mark.parametrize("run", [asyncio.run, uvloop.run], ids=["asyncio", "uvloop"])
@@ -59,3 +61,19 @@ def test_a_call_whose_worker_is_killed_once_is_tried_again(tmp_path):
     mark = repr(str(tmp_path / "tried"))
     once = f"import os; os.path.exists({mark}) or (os.mkdir({mark}), os._exit(9))"
     assert asyncio.run(answers([(exec, once), (abs, -1)], size=1)) == [None, 1]
+
+
+def test_a_map_keeps_its_order_even_inside_an_event_loop():
+    async def mapped():
+        return list(map_on_all_cores(abs, range(0, -1000, -1)))
+
+    assert asyncio.run(mapped()) == list(range(1000))
+
+
+def test_a_map_that_is_left_early_reads_little_ahead_and_ends_its_workers():
+    before = set(psutil.Process().children())
+    numbers = itertools.count()
+    with closing(map_on_all_cores(abs, numbers)) as results:
+        assert ITEMS_WITHOUT_WORKERS + 5 in results
+    assert next(numbers) < ITEMS_WITHOUT_WORKERS + 10 + MAX_BACKLOG * usable_cores()
+    assert set(psutil.Process().children()) <= before
