@@ -307,6 +307,7 @@ def run_worker(
     signal.signal(signal.SIGTTOU, signal.SIG_IGN)
     os.set_inheritable(call_descriptor, False)
     os.set_inheritable(result_descriptor, False)
+    # Parsing makes many objects and few cycles. Collecting less saves 3% of a crawl's CPU time.
     gc.set_threshold(20_000)
     for name in preload:
         pkgutil.resolve_name(name)

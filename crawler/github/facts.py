@@ -19,10 +19,12 @@ _LICENSE_WORD = re.compile(r"\s*\blicen[sc]es?\b(?: found)?", re.IGNORECASE)
 
 
 def read_facts(parts: Parts) -> Repository:
+    """Read the facts from the embedded JSON if the page has it, and otherwise from its markup."""
     frame, payload, _ = parts
     metas = {meta.get("name", ""): meta.get("content", "") for meta in frame.iter("meta")}
     _require_home_page(metas, frame)
-    repo, repo_id = _repo(metas.get(_DIMENSION + "nwo")), as_count(metas.get(_DIMENSION + "id"))
+    repo = _repo(metas.get(_DIMENSION + "nwo"))
+    repo_id = as_count(metas.get(_DIMENSION + "id"))
     if repo is None or repo_id is None:
         raise UnreadablePage("the page does not name its repository")
     created_at = dig(payload, "codeViewLayoutRoute", "repo", "createdAt")
@@ -47,7 +49,7 @@ def read_facts(parts: Parts) -> Repository:
 
 
 def is_empty(parts: Parts) -> bool:
-    """Whether the repository has no commits."""
+    """Return whether the repository has no commits."""
     layout = parts.payload.get("codeViewLayoutRoute") or parts.payload
     return dig(layout, "repo", "isEmpty") is True or bool(
         select(parts.frame, "//h3[starts-with(normalize-space(), 'This repository is empty')]")
@@ -55,7 +57,8 @@ def is_empty(parts: Parts) -> bool:
 
 
 def _require_home_page(metas: dict[str, str], frame: Element) -> None:
-    location, route = metas.get("analytics-location"), metas.get("route-pattern")
+    location = metas.get("analytics-location")
+    route = metas.get("route-pattern")
     if location == _HOME_LOCATION:
         return
     if select(frame, "//title[starts-with(., 'Page not found') and contains(., 'GitHub')]"):
@@ -108,7 +111,7 @@ def _counter(frame: Element, element_id: str, verb: str) -> int | None:
 
 
 def _first(block: Element, query: str) -> str | None:
-    """The text of the first element or attribute that matches."""
+    """Return the text of the first element or attribute that matches."""
     for found in select(block, query):
         return as_text(found if isinstance(found, str) else text_of(found))
     return None

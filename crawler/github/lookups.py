@@ -8,14 +8,11 @@ from typing import Any
 from urllib.parse import quote
 
 from crawler.errors import LimitExceeded
-from crawler.extract.lists.anchors import Anchors
-from crawler.extract.lists.markup import parse_fragment, text_of
-from crawler.extract.lists.rendering import render_markdown, resolve_links
-from crawler.extract.lists.verdict import may_be_a_list, read_claim
+from crawler.extract.lists.markup import parse_fragment, render_markdown, resolve_links
+from crawler.extract.lists.readme import RenderedReadme
 from crawler.extract.model import Repository
 from crawler.github.api import quoted, repository_field
-from crawler.github.built_pages import build_page, build_sub_page
-from crawler.github.pages import read_repository
+from crawler.github.pages import build_page, build_sub_page, read_repository
 
 MARKDOWN_SUFFIXES = (".md", ".markdown", ".mdown", ".mkd", ".mkdn", ".mdwn")
 _PLAIN_TEXT = ("", ".txt")
@@ -197,7 +194,7 @@ def page_for(lookup: Lookup) -> bytes | None:
     page = _page(lookup, readme)
     if lookup.facts and not _is_a_list(page):
         return page
-    # A list and its sub-pages keep their source, in which an audit finds each link's line.
+    # A list and its sub-pages keep their source too, for page processors.
     return _page(lookup, readme, markdown=text)
 
 
@@ -248,9 +245,7 @@ def _may_be_a_list(facts: Repository, source: str, readme: str) -> bool:
     if _AWESOME_BADGE.search(source):
         return True
     try:
-        root = parse_fragment(readme)
-        anchors = Anchors(root, facts.repo, facts.readme_file or "", ())
+        document = RenderedReadme(parse_fragment(readme), facts.repo, facts.readme_file or "", ())
     except LimitExceeded:
         return True
-    claim = read_claim(facts, root, text_of(root))
-    return may_be_a_list(claim, root, repos=len(anchors.targets()), links=len(anchors.outward))
+    return document.may_be_a_list(facts)

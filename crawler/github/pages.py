@@ -1,21 +1,21 @@
-"""The readers of GitHub's three kinds of page."""
+"""Read GitHub's three kinds of page, and build pages like them from the API's results."""
 
 import re
 from collections.abc import Collection
 from contextlib import suppress
+from dataclasses import fields
 from typing import Any
 
 import orjson
 
-from crawler.errors import UnreadablePage, WrongPage
+from crawler.errors import BrokenBody, UnreadablePage, WrongPage
 from crawler.extract.lists.markup import Element, parse_fragment, parse_page, select
 from crawler.extract.lists.readme import RenderedReadme
 from crawler.extract.model import Readme, Repository
-from crawler.github.built_pages import built_facts, built_readme, is_built
-from crawler.github.facts import as_text, is_empty, read_facts
-from crawler.github.keys import DEFAULT_README
+from crawler.github.facts import as_count, as_text, as_time, is_empty, read_facts
 from crawler.github.parts import Parts, dig, overview, require_whole, sliced_parts, whole_parts
-from crawler.urls.github import repo_name
+from crawler.text import clean
+from crawler.urls.github import DEFAULT_README, repo_name
 
 _README_PATH = re.compile(rb'"(?:\.github/|docs/)?readme\.(?:md|markdown|rst|adoc|org|txt)"', re.I)
 
@@ -23,9 +23,9 @@ _README_PATH = re.compile(rb'"(?:\.github/|docs/)?readme\.(?:md|markdown|rst|ado
 def read_repository(html: bytes, hosts: Collection[str] = ()) -> Repository:
     """Read a home page. Raises BrokenBody, WrongPage, UnreadablePage or LimitExceeded."""
     require_whole(html)
-    if is_built(html):
-        facts = built_facts(html)
-        _add_readme(facts, built_readme(html), hosts)
+    if _is_built(html):
+        facts = _built_facts(html)
+        _add_readme(facts, _built_readme(html), hosts)
         return facts
     if parts := sliced_parts(html):
         # Only the whole page is trusted to say that something is missing.
@@ -52,7 +52,7 @@ def _add_readme(facts: Repository, article: Element, hosts: Collection[str]) -> 
 
 
 def _find_readme(parts: Parts) -> tuple[Element | None, str | None]:
-    """The README and its "REF/PATH"."""
+    """Return the README and its "REF/PATH". Raises UnreadablePage if it is unclear."""
     frame, payload, article = parts
     files = dig(overview(payload), "overviewFiles")
     tabs = files if isinstance(files, list) else []
@@ -81,7 +81,7 @@ def _is_other_tab(tab: object) -> bool:
 
 
 def _announces_readme(parts: Parts) -> bool:
-    """Whether the markup, or JSON of any shape, shows that there is a README."""
+    """Return whether the markup, or JSON of any shape, shows that there is a README."""
     scripts = select(parts.frame, "//script[contains(@data-target, '.embeddedData')]/text()")
     return bool(
         select(parts.frame, "//*[@id='readme'] | //a[@href='#readme' or @href='#readme-ov-file']")
@@ -96,7 +96,8 @@ def _listed_readme(file: dict[str, Any], article: Element | None) -> tuple[Eleme
         if not isinstance(rendered := file.get("richText"), str):
             raise UnreadablePage("the page has a README that we can't find")
         article = parse_fragment(rendered)
-    ref, path = as_text(file.get("refName")) or "HEAD", as_text(file.get("path"))
+    ref = as_text(file.get("refName")) or "HEAD"
+    path = as_text(file.get("path"))
     return article, path and f"{ref}/{path}"
 
 
@@ -110,16 +111,16 @@ def read_sub_page(
 ) -> Readme:
     """Read the blob page of one of `repo`'s Markdown files, or of the README itself."""
     require_whole(html)
-    article = built_readme(html) if is_built(html) else _rendered_file(whole_parts(html))
+    article = _built_readme(html) if _is_built(html) else _rendered_file(whole_parts(html))
     document = RenderedReadme(article, repo, DEFAULT_README, hosts)
     return document.read(is_list=is_list, keep_title=not is_readme)
 
 
 def readme_element(html: bytes, *, is_sub_page: bool) -> tuple[Element | None, str | None]:
-    """The rendered Markdown of a home page or a blob page, and a README's "REF/PATH"."""
+    """Return the rendered Markdown of a home page or a blob page, and a README's "REF/PATH"."""
     require_whole(html)
-    if is_built(html):
-        return built_readme(html), None if is_sub_page else built_facts(html).readme_file
+    if _is_built(html):
+        return _built_readme(html), None if is_sub_page else _built_facts(html).readme_file
     parts = whole_parts(html)
     return (_rendered_file(parts), None) if is_sub_page else _find_readme(parts)
 
@@ -137,7 +138,7 @@ def _rendered_file(parts: Parts) -> Element:
 
 
 def read_topic(html: bytes) -> list[str]:
-    """OWNER/NAME of each repository on a topic page."""
+    """Return OWNER/NAME of each repository on a topic page."""
     require_whole(html)
     page = parse_page(html)
     if not page.xpath(
@@ -151,3 +152,95 @@ def read_topic(html: bytes) -> list[str]:
     if not repos and not page.xpath("//text()[contains(., 'been used on any public repo')]"):
         raise UnreadablePage("the topic page has no repositories that we can find")
     return repos
+
+
+# Built pages, which let the API's results be stored and read as GitHub's own pages are
+
+# The policy keeps a README's raw HTML inert if someone opens the stored page in a browser.
+_BUILT_START = (
+    b'<!DOCTYPE html>\n<html><head><meta charset="utf-8">'
+    b'<meta name="generator" content="awesome-crawler">'
+    b'<meta http-equiv="Content-Security-Policy" content="default-src \'none\'">'
+    b'<script type="application/json">'
+)
+_BUILT_MIDDLE = b'</script></head>\n<body><article class="markdown-body">'
+_BUILT_END = b"</article></body></html>\n"
+_FACTS = [field.name for field in fields(Repository) if field.name not in ("is_list", "readme")]
+# As on GitHub, tags that would swallow the rest of the README are shown as text...
+_RAW_TEXT_TAG = re.compile(
+    r"<(?=/?(?:iframe|noembed|noframes|plaintext|script|style|textarea|title|xmp)[\s/>])", re.I
+)
+# ...and those that would end it or steer the page are dropped.
+_PAGE_TAG = re.compile(r"</?(?:article|base|body|head|html|meta)(?:[\s/][^<>]*)?>", re.I)
+
+
+def build_page(facts: Repository, readme_html: str | None, markdown: str | None = None) -> bytes:
+    """Build a page that `read_repository` reads. `is_list` and `readme` are worked out anew."""
+    stored = {name: _storable(getattr(facts, name)) for name in _FACTS}
+    return _build(stored, readme_html or "", markdown)
+
+
+def build_sub_page(readme_html: str, markdown: str | None = None) -> bytes:
+    """Build a page that `read_sub_page` reads."""
+    return _build({}, readme_html, markdown)
+
+
+def _storable(value: object) -> object:
+    if isinstance(value, list):
+        return [_storable(item) for item in value]
+    if type(value) is int:
+        return as_count(value)
+    return clean(value) if isinstance(value, str) else value
+
+
+def _build(facts: dict[str, object], readme_html: str, markdown: str | None) -> bytes:
+    if markdown is not None:
+        facts = facts | {"markdown": markdown}
+    data = orjson.dumps(facts).replace(b"<", b"\\u003c")
+    readme = _RAW_TEXT_TAG.sub("&lt;", _PAGE_TAG.sub("", readme_html))
+    return b"".join(
+        (_BUILT_START, data, _BUILT_MIDDLE, readme.encode(errors="replace"), _BUILT_END)
+    )
+
+
+def _is_built(html: bytes) -> bool:
+    return html.startswith(_BUILT_START)
+
+
+def _built_readme(html: bytes) -> Element:
+    return parse_fragment(_split_built(html)[1])
+
+
+def _built_facts(html: bytes) -> Repository:
+    try:
+        data = orjson.loads(_split_built(html)[0])
+        repo = as_text(data["repo"])
+        repo_id = as_count(data["id"])
+        if repo is None or repo_id is None:
+            raise UnreadablePage("the page does not name its repository")
+        return Repository(
+            repo,
+            repo_id,
+            description=as_text(data["description"]),
+            homepage=as_text(data["homepage"]),
+            stars=as_count(data["stars"]),
+            forks=as_count(data["forks"]),
+            topics=[name for topic in data["topics"] if (name := as_text(topic))],
+            language=as_text(data["language"]),
+            license=as_text(data["license"]),
+            archived=bool(data["archived"]),
+            fork_of=as_text(data["fork_of"]),
+            created_at=as_time(data["created_at"]),
+            pushed_at=as_time(data["pushed_at"]),
+            readme_truncated=bool(data["readme_truncated"]),
+            readme_file=as_text(data["readme_file"]),
+        )
+    except (KeyError, TypeError, ValueError):
+        raise UnreadablePage("the page's facts are damaged") from None
+
+
+def _split_built(html: bytes) -> tuple[bytes, bytes]:
+    data, middle, readme = html[len(_BUILT_START) :].partition(_BUILT_MIDDLE)
+    if not middle or not readme.endswith(_BUILT_END):
+        raise BrokenBody("the page ends in the middle")
+    return data, readme[: -len(_BUILT_END)]

@@ -37,7 +37,7 @@ class Parts(NamedTuple):
 
 
 def dig(data: Any, *keys: str) -> Any:
-    """The value at a path in JSON of any shape, or None."""
+    """Return the value at a path in JSON of any shape, or None."""
     for key in keys:
         data = data.get(key) if isinstance(data, dict) else None
     return data
@@ -74,7 +74,7 @@ def whole_parts(html: bytes) -> Parts:
 
 
 def sliced_parts(html: bytes) -> Parts | None:
-    """None when the page is not spelled exactly as we expect."""
+    """Cut out the parts by searching the bytes. Returns None unless the page is as expected."""
     body = html.find(b"</head>")
     if body < 0:
         return None
@@ -85,10 +85,13 @@ def sliced_parts(html: bytes) -> Parts | None:
         start = end = len(html)
     elif not 0 < start < end or html.rfind(b"<article", start, end) != start:
         return None
-    before, after = html[body:start], html[end:]
-    payload = _payload(map(_without_readme, _scripts(before)) if after else _scripts(before))
+    before = html[body:start]
+    after = html[end:]
+    scripts = _scripts(before)
+    payload = _payload(map(_without_readme, scripts) if after else scripts)
     if sidebar_data(payload) is None:
-        header, sidebar = _header(before), _sidebar(after or before)
+        header = _header(before)
+        sidebar = _sidebar(after or before)
         if not header or not sidebar:
             return None
         pieces += header + sidebar
@@ -99,12 +102,12 @@ def sliced_parts(html: bytes) -> Parts | None:
         if box < 0 or not after:
             return None
         pieces += _element(before, box, b"<div", b">")
-    article = parse_fragment(_without_trimmings(html[start:end])) if after else None
+    article = parse_fragment(_without_textless_markup(html[start:end])) if after else None
     return Parts(parse_fragment(b"".join(pieces)), payload, article)
 
 
-def _without_trimmings(article: bytes) -> bytes:
-    """Permalinks and dressed-up code are most of a README's markup, and add no text."""
+def _without_textless_markup(article: bytes) -> bytes:
+    """Remove permalinks and code highlighting, which are most of the markup and add no text."""
     pieces = _PERMALINK.sub(b"", article).split(b"<pre>")
     for i, piece in enumerate(pieces[1:], 1):
         code, closing, rest = piece.partition(b"</pre>")
@@ -130,24 +133,29 @@ def _payload(scripts: Iterable[bytes | str]) -> dict[str, Any]:
 
 def _scripts(html: bytes) -> Iterator[bytes]:
     marker = b'.embeddedData">'
-    end = 0
-    # GitHub escapes each "<" in its JSON, and one byte is far quicker to look for than a tag.
-    while (start := html.find(marker, end)) >= 0 and (end := html.find(b"<", start)) >= 0:
-        if (end := html.find(b"</script>", end)) < 0:
+    start = html.find(marker)
+    while start >= 0:
+        # GitHub escapes each "<" in its JSON, and one byte is far quicker to look for than a tag.
+        next_tag = html.find(b"<", start)
+        end = html.find(b"</script>", next_tag)
+        if end < 0:
             return
         yield html[start + len(marker) : end]
+        start = html.find(marker, end)
 
 
 def _without_readme(script: bytes) -> bytes:
-    """Most of the JSON is a second copy of the article."""
+    """Remove the second copy of the README, which is most of the JSON."""
     opening, closing = _COPY_OF_README
-    if (start := script.find(opening)) < 0 or (end := script.find(closing, start)) < 0:
+    start = script.find(opening)
+    end = script.find(closing, start)
+    if start < 0 or end < 0:
         return script
     return script[:start] + script[end + len(closing) :]
 
 
 def _element(html: bytes, position: int, opening: bytes, closing: bytes) -> list[bytes]:
-    """The element around `position`, or nothing if a search for that position failed."""
+    """Return the element around `position`, or nothing if the search for that position failed."""
     if position < 0:
         return []
     return [html[html.rfind(opening, 0, position) : html.find(closing, position) + len(closing)]]

@@ -4,10 +4,10 @@ from lxml import etree
 
 from crawler.extract.document import PageDocument, absolute_url
 from crawler.extract.html import drop_unshown, parse_html, shown_text
-from crawler.extract.lists.rendering import blob_path
+from crawler.extract.lists.markup import blob_path
 from crawler.extract.markdown import to_markdown
-from crawler.github.keys import DEFAULT_README
 from crawler.github.pages import readme_element
+from crawler.urls.github import DEFAULT_README
 
 
 def read_readme_document(

@@ -43,7 +43,7 @@ from crawler.github.api import (
     read_result,
 )
 from crawler.text.times import local_time
-from crawler.urls.origins import host_of, origin_of
+from crawler.urls import host_of, origin_of
 
 logger = logging.getLogger(__name__)
 

@@ -1,8 +1,8 @@
-"""Reduce a URL to the repository, topic or file that it names on GitHub."""
+"""Reduce a URL to the repository, topic or file that it names on GitHub, and back."""
 
 import re
 from collections.abc import Collection
-from urllib.parse import unquote
+from urllib.parse import quote, unquote
 
 _GITHUB_HOSTS = frozenset(
     f"{www}github.com{port}" for www in ("", "www.") for port in ("", ".", ":22", ":80", ":443")
@@ -33,7 +33,7 @@ _STUCK_TEXT = re.compile(r"[,;:!|()\[\]}<>'\"*`\s\u2000-\U0010ffff]")
 
 
 def repo_name(url: str, hosts: Collection[str] = ()) -> str | None:
-    """OWNER/NAME, as spelled, for any URL of a repository on github.com or one of `hosts`."""
+    """Return OWNER/NAME, as spelled, for any URL of a repository on github.com or on `hosts`."""
     lowered = url.lower()
     if "github.com" not in lowered and not any(host in lowered for host in hosts):
         return None
@@ -50,11 +50,16 @@ def topic_name(url: str, hosts: Collection[str] = ()) -> str | None:
 
 
 def blob_file(url: str, hosts: Collection[str] = ()) -> tuple[str, str] | None:
-    """(OWNER/NAME, "REF/PATH") for the URL of a file's page."""
+    """Return (OWNER/NAME, "REF/PATH") for the URL of a file's page."""
     segments = _segments(url, hosts)
     if len(segments) > 4 and segments[2] == "blob" and (repo := _repo(segments)):
         return repo, "/".join(segments[3:])
     return None
+
+
+def is_named_like_a_list(repo: str) -> bool:
+    """Return whether the name in OWNER/NAME starts with "awesome"."""
+    return repo.partition("/")[2].lower().startswith("awesome")
 
 
 def _repo(segments: list[str]) -> str | None:
@@ -71,7 +76,7 @@ def _repo(segments: list[str]) -> str | None:
 
 
 def _segments(url: str, hosts: Collection[str]) -> list[str]:
-    """The decoded path segments of a URL on GitHub; none for any other URL."""
+    """Return the decoded path segments of a URL on GitHub, and none for any other URL."""
     url = url.strip()
     if url.startswith("git@"):
         url = url[4:].replace(":", "/", 1)
@@ -95,3 +100,33 @@ def _path(url: str, hosts: Collection[str]) -> str:
         if host in _GITHUB_HOSTS or host in hosts:
             return parts[2]
     return ""
+
+
+# Keys: the one spelling by which the frontier and the catalog know a page
+
+# Stored links use this origin, whichever GITHUB_URL they are fetched from.
+GITHUB = "https://github.com"
+SUB_PAGE = "/blob/HEAD/"
+# As "REF/PATH", where a page does not say which file its README is.
+DEFAULT_README = "HEAD/README.md"
+
+
+def sub_page_key(repo: str, path: str) -> str:
+    """Return a file's key, which is the same under any branch that a link names."""
+    return f"{repo.lower()}{SUB_PAGE}{path}"
+
+
+def split_sub_page_key(key: str) -> tuple[str, str]:
+    repo, _, path = key.partition(SUB_PAGE)
+    return repo, path
+
+
+def blob_url(repo: str, file: str) -> str:
+    return f"{GITHUB}/{repo}/blob/{quote(file)}"
+
+
+def url_of(key: str, github_url: str) -> str:
+    """Return the URL at `github_url` of the page with this key."""
+    if key.startswith(("http://", "https://")):
+        return key
+    return f"{github_url}/{quote(key) if SUB_PAGE in key else key}"

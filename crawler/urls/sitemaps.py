@@ -1,10 +1,4 @@
-"""Where sitemaps usually are."""
-
-import re
-
-USUAL_PATH = "/sitemap.xml"
-_NAMED_LIKE_ONE = re.compile(r"//[^/]*/[^?]*(sitemap[^?]*|\.xml(\.gz)?)(\?|$)", re.I)
-
-
-def is_named_like_a_sitemap(url: str) -> bool:
-    return bool(_NAMED_LIKE_ONE.search(url))
+# MOVED
+# ruff: noqa
+from crawler.urls import USUAL_SITEMAP_PATH as USUAL_PATH
+from crawler.urls import is_named_like_a_sitemap as is_named_like_a_sitemap

@@ -1,6 +1,6 @@
 import pytest
 
-from crawler.urls.hash_routes import distinct_routes, drop_anchor
+from crawler.urls import distinct_routes, drop_anchor
 
 SITE = "https://example.org/"
 

@@ -1,6 +1,6 @@
 import pytest
 
-from crawler.urls.link_key import link_key
+from crawler.urls import link_key
 
 
 @pytest.mark.parametrize(

@@ -1,14 +1,16 @@
-"""Sort a README's links by where they lead."""
+"""Sort a README's links by where they lead, and choose the one that an entry stands for."""
 
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Iterable, Mapping
+from itertools import islice
 from typing import NamedTuple
 from urllib.parse import quote
 
 from crawler.errors import LimitExceeded
 from crawler.extract.limits import MAX_LINKS_PER_PAGE
-from crawler.extract.lists.markup import Element, text_of
-from crawler.extract.lists.rendering import blob_path
+from crawler.extract.lists.lines import LINK, LINK_END, MarkedText, link_text
+from crawler.extract.lists.markup import Element, blob_path, text_of
+from crawler.extract.lists.titles import is_awesome_badge, says_source
 from crawler.text import clean
 from crawler.urls.github import repo_name
 
@@ -40,8 +42,10 @@ class Anchors:
         self.own_urls: list[str] = []
         self.href_bytes = 0
         self._hosts = hosts
-        own_name, own_prefix = repo.lower(), f"https://github.com/{repo}/"
-        links = [(a, href) for a in root.iter("a") if (href := a.get("href")) and href[0] != "#"]
+        own_name = repo.lower()
+        own_prefix = f"https://github.com/{repo}/"
+        hrefs = ((a, a.get("href", "")) for a in root.iter("a"))
+        links = [(a, href) for a, href in hrefs if href and href[0] != "#"]
         if len(links) > MAX_LINKS_PER_PAGE:
             raise LimitExceeded(f"the page has more than {MAX_LINKS_PER_PAGE:,} links")
         for element, href in links:
@@ -59,6 +63,7 @@ class Anchors:
         return {target.lower() for _, target in self.outward.values() if target}
 
     def near_misses(self) -> list[str]:
+        """Return the links that look like a repository's and are not."""
         urls = (
             url
             for element, (url, target) in self.outward.items()
@@ -88,9 +93,68 @@ def _absolute(href: str, repo: str, file: str, hosts: Collection[str]) -> str:
 
 
 def _is_enlarged_image(element: Element, href: str) -> bool:
-    """GitHub wraps every bare image in a link to the image."""
+    """Return whether a link is the one that GitHub wraps around every bare image."""
     if len(element) != 1 or element.get("target") != "_blank":
         return False
     # An image on github.com may be shown from /raw/ and linked at /blob/.
     source = element[0].get("src", "").partition("?")[0].replace("/raw/", "/blob/")
     return source == href.partition("?")[0].replace("/raw/", "/blob/")
+
+
+class LinkChooser:
+    """Prefers an entry's repository to its website, wherever the entry marks one as its own."""
+
+    def __init__(self, anchors: Mapping[Element, Anchor]) -> None:
+        self.anchors = anchors
+
+    def target(self, link: Element | None) -> str | None:
+        anchor = None if link is None else self.anchors.get(link)
+        return anchor.target if anchor else None
+
+    def is_definition(self, link: Element | None) -> bool:
+        """Return whether a link leads to an encyclopedia, as in a section's introduction."""
+        anchor = None if link is None else self.anchors.get(link)
+        return anchor is not None and ".wikipedia.org/" in anchor.url
+
+    def is_source_link(self, link: Element) -> bool:
+        """Return whether a link is a "Source code" link, and not a project with such a name."""
+        target = self.target(link)
+        text = link_text(link)
+        if target is None or not says_source(text):
+            return False
+        return text.lower() not in target.lower().partition("/")[2].replace(".github.io", "")
+
+    def choose(
+        self, own: Element | None, others: Iterable[Element], line: MarkedText | None = None
+    ) -> Element | None:
+        """Return the entry's link, given its title's link or first label (`own`) and the rest.
+
+        Returns None if no link leads out of the list.
+        """
+        if self.target(own):
+            return own
+        source = self._source([link for link in others if self.target(link)], line)
+        if source is not None:
+            return source
+        return own if own in self.anchors else None
+
+    def _source(self, repositories: list[Element], line: MarkedText | None) -> Element | None:
+        if not repositories:
+            return None
+        for link in repositories:
+            if says_source(link_text(link)):
+                return link
+        for link in repositories:
+            text = link_text(link)
+            if "github.com/" in text or not (text or any(map(is_awesome_badge, link.iter("img")))):
+                return link
+        return None if line is None else self._bracketed_repository(line)
+
+    def _bracketed_repository(self, line: MarkedText) -> Element | None:
+        """Return the link of a repository that is named in brackets, as in "Fern (fi/fern)"."""
+        for link in islice(line.links, 3):
+            target = self.target(link)
+            marked = f"{LINK}{target}{LINK_END}".lower()
+            if target and any(bracket + marked in line.text.lower() for bracket in "(["):
+                return link
+        return None

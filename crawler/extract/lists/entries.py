@@ -1,23 +1,58 @@
-"""Decide which blocks of a README are entries, and put each entry under its section."""
+"""Turn a README's links into rows: its entries under their sections, and its other mentions."""
 
 import re
 from collections import defaultdict
 from collections.abc import Mapping
 
-from crawler.extract.lists.anchors import Anchor
-from crawler.extract.lists.headings import read_heading, read_plain_heading
-from crawler.extract.lists.items import ParsedEntry, read_item
-from crawler.extract.lists.link_labels import names_a_part
-from crawler.extract.lists.loose_items import read_loose_item
-from crawler.extract.lists.marked_text import LINK, first_line, link_text
+from crawler.extract.lists.anchors import Anchor, LinkChooser
+from crawler.extract.lists.items import ParsedEntry, read_item, read_loose_item
+from crawler.extract.lists.lines import LINK, first_line, link_text, section_name
 from crawler.extract.lists.markup import HEADINGS, Element
 from crawler.extract.lists.outline import Block, Outline
-from crawler.extract.lists.paragraphs import read_paragraph
-from crawler.extract.lists.sources import LinkChooser
+from crawler.extract.lists.prose import read_heading, read_paragraph, read_plain_heading
 from crawler.extract.lists.tables import TableReader
-from crawler.extract.lists.titles import TitleForm, split_name
-from crawler.extract.lists.wording import section_name
+from crawler.extract.lists.titles import TitleForm, names_a_part, split_name
 from crawler.extract.model import Link
+
+
+def read_links(
+    root: Element, anchors: Mapping[Element, Anchor], title: Element | None, *, is_list: bool
+) -> list[Link]:
+    """Return the rows, in the README's order."""
+    wanted = anchors if is_list else {a for a, anchor in anchors.items() if anchor.target}
+    outline = Outline(root, wanted, title)
+    entries = _Entries(outline, anchors, title, is_list=is_list)
+    rows = []
+    for link, block, headings in outline.links:
+        url, target = anchors[link]
+        if entry := entries.by_link.get(link):
+            rows.append(entry)
+        elif target:
+            section = outline.section(headings) + entries.labels.get(block.parent, ())
+            rows.append(Link(target, url, "mention", link_text(link) or None, None, section))
+    return _without_repeats(rows, entries.bare_table_rows)
+
+
+def _without_repeats(rows: list[Link], bare_table_rows: set[Link]) -> list[Link]:
+    """Keep only the best kind of row for each repository, since badges and star tables repeat."""
+
+    def worth(row: Link) -> int:
+        if row.kind == "entry":
+            return 2 if row in bare_table_rows else 3
+        return 1 if row.title else 0
+
+    best: dict[str, int] = {}
+    for row in rows:
+        key = (row.target or row.url).lower()
+        best[key] = max(best.get(key, 0), worth(row))
+    unique: dict[tuple[str, tuple[str, ...]], Link] = {}
+    for row in rows:
+        if worth(row) == best[(row.target or row.url).lower()]:
+            first = unique.setdefault((row.url, row.section), row)
+            if first is not row and row.kind == "entry" and row not in bare_table_rows:
+                unique[row.url, row.section] = first._replace(repeats=first.repeats + 1)
+    return list(unique.values())
+
 
 _MAX_LABELS = 8
 _MAX_LABEL_CHARS = 80
@@ -34,7 +69,7 @@ _ABOUT_THE_LIST = re.compile(
 )
 
 
-class Entries:
+class _Entries:
     """The entries of one README, each by the link that it stands for."""
 
     def __init__(
@@ -87,7 +122,8 @@ class Entries:
                 continue
             path = labels
             if labels and _BYLINE.match(entry.title):
-                entry, path = entry._replace(title=labels[-1]), labels[:-1]
+                entry = entry._replace(title=labels[-1])
+                path = labels[:-1]
             if entry.category:
                 path += (entry.category,)
             row = self._row(entry, section + path)
@@ -109,7 +145,7 @@ class Entries:
         return read_loose_item(block, self._chooser)
 
     def _owner(self, block: Block) -> Element | None:
-        """The item or heading above the block, if that is an entry."""
+        """Return the item or heading above the block, if that is an entry."""
         above = block.parent.element if block.parent else None
         if above not in self._entry_of and block.headings and block.element.tag in ("p", "li"):
             above = block.headings[-1]
@@ -119,7 +155,7 @@ class Entries:
         return entry.form is TitleForm.OPENING_LINK or self._chooser.is_source_link(entry.link)
 
     def _is_detail(self, entry: ParsedEntry, block: Block) -> bool:
-        """Whether this is one more link of the entry above it: its code, its docs, its author."""
+        """Return whether this is one more link of the entry above: its code, docs or author."""
         if (above := self._owner(block)) is None:
             return False
         if self._chooser.target(entry.link):
@@ -135,7 +171,7 @@ class Entries:
         return not entry.description and (is_own_page or _is_about_the_entry(block.element))
 
     def _name_by_headings(self) -> None:
-        """A plain heading is an entry if the links below it say only "Visit" or "Paper"."""
+        """Make a plain heading an entry, if the links below it say only "Visit" or "Paper"."""
         taken = {path[:n] for path in self._over_named_entries for n in range(len(path) + 1)}
         found = {
             path: heading
@@ -155,12 +191,13 @@ class Entries:
 
 
 def _is_about_the_entry(item: Element) -> bool:
-    """As "Slides: [Ferns]" and "Author: [Ann]" are."""
+    """Return whether an item is a field of its parent, as "Slides: [Ferns]" or "Author: [Ann]"."""
     before_link = first_line(item).text.partition(LINK)[0]
     return names_a_part(before_link) or bool(_PERSON.match(before_link))
 
 
 def _label(element: Element) -> str | None:
+    """Return the name of an item that is no entry, but groups the items below it."""
     if element.tag not in ("li", "dt"):
         return None
     text = first_line(element).text

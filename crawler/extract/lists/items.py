@@ -4,28 +4,38 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from crawler.extract.lists.anchors import Anchor
-from crawler.extract.lists.link_labels import is_label, names_a_part
-from crawler.extract.lists.marked_text import (
+from crawler.extract.lists.anchors import Anchor, LinkChooser
+from crawler.extract.lists.lines import (
     LINK,
     LINK_END,
     MarkedText,
+    description_after,
     first_line,
+    has_letters,
+    has_separator,
+    image_text,
+    is_decoration,
+    is_field,
+    letters_and_digits,
     link_text,
+    plain,
     read_lines,
+    tidy_description,
+    without_links,
 )
 from crawler.extract.lists.markup import Element
 from crawler.extract.lists.outline import Block
-from crawler.extract.lists.sources import LinkChooser
 from crawler.extract.lists.titles import (
     TitledLine,
     TitleForm,
     closing_label,
     is_bare_url,
+    is_label,
     is_only_addresses,
+    names_a_part,
     split_at_title,
+    split_name,
 )
-from crawler.extract.lists.wording import describe, has_separator, is_field, squeezed, tidy
 
 _JOINED_LINK = re.compile(f" ?(?:[,、/&+]|,? ?and) ?{LINK}([^{LINK_END}]*){LINK_END}")
 
@@ -59,13 +69,14 @@ def read_item(block: Block, chooser: LinkChooser) -> list[ParsedEntry]:
 
 
 def describe_titled(titled: TitledLine) -> str | None:
-    """The description on the title's own line. After a plain name, links alone are none."""
-    return describe(titled.rest, may_be_links=titled.form is not TitleForm.PLAIN_NAME)
+    """Return the description on the title's own line. After a plain name, links alone are none."""
+    return description_after(titled.rest, may_be_links=titled.form is not TitleForm.PLAIN_NAME)
 
 
 def _choose_link(
     block: Block, line: MarkedText, titled: TitledLine, chooser: LinkChooser
 ) -> Element | None:
+    """Return the link that an item stands for, or None if the item is no entry."""
     own = titled.link
     if titled.form is TitleForm.PLAIN_NAME:
         below = [first_line(child.element) for child in block.children]
@@ -88,7 +99,7 @@ def _choose_link(
 
 
 def _own_links(block: Block, chooser: LinkChooser) -> Iterator[Element]:
-    """The item's links, and those of the children that hold only its badges or its source."""
+    """Yield the item's links, and those of children that hold only its badges or its source."""
     yield from block.links
     for child in block.children:
         line = first_line(child.element)
@@ -103,7 +114,7 @@ def _is_source_field(line: MarkedText) -> bool:
 def _joined_entries(
     line: MarkedText, titled: TitledLine, description: str | None, chooser: LinkChooser
 ) -> Iterator[ParsedEntry]:
-    """As in "[read] / [write] - For spreadsheets"."""
+    """Yield the other entries of a line such as "[read] / [write] - For spreadsheets"."""
     if len(line.links) < 2 or titled.link is not line.links[0] or not has_separator(titled.rest):
         return
     position = 0
@@ -117,10 +128,10 @@ def _joined_entries(
 
 
 def _later_description(item: Element, lines: Iterator[MarkedText]) -> str | None:
-    """A term's definition, or else the item's second paragraph, or else its first child."""
+    """Return a term's definition, or else the item's second paragraph, or else its first child."""
     definition = item.getnext() if item.tag == "dt" else None
     if definition is not None and definition.tag == "dd":
-        return tidy(first_line(definition).text)
+        return tidy_description(first_line(definition).text)
     line = next(lines, None)
     if line is None and len(item) and item[-1].tag == "ul" and len(item[-1]):
         line = first_line(item[-1][0])
@@ -128,19 +139,92 @@ def _later_description(item: Element, lines: Iterator[MarkedText]) -> str | None
             return None
     if line is None or is_field(line.text) or is_only_addresses(line):
         return None
-    return describe(line.text)
+    return description_after(line.text)
 
 
 def _split_title(title: str, anchor: Anchor) -> tuple[str, str | None]:
     """Split "Tides - Hourly sea levels" only if the repository or the site is called Tides."""
     name, _, rest = title.partition(" - ")
-    if rest and (called := anchor.target or _home_page_host(anchor.url)):
-        letters, called = squeezed(name), squeezed(called)
-        if letters and letters in called:
-            return name, rest
+    if not rest:
+        return title, None
+    called = anchor.target or _home_page_host(anchor.url) or ""
+    letters = letters_and_digits(name)
+    if letters and letters in letters_and_digits(called):
+        return name, rest
     return title, None
 
 
 def _home_page_host(url: str) -> str | None:
     host, _, path = url.partition("//")[2].partition("#")[0].partition("/")
     return None if path else host
+
+
+# Loose items: bullets with no title of a usual form, beside others that have links
+
+_ASIDE = re.compile(
+    r"\W*(?:see|also|note|check|please|if|for more|more|thanks|take a look|contact|share|and|we)\b",
+    re.IGNORECASE,
+)
+# A credit, an example or a footnote.
+_BEFORE_ASIDE = re.compile(r"\b(?:by|via|thanks to|e\.g|like|such as|see)\W*$|[^ (\[\"“]$", re.I)
+_MAX_WORDS_BEFORE_LINK = 14
+
+
+def read_loose_item(block: Block, chooser: LinkChooser) -> list[ParsedEntry]:
+    if block.children or not block.links or not _has_linked_neighbour(block.element):
+        return []
+    line = first_line(block.element)
+    if _ASIDE.match(line.text):
+        return []
+    entry = _icon_entry(block, line, chooser) or _sentence_entry(line, chooser)
+    return [entry] if entry else []
+
+
+def _has_linked_neighbour(item: Element) -> bool:
+    neighbours = (item.getprevious(), item.getnext())
+    return any(other is not None and other.find(".//a") is not None for other in neighbours)
+
+
+def _icon_entry(block: Block, line: MarkedText, chooser: LinkChooser) -> ParsedEntry | None:
+    """Read an item whose link is an emoji, or a logo that opens it. A later picture is a badge."""
+    link = block.links[0]
+    is_badge = link.find(".//img") is not None and not _opens(block.element, link)
+    if link_text(link) or is_badge:
+        return None
+    chosen = chooser.choose(link, block.links)
+    if chosen is None:
+        return None
+    if not has_separator(line.text) and (titled := split_at_title(line)):
+        return ParsedEntry(
+            chosen, titled.title, description_after(titled.rest), TitleForm.PLAIN_NAME
+        )
+    title = image_text(link)
+    if not title:
+        return None
+    return ParsedEntry(chosen, title, description_after(line.text), TitleForm.PLAIN_NAME)
+
+
+def _opens(item: Element, link: Element) -> bool:
+    holder = item[0] if len(item) and item[0].tag == "p" else item
+    return len(holder) > 0 and holder[0] is link and is_decoration(holder.text or "")
+
+
+def _sentence_entry(line: MarkedText, chooser: LinkChooser) -> ParsedEntry | None:
+    """Read an item such as "Ann's talk on [Growing ferns]" or "Fern on [Twitter]"."""
+    before, _, rest = line.text.partition(LINK)
+    text, is_closed, rest = rest.partition(LINK_END)
+    if not is_closed or line.links[0] not in chooser.anchors:
+        return None
+    link = line.links[0]
+    is_far = before.count(" ") > _MAX_WORDS_BEFORE_LINK or ". " in before or "! " in before
+    if is_far or _BEFORE_ASIDE.search(before[-12:]):
+        return None
+    name, after_name = split_name(line.text)
+    if LINK in name and not is_label(text):
+        return ParsedEntry(link, text, description_after(rest), TitleForm.LATER_LINK)
+    # A description's link is the thing's own only if it comes last, and is no other project.
+    is_mention = LINK not in name and (chooser.target(link) or has_letters(without_links(rest)))
+    title = plain(name).rstrip(".")
+    if is_mention or not title:
+        return None
+    return ParsedEntry(link, title, description_after(after_name), TitleForm.PLAIN_NAME)

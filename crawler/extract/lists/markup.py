@@ -1,7 +1,11 @@
-"""Parse untrusted HTML within our limits, and query it."""
+"""Render a README's Markdown as GitHub does, and parse untrusted HTML within our limits."""
 
+import posixpath
+import re
 from functools import cache
+from html import escape, unescape
 from typing import TYPE_CHECKING, Any, TypeAlias
+from urllib.parse import quote
 
 from lxml import etree
 
@@ -32,7 +36,7 @@ def parse_page(html: bytes) -> "Selector":
 
 
 def parse_fragment(html: bytes | str) -> Element:
-    """A plain lxml tree, whose elements are much cheaper to visit than parsel's."""
+    """Parse HTML to a plain lxml tree, whose elements are much cheaper to visit than parsel's."""
     if isinstance(html, str) or not html.isascii():
         text = html if isinstance(html, str) else html.decode(errors="replace")
         html = text.encode(errors="replace")
@@ -47,7 +51,7 @@ def _check_nesting(root: Element) -> None:
 
 
 def select(element: Element, query: str) -> Any:
-    """Run an XPath. Compiling one costs more than running it on a slice, so that is done once."""
+    """Run an XPath, compiling it only once."""
     return _compiled(query)(element)
 
 
@@ -57,7 +61,7 @@ def _compiled(query: str) -> etree.XPath:
 
 
 def image_source(image: Element) -> str:
-    """The address as it was written, before GitHub put its proxy in front."""
+    """Return an image's address as it was written, before GitHub put its proxy in front."""
     return image.get("data-canonical-src") or image.get("src", "")
 
 
@@ -65,3 +69,51 @@ def text_of(element: Element) -> str:
     if len(element) == 0:
         return element.text or ""
     return etree.tostring(element, method="text", encoding="unicode", with_tail=False)
+
+
+# Rendering
+
+_HREF = re.compile(r"""(<a\s(?:[^<>]*?\s)??href\s*=\s*)("[^"]*"|'[^']*'|[^\s"'<>]+)""", re.I)
+_NOT_RELATIVE = re.compile(r"[A-Za-z][A-Za-z0-9+.-]*:|//|#|\Z")
+# GitHub shows this as a table. As Markdown, it would be a rule and a heading.
+# What holds a Markdown link is not YAML but text between two rules.
+_FRONT_MATTER = re.compile(
+    r"---[ \t]*\r?\n[\w-]+:(?:(?!\]\().)*?\n---[ \t]*(?=\r?\n|\Z)", re.DOTALL
+)
+
+
+def render_markdown(source: str, repo: str, file: str) -> str:
+    """Render the Markdown file at `file`, which is "REF/PATH", and resolve its links."""
+    return resolve_links(markdown_to_html(source), repo, file)
+
+
+def markdown_to_html(source: str) -> str:
+    """Render Markdown, and leave relative links as they were written."""
+    # A crawl by pages renders nothing, and need not pay for the import.
+    from cmarkgfm import Options, github_flavored_markdown_to_html
+
+    source = source.removeprefix("\ufeff").replace("\0", "").encode(errors="replace").decode()
+    if front_matter := _FRONT_MATTER.match(source):
+        source = source[front_matter.end() :]
+    options = Options.CMARK_OPT_UNSAFE | Options.CMARK_OPT_FOOTNOTES
+    return str(github_flavored_markdown_to_html(source, options))
+
+
+def resolve_links(readme_html: str, repo: str, file: str) -> str:
+    """Rewrite relative links to /OWNER/NAME/blob/REF/PATH, and leave all else as it is."""
+
+    def resolve(link: re.Match[str]) -> str:
+        href = unescape(link[2].strip("\"'")).strip()
+        if _NOT_RELATIVE.match(href):
+            return link[0]
+        return f'{link[1]}"{escape(blob_path(href, repo, file))}"'
+
+    return _HREF.sub(resolve, readme_html)
+
+
+def blob_path(href: str, repo: str, file: str) -> str:
+    """Return where a relative link in `file` leads. A leading slash is the repository's root."""
+    if href.startswith(f"/{repo}/"):
+        return href
+    folder = file.partition("/")[0] if href.startswith("/") else posixpath.dirname(file)
+    return f"/{repo}/blob/{quote(folder, errors='replace')}/{href.lstrip('/').removeprefix('./')}"

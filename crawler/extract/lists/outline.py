@@ -4,9 +4,8 @@ from collections.abc import Container
 from dataclasses import dataclass, field
 from itertools import islice
 
-from crawler.extract.lists.marked_text import first_line
+from crawler.extract.lists.lines import first_line, letters_and_digits, section_name
 from crawler.extract.lists.markup import HEADINGS, Element
-from crawler.extract.lists.wording import section_name, squeezed
 
 _ITEMS = frozenset({"li", "tr", "dt", *HEADINGS})
 _CONTENTS = frozenset({"content", "contents", "index", "table of content", "table of contents"})
@@ -24,7 +23,7 @@ class Block:
 
 
 class Outline:
-    """Only the blocks that hold a wanted link are looked at, with the blocks around them."""
+    """The blocks that hold the wanted links, with the blocks around them and their headings."""
 
     def __init__(self, root: Element, wanted: Container[Element], title: Element | None) -> None:
         # Outer blocks come before inner ones. The first holds the links that are in no other.
@@ -35,7 +34,8 @@ class Outline:
         self._sections: dict[tuple[Element, ...], tuple[str, ...]] = {}
         headings: tuple[Element, ...] = ()
         for element in root.iter("a", *HEADINGS):
-            if (tag := element.tag) != "a":
+            tag = element.tag
+            if tag != "a":
                 while headings and headings[-1].tag >= tag:
                     headings = headings[:-1]
                 if element is not title:
@@ -88,7 +88,7 @@ def _starts_block(element: Element, outer: Block) -> bool:
 
 
 def after_heading(heading: Element) -> Element | None:
-    """The element that follows a heading, which GitHub wraps together with its permalink."""
+    """Return the element after a heading, which GitHub wraps together with its permalink."""
     wrapper = heading.getparent()
     if wrapper is not None and "markdown-heading" in wrapper.get("class", ""):
         return wrapper.getnext()
@@ -96,12 +96,13 @@ def after_heading(heading: Element) -> Element | None:
 
 
 def find_title(root: Element, repo: str) -> Element | None:
-    """The heading that names the document. Some READMEs have none, or use h1 for sections too."""
-    name = squeezed(repo.partition("/")[2])
+    """Return the heading that names the document. Some have none, or use h1 for sections too."""
+    name = letters_and_digits(repo.partition("/")[2])
     opening = list(islice(root.iter(*HEADINGS), 3))
     for heading in opening:
-        words = squeezed(first_line(heading).text)
-        is_first, is_h1 = heading is opening[0], heading.tag == "h1"
+        words = letters_and_digits(first_line(heading).text)
+        is_first = heading is opening[0]
+        is_h1 = heading.tag == "h1"
         if (is_first or is_h1) and (words == name or words.startswith("awesome")):
             return heading
         if is_h1:

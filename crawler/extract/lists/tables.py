@@ -3,20 +3,28 @@
 import re
 from typing import NamedTuple
 
+from crawler.extract.lists.anchors import LinkChooser
 from crawler.extract.lists.items import ParsedEntry
-from crawler.extract.lists.link_labels import is_label
-from crawler.extract.lists.marked_text import MAX_TITLE_CHARS, MarkedText, first_line, image_text
-from crawler.extract.lists.markup import Element
-from crawler.extract.lists.outline import Block
-from crawler.extract.lists.sources import LinkChooser
-from crawler.extract.lists.titles import TitledLine, TitleForm, closing_label, split_at_title
-from crawler.extract.lists.wording import (
-    describe,
+from crawler.extract.lists.lines import (
+    MAX_TITLE_CHARS,
+    MarkedText,
+    description_after,
+    first_line,
     has_separator,
+    image_text,
     plain,
     section_name,
-    tidy,
+    tidy_description,
     without_links,
+)
+from crawler.extract.lists.markup import Element
+from crawler.extract.lists.outline import Block
+from crawler.extract.lists.titles import (
+    TitledLine,
+    TitleForm,
+    closing_label,
+    is_label,
+    split_at_title,
 )
 
 _NAME = re.compile(
@@ -75,27 +83,29 @@ class TableReader:
         if link is None or not title:
             return None
         if columns.description in cells:
-            return ParsedEntry(link, title, tidy(cells[columns.description].text))
+            return ParsedEntry(link, title, tidy_description(cells[columns.description].text))
         if titled and has_separator(titled.rest):
-            return ParsedEntry(link, title, describe(titled.rest))
-        texts = [
-            text for cell in cells.values() if not _opening(cell) and (text := tidy(cell.text))
-        ]
+            return ParsedEntry(link, title, description_after(titled.rest))
+        others = (tidy_description(cell.text) for cell in cells.values() if not _opening(cell))
+        texts = [text for text in others if text]
         is_sole_text = len(texts) == 1 and not titled and not _HOST.fullmatch(texts[0])
         sentences = texts if is_sole_text else filter(_SENTENCE.search, texts)
         return ParsedEntry(link, title, max(sentences, key=len, default=None))
 
     def _logo_entry(self, block: Block, cells: Cells, columns: Columns) -> ParsedEntry | None:
-        """A row with no name but that of a linked picture, beside a description."""
+        """Read a row whose only name is that of a linked picture, beside a description."""
         if not block.links or columns.description not in cells:
             return None
-        title = image_text(link := block.links[0])
-        return ParsedEntry(link, title, tidy(cells[columns.description].text)) if title else None
+        link = block.links[0]
+        title = image_text(link)
+        if not title:
+            return None
+        return ParsedEntry(link, title, tidy_description(cells[columns.description].text))
 
     def _link(
         self, block: Block, titled: TitledLine | None, cells: Cells, columns: Columns
     ) -> Element | None:
-        """The name's link, a repository in the address column, or else the row's first link."""
+        """Return the name's link, a repository in the address column, or the row's first link."""
         chooser = self._chooser
         own = titled.link if titled else None
         addresses = cells[columns.address].links if columns.address in cells else []
@@ -118,7 +128,7 @@ def _cells(row: Element) -> list[MarkedText]:
 
 
 def _opening(cell: MarkedText) -> str | None:
-    """The text of the link that a cell opens with."""
+    """Return the text of the link that a cell opens with."""
     titled = split_at_title(cell) if cell.links else None
     return titled.title if titled and titled.form is TitleForm.OPENING_LINK else None
 
@@ -131,7 +141,8 @@ def _read_header(table: Element) -> Columns:
         found = (i for i, name in enumerate(names) if i not in taken and pattern.search(name))
         return next(found, None)
 
-    description, category = column(_DESCRIPTION), column(_CATEGORY)
+    description = column(_DESCRIPTION)
+    category = column(_CATEGORY)
     address = column(_ADDRESS, description)
     return Columns(column(_NAME, description, category, address), description, category, address)
 
@@ -143,5 +154,7 @@ def _name_column(cells: Cells, columns: Columns) -> int | None:
     for i, cell in others.items():
         if (text := _opening(cell)) and (i == 0 or not is_label(text)):
             return i
-    plain_cells = (i for i, cell in others.items() if not cell.links and tidy(cell.text))
+    plain_cells = (
+        i for i, cell in others.items() if not cell.links and tidy_description(cell.text)
+    )
     return next(plain_cells, columns.name if columns.name in cells else None)

@@ -4,18 +4,20 @@ import re
 from enum import Enum, auto
 from typing import NamedTuple
 
-from crawler.extract.lists.link_labels import is_label, names_a_part
-from crawler.extract.lists.marked_text import (
+from crawler.extract.lists.lines import (
     CODE,
     CODE_END,
     LINK,
     LINK_END,
     MAX_TITLE_CHARS,
     MarkedText,
+    has_letters,
+    is_decoration,
     link_text,
+    plain,
+    without_links,
 )
-from crawler.extract.lists.markup import Element
-from crawler.extract.lists.wording import has_letters, is_decoration, plain, without_links
+from crawler.extract.lists.markup import Element, image_source
 
 _LINK = re.compile(f"{LINK}([^{LINK_END}]*){LINK_END}")
 _CODE = re.compile(f"{CODE}[^{CODE_END}]*{CODE_END}")
@@ -55,12 +57,15 @@ class TitledLine(NamedTuple):
 
 
 def split_at_title(line: MarkedText) -> TitledLine | None:
-    """None for a line that reads as prose."""
-    text, links = line.text, line.links
+    """Cut a line at the end of its title. Returns None for a line that reads as prose."""
+    text = line.text
+    links = line.links
+    # Skip links that are tags, as in "[pdf] [Fern]".
     while (tag := _TAG_LINK.match(text)) and (name := _LINK.match(text, tag.end())):
         if is_label(name[1]):
             break
-        text, links = text[tag.end() :], links[1:]
+        text = text[tag.end() :]
+        links = links[1:]
     before, _, rest = text.partition(LINK)
     title, is_closed, rest = rest.partition(LINK_END)
     if is_closed and is_decoration(before):
@@ -84,10 +89,11 @@ def split_name(text: str) -> tuple[str, str]:
 
 
 def is_only_addresses(line: MarkedText) -> bool:
-    """As in "[Paper] | [Code]" and "Website: https://…", which leave the name to a line above."""
+    """Return whether a line has links but no name, as "[Paper] | [Code]" or "Website: URL"."""
     if not line.links:
         return False
-    if has_letters(words := without_links(line.text)):
+    words = without_links(line.text)
+    if has_letters(words):
         return names_a_part(plain(words))
     return all(map(names_a_part, _LINK.findall(line.text)))
 
@@ -97,7 +103,7 @@ def is_bare_url(line: MarkedText) -> bool:
 
 
 def closing_label(line: MarkedText) -> Element | None:
-    """The first link of a line of addresses, or the "[Website]" that follows a line's words."""
+    """Return the first link of a line of addresses, or the "[Website]" after a line's words."""
     if is_only_addresses(line) or is_bare_url(line):
         return line.links[0]
     link = _first_label(line)
@@ -105,6 +111,7 @@ def closing_label(line: MarkedText) -> Element | None:
 
 
 def _leads_up_to_title(before: str, title: str, rest: str) -> bool:
+    """Return whether the words before a link introduce it as the title."""
     if before.endswith(" - ") and rest.startswith(f", {LINK}"):
         return False  # A name, and the several places where it is found.
     if before.endswith(("(", "[", "（")) or _is_name_and_description(before):
@@ -122,7 +129,7 @@ def _is_name_and_description(text: str) -> bool:
 
 
 def _plain_name(line: MarkedText) -> tuple[str, str]:
-    """The name is what the line emphasises or quotes, or else all up to a separator or a link."""
+    """Split off the name: what is emphasised or quoted, or else all up to a separator or link."""
     if line.first_emphasis is not None and (name := link_text(line.first_emphasis)):
         before, found, rest = line.text.partition(name)
         if found and LINK not in before and is_decoration(before):
@@ -133,18 +140,19 @@ def _plain_name(line: MarkedText) -> tuple[str, str]:
             return plain(quoted[1]), line.text[quoted.end() :]
     name, rest = split_name(line.text)
     if link := _FIRST_LINK.search(name):
-        name, rest = name[: link.start()], line.text[link.start() :]
+        name = name[: link.start()]
+        rest = line.text[link.start() :]
     return plain(name).rstrip(" ,"), rest
 
 
 def _is_subtitle(after_colon: str) -> bool:
-    """Whether most long words have capitals, as in the second half of a book's title."""
+    """Return whether most long words have capitals, as in the second half of a book's title."""
     words = [word for word in after_colon.partition(LINK)[0].split()[:8] if len(word) > 3]
     return len(words) > 1 and sum(word[0].isupper() for word in words) >= 0.7 * len(words)
 
 
 def _first_label(line: MarkedText) -> Element | None:
-    """The first link that is worded as a label, or is set apart from the sentences as one."""
+    """Return the first link that is worded as a label, or is set apart from the sentences."""
     for link, found in zip(line.links, _LINK.finditer(line.text), strict=False):
         before = line.text[: found.start()].rstrip()
         if before.endswith(" by") or not (has_letters(found[1]) or before.endswith((" -", "("))):
@@ -154,3 +162,51 @@ def _first_label(line: MarkedText) -> Element | None:
         if is_label(found[1]) or before.endswith(("(", "[", "（", ".", "。", " -", " |")):
             return link
     return None
+
+
+# Labels: links that say where to click, and not what a thing is called
+
+_SOURCE = (
+    r"(?:view |official |project )?(?:on )?(?:git ?hub|gh|source|src|code|repo|repository|project)"
+    r"(?:[ -](?:code|repo|repository|link|page|project))?|源码|源代码|代码|项目地址"
+)
+_PART = (
+    r"(?:(?:official|project|live|online|full|lecture|course|author's|read|view|visit|watch) )?"
+    r"(?:abstract|article|arxiv|assignments|bib(?:tex)?|blog(?: ?post)?|data(?:set)?|demo|details"
+    r"|docs?|documentation|doi|download|exams|home ?(?:page)?|html|lectures|link|notes|page|paper"
+    r"|pdf|post|preprint|readings|site|slides?|syllabus|url|videos?|web ?(?:page|site)?|youtube)"
+    r"|download .*|(?:click )?here|read|view|visit|watch|(?:learn |read )?more(?: info.*)?"
+    r"|论文|链接|地址|官网|文档|视频"
+)
+_PLACE = (
+    r"android|ios|iphone|mac ?(?:os)?|windows|linux|(?:chrome|firefox)(?: extension| add-on)?"
+    r"|app ?store|google play|play store|amazon|gitlab|wikipedia|twitter|x|rss|feed|part ?\d+"
+)
+_SAYS_SOURCE = re.compile(rf"\W*(?:{_SOURCE})\W*", re.IGNORECASE)
+_NAMES_A_PART = re.compile(rf"\W*(?:{_SOURCE}|{_PART})\W*", re.IGNORECASE)
+_IS_LABEL = re.compile(
+    rf"\W*(?:{_SOURCE}|{_PART}|{_PLACE})\W*|(?:https?://|www\.|@)\S+|[\W\d]*|\[.*\]|\(.*\)",
+    re.IGNORECASE,
+)
+_AWESOME_BADGE = re.compile(r"awesome\.re/badge|sindresorhus/awesome/.{0,80}badge")
+
+
+def says_source(text: str) -> bool:
+    """Return whether text is a label such as "Source code" or "GitHub"."""
+    return bool(_SAYS_SOURCE.fullmatch(text))
+
+
+def names_a_part(text: str) -> bool:
+    """Return whether text names what any project or paper has: its code, site, PDF or slides."""
+    return bool(_NAMES_A_PART.fullmatch(text))
+
+
+def is_label(text: str) -> bool:
+    """Return whether text is a part, a platform, a URL, a number or a tag, and so not a name."""
+    return bool(_IS_LABEL.fullmatch(text))
+
+
+def is_awesome_badge(image: Element) -> bool:
+    """Return whether an image is the badge of a list, and not "Mentioned in Awesome"."""
+    source = image_source(image)
+    return "mentioned" not in source and bool(_AWESOME_BADGE.search(source))

@@ -10,7 +10,7 @@ from scrapy.http import Response
 from scrapy.http.request import NO_CALLBACK
 
 from crawler.engine.failures import RequestFailed
-from crawler.urls.origins import origin_of
+from crawler.urls import origin_of
 
 # Some requests for data are meant to stay open.
 DATA_TIMEOUT_SECONDS = 15

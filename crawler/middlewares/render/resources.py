@@ -17,7 +17,7 @@ from crawler.extract.limits import MAX_REDIRECTS
 from crawler.middlewares.render.conversion import after_redirect, to_request
 from crawler.middlewares.render.tasks import detached
 from crawler.spiders.scope import within
-from crawler.urls.origins import hostname_of, origin_of
+from crawler.urls import hostname_of, origin_of
 
 # What a page's requests inherit from it, noted before the proxy middleware changes it.
 OWN_META = "meta_for_browser"

@@ -27,7 +27,7 @@ from crawler.middlewares.render.tasks import detached
 from crawler.middlewares.render.tunnel import Tunnel
 from crawler.spiders.scope import within
 from crawler.text import clean
-from crawler.urls.origins import hostname_of
+from crawler.urls import hostname_of
 
 DATA = ("xhr", "fetch")
 METHODS = ("GET", "HEAD", "POST")

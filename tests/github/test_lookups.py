@@ -1,9 +1,11 @@
+import json
+
+import parsel
 import pytest
 
 from crawler.extract.model import Repository
 from crawler.github import read_repository
 from crawler.github.api import endpoints
-from crawler.github.built_pages import built_markdown
 from crawler.github.lookups import Lookup, page_for
 from tests.harness import listing
 
@@ -15,6 +17,10 @@ RST = """Jar
 
 Like `Oak <https://github.com/bo/oak>`_ or (https://github.com/bo/elm). Is 1 <b> 2?
 """
+
+
+def kept_markdown(page):
+    return json.loads(parsel.Selector(page.decode()).css("script::text").get()).get("markdown")
 
 
 def page(repo, path, text, **facts):
@@ -45,9 +51,9 @@ def test_what_may_be_a_list_is_left_to_github(repo, text, facts):
 
 def test_markdown_is_kept_for_lists_and_their_sub_pages():
     source = listing("bo/oak", "bo/elm") + "</script>\r\n"
-    assert built_markdown(page("bo/awesome", "README.md", source)) == source
-    assert built_markdown(page_for(Lookup("bo/awesome", None, "main/more.md", source))) == source
-    assert built_markdown(page("bo/jar", "README.md", "# Jar")) is None
+    assert kept_markdown(page("bo/awesome", "README.md", source)) == source
+    assert kept_markdown(page_for(Lookup("bo/awesome", None, "main/more.md", source))) == source
+    assert kept_markdown(page("bo/jar", "README.md", "# Jar")) is None
 
 
 @pytest.mark.parametrize("path", ["/api", "/api/v3", "/api/graphql"])
