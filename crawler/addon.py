@@ -7,15 +7,12 @@ from typing import Self
 from scrapy.crawler import Crawler
 from scrapy.settings import BaseSettings, Settings, default_settings
 
-from crawler.config.checks import check_settings
-from crawler.config.paths import check_paths
+from crawler.config.checks import check_paths, check_settings, warn_of_replaced_settings
 from crawler.config.values import check_values
 from crawler.engine import internals
-from crawler.engine.components import Components, register
-from crawler.engine.plan import holds_scrapys_own_job
-from crawler.engine.replaced import warn_of_replaced_settings
+from crawler.engine.job import Components, holds_scrapys_own_job, register
 from crawler.errors import BadUsage
-from crawler.terminal.notices import notify
+from crawler.terminal import notify
 from crawler.text import clean
 
 logger = logging.getLogger(__name__)
@@ -52,10 +49,10 @@ COMPONENTS: Components = {
         "crawler.middlewares.tracking.OutcomeMiddleware": 990,
     },
     "EXTENSIONS": {
-        "crawler.engine.politeness.pacing.Politeness": 10,
+        "crawler.engine.politeness.Politeness": 10,
         "crawler.engine.addresses.AddressGuard": 20,
         "crawler.engine.job.Job": 30,
-        "crawler.engine.interruption.Interruption": 40,
+        "crawler.engine.downloader.Interruption": 40,
         "crawler.extensions.throttle.AdaptiveThrottle": 50,
         "crawler.extensions.session.Session": 60,
         "crawler.extensions.spider_errors.SpiderErrors": 70,
@@ -65,8 +62,8 @@ COMPONENTS: Components = {
         "scrapy.extensions.throttle.AutoThrottle": None,
     },
     "DOWNLOAD_HANDLERS": {
-        "http": "crawler.engine.downloader.GuardedHandler",
-        "https": "crawler.engine.downloader.GuardedHandler",
+        "http": "crawler.engine.addresses.GuardedHandler",
+        "https": "crawler.engine.addresses.GuardedHandler",
     },
     "FEED_STORAGES": {
         "": "crawler.extensions.feeds.DurableFeedStorage",

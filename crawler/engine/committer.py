@@ -7,20 +7,118 @@ and the next run does those again.
 
 import math
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import ExitStack
+from dataclasses import dataclass, field
 from itertools import islice
 from secrets import token_hex
+from typing import TYPE_CHECKING, NamedTuple
 
-from crawler.engine.commits import Delivery, Demand, Pending
-from crawler.engine.frontier import ending, passes
-from crawler.engine.frontier.membership import Membership, lock_job
-from crawler.engine.frontier.queue import Queue
+from crawler.engine import passes
+from crawler.engine.frontier import Ack, NewRow, Queue, Row
 from crawler.engine.lease import Lease, RetryPolicy
-from crawler.engine.plan import JobPlan
+from crawler.engine.passes import Leftovers, Membership, lock_job
 from crawler.errors import StorageUnavailable
+from crawler.storage.database import Database
 from crawler.storage.schemas import FRONTIER
 from crawler.storage.sqlite import SQLite
+
+if TYPE_CHECKING:
+    from crawler.engine.job import JobPlan
+
+
+class Store:
+    """This one stores nothing. Once the crawl runs, only the committer's thread calls it."""
+
+    # Tells a frontier whether its store was replaced.
+    id = ""
+
+    def open(self, frontier: Database) -> None:
+        """Called with the job's lock held."""
+
+    def new_pass(self, previous: int) -> int:
+        """Number a new pass."""
+        return previous + 1
+
+    def join(self, pass_id: int, worker: str) -> None:
+        """Called before any commit."""
+
+    def prepare(self, leases: Sequence[Lease]) -> None:
+        """Set `staged` on rows that were just leased."""
+
+    def commit(self, leases: Sequence[Lease], acks: list[Ack]) -> list[Ack]:
+        """Make what was staged durable, and return the acknowledgements, amended if need be.
+
+        A crash can come before they are written, so doing it twice must change nothing.
+        """
+        return acks
+
+    def problem(self) -> str | None:
+        """Why a pass that has run out of work is no success."""
+        return None
+
+    def finish_pass(self) -> None:
+        """Called within the frontier's transaction that ends the pass."""
+
+    def leave(self) -> None:
+        """Called after a run's last commit."""
+
+    def close(self) -> None:
+        """Called last, whatever has failed."""
+
+
+@dataclass
+class Pending:
+    """What is to be committed. It is kept until a commit has succeeded."""
+
+    finished: list[Lease] = field(default_factory=list)
+    untried: list[Row] = field(default_factory=list)
+    # Rows that no callback yielded, such as start requests.
+    added: list[NewRow] = field(default_factory=list)
+    state: dict[str, str] = field(default_factory=dict)
+
+    def extend(self, other: "Pending") -> None:
+        self.finished += other.finished
+        self.untried += other.untried
+        self.added += other.added
+        self.state |= other.state
+
+    def clear(self) -> None:
+        self.finished, self.untried, self.added, self.state = [], [], [], {}
+
+
+class Want(NamedTuple):
+    """How many rows a slot has room for, how deep they may be, and how many fit a request."""
+
+    rows: int
+    max_depth: int | None
+    batch: int = 1
+
+
+@dataclass
+class Demand:
+    """What the scheduler asks for after a commit."""
+
+    wants: dict[str, Want] = field(default_factory=dict)
+    # The ids of the rows that the scheduler still has.
+    held: set[int] = field(default_factory=set)
+    is_down: Callable[[str], bool] = lambda slot: False
+
+
+@dataclass
+class Delivery:
+    """What the scheduler gets."""
+
+    leases: list[Lease] = field(default_factory=list)
+    slots: list[str] = field(default_factory=list)
+    empty_slots: list[str] = field(default_factory=list)
+    # Set when no worker has anything to do.
+    leftovers: Leftovers | None = None
+    # The job's state, where other workers may have changed it.
+    state: dict[str, str] | None = None
+    # Why the pass, if it ends now, is no success.
+    problem: str | None = None
+
 
 SLOTS_A_COMMIT = 64
 
@@ -28,7 +126,7 @@ SLOTS_A_COMMIT = 64
 class Committer:
     """Opens a job, and from then on is the only user of its frontier and its store."""
 
-    def __init__(self, plan: JobPlan, retries: RetryPolicy) -> None:
+    def __init__(self, plan: "JobPlan", retries: RetryPolicy) -> None:
         storage, worker = plan.storage, token_hex(8)
         self._retries, self._store = retries, plan.store
         self._is_shared = bool(storage and storage.database_url)
@@ -79,10 +177,10 @@ class Committer:
                 self.queue.release_unknown(demand.held)
             self._lost_contact = False
         if not passes.is_current(self._db, self.current.id):
-            return Delivery(leftovers=ending.Leftovers([], []))
+            return Delivery(leftovers=passes.Leftovers([], []))
         delivery = self._lease(demand)
         if not demand.held and not delivery.leases:
-            delivery.leftovers = ending.leftovers(self.queue, demand.is_down)
+            delivery.leftovers = passes.leftovers(self.queue, demand.is_down)
             delivery.problem = self._store.problem() if delivery.leftovers else None
         if self._is_shared and delivery.leases:
             delivery.state = self.read_state()
@@ -104,7 +202,7 @@ class Committer:
                     self.queue.add([*pending.added, *children])
                     state = [{"name": name, "value": each} for name, each in pending.state.items()]
                     self._db.upsert("state", "name", state)
-                    if self._is_shared and pending.added and not ending.is_empty(self.queue):
+                    if self._is_shared and pending.added and not passes.is_empty(self.queue):
                         # Another worker may have found the queue empty, and left.
                         self._db.execute("UPDATE job SET finished = 0")
         pending.clear()
@@ -145,7 +243,7 @@ class Committer:
             self.queue.release_unknown(set())
             self._membership.leave()
             is_ours = passes.is_current(self._db, self.current.id)
-            if ran_out and is_ours and ending.is_empty(self.queue):
+            if ran_out and is_ours and passes.is_empty(self.queue):
                 self._store.finish_pass()
                 self._db.execute("UPDATE job SET finished = 1")
         self.progress = passes.progress(self._db)

@@ -1,13 +1,15 @@
 """Scrapy's downloader and HTTP handler, fitted to the frontier's pacing and limits."""
 
-import resource
+import asyncio
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import replace
 from functools import partial
+from typing import Any, Self
 from weakref import WeakKeyDictionary
 
 from scrapy import Request, Spider, signals
 from scrapy.core.downloader import Downloader
-from scrapy.core.downloader.handlers.http11 import HTTP11DownloadHandler
 from scrapy.crawler import Crawler
 from scrapy.http import Response
 from scrapy.utils.defer import deferred_from_coro
@@ -15,19 +17,13 @@ from twisted.internet.defer import Deferred
 from twisted.python.failure import Failure
 
 from crawler.engine import internals
-from crawler.engine.addresses import AddressGuard
-from crawler.engine.components import extension
-from crawler.engine.failures import PutBack, classify, failure_of_status
-from crawler.engine.frontier.rows import REQUEST
-from crawler.engine.interruption import Interruption
+from crawler.engine.failures import Postponed, PutBack, classify, failure_of_status
+from crawler.engine.frontier import REQUEST
+from crawler.engine.job import extension
 from crawler.engine.lease import Again, Lease, leases_of, record
 from crawler.storage.outcomes import Outcome
 
 Downloaded = Response | Request | Failure
-
-MAX_IDLE_CONNECTIONS = 256
-# For one header. Twisted stops at 16 KiB, and browsers at about this.
-MAX_HEADER_BYTES = 256 * 1024
 
 
 class UnpacedDownloader(Downloader):
@@ -89,14 +85,67 @@ def _note_outcome(lease: Lease, request: Request, result: Downloaded) -> None:
     record(request, replace(failure.as_outcome(), outcome=outcome, lease=lease))
 
 
-class GuardedHandler(HTTP11DownloadHandler):
-    """Checks the address that each connection has really reached, and keeps few of them idle."""
+# What is in hand gets this long to finish, so that little is fetched twice.
+GRACE_SECONDS = 1.2
+
+
+def is_interruptible(request: Request) -> bool:
+    """Not so a download that a callback or a pipeline awaits, whose item would go on without it."""
+    meta = request.meta
+    return bool(leases_of(request) or meta.get("is_robots_txt") or meta.get("is_interruptible"))
+
+
+class Interruption:
+    """Cancels what is waiting within `allowed`, a moment after the crawl begins to stop."""
 
     def __init__(self, crawler: Crawler) -> None:
-        super().__init__(crawler)
-        open_files = resource.getrlimit(resource.RLIMIT_NOFILE)[0]
-        share = open_files // 4 if open_files > 0 else MAX_IDLE_CONNECTIONS
-        internals.limit_idle_connections(self, min(share, MAX_IDLE_CONNECTIONS))
-        internals.allow_sloppy_headers(self, MAX_HEADER_BYTES)
-        if guard := crawler.get_extension(AddressGuard):
-            internals.check_connections(self, guard.check)
+        self._crawler = crawler
+        self._waiting: set[asyncio.Task[Any]] = set()
+        self._interrupted = False
+        self._watcher: asyncio.Future[None] | None = None
+        crawler.signals.connect(self._opened, signals.spider_opened)
+        crawler.signals.connect(self._closed, signals.spider_closed)
+
+    @classmethod
+    def from_crawler(cls, crawler: Crawler) -> Self:
+        return cls(crawler)
+
+    @property
+    def stopping(self) -> bool:
+        return self._interrupted or internals.is_closing(self._crawler.engine)
+
+    def allowed_for(self, request: Request) -> AbstractContextManager[None]:
+        return self.allowed() if is_interruptible(request) else nullcontext()
+
+    @contextmanager
+    def allowed(self) -> Iterator[None]:
+        """Raise `Postponed` from the awaits within, if the crawl is pausing."""
+        task = asyncio.current_task()
+        if self._interrupted or not task:
+            raise Postponed
+        self._waiting.add(task)
+        try:
+            yield
+        except asyncio.CancelledError:
+            if not self._interrupted:
+                raise
+            task.uncancel()
+            raise Postponed from None
+        finally:
+            self._waiting.discard(task)
+
+    def _opened(self) -> None:
+        self._watcher = asyncio.ensure_future(self._watch())
+
+    def _closed(self) -> None:
+        self._interrupted = True
+        if self._watcher:
+            self._watcher.cancel()
+
+    async def _watch(self) -> None:
+        while not self.stopping:
+            await asyncio.sleep(0.1)
+        await asyncio.sleep(GRACE_SECONDS)
+        self._interrupted = True
+        for task in self._waiting:
+            task.cancel()

@@ -1,18 +1,26 @@
 """The ways in which a request ends without a page. Middlewares raise them for errbacks."""
 
+import math
 import re
+import string
+import time
+from contextlib import suppress
+from email.utils import mktime_tz, parsedate_tz
 from enum import Enum
+from urllib.parse import quote
 
 from scrapy import Request, exceptions
 from scrapy.core.downloader.handlers.http11 import TunnelError
 from scrapy.exceptions import IgnoreRequest
+from scrapy.http import Response
 from twisted.internet.error import ConnectError
 from twisted.python.failure import Failure
 
-from crawler.engine.frontier.rows import Row
+from crawler.engine.frontier import Row
 from crawler.engine.lease import Again, LeaseOutcome
 from crawler.errors import TOO_LARGE, BrokenBody, LimitExceeded, PrivateAddress
 from crawler.storage.outcomes import Outcome
+from crawler.urls import normalize_url
 from crawler.urls.origins import host_of
 
 GONE_STATUSES = (404, 410, 451)
@@ -185,3 +193,33 @@ def _classify(error: BaseException) -> RequestFailed:
     if isinstance(error, exceptions.DownloadFailedError):
         return TemporaryFailure(cause=Cause.TLS_ERROR if "SSL" in str(error) else Cause.BROKEN)
     return TemporaryFailure(f"{type(error).__name__}: {error}")
+
+
+def redirect_target(response: Response) -> str | None:
+    """None unless `Location` is an http(s) URL."""
+    location = response.headers.get("Location")
+    target = location and normalize_url(quote(location, safe=string.printable), response.url)
+    return target.partition("#")[0] if target else None
+
+
+def retry_after(response: Response) -> float | None:
+    if not (header := response.headers.get("Retry-After")):
+        return None
+    value = header.decode("latin-1")
+    with suppress(ValueError):
+        if 0 <= float(value) < math.inf:
+            return float(value)
+    moment = _http_date(value)
+    return moment and max(moment - server_time(response), 0)
+
+
+def server_time(response: Response) -> float:
+    """What a server's own dates are measured from, however wrong either clock is."""
+    return _http_date((response.headers.get("Date") or b"").decode("latin-1")) or time.time()
+
+
+def _http_date(value: str) -> float | None:
+    with suppress(ValueError, OverflowError):
+        if parts := parsedate_tz(value):
+            return mktime_tz(parts)
+    return None

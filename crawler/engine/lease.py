@@ -7,8 +7,7 @@ from functools import wraps
 from typing import TYPE_CHECKING, Any
 from weakref import WeakKeyDictionary
 
-from crawler.engine.frontier.queue import SUSPECT_CRASHES
-from crawler.engine.frontier.rows import REQUEST, Ack, NewRow, Row, State
+from crawler.engine.frontier import REQUEST, SUSPECT_CRASHES, Ack, NewRow, Row, State
 from crawler.storage.outcomes import Outcome
 from crawler.text import clean
 

@@ -17,8 +17,8 @@ from scrapy.exporters import CsvItemExporter
 from scrapy.extensions.feedexport import FileFeedStorage
 from scrapy.utils.conf import feed_complete_default_values_from_settings
 
-from crawler.engine.frontier.passes import Start
 from crawler.engine.job import Job
+from crawler.engine.passes import Start
 from crawler.errors import StorageError
 from crawler.storage.files import make_folder, storage_errors, sync_folder
 

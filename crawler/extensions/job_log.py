@@ -6,9 +6,8 @@ from typing import Self
 from scrapy import signals
 from scrapy.crawler import Crawler
 
-from crawler.engine.components import extension
-from crawler.engine.frontier.passes import Start
-from crawler.engine.job import Job, require_job
+from crawler.engine.job import Job, extension, require_job
+from crawler.engine.passes import Start
 from crawler.extensions.feeds import unsafe_feeds
 
 logger = logging.getLogger(__name__)

@@ -8,9 +8,8 @@ from scrapy.crawler import Crawler
 from scrapy.http import Response
 
 from crawler.engine import signals
-from crawler.engine.components import extension
-from crawler.engine.job import Job, require_job
-from crawler.engine.serialization import pickled, unpickled
+from crawler.engine.codec import pickled, unpickled
+from crawler.engine.job import Job, extension, require_job
 from crawler.errors import CrawlerError
 
 COOKIES, SPIDER_STATE = "cookies", "spider state"

@@ -7,9 +7,8 @@ from scrapy.crawler import Crawler
 from scrapy.http import Response
 from twisted.python.failure import Failure
 
-from crawler.engine.components import extension
 from crawler.engine.failures import Postponed
-from crawler.engine.job import Job, require_job
+from crawler.engine.job import Job, extension, require_job
 from crawler.engine.lease import leases_of
 from crawler.errors import CrawlerError
 

@@ -8,9 +8,9 @@ from scrapy.crawler import Crawler
 from scrapy.exceptions import NotConfigured
 
 from crawler.engine import signals
-from crawler.engine.components import extension
+from crawler.engine.job import extension
+from crawler.engine.politeness import Politeness
 from crawler.engine.politeness.hosts import Host
-from crawler.engine.politeness.pacing import Politeness
 from crawler.engine.signals import Health
 
 

@@ -9,7 +9,6 @@ from scrapy.crawler import Crawler
 from scrapy.http import Response
 
 from crawler.engine import signals
-from crawler.engine.components import extension
 from crawler.engine.failures import (
     FORBIDDEN_STATUSES,
     Paused,
@@ -17,13 +16,13 @@ from crawler.engine.failures import (
     TemporaryFailure,
     classify,
     is_temporary,
+    retry_after,
 )
-from crawler.engine.headers import retry_after
+from crawler.engine.job import extension
 from crawler.engine.lease import leases_of
-from crawler.engine.politeness.blocks import Blocks, expects
-from crawler.engine.politeness.pacing import Politeness
-from crawler.engine.politeness.rate_limit import FIRST_PAUSE_SECONDS
-from crawler.engine.politeness.witness import Witnesses
+from crawler.engine.politeness import Politeness
+from crawler.engine.politeness.probe import Blocks, Witnesses, expects
+from crawler.engine.politeness.throttle import FIRST_PAUSE_SECONDS
 from crawler.engine.signals import Health
 from crawler.urls.origins import origin_of
 

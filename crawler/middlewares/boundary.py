@@ -12,10 +12,10 @@ from scrapy.utils.defer import maybe_deferred_to_future
 from twisted.internet.error import DNSLookupError
 
 from crawler.engine.addresses import AddressGuard, is_private
-from crawler.engine.components import extension
+from crawler.engine.downloader import Interruption
 from crawler.engine.failures import Skipped
-from crawler.engine.frontier.rows import REQUEST
-from crawler.engine.interruption import Interruption
+from crawler.engine.frontier import REQUEST
+from crawler.engine.job import extension
 from crawler.engine.lease import leases_of
 from crawler.urls.origins import hostname_of
 

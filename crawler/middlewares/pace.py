@@ -8,11 +8,11 @@ from scrapy import Request
 from scrapy.crawler import Crawler
 from scrapy.http import Response
 
-from crawler.engine.components import extension
+from crawler.engine.downloader import Interruption, is_interruptible
 from crawler.engine.failures import Postponed
-from crawler.engine.interruption import Interruption, is_interruptible
+from crawler.engine.job import extension
 from crawler.engine.lease import leases_of
-from crawler.engine.politeness.pacing import Politeness
+from crawler.engine.politeness import Politeness
 
 # A row that must wait longer goes back to the scheduler, so that it holds up no other host.
 LONGEST_WAIT_SECONDS = 0.5

@@ -11,7 +11,6 @@ from scrapy.crawler import Crawler
 
 from crawler.config import options
 from crawler.engine import signals
-from crawler.engine.components import extension
 from crawler.engine.failures import (
     Cause,
     Disallowed,
@@ -20,11 +19,10 @@ from crawler.engine.failures import (
     Skipped,
     classify,
 )
-from crawler.engine.job import Job
+from crawler.engine.job import Job, extension
 from crawler.engine.lease import leases_of
-from crawler.engine.politeness.pacing import Politeness
-from crawler.engine.politeness.robots_download import RobotsDownloader
-from crawler.engine.politeness.robots_txt import ANYONE, Rules
+from crawler.engine.politeness import Politeness
+from crawler.engine.politeness.robots import ANYONE, RobotsDownloader, Rules
 from crawler.engine.signals import Health
 from crawler.errors import CrawlerError
 from crawler.urls.origins import origin_of

@@ -7,9 +7,8 @@ from scrapy import Request
 from scrapy.crawler import Crawler
 from scrapy.http import Response
 
-from crawler.engine.components import extension
 from crawler.engine.failures import RequestFailed
-from crawler.engine.job import Job, require_job
+from crawler.engine.job import Job, extension, require_job
 from crawler.engine.lease import PARENT, LeaseOutcome, leases_of, record
 
 

@@ -4,10 +4,8 @@ import tempfile
 import time
 from pathlib import Path
 
-from crawler.engine.frontier.queue import Queue
-from crawler.engine.frontier.rows import Ack, NewRow
-from crawler.engine.politeness.hosts import Hosts
-from crawler.engine.politeness.pace import ThrottleSettings
+from crawler.engine.frontier import Ack, NewRow, Queue
+from crawler.engine.politeness.hosts import Hosts, ThrottleSettings
 from crawler.storage import Storage
 from crawler.storage.database import chunked
 from tests.services import PostgresServer

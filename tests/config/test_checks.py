@@ -5,9 +5,7 @@ import pytest
 from scrapy.settings import Settings
 
 from crawler import settings as our_settings
-from crawler.config.checks import check_settings
-from crawler.config.imports import check_imports
-from crawler.config.names import near_misses
+from crawler.config.checks import check_imports, check_settings, near_misses
 from crawler.config.values import SCRAPY_DEFAULTS, rules
 from crawler.errors import BadUsage
 

@@ -8,7 +8,7 @@ from statistics import mean, median
 
 import pytest
 
-from crawler.engine.politeness.pace import Pace
+from crawler.engine.politeness.hosts import Pace
 from tests.harness import add_list, add_pages, free_port, gaps, robots
 from tests.services import wait_until
 from tests.standin import LIMIT_PAGE, Reply, html

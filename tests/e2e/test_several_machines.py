@@ -1,4 +1,4 @@
-from crawler.engine.frontier.membership import LEASE_SECONDS
+from crawler.engine.passes import LEASE_SECONDS
 from tests.benchmarks.cluster import crawl_together
 from tests.harness import add_list, add_pages, assert_same, gaps
 from tests.services import PASSWORD, PostgresServer, wait_until

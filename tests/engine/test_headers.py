@@ -1,7 +1,7 @@
 import pytest
 from scrapy.http import Response
 
-from crawler.engine.headers import redirect_target, retry_after
+from crawler.engine.failures import redirect_target, retry_after
 
 NOON = "Thu, 01 Jan 2026 12:00:00 GMT"
 

@@ -2,9 +2,8 @@ import random
 
 import pytest
 
-from crawler.engine.frontier.membership import Membership
-from crawler.engine.frontier.queue import Queue
-from crawler.engine.frontier.rows import Ack, NewRow
+from crawler.engine.frontier import Ack, NewRow, Queue
+from crawler.engine.passes import Membership
 from crawler.storage import Storage
 
 

@@ -1,6 +1,6 @@
 from types import SimpleNamespace
 
-from crawler.engine.commits import Delivery, Want
+from crawler.engine.committer import Delivery, Want
 from crawler.engine.slots import Slots
 
 

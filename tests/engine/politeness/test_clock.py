@@ -3,8 +3,7 @@ import time
 
 import pytest
 
-from crawler.engine.politeness.hosts import Hosts
-from crawler.engine.politeness.pace import Pace, ThrottleSettings
+from crawler.engine.politeness.hosts import Hosts, Pace, ThrottleSettings
 from crawler.storage import Storage
 
 PACED = ThrottleSettings(delay=1, max_delay=60, jitter=0, concurrency=1, adaptive=True)

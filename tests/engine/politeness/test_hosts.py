@@ -1,7 +1,6 @@
 import pytest
 
-from crawler.engine.politeness.hosts import Hosts
-from crawler.engine.politeness.pace import ThrottleSettings
+from crawler.engine.politeness.hosts import Hosts, ThrottleSettings
 from crawler.storage import Storage
 
 UNPACED = ThrottleSettings(delay=0, max_delay=60, jitter=0, concurrency=4, adaptive=False)

@@ -2,9 +2,9 @@ from collections import deque
 
 import pytest
 
+from crawler.engine.politeness.hosts import Pace
 from crawler.engine.politeness.outages import Outages
-from crawler.engine.politeness.pace import Pace
-from crawler.engine.politeness.rate_limit import RateLimit
+from crawler.engine.politeness.throttle import RateLimit
 
 
 def sliding(count, seconds, penalty=None):

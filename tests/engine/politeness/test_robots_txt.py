@@ -1,6 +1,6 @@
 import pytest
 
-from crawler.engine.politeness.robots_txt import MAX_BYTES, Rules
+from crawler.engine.politeness.robots import MAX_BYTES, Rules
 
 US = "awesome-crawler/0.1.0 (+ann@example.org)"
 

@@ -2,7 +2,7 @@ import random
 
 import pytest
 
-from crawler.engine.politeness.pace import Pace, ThrottleSettings
+from crawler.engine.politeness.hosts import Pace, ThrottleSettings
 
 
 class Crawl:
