@@ -15,6 +15,8 @@ class Link(NamedTuple):
     section: tuple[str, ...]
     # How many more entries of this section have the very same URL. Only `audit` asks.
     repeats: int = 0
+    # The project's own site, where an entry links to that as well as to its repository.
+    homepage: str | None = None
 
 
 @dataclass(slots=True)

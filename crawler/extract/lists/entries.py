@@ -11,7 +11,7 @@ from crawler.extract.lists.markup import HEADINGS, Element
 from crawler.extract.lists.outline import Block, Outline
 from crawler.extract.lists.prose import read_heading, read_paragraph, read_plain_heading
 from crawler.extract.lists.tables import TableReader
-from crawler.extract.lists.titles import TitleForm, names_a_part, split_name
+from crawler.extract.lists.titles import TitleForm, names_a_part, says_homepage, split_name
 from crawler.extract.model import Link
 
 
@@ -126,7 +126,8 @@ class _Entries:
                 path = labels[:-1]
             if entry.category:
                 path += (entry.category,)
-            row = self._row(entry, section + path)
+            # Where entries share a block, it is unclear whose its other links are.
+            row = self._row(entry, section + path, block.links if len(entries) == 1 else [])
             if entry.description is None and block.element.tag == "tr":
                 self.bare_table_rows.add(row)
             self.by_link.setdefault(entry.link, row)
@@ -183,11 +184,23 @@ class _Entries:
             if is_clear or len(found) >= _MIN_HEADINGS_ALIKE:
                 for link in links:
                     self.by_link.pop(link, None)
-                self.by_link[entry.link] = self._row(entry, self._outline.section(path[:-1]))
+                section = self._outline.section(path[:-1])
+                self.by_link[entry.link] = self._row(entry, section, links)
 
-    def _row(self, entry: ParsedEntry, section: tuple[str, ...]) -> Link:
+    def _row(self, entry: ParsedEntry, section: tuple[str, ...], links: list[Element]) -> Link:
         url, target = self._anchors[entry.link]
-        return Link(target, url, "entry", entry.title, entry.description, section)
+        homepage = self._homepage(entry.title, links) if target else None
+        return Link(target, url, "entry", entry.title, entry.description, section, 0, homepage)
+
+    def _homepage(self, title: str, links: list[Element]) -> str | None:
+        """Return the outside URL that an entry's title or its "Website" label links to."""
+        for link in links:
+            url, target = self._anchors[link]
+            if not target:
+                text = link_text(link)
+                if text == title or says_homepage(text):
+                    return url
+        return None
 
 
 def _is_about_the_entry(item: Element) -> bool:

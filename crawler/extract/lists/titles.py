@@ -183,6 +183,9 @@ _PLACE = (
     r"|app ?store|google play|play store|amazon|gitlab|wikipedia|twitter|x|rss|feed|part ?\d+"
 )
 _SAYS_SOURCE = re.compile(rf"\W*(?:{_SOURCE})\W*", re.IGNORECASE)
+_SAYS_HOMEPAGE = re.compile(
+    r"\W*(?:(?:official |project )?(?:home ?page|(?:web ?)?site)|官网)\W*", re.IGNORECASE
+)
 _NAMES_A_PART = re.compile(rf"\W*(?:{_SOURCE}|{_PART})\W*", re.IGNORECASE)
 _IS_LABEL = re.compile(
     rf"\W*(?:{_SOURCE}|{_PART}|{_PLACE})\W*|(?:https?://|www\.|@)\S+|[\W\d]*|\[.*\]|\(.*\)",
@@ -194,6 +197,11 @@ _AWESOME_BADGE = re.compile(r"awesome\.re/badge|sindresorhus/awesome/.{0,80}badg
 def says_source(text: str) -> bool:
     """Return whether text is a label such as "Source code" or "GitHub"."""
     return bool(_SAYS_SOURCE.fullmatch(text))
+
+
+def says_homepage(text: str) -> bool:
+    """Return whether text is a label such as "Website" or "Homepage"."""
+    return bool(_SAYS_HOMEPAGE.fullmatch(text))
 
 
 def names_a_part(text: str) -> bool:

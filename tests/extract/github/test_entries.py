@@ -435,3 +435,18 @@ def test_any_markup_gives_clean_distinct_rows(html):
     for text in texts:
         assert text.isprintable()
         assert text == " ".join(text.split())
+
+
+@pytest.mark.parametrize(
+    ("markdown", "homepage"),
+    [
+        ("- [Fern](https://fern.test) - A wiki. ([Source Code](GH/fi/fern))", "https://fern.test"),
+        ("- [Fern](https://fern.test) - A wiki.\n  - [GitHub](GH/fi/fern)", "https://fern.test"),
+        ("- [Fern](GH/fi/fern) - A wiki. [Website](https://fern.test)", "https://fern.test"),
+        ("|Name|Repo|\n|-|-|\n|[Fern](https://fern.test)|[x](GH/fi/fern)|", "https://fern.test"),
+        ("- [Fern](GH/fi/fern) - Like [Moss](https://moss.test). [Demo](https://d.test)", None),
+        ("- [Fern](https://fern.test) - A wiki.", None),
+    ],
+)
+def test_an_entry_with_a_repository_keeps_its_own_site(markdown, homepage):
+    assert [link.homepage for link in links(render(markdown))] == [homepage]
