@@ -17,6 +17,7 @@ def publish(server, count):
     return paths
 
 
+@pytest.mark.slow
 def test_an_outage_changes_nothing_and_the_next_pass_asks_again(any_project, server):
     paths, project = publish(server, 40), any_project
     server.pages["/login"] = html("/sign-up", title="Log in")
@@ -38,6 +39,7 @@ def test_an_outage_changes_nothing_and_the_next_pass_asks_again(any_project, ser
     assert (project.snapshot("pages"), project.raw_pages()) == before
 
 
+@pytest.mark.slow
 def test_a_page_that_was_deleted_and_unlinked_is_found_out(project, server):
     publish(server, 6)
     server.pages["/post-0"] = html("/deep", title="Leads deeper")
@@ -63,6 +65,7 @@ def test_a_page_that_was_deleted_and_unlinked_is_found_out(project, server):
     assert [url for url, status in statuses.items() if status != 200] == [f"{server.url}/post-5"]
 
 
+@pytest.mark.slow
 def test_a_lasting_login_redirect_keeps_the_records_and_leaves_no_trace(project, server):
     server.pages |= {"/": html("/mine", title="Home"), "/mine": html(title="Mine")}
     server.pages["/login"] = html(title="Log in")
@@ -95,6 +98,7 @@ def test_an_emptied_list_keeps_its_entries_until_that_holds(project, github):
 
 
 @pytest.mark.parametrize("world", ["Blog", "Lists"])
+@pytest.mark.slow
 def test_after_one_clean_pass_the_catalog_is_a_clean_runs(tmp_path, request, world):
     server = request.getfixturevalue("server" if world == "Blog" else "github")
     filled = getattr(refresh_soak, world)(server, 20, seed=1)

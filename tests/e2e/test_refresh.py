@@ -4,6 +4,8 @@ import re
 import time
 from contextlib import closing
 
+import pytest
+
 from crawler.catalog.reparse import reparse
 from crawler.parsing.parser import Parser
 from crawler.storage.raw import FolderStore
@@ -39,6 +41,7 @@ def test_a_second_run_reads_lists_again_and_records_what_changed(any_project, gi
         assert db.value("SELECT removed_at FROM links WHERE target = 'ed/dropped'")
 
 
+@pytest.mark.slow
 def test_old_visits_are_made_again_and_a_failure_wipes_nothing(any_project, github):
     add_list(github, "cy/awesome", "di/dart")
     add_list(github, LIST, "bo/jar", "cy/awesome", "old/name", "ed/lost", "fi/unreadable")
@@ -76,6 +79,7 @@ def test_old_visits_are_made_again_and_a_failure_wipes_nothing(any_project, gith
         assert db.rows(query, repos["di/dart"]["id"]) == [(0,), (99,)]
 
 
+@pytest.mark.slow
 def test_reset_or_off_fetches_everything_and_a_deeper_limit_reuses(project, github):
     add_list(github, LIST, "bo/jar")
     github.repos["bo/jar"].readme = "Uses [gale](https://github.com/gil/gale)."
@@ -90,6 +94,7 @@ def test_reset_or_off_fetches_everything_and_a_deeper_limit_reuses(project, gith
     assert len(project.raw_pages()) == 3
 
 
+@pytest.mark.slow
 def test_a_name_that_passes_to_another_repository(any_project, github):
     add_list(github, LIST, "bo/jar")
     project = any_project.use(github)
@@ -100,6 +105,7 @@ def test_a_name_that_passes_to_another_repository(any_project, github):
     assert len(project.raw_pages()) == 2
 
 
+@pytest.mark.slow
 def test_reparse_rebuilds_the_records_with_no_request(any_project, github):
     worlds.generated(github, 120)
     project = any_project.use(github)
@@ -136,6 +142,7 @@ def test_reparse_reports_a_missing_or_damaged_page_and_keeps_its_record(project,
     assert project.repos() == before
 
 
+@pytest.mark.slow
 def test_a_site_refresh_uses_lastmod_and_conditional_requests(any_project, server):
     def sitemap(**lastmods):
         urls = "".join(
@@ -189,6 +196,7 @@ def second(page):
 """
 
 
+@pytest.mark.slow
 def test_processors_that_come_go_and_fail(project, server):
     def extras():
         return [page["extra"] for page in project.export("pages")]
@@ -212,6 +220,7 @@ def test_processors_that_come_go_and_fail(project, server):
     assert len(project.raw_pages()) == 2
 
 
+@pytest.mark.slow
 def test_a_missing_raw_page_or_a_wrong_clock_does_not_keep_a_visit_standing(project, github):
     add_list(github, LIST, "a/missing", "a/future", "a/fine")
     project.use(github).crawl(LIST)
