@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from crawler.cli.command import CatalogCommand, add_output_option, whole_number
 from crawler.errors import BadUsage
 from crawler.storage import Storage
-from crawler.storage.output import Target
+from crawler.storage.files import Target
 from crawler.terminal.notices import notify
 from crawler.text import clean
 

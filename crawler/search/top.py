@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 from crawler.errors import BadUsage
 from crawler.search.filters import RANKED, UNINDEXED_KIND, Condition, Filters
+from crawler.search.profiles import Row, summaries
 from crawler.search.score import little_known
-from crawler.search.summaries import Row, summaries
 from crawler.storage.database import Database, chunked, marks
 from crawler.text.times import iso
 
