@@ -7,7 +7,7 @@ from rich.table import Column, Table
 
 from crawler.changes import Change, ChangeRecord
 from crawler.changes.formats import by_day_and_list, detail_of
-from crawler.terminal.console import heading, show, table, text, whole
+from crawler.cli.console import heading, show, table, text, whole
 
 LEAST_DESCRIPTION = 24
 STYLES = {Change.ADDED: "green", Change.REMOVED: "red", Change.GONE: "red"}

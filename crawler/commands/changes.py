@@ -9,7 +9,7 @@ from crawler.cli.command import CatalogCommand, add_output_option, whole_number
 from crawler.errors import BadUsage
 from crawler.storage import Storage
 from crawler.storage.files import Target
-from crawler.terminal.notices import notify
+from crawler.terminal import notify
 from crawler.text import clean
 
 if TYPE_CHECKING:

@@ -7,7 +7,7 @@ from crawler.cli.command import refuse_arguments
 from crawler.cli.search_command import RankingCommand, open_catalog
 from crawler.errors import BadUsage
 from crawler.storage import Storage
-from crawler.terminal.notices import notify, program
+from crawler.terminal import notify, program
 
 if TYPE_CHECKING:
     from crawler.library.catalog import RankedKind
