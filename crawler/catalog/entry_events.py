@@ -1,166 +1,170 @@
-"""Turn the differences between two readings of a list into `added` and `removed` events.
+"""Tells what a crawl finds a list to have added, removed and relinked.
 
-An entry that leaves one page may be on another that the pass has yet to read. Events are never
-taken back, so it waits in `dropped_entries` until all the list's pages have been read.
+An event is never taken back, so a link that came or left waits in `pending_entries` while the
+pass may yet show it to be no news: it may turn up on another page, or its repository be renamed.
 """
 
-from collections import defaultdict
 from collections.abc import Collection, Iterable
-from functools import lru_cache
-from typing import TYPE_CHECKING, Any, Self
 
-from crawler.catalog.events import Change, Event
-from crawler.storage.database import Database
-from crawler.urls.link_key import link_key
+import orjson
 
-if TYPE_CHECKING:
-    from crawler.catalog.batch import Batch
-
-LinkRow = dict[str, Any]
-LINK_COLUMNS = (
-    "id",
-    "source_id",
-    "page",
-    "digest",
-    "position",
-    "target_key",
-    "target",
-    "url",
-    "kind",
-    "title",
-    "description",
-    "section",
-    "repeats",
-    "first_seen",
-    "removed_at",
+from crawler.catalog.batch import Batch, TableRow
+from crawler.catalog.entries import (
+    Difference,
+    Entries,
+    address_of,
+    by_address,
+    compare,
+    entry_event,
+    moves_of,
 )
-# A list that changed has its URLs compared for first_seen, for additions and for removals.
-_link_key = lru_cache(maxsize=20_000)(link_key)
+from crawler.catalog.events import NO_PASS, Change, Event, read_events
+from crawler.extract.model import Link
+from crawler.github.keys import sub_page_key
+from crawler.storage.database import Database
+from crawler.storage.outcomes import Outcome
+
+ENTRIES = """
+    SELECT l.id, p.is_new, l.removed_at IS NULL AND l.kind = 'entry',
+        l.target, l.url, l.title, l.description, l.section
+    FROM links l LEFT JOIN pending_entries p ON p.link_id = l.id
+    WHERE l.source_id = ? AND (l.removed_at IS NULL OR p.link_id IS NOT NULL)
+    ORDER BY l.page, l.position
+"""
+ADD_PENDING = """
+    INSERT INTO pending_entries (link_id, list_id, pass_id, has_waited, is_new)
+    SELECT l.id, l.source_id, v.column4, 0, v.column5 FROM (VALUES {}) AS v
+    JOIN links l ON l.source_id = v.column1 AND l.page = v.column2 AND l.digest = v.column3
+    WHERE TRUE ON CONFLICT DO NOTHING
+"""
+WAITING_LISTS = """
+    SELECT p.list_id, r.key, max(p.has_waited) FROM pending_entries p
+    JOIN repos r ON r.id = p.list_id WHERE p.pass_id = ? GROUP BY p.list_id, r.key
+"""
+FAILED_SUB_PAGE = "SELECT 1 FROM visits WHERE key > ? AND key < ? AND outcome = ? AND pass_id = ?"
 
 
-def read_links(db: Database, source_ids: Iterable[int]) -> dict[int, list[LinkRow]]:
-    """Read every link that these repositories have or had, on any of their pages."""
-    links = defaultdict(list)
-    query = f"SELECT {', '.join(LINK_COLUMNS)} FROM links WHERE source_id IN ({{}})"
-    for row in db.rows_in(query, source_ids):
-        links[row[1]].append(dict(zip(LINK_COLUMNS, row, strict=True)))
-    return links
+def add_pending(batch: Batch, list_id: int, came: list[TableRow], left: list[TableRow]) -> None:
+    """Note the entries that came to a list's pages and those that left, once they are written."""
+    # What an unfinished pass left waiting is this pass's to tell, now that it reads the list.
+    query = "UPDATE pending_entries SET pass_id = ? WHERE list_id = ? AND pass_id <> ?"
+    batch.db.execute(query, batch.pass_id, list_id, batch.pass_id)
+    for is_new, links in enumerate((left, came)):
+        rows = [(list_id, link["page"], link["digest"], batch.pass_id, is_new) for link in links]
+        batch.db.execute_values(ADD_PENDING, rows)
 
 
-def is_current_entry(link: LinkRow) -> bool:
-    return link["kind"] == "entry" and not link["removed_at"]
-
-
-def subject_key(link: LinkRow) -> str:
-    """Return the key of the repository that a link points into, or else of its URL."""
-    return str(link["target_key"] or _link_key(link["url"]) or link["url"])
-
-
-class Subjects:
-    """Gives each link's key, with a renamed repository under its new one."""
-
-    def __init__(self, new_keys: dict[str, str]) -> None:
-        self._new_keys = new_keys
-
-    @classmethod
-    def among(cls, db: Database, links: Iterable[LinkRow]) -> Self:
-        keys = {link["target_key"] for link in links} - {None}
-        query = "SELECT old_key, new_key FROM renames WHERE old_key IN ({})"
-        return cls(dict(db.rows_in(query, keys)))
-
-    def of(self, link: LinkRow) -> str:
-        key = subject_key(link)
-        return self._new_keys.get(key, key)
-
-
-def note_readings(
-    batch: "Batch", read_whole: set[tuple[int, str]], source_ids: Collection[int]
-) -> dict[int, set[str]]:
-    """Remember the pages of lists just read whole. Returns each list's pages read before."""
+def tell_at_end_of_pass(batch: Batch) -> None:
+    """Tell all that waited for the pass to end."""
     db = batch.db
-    is_list: dict[int, int] = dict(
-        db.rows_in("SELECT id, is_list FROM repos WHERE id IN ({})", source_ids)
-    )
-    known = db.rows_in("SELECT list_id, page FROM list_pages WHERE list_id IN ({})", source_ids)
-    first = [page for page in read_whole.difference(known) if is_list.get(page[0])]
-    db.execute_values("INSERT INTO list_pages VALUES {}", first)
-    # Our verdict on a repository can change, which adds and removes nothing.
-    former_lists = {list_id for list_id, _ in known if not is_list.get(list_id)}
-    for table in ("list_pages", "dropped_entries"):
-        db.execute_in(f"DELETE FROM {table} WHERE list_id IN ({{}})", former_lists)
-    read_before = defaultdict(set)
-    for list_id, page in known:
-        if list_id not in former_lists:
-            read_before[list_id].add(page)
-    return read_before
+    for list_id, key, has_waited in db.rows(WAITING_LISTS, batch.pass_id):
+        pages = (sub_page_key(key, ""), sub_page_key(key, "\U0010ffff"))
+        # The entry may be on the page that failed. One that fails for good must not hide it.
+        may_move = not has_waited and db.value(
+            FAILED_SUB_PAGE, *pages, Outcome.FAILED, batch.pass_id
+        )
+        tell_pending(batch, list_id, may_move=bool(may_move), may_be_renamed=False)
+        db.execute("UPDATE pending_entries SET has_waited = 1 WHERE list_id = ?", list_id)
 
 
-def note_added(
-    batch: "Batch", name: str, entries: list[LinkRow], stored: list[LinkRow], subjects: Subjects
-) -> None:
-    """Tell of those `entries` that the list `name` had nowhere among its `stored` links."""
-    query = "SELECT link_id FROM dropped_entries WHERE list_id = ?"
-    dropped = {link_id for (link_id,) in batch.db.rows(query, entries[0]["source_id"])}
-    had = [link for link in stored if is_current_entry(link) or link["id"] in dropped]
-    _tell(batch, Change.ADDED, name, entries, unless_in=had, subjects=subjects)
+def tell_pending(batch: Batch, list_id: int, *, may_move: bool, may_be_renamed: bool) -> None:
+    """Turn a list's pending entries into events, but for those that must go on waiting.
 
-
-def note_dropped(batch: "Batch", list_id: int, entries: Iterable[LinkRow]) -> None:
-    if batch.pass_id is None:
+    With `may_move`, removals wait for its other pages. With `may_be_renamed`, a removal and an
+    addition wait if they could be one repository under two names.
+    """
+    db = batch.db
+    if not db.value("SELECT 1 FROM pending_entries WHERE list_id = ? LIMIT 1", list_id):
         return
-    # What an unfinished pass left waiting is this pass's to settle, now that it reads the list.
-    batch.db.execute(
-        "UPDATE dropped_entries SET pass_id = ? WHERE list_id = ? AND pass_id <> ?",
-        batch.pass_id,
+    name = db.value("SELECT repo FROM repos WHERE id = ?", list_id)
+    earlier, current, pending = _read_entries(db, list_id)
+    before = by_address(earlier, name)
+    after = by_address(current, name)
+    difference = compare(db, before, after)
+
+    waiting = set(difference.removed) if may_move else set()
+    if may_be_renamed:
+        waiting |= _possible_renames(db, before, after, difference)
+    done = [link_id for link_id, address in pending.items() if address not in waiting]
+    db.execute_in("DELETE FROM pending_entries WHERE link_id IN ({})", done)
+
+    added = [after[address] for address in difference.added if address not in waiting]
+    removed = [before[address] for address in difference.removed if address not in waiting]
+    events = [entry_event(Change.ADDED, link, list_id, name) for link in added]
+    for new, old in difference.relinked.items():
+        url = before[old].url
+        events.append(entry_event(Change.RELINKED, after[new], list_id, name, old_url=url))
+    events += [entry_event(Change.REMOVED, link, list_id, name) for link in removed]
+    batch.events += _not_told_by_history(batch, list_id, events)
+
+    for new, old in (difference.relinked | difference.respelled).items():
+        _inherit_dates(db, list_id, after[new].url, before[old].url)
+    db.execute_in(
+        "UPDATE links SET listed_at = substr(first_seen, 1, 10)"
+        " WHERE source_id = ? AND listed_at IS NULL AND kind = 'entry' AND url IN ({})",
+        [link.url for link in added],
         list_id,
-        batch.pass_id,
     )
-    batch.db.execute_values(
-        "INSERT INTO dropped_entries VALUES {} ON CONFLICT DO NOTHING",
-        ((entry["id"], list_id, batch.pass_id, 0) for entry in entries),
+    batch.stale.update(event.key for event in events if event.repo)
+    batch.stale.add(name.lower())
+
+
+def _read_entries(db: Database, list_id: int) -> tuple[list[Link], list[Link], dict[int, str]]:
+    """Return a list's entries as last told, its entries now, and each pending link's address."""
+    earlier = []
+    current = []
+    pending = {}
+    for link_id, is_new, is_current, *fields in db.rows(ENTRIES, list_id):
+        target, url, title, description, section = fields
+        link = Link(target, url, "entry", title, description, tuple(orjson.loads(section)))
+        if is_current:
+            current.append(link)
+        if is_new is not None:
+            pending[link_id] = address_of(url, target)
+        if is_new == 0 or (is_new is None and is_current):
+            earlier.append(link)
+    return earlier, current, pending
+
+
+def _possible_renames(
+    db: Database, before: Entries, after: Entries, difference: Difference
+) -> set[str]:
+    """Find where a repository that we have fetched gave way, in its section, to another."""
+    left = {address: before[address] for address in difference.removed}
+    keys = [link.target.lower() for link in left.values() if link.target]
+    fetched = {key for (key,) in db.rows_in("SELECT key FROM repos WHERE key IN ({})", keys)}
+    old = {a: link.section for a, link in left.items() if (link.target or "").lower() in fetched}
+    new = {a: after[a].section for a in difference.added if after[a].target}
+    sections = set(old.values()) & set(new.values())
+    return {address for address, section in (old | new).items() if section in sections}
+
+
+def _not_told_by_history(batch: Batch, list_id: int, events: Collection[Event]) -> Iterable[Event]:
+    """Yield the events, less those that `history` read first. Those become this pass's."""
+    latest = {}
+    if events and batch.db.value("SELECT 1 FROM histories WHERE list_id = ?", list_id):
+        for told in read_events(batch.db, list_id):
+            latest.update({address: (way, told) for way, address in moves_of(told.event)})
+    for event in events:
+        same = [
+            latest[address][1].id
+            for way, address in moves_of(event)
+            if address in latest
+            and latest[address][0] == way
+            and latest[address][1].pass_id == NO_PASS
+        ]
+        batch.db.execute_in("UPDATE events SET pass_id = ? WHERE id IN ({})", same, batch.pass_id)
+        if not same:
+            yield event
+
+
+def _inherit_dates(db: Database, list_id: int, url: str, old_url: str) -> None:
+    """Give an entry at a new address the dates that it had at the old."""
+    query = "SELECT min(first_seen), min(listed_at) FROM links WHERE source_id = ? AND url = ?"
+    db.execute(
+        "UPDATE links SET first_seen = ?, listed_at = coalesce(?, listed_at)"
+        " WHERE source_id = ? AND url = ? AND kind = 'entry'",
+        *db.rows(query, list_id, old_url)[0],
+        list_id,
+        url,
     )
-
-
-def tell_removals(batch: "Batch", list_ids: Iterable[int]) -> None:
-    """Tell of these lists' dropped entries, but for any that turned up on another page."""
-    if batch.pass_id is None:
-        return
-    db = batch.db
-    query = "DELETE FROM dropped_entries WHERE list_id IN ({}) RETURNING link_id, list_id"
-    dropped: dict[int, int] = dict(db.rows_in(query, list_ids))
-    query = "SELECT id, repo FROM repos WHERE id IN ({})"
-    for list_id, name in db.rows_in(query, set(dropped.values())):
-        links = sorted(read_links(db, [list_id])[list_id], key=lambda link: link["position"])
-        entries = [link for link in links if link["id"] in dropped]
-        kept = filter(is_current_entry, links)
-        subjects = Subjects.among(db, links)
-        _tell(batch, Change.REMOVED, name, entries, unless_in=kept, subjects=subjects)
-
-
-def _tell(
-    batch: "Batch",
-    change: Change,
-    name: str,
-    entries: list[LinkRow],
-    *,
-    unless_in: Iterable[LinkRow],
-    subjects: Subjects,
-) -> None:
-    """One event a subject, however many sections carry it. A list is no entry of itself."""
-    passed_over = {name.lower(), *map(subjects.of, unless_in)}
-    for entry in entries:
-        if (subject := subjects.of(entry)) not in passed_over:
-            passed_over.add(subject)
-            batch.events.append(
-                Event(
-                    change,
-                    subject_key(entry),
-                    entry["url"],
-                    repo=entry["target"],
-                    title=entry["title"],
-                    description=entry["description"],
-                    list_id=entry["source_id"],
-                    list=name,
-                    section=entry["section"],
-                )
-            )

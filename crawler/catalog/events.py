@@ -1,4 +1,4 @@
-"""What changed in the catalog, and when. `crawler.changes` reads it back."""
+"""Stores what changed in the catalog, and when. `crawler.changes` reads it back."""
 
 from collections import Counter
 from collections.abc import Iterable
@@ -9,6 +9,8 @@ from crawler.github.keys import GITHUB
 from crawler.storage.database import Database
 from crawler.urls.link_key import LONGEST_KEY
 
+# The pass of an event that `history` read and no crawl has seen.
+NO_PASS = 0
 # A pass also counts the renames that it was the first to meet, though they are not news.
 COUNTED = """
     SELECT change, count(*) FROM news WHERE pass_id = ? AND change <> 'renamed' GROUP BY change
@@ -21,12 +23,14 @@ COUNTED = """
 class Change(StrEnum):
     """What happened to a list's entry, a repository or a site's page."""
 
+    # In the order in which people are shown them.
     ADDED = "added"
-    REMOVED = "removed"
+    CHANGED = "changed"
     RENAMED = "renamed"
+    RELINKED = "relinked"
     ARCHIVED = "archived"
     GONE = "gone"
-    CHANGED = "changed"
+    REMOVED = "removed"
 
 
 class Event(NamedTuple):
@@ -43,6 +47,18 @@ class Event(NamedTuple):
     # As JSON.
     section: str | None = None
     is_news: int = 1
+    # Where a relinked entry pointed before.
+    old_url: str | None = None
+    # The commit's subject, once `history` has read it.
+    note: str | None = None
+
+
+class StoredEvent(NamedTuple):
+    """An event with its place in the table."""
+
+    id: int
+    pass_id: int
+    event: Event
 
 
 def repo_event(change: Change, repo: str, description: str | None) -> Event:
@@ -56,7 +72,14 @@ def write_events(db: Database, events: Iterable[Event], pass_id: int, at: str) -
     )
 
 
+def read_events(db: Database, list_id: int) -> list[StoredEvent]:
+    """Return what a list has added, removed and relinked, oldest first."""
+    columns = ", ".join(Event._fields)
+    query = f"SELECT id, pass_id, {columns} FROM events WHERE list_id = ? ORDER BY at, id"
+    return [StoredEvent(row[0], row[1], Event(*row[2:])) for row in db.rows(query, list_id)]
+
+
 def count_changes(db: Database, pass_id: int) -> Counter[str]:
-    """A pass's changes, under the names that `status --json` gives them."""
+    """Count a pass's changes, under the names that `status --json` gives them."""
     counts = db.rows(COUNTED, pass_id, pass_id)
     return Counter({"lost" if change == Change.GONE else change: n for change, n in counts if n})

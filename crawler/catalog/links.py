@@ -2,22 +2,35 @@
 
 import hashlib
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 import orjson
 
 from crawler.catalog.batch import Batch, TableRow, write_rows
-from crawler.catalog.entry_events import (
-    Subjects,
-    is_current_entry,
-    note_added,
-    note_dropped,
-    note_readings,
-    read_links,
-    tell_removals,
-)
+from crawler.catalog.entries import address_of
+from crawler.catalog.entry_events import add_pending, tell_pending
 from crawler.extract.model import Link
+from crawler.storage.database import Database
+
+COLUMNS = (
+    "id",
+    "source_id",
+    "page",
+    "digest",
+    "position",
+    "target_key",
+    "target",
+    "url",
+    "kind",
+    "title",
+    "description",
+    "section",
+    "repeats",
+    "first_seen",
+    "listed_at",
+    "removed_at",
+)
 
 
 class LinkPage(NamedTuple):
@@ -41,36 +54,81 @@ class Difference(NamedTuple):
 
 
 def write_links(batch: Batch, pages: Sequence[LinkPage]) -> None:
+    """Store the pages' links, and tell what the lists among them added and dropped."""
+    db = batch.db
     by_source: dict[int, dict[str, LinkPage]] = defaultdict(dict)
     for page in pages:
         by_source[page.source_id][page.page] = page
-    stored = read_links(batch.db, by_source)
-    read_whole = {(page.source_id, page.page) for page in pages if page.whole}
-    read_before = note_readings(batch, read_whole, by_source)
-    changed = []
-    removed = []
-    complete = []
+    stored = _read_links(db, by_source)
+    read_before = _note_readings(batch, by_source, stored)
+    differences = {}
     for source_id, own_pages in by_source.items():
-        difference = _compare(stored[source_id], own_pages)
-        changed += difference.changed
-        removed += difference.removed
-        source = next(iter(own_pages.values())).source
+        difference = differences[source_id] = _compare(stored[source_id], own_pages)
+        _add_dates(batch, source_id, stored[source_id], difference)
         if difference.changed or difference.removed:
-            batch.stale.add(source.lower())
-        _date_and_tell(batch, source, stored[source_id], difference, read_before[source_id])
-        if read_before[source_id]:
-            note_dropped(batch, source_id, filter(is_current_entry, difference.removed))
-            if not any(page.page or page.has_sub_pages for page in own_pages.values()):
-                complete.append(source_id)
+            batch.stale.update(page.source.lower() for page in own_pages.values())
 
-    write_rows(batch.db, "links", "source_id, page, digest", changed)
-    batch.db.execute_in(
+    changed = [pair for difference in differences.values() for pair in difference.changed]
+    removed = [link for difference in differences.values() for link in difference.removed]
+    write_rows(db, "links", "source_id, page, digest", changed)
+    db.execute_in(
         "UPDATE links SET removed_at = ? WHERE id IN ({})", [r["id"] for r in removed], batch.stamp
     )
     # One new entry shifts all that follow, which bears on nothing that they link to.
     altered = [new for old, new in changed if not (old and _only_shifted(old, new))]
     batch.stale.update(link["target_key"] for link in altered + removed if link["target_key"])
-    tell_removals(batch, complete)
+    if batch.pass_id is not None:
+        for list_id, known_pages in read_before.items():
+            _tell(batch, list_id, by_source[list_id].values(), differences[list_id], known_pages)
+
+
+def _read_links(db: Database, source_ids: Iterable[int]) -> dict[int, list[TableRow]]:
+    """Read every link that these repositories have or had, on any of their pages."""
+    links = defaultdict(list)
+    query = f"SELECT {', '.join(COLUMNS)} FROM links WHERE source_id IN ({{}})"
+    for row in db.rows_in(query, source_ids):
+        links[row[1]].append(dict(zip(COLUMNS, row, strict=True)))
+    return links
+
+
+def _note_readings(
+    batch: Batch, by_source: dict[int, dict[str, LinkPage]], stored: dict[int, list[TableRow]]
+) -> dict[int, set[str]]:
+    """Remember the pages of lists just read whole. Returns each list's pages read before."""
+    db = batch.db
+    query = "SELECT id FROM repos WHERE is_list = 1 AND id IN ({})"
+    lists = {list_id for (list_id,) in db.rows_in(query, by_source)}
+    read_before: dict[int, set[str]] = defaultdict(set)
+    query = "SELECT list_id, page FROM list_pages WHERE list_id IN ({})"
+    for list_id, path in db.rows_in(query, by_source):
+        read_before[list_id].add(path)
+    db.execute_values(
+        "INSERT INTO list_pages VALUES {} ON CONFLICT DO NOTHING",
+        [(i, page.page) for i in lists for page in by_source[i].values() if page.whole],
+    )
+    for list_id in read_before.keys() - lists:
+        readme = by_source[list_id].get("")
+        # Our verdict on a repository can change, which adds and removes nothing.
+        if readme and _keeps_its_entries(readme, stored[list_id], batch.texts):
+            del read_before[list_id]
+            for table in ("list_pages", "pending_entries"):
+                db.execute(f"DELETE FROM {table} WHERE list_id = ?", list_id)
+    return read_before
+
+
+def _keeps_its_entries(readme: LinkPage, stored: list[TableRow], texts: dict[str, str]) -> bool:
+    """Tell whether a README that no longer reads as a list still has most of what it listed."""
+    entries = [link for link in stored if _is_entry(link) and not link["page"]]
+    if listed := {link["target_key"] for link in entries} - {None}:
+        linked = {link.target.lower() for link in readme.links if link.target}
+        return 2 * len(listed & linked) >= len(listed)
+    # Only a list's links outside GitHub are extracted, so those are looked for by their titles.
+    text = texts.get(readme.source.lower(), "")
+    return 2 * sum((link["title"] or "") in text for link in entries) > len(entries)
+
+
+def _is_entry(link: TableRow) -> bool:
+    return link["kind"] == "entry" and not link["removed_at"]
 
 
 def _compare(stored: list[TableRow], pages: dict[str, LinkPage]) -> Difference:
@@ -89,26 +147,42 @@ def _only_shifted(old: TableRow, new: TableRow) -> bool:
     return all(old[name] == value for name, value in new.items() if name != "position")
 
 
-def _date_and_tell(
-    batch: Batch, source: str, stored: list[TableRow], difference: Difference, read_before: set[str]
+def _add_dates(
+    batch: Batch, source_id: int, stored: list[TableRow], difference: Difference
 ) -> None:
-    """A link that moved, was respelled or came back keeps the day that it was first seen."""
-    new = []
-    stamp = batch.stamp
+    """Date the changed links. One that moved, was respelled or came back keeps its dates."""
     for old, link in difference.changed:
-        link["first_seen"] = old["first_seen"] if old else stamp
-        # A link that stays where it was is no news, even if it now reads as an entry.
-        if old is None or old["removed_at"]:
-            new.append(link)
-    if not (new and (stored or read_before)):
+        link["first_seen"] = old["first_seen"] if old else batch.stamp
+        link["listed_at"] = old["listed_at"] if old else None
+    new = [link for old, link in difference.changed if not (old and _is_entry(old))]
+    if not (new and stored):
         return
-    subjects = Subjects.among(batch.db, stored + new)
     oldest_last = sorted(stored, key=lambda link: link["first_seen"], reverse=True)
-    first_seen = {subjects.of(link): link["first_seen"] for link in oldest_last}
+    oldest = {address_of(link["url"], link["target"]): link for link in oldest_last}
+    query = "SELECT address, day FROM listing_days WHERE list_id = ?"
+    days = dict(batch.db.rows(query, source_id))
     for link in new:
-        link["first_seen"] = first_seen.get(subjects.of(link), stamp)
-    if entries := [e for e in new if is_current_entry(e) and e["page"] in read_before]:
-        note_added(batch, source, entries, stored, subjects)
+        address = address_of(link["url"], link["target"])
+        first = oldest.get(address, link)
+        link["first_seen"] = first["first_seen"]
+        if link["kind"] == "entry":
+            link["listed_at"] = days.get(address) or first["listed_at"]
+
+
+def _tell(
+    batch: Batch,
+    list_id: int,
+    pages: Iterable[LinkPage],
+    difference: Difference,
+    read_before: set[str],
+) -> None:
+    # A link that stays where it was is no news, even if it now reads as an entry.
+    new = [link for old, link in difference.changed if old is None or old["removed_at"]]
+    came = [link for link in new if _is_entry(link) and link["page"] in read_before]
+    left = [link for link in difference.removed if _is_entry(link)]
+    add_pending(batch, list_id, came, left)
+    is_split = any(page.page or page.has_sub_pages for page in pages)
+    tell_pending(batch, list_id, may_move=is_split, may_be_renamed=True)
 
 
 def _rows(page: LinkPage) -> list[TableRow]:
