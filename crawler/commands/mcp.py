@@ -19,7 +19,7 @@ class Command(CatalogCommand):
 
         refuse_arguments(args, "mcp")
         with needs_extra("mcp", "mcp"):
-            from crawler.web.mcp.server import build_server
+            from crawler.web.mcp import build_server
 
         # A wrong DATA_DIR is told now, and not at the first question.
         storage.existing_catalog().close()

@@ -9,6 +9,7 @@ _UNSAFE = re.compile(
     r"\u200b"  # the zero-width space
     r"\ud800-\udfff\ufeff\ufffe\uffff]"  # lone surrogates, BOMs, and what XML can't hold
 )
+_ODD_LINE_BREAK = re.compile(r"\r\n?|[\x0b\x0c\x1c-\x1f\x85]")
 
 
 def clean(text: str) -> str:
@@ -17,8 +18,20 @@ def clean(text: str) -> str:
     return text if text.isprintable() else " ".join(_UNSAFE.sub("", text).split())
 
 
+def without_controls(text: str) -> str:
+    """Return `text` with its lines and indentation, and nothing that a terminal acts on."""
+    return _UNSAFE.sub("", _ODD_LINE_BREAK.sub("\n", text))
+
+
 def counted(count: int, one: str, many: str = "") -> str:
     """Return a count with its noun, such as "1 list" or "1,200 lists"."""
     if count == 1:
         return f"1 {one}"
     return f"{count:,} {many or one + 's'}"
+
+
+def clipped(text: str, length: int) -> str:
+    """Return `text`, cut to `length` characters with an ellipsis if it is longer."""
+    if len(text) <= length:
+        return text
+    return f"{text[: length - 1]}…"

@@ -18,8 +18,7 @@ from pluggy import HookimplMarker
 
 from crawler.github.keys import GITHUB
 from crawler.search.index import LABELS, TEXTS, expression, forms_for
-from crawler.search.query import parse
-from crawler.search.text import label_words, stemmed
+from crawler.search.query import matches, parse
 from crawler.web import listening
 
 HOST = "127.0.0.1"
@@ -61,7 +60,7 @@ class Plugin:
 
     @hookimpl(trylast=True)
     def filters_from_request(self, request: Request, table: str) -> FilterArguments | None:
-        """The search box."""
+        """Turn the search box into a condition."""
         if table not in VIEWS:
             return None
         text = request.args.get("_search", "").strip()
@@ -100,14 +99,8 @@ _terms = lru_cache(maxsize=16)(parse)
 
 
 def _has_words(query: str, *texts: str | None) -> bool:
-    stems = _stems(" ".join(filter(None, texts)))
-    found = [any(f" {form} " in stems for form in term.loose_forms) for term in _terms(query)]
-    return bool(found) and all(found)
-
-
-@lru_cache(maxsize=500_000)
-def _stems(text: str) -> str:
-    return f" {stemmed(label_words(text))} "
+    terms = _terms(query)
+    return bool(terms) and matches(terms, " ".join(filter(None, texts)))
 
 
 def datasette_for(catalog: Path) -> Datasette:

@@ -1,5 +1,6 @@
 """Run a web application on a port, for `serve` and `browse`."""
 
+import asyncio
 import errno
 import os
 import socket
@@ -7,11 +8,15 @@ from contextlib import closing, suppress
 from typing import Any
 
 import uvicorn
+from uvicorn.protocols.http.h11_impl import H11Protocol
 
 from crawler.errors import BadUsage, CrawlerError
 
+SECONDS_FOR_A_REQUEST = 15
+
 
 def listen(host: str, port: int) -> socket.socket:
+    """Open the port, or raise an error that says what to change."""
     try:
         family, *_, address = socket.getaddrinfo(host, port, type=socket.SOCK_STREAM)[0]
     except (socket.gaierror, UnicodeError) as error:
@@ -25,15 +30,34 @@ def listen(host: str, port: int) -> socket.socket:
 
 
 def host_of(listener: socket.socket) -> str:
-    """Its address, as a URL spells it."""
+    """Return the listener's address as a URL spells it."""
     address: str = listener.getsockname()[0]
     return f"[{address}]" if ":" in address else address
 
 
 def run(app: Any, listener: socket.socket) -> None:
     """Serve until interrupted."""
-    config = uvicorn.Config(app, log_level="warning", timeout_graceful_shutdown=5)
+    config = uvicorn.Config(app, http=_Protocol, log_level="warning", timeout_graceful_shutdown=5)
     with closing(listener), suppress(KeyboardInterrupt):
         url = f"http://{host_of(listener)}:{listener.getsockname()[1]}/"
         print(f"The catalog is at {url} until you press Ctrl-C.", flush=True)
         uvicorn.Server(config).run([listener])
+
+
+class _Protocol(H11Protocol):
+    """Hangs up on a client that does not finish its request, for which uvicorn has no limit."""
+
+    def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
+        super().connection_made(transport)
+        self._await_request()
+
+    def on_response_complete(self) -> None:
+        self._await_request()
+        super().on_response_complete()
+
+    def _await_request(self) -> None:
+        self.loop.call_later(SECONDS_FOR_A_REQUEST, self._close_if_none_came, self.cycle)
+
+    def _close_if_none_came(self, last_request: object) -> None:
+        if self.cycle is last_request:
+            self.transport.close()

@@ -4,8 +4,8 @@ import pytest
 from fastapi.testclient import TestClient
 
 from crawler.storage import Storage
-from crawler.web.serve.answers import Answers
 from crawler.web.serve.app import build_app
+from crawler.web.serve.queries import Queries
 from tests.web.sample import fill_sample
 
 
@@ -14,8 +14,8 @@ def open_site():
     @contextmanager
     def open_site(storage):
         with (
-            closing(Answers(storage)) as answers,
-            TestClient(build_app(answers), base_url="http://localhost") as client,
+            closing(Queries(storage)) as queries,
+            TestClient(build_app(queries), base_url="http://localhost") as client,
         ):
             yield client
 

@@ -8,7 +8,7 @@ from mcp import Client, StdioServerParameters
 from crawler import Catalog
 from crawler.search.derived import refresh_storage
 from crawler.storage import Storage
-from crawler.web.mcp.server import build_server
+from crawler.web.mcp import build_server
 from tests.catalog.filling import awesome, entry, fill, page, raw_page
 from tests.web.sample import fill_sample
 
@@ -24,7 +24,7 @@ async def ask(client, tool, **arguments):
 def test_the_command_answers_on_standard_input_and_output(project):
     fill_sample(project.storage())
     article = page("https://site.example/long", "Long")
-    paragraphs = "".join(f"<p>Paragraph {n} is about brewing tea.</p>" for n in range(900))
+    paragraphs = "".join(f"<p>Step {n}\x1b\u202e is about brewing tea.</p>" for n in range(900))
     html = raw_page(article, f"<main>{paragraphs}</main>".encode(), {"Content-Type": "text/html"})
     fill(project.storage(), article, pages=[html])
     store = (project.data / "pages").rename(project.folder / "elsewhere")
@@ -53,6 +53,7 @@ def test_the_command_answers_on_standard_input_and_output(project):
             rest = await ask(client, "document", name=article.key, offset=first["next_offset"])
             assert (first["markdown"] + rest["markdown"]).count("is about brewing tea.") == 900
             assert "next_offset" not in rest
+            assert not {"\x1b", "\u202e"} & set(first["markdown"])
 
             for tool, arguments, cause in [
                 ("show", {"name": "no/such"}, "no crawl has met it"),

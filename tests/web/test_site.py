@@ -185,9 +185,8 @@ def test_only_reading_and_only_under_a_loopback_name(site):
 
 def test_the_site_follows_the_catalog(open_site, storage, monkeypatch):
     # So that only a change of the catalog can outdate an answer.
-    monkeypatch.setattr("crawler.web.serve.edition.LONGEST_SECONDS", 10**12)
-    monkeypatch.setattr("crawler.web.serve.answers.KEPT_FOR_COSTS", 0)
-    monkeypatch.setattr("crawler.web.serve.edition.SECONDS_BETWEEN_LOOKS", 0)
+    monkeypatch.setattr("crawler.web.serve.queries.CACHE_SECONDS", 10**12)
+    monkeypatch.setattr("crawler.web.serve.queries.SECONDS_BETWEEN_VERSION_CHECKS", 0)
     storage.catalog().close()
     with open_site(storage) as site:
         assert texts(page(site, "/"), "h1") == ["The catalog is empty"]

@@ -1,9 +1,8 @@
 import pytest
 
 from crawler.library.records import StarCount
-from crawler.web.serve.marking import marked
-from crawler.web.serve.star_chart import star_chart
-from crawler.web.serve.wording import compact
+from crawler.web.serve.layout import star_chart
+from crawler.web.serve.rendering import compact, marked
 
 
 @pytest.mark.parametrize(

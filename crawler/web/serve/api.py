@@ -10,8 +10,8 @@ from fastapi import APIRouter, Query, Response
 from crawler.changes import ChangeRecord
 from crawler.library import records
 from crawler.library.catalog import Catalog
-from crawler.web.serve.answers import Answers, SiteAnswers
 from crawler.web.serve.parameters import ChangesWindow, Link, RankingWindow, SearchWindow
+from crawler.web.serve.queries import Queries, SiteQueries
 
 T = TypeVar("T")
 # A named tuple would be described as an array.
@@ -48,70 +48,70 @@ router = APIRouter(
 
 
 @router.get("/search", response_model=SearchResults)
-async def search(answers: SiteAnswers, asked: Annotated[SearchWindow, Query()]) -> Response:
+async def search(queries: SiteQueries, asked: Annotated[SearchWindow, Query()]) -> Response:
     """The best answers to a search, among projects, lists, outside links and pages."""
-    hits = await answers.ask(
+    hits = await queries.run(
         Catalog.search, asked.q, limit=asked.limit, offset=asked.offset, **asked.filters()
     )
     return _json(SearchResults(list(hits), hits.has_more, hits.corrected, hits.alternative_to))
 
 
 @router.get("/top", response_model=Results[records.Hit])
-async def top(answers: SiteAnswers, asked: Annotated[RankingWindow, Query()]) -> Response:
+async def top(queries: SiteQueries, asked: Annotated[RankingWindow, Query()]) -> Response:
     """The best by score."""
-    return await _ranking(answers, Catalog.top, asked)
+    return await _ranking(queries, Catalog.top, asked)
 
 
 @router.get("/novel", response_model=Results[records.NovelHit])
-async def novel(answers: SiteAnswers, asked: Annotated[RankingWindow, Query()]) -> Response:
+async def novel(queries: SiteQueries, asked: Annotated[RankingWindow, Query()]) -> Response:
     """The best of the young, little known or newly listed."""
-    return await _ranking(answers, Catalog.novel, asked)
+    return await _ranking(queries, Catalog.novel, asked)
 
 
 @router.get("/rising", response_model=Results[records.RisingHit])
-async def rising(answers: SiteAnswers, asked: Annotated[RankingWindow, Query()]) -> Response:
+async def rising(queries: SiteQueries, asked: Annotated[RankingWindow, Query()]) -> Response:
     """What gained the most lists and stars in the last 30 days."""
-    return await _ranking(answers, Catalog.rising, asked)
+    return await _ranking(queries, Catalog.rising, asked)
 
 
 @router.get("/project/{owner}/{name}", response_model=records.Details)
-async def project(answers: SiteAnswers, owner: str, name: str) -> Response:
+async def project(queries: SiteQueries, owner: str, name: str) -> Response:
     """A repository: what each list says of it, its score, its stars over time, its alternatives."""
-    return _json(await answers.ask(Catalog.show, f"{owner}/{name}"))
+    return _json(await queries.run(Catalog.show, f"{owner}/{name}"))
 
 
 @router.get("/link", response_model=records.Details)
-async def link(answers: SiteAnswers, asked: Annotated[Link, Query()]) -> Response:
+async def link(queries: SiteQueries, asked: Annotated[Link, Query()]) -> Response:
     """The same for an entry outside GitHub."""
-    return _json(await answers.ask(Catalog.show, asked.url))
+    return _json(await queries.run(Catalog.show, asked.url))
 
 
 @router.get("/list/{owner}/{name}", response_model=records.ListContents, name="list")
-async def contents(answers: SiteAnswers, owner: str, name: str) -> Response:
+async def contents(queries: SiteQueries, owner: str, name: str) -> Response:
     """A list's sections in order, with what is known of each entry."""
-    return _json(await answers.ask(Catalog.contents, f"{owner}/{name}"))
+    return _json(await queries.run(Catalog.contents, f"{owner}/{name}"))
 
 
 @router.get("/changes", response_model=Results[ChangeObject])
-async def changes(answers: SiteAnswers, asked: Annotated[ChangesWindow, Query()]) -> Response:
+async def changes(queries: SiteQueries, asked: Annotated[ChangesWindow, Query()]) -> Response:
     """What was added, removed, renamed, archived, lost or changed, newest first."""
     end = asked.offset + asked.limit
-    found = await answers.ask(
+    found = await queries.run(
         Catalog.changes, asked.q, since=asked.since, on_list=asked.list, limit=end + 1
     )
     return _json(Results([each._asdict() for each in found[asked.offset : end]], len(found) > end))
 
 
 @router.get("/totals", response_model=records.Totals)
-async def totals(answers: SiteAnswers) -> Response:
+async def totals(queries: SiteQueries) -> Response:
     """How many projects, lists, outside links and pages there are."""
-    return _json(await answers.ask(Catalog.totals))
+    return _json(await queries.run(Catalog.totals))
 
 
 async def _ranking(
-    answers: Answers, ranking: Callable[..., list[Any]], asked: RankingWindow
+    queries: Queries, ranking: Callable[..., list[Any]], asked: RankingWindow
 ) -> Response:
-    hits = await answers.ask(
+    hits = await queries.run(
         ranking, asked.kind, limit=asked.limit + 1, offset=asked.offset, **asked.filters()
     )
     return _json(Results(hits[: asked.limit], len(hits) > asked.limit))

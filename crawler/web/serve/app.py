@@ -1,23 +1,29 @@
-"""Puts the site together, and starts it."""
+"""Puts the site together with its headers and error pages, and starts it."""
 
-import gc
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import closing
+from http import HTTPStatus
 from ipaddress import ip_address
+from typing import Any
 
-from fastapi import Depends, FastAPI
+from fastapi import Depends, FastAPI, Request, Response
+from fastapi.exceptions import RequestValidationError
+from fastapi.responses import JSONResponse
 from fastapi.staticfiles import StaticFiles
 from starlette.datastructures import MutableHeaders
+from starlette.exceptions import HTTPException
 from starlette.middleware.trustedhost import TrustedHostMiddleware
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from crawler import __version__
+from crawler.errors import BadUsage, CrawlerError
+from crawler.search.names import NotInCatalog
 from crawler.storage import Storage
 from crawler.web import listening
 from crawler.web.serve import api, feeds, pages
-from crawler.web.serve.answers import Answers
-from crawler.web.serve.errors import HANDLERS
 from crawler.web.serve.parameters import refuse_repeats
+from crawler.web.serve.queries import Queries
+from crawler.web.serve.rendering import render
 
 LOOPBACK_NAMES = ("localhost", "127.0.0.1", "[::1]")
 HEADERS = {
@@ -31,19 +37,15 @@ HEADERS = {
 
 def serve(storage: Storage, host: str, port: int) -> None:
     """Serve until interrupted."""
-    with listening.listen(host, port) as listener, closing(Answers(storage)) as answers:
+    with listening.listen(host, port) as listener, closing(Queries(storage)) as queries:
         # Or any web page could read the catalog, by pointing a name of its own at loopback.
         is_private = ip_address(listener.getsockname()[0]).is_loopback
         hosts = [*LOOPBACK_NAMES, host, listening.host_of(listener)] if is_private else ["*"]
-        app = build_app(answers, hosts)
-        # Or each full collection walks all that was imported, and every client waits for it.
-        gc.freeze()
-        # A long list is thousands of objects, which would set off collections of all kept answers.
-        gc.set_threshold(20_000)
-        listening.run(app, listener)
+        listening.run(build_app(queries, hosts), listener)
 
 
-def build_app(answers: Answers, hosts: Sequence[str] = LOOPBACK_NAMES) -> ASGIApp:
+def build_app(queries: Queries, hosts: Sequence[str] = LOOPBACK_NAMES) -> ASGIApp:
+    """Build the site, which answers only under the names in `hosts`."""
     app = FastAPI(
         title="awesome-crawler",
         summary="A catalog of what awesome lists carry. Read-only.",
@@ -52,10 +54,14 @@ def build_app(answers: Answers, hosts: Sequence[str] = LOOPBACK_NAMES) -> ASGIAp
         # Both load their scripts from another host.
         docs_url=None,
         redoc_url=None,
-        exception_handlers=HANDLERS,
+        exception_handlers={
+            CrawlerError: _catalog_error,
+            RequestValidationError: _bad_parameters,
+            HTTPException: _no_route,
+        },
         dependencies=[Depends(refuse_repeats)],
     )
-    app.state.answers = answers
+    app.state.queries = queries
     app.include_router(api.router, prefix="/api")
     app.include_router(pages.router, include_in_schema=False)
     app.include_router(feeds.router, include_in_schema=False)
@@ -75,3 +81,42 @@ def _with_headers(app: ASGIApp) -> ASGIApp:
         await app(as_get, receive, send_with_headers)
 
     return wrapped
+
+
+async def _catalog_error(request: Request, error: CrawlerError) -> Response:
+    if isinstance(error, BadUsage):
+        return _refusal(request, 400, str(error))
+    if isinstance(error, NotInCatalog):
+        return _refusal(request, 404, str(error))
+    return _refusal(request, 503, str(error))
+
+
+async def _bad_parameters(request: Request, error: RequestValidationError) -> Response:
+    return _refusal(request, 400, " ".join(map(_cause, error.errors())))
+
+
+async def _no_route(request: Request, error: HTTPException) -> Response:
+    causes = {404: f"There is no page at {request.url.path}.", 405: "This site is read-only."}
+    cause = causes.get(error.status_code, error.detail)
+    return _refusal(request, error.status_code, cause, error.headers)
+
+
+def _cause(problem: Mapping[str, Any]) -> str:
+    name = problem["loc"][-1]
+    if problem["type"] == "extra_forbidden":
+        return f"There is no parameter '{name}' here."
+    if problem["type"] == "missing":
+        return f"The parameter '{name}' is required."
+    return f"The parameter '{name}' is wrong. {problem['msg']}."
+
+
+def _refusal(
+    request: Request, status: int, cause: str, headers: Mapping[str, str] | None = None
+) -> Response:
+    """Name the cause of an error: as JSON under /api/, and elsewhere as a page."""
+    if request.url.path.startswith("/api/"):
+        return JSONResponse({"error": cause}, status, headers)
+    page = render(request, "error.html", heading=HTTPStatus(status).phrase, cause=cause)
+    page.status_code = status
+    page.headers.update(headers or {})
+    return page

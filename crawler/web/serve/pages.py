@@ -10,13 +10,18 @@ from crawler.changes.formats import by_day_and_list, title_for
 from crawler.library.catalog import Catalog
 from crawler.library.records import Details
 from crawler.search.names import NotInCatalog
-from crawler.web.serve.addresses import address
-from crawler.web.serve.answers import Answers, SiteAnswers
-from crawler.web.serve.list_page import arranged, entries_of, flag_counts, outline
+from crawler.web.serve.layout import (
+    arranged,
+    entries_of,
+    flag_counts,
+    mentions,
+    outline,
+    quotes,
+    star_chart,
+)
 from crawler.web.serve.parameters import ChangesPage, Link, ListPage, RankingPage, SearchPage
-from crawler.web.serve.quotes import mentions, quotes
-from crawler.web.serve.rendering import render
-from crawler.web.serve.star_chart import star_chart
+from crawler.web.serve.queries import Queries, SiteQueries
+from crawler.web.serve.rendering import address, render
 
 FRONT_ROWS, ROWS, CHANGE_ROWS = 6, 25, 100
 BLOCK_ROWS = 5 * ROWS
@@ -29,25 +34,25 @@ router = APIRouter()
 
 
 @router.get("/")
-async def front(request: Request, answers: SiteAnswers) -> Response:
+async def front(request: Request, queries: SiteQueries) -> Response:
     return render(
         request,
         "front.html",
-        totals=await answers.ask(Catalog.totals),
-        lists=await answers.ask(Catalog.top, "list", limit=12),
-        changes=await answers.ask(Catalog.changes, limit=FRONT_ROWS),
-        **{x: (await _ranked(answers, x, RankingPage()))[:FRONT_ROWS] for x in RANKINGS},
+        totals=await queries.run(Catalog.totals),
+        lists=await queries.run(Catalog.top, "list", limit=12),
+        changes=await queries.run(Catalog.changes, limit=FRONT_ROWS),
+        **{x: (await _ranked(queries, x, RankingPage()))[:FRONT_ROWS] for x in RANKINGS},
     )
 
 
 @router.get("/search")
 async def search(
-    request: Request, answers: SiteAnswers, asked: Annotated[SearchPage, Query()]
+    request: Request, queries: SiteQueries, asked: Annotated[SearchPage, Query()]
 ) -> Response:
     if not asked.q:
         return RedirectResponse(address("/top", asked.given()))
     offset = (asked.page - 1) * ROWS
-    hits = await answers.ask(Catalog.search, asked.q, limit=ROWS, offset=offset, **asked.filters())
+    hits = await queries.run(Catalog.search, asked.q, limit=ROWS, offset=offset, **asked.filters())
     return render(request, "search.html", asked=asked, hits=hits)
 
 
@@ -55,37 +60,37 @@ async def search(
 @router.get("/novel")
 @router.get("/rising")
 async def ranking(
-    request: Request, answers: SiteAnswers, asked: Annotated[RankingPage, Query()]
+    request: Request, queries: SiteQueries, asked: Annotated[RankingPage, Query()]
 ) -> Response:
     name, offset = request.url.path.lstrip("/"), (asked.page - 1) * ROWS
-    hits = await _ranked(answers, name, asked)
+    hits = await _ranked(queries, name, asked)
     values = {"hits": hits[:ROWS], "has_more": len(hits) > ROWS, "offset": offset}
     return render(request, "ranking.html", asked=asked, ranking=name, **values)
 
 
 @router.get("/project/{owner}/{name}")
-async def project(request: Request, answers: SiteAnswers, owner: str, name: str) -> Response:
-    return _details(request, await answers.ask(Catalog.show, f"{owner}/{name}"))
+async def project(request: Request, queries: SiteQueries, owner: str, name: str) -> Response:
+    return _details(request, await queries.run(Catalog.show, f"{owner}/{name}"))
 
 
 @router.get("/link")
-async def link(request: Request, answers: SiteAnswers, asked: Annotated[Link, Query()]) -> Response:
-    return _details(request, await answers.ask(Catalog.show, asked.url))
+async def link(request: Request, queries: SiteQueries, asked: Annotated[Link, Query()]) -> Response:
+    return _details(request, await queries.run(Catalog.show, asked.url))
 
 
 @router.get("/list/{owner}/{name}")
 async def contents(
     request: Request,
-    answers: SiteAnswers,
+    queries: SiteQueries,
     owner: str,
     name: str,
     asked: Annotated[ListPage, Query()],
 ) -> Response:
     try:
-        found = await answers.ask(Catalog.contents, f"{owner}/{name}")
+        found = await queries.run(Catalog.contents, f"{owner}/{name}")
     except NotInCatalog:
         # A list that no crawl has read yet still has what other lists say of it.
-        await answers.ask(Catalog.show, f"{owner}/{name}")
+        await queries.run(Catalog.show, f"{owner}/{name}")
         return RedirectResponse(address(f"/project/{owner}/{name}"))
     sections, entries = arranged(found, asked), entries_of(found)
     return render(
@@ -103,10 +108,10 @@ async def contents(
 
 @router.get("/changes")
 async def changes(
-    request: Request, answers: SiteAnswers, asked: Annotated[ChangesPage, Query()]
+    request: Request, queries: SiteQueries, asked: Annotated[ChangesPage, Query()]
 ) -> Response:
     end = asked.page * CHANGE_ROWS
-    found = await answers.ask(
+    found = await queries.run(
         Catalog.changes, asked.q, since=asked.since, on_list=asked.list, limit=end + 1
     )
     values = {"days": by_day_and_list(found[end - CHANGE_ROWS : end]), "has_more": len(found) > end}
@@ -120,10 +125,10 @@ async def api_guide(request: Request) -> Response:
     return render(request, "api.html", operations=request.app.openapi()["paths"])
 
 
-async def _ranked(answers: Answers, name: str, asked: RankingPage) -> list[Any]:
+async def _ranked(queries: Queries, name: str, asked: RankingPage) -> list[Any]:
     """From the page's first row on. Several pages cost little more than one, so they share."""
     block, within = divmod((asked.page - 1) * ROWS, BLOCK_ROWS)
-    hits = await answers.ask(
+    hits = await queries.run(
         RANKINGS[name],
         asked.kind,
         limit=BLOCK_ROWS + 1,

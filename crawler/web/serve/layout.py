@@ -1,11 +1,13 @@
-"""A list's entries, narrowed and ordered as its page is asked to."""
+"""Arranges records for the templates: a list by sections, quotes, and a chart of stars."""
 
-from collections.abc import Callable, Iterator
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
+from datetime import date
 from operator import attrgetter
 from typing import Any, NamedTuple
 
-from crawler.library.records import ListContents, ListEntry, Section
+from crawler.library.records import Details, ListContents, ListedIn, ListEntry, Section, StarCount
 from crawler.web.serve.parameters import ListPage
 
 FLAGS = ("gone", "archived", "renamed")
@@ -67,3 +69,47 @@ def outline(sections: list[Section]) -> Iterator[Heading]:
             elif path[:depth] != previous[:depth]:
                 yield Heading(title, depth, number, None)
         previous = path
+
+
+def quotes(thing: Details) -> list[list[ListedIn]]:
+    """The entries, grouped by their words: the most votes first, and those with no words last."""
+    groups = defaultdict(list)
+    for each in sorted(thing.listed_in, key=lambda each: -each.vote):
+        if each.is_list and each.kind == "entry":
+            groups[(each.description or "").casefold().rstrip(".")].append(each)
+    return sorted(groups.values(), key=lambda x: (not x[0].description, -sum(e.vote for e in x)))
+
+
+def mentions(thing: Details) -> list[str]:
+    """The repositories that link to it, but have no entry for it."""
+    quoted = {each.repo for group in quotes(thing) for each in group}
+    return sorted({each.repo for each in thing.listed_in} - quoted, key=str.lower)
+
+
+LEFT, RIGHT, TOP, BOTTOM = 4, 296, 6, 78
+# The height stands for at least this share of the stars, so that a slight gain looks slight.
+LEAST_SHARE = 0.1
+
+
+class StarChart(NamedTuple):
+    """The line's points in the picture's coordinates."""
+
+    points: list[tuple[float, float]]
+    first: StarCount
+    last: StarCount
+
+
+def star_chart(history: Sequence[StarCount]) -> StarChart | None:
+    """None until there are counts from two days."""
+    if len(history) < 2:
+        return None
+    days = [date.fromisoformat(count.day).toordinal() for count in history]
+    stars = [count.stars for count in history]
+    xs = _scaled(days, LEFT, RIGHT, least_extent=1)
+    ys = _scaled(stars, BOTTOM, TOP, least_extent=1 + LEAST_SHARE * max(stars))
+    return StarChart(list(zip(xs, ys, strict=True)), first=history[0], last=history[-1])
+
+
+def _scaled(values: Sequence[int], start: float, end: float, least_extent: float) -> list[float]:
+    middle, extent = (min(values) + max(values)) / 2, max(max(values) - min(values), least_extent)
+    return [round(start + (end - start) * (0.5 + (x - middle) / extent), 1) for x in values]

@@ -1,1 +1,0 @@
-"""`mcp`: the catalog as tools for an assistant."""
