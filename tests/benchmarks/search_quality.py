@@ -15,6 +15,8 @@ import statistics
 import tempfile
 from pathlib import Path
 
+from crawler.catalog.renames import current_keys
+from crawler.errors import CrawlerError
 from crawler.library.catalog import Catalog
 from crawler.search.derived import refresh_storage
 from crawler.search.text import squashed, words
@@ -23,11 +25,13 @@ from tests.benchmarks import corpus
 from tests.benchmarks.discovery import RUNS, run
 
 HERE = Path(__file__).parent
-# All are model-labelled. The ranking was tuned on the first two, and never on the last.
+# All are model-labelled. The ranking was never tuned on those called "new".
 QUERIES = {
     "shared": corpus.CORPUS / "queries.json",
     "tuning": HERE / "search_queries_tuning.json",
     "new": HERE / "search_queries_new.json",
+    "unlisted tuning": HERE / "search_queries_unlisted_tuning.json",
+    "unlisted new": HERE / "search_queries_unlisted_new.json",
 }
 # For each name, the names of its rivals. Model-labelled; "new" was never tuned on.
 ALTERNATIVES = HERE / "search_alternatives.json"
@@ -35,11 +39,12 @@ TIMED = ("web", "block ads on my whole network", "pupeteer", "alternative to pos
 ENTRIES = """
     SELECT coalesce(target_key, url), source, title, description, section
     FROM current_links WHERE kind = 'entry'
+    UNION ALL SELECT key, key, NULL, description, topics FROM repos
 """
 
 
 class PlainBM25:
-    """Any word, by FTS5's stemmer and ranking, over all that the lists say of each target."""
+    """Any word, by FTS5's stemmer and ranking, over descriptions and what the lists say."""
 
     def __init__(self, storage):
         said = {}
@@ -65,40 +70,47 @@ def ours(catalog, by_meaning):
     return find
 
 
-def place_of_answer(found, query):
-    return next((n for n, key in enumerate(found, 1) if key in query["relevant"]), math.inf)
-
-
-def report(label, find, misses):
+def report(label, find, db, misses):
     cells = []
     for name, path in QUERIES.items():
         places = []
         for query in json.loads(path.read_bytes()):
             found = find(query["query"])
-            places.append(place_of_answer(found, query))
-            if misses and places[-1] > 5 and name != "new":
+            relevant = {*query["relevant"], *current_keys(db, query["relevant"]).values()}
+            places.append(next((n for n, key in enumerate(found, 1) if key in relevant), math.inf))
+            if misses and places[-1] > 5 and "new" not in name:
                 print(f"    {query['query']}: {', '.join(found[:5])}")
         in_five = statistics.mean(place <= 5 for place in places)
         cells.append(f"{name} {in_five:4.0%} {statistics.mean(1 / p for p in places):.2f}")
-    print(f"{label:24}", *cells, sep="   ")
+    print(f"{label:20}", *cells, sep="   ")
 
 
-def rivals_in_five(catalog, name, rivals):
-    """Each counts once, by its repository's name or its title."""
-    hits = catalog.search(f"alternative to {name}", limit=5, by_meaning=False)
-    names = [{squashed(x.title or ""), squashed((x.repo or "").partition("/")[2])} for x in hits]
-    wanted = set(map(squashed, rivals.split()))
-    return len({min(found) for each in names if (found := each & wanted)})
+def is_rival(hit, rivals):
+    names = {squashed(hit.title or ""), squashed((hit.repo or "").partition("/")[2])}
+    return not names.isdisjoint(map(squashed, rivals.split()))
 
 
-def report_alternatives(catalog):
-    cells = []
+def report_alternatives(catalog, misses):
+    """Of the alternatives that `show` gives, the share that are labelled as rivals."""
     for label, cases in json.loads(ALTERNATIVES.read_bytes()).items():
-        counts = [rivals_in_five(catalog, name, rivals) for name, rivals in cases.items()]
-        cells.append(
-            f"{label} {statistics.mean(map(bool, counts)):4.0%} {statistics.mean(counts):.2f}"
+        shown, in_five = [], []
+        for name, rivals in cases.items():
+            hits = catalog.search(f"alternative to {name}", limit=5, by_meaning=False)
+            in_five.append(any(is_rival(hit, rivals) for hit in hits))
+            try:
+                similar = catalog.show(hits.alternative_to or name).similar
+            except CrawlerError:
+                similar = []
+            shown.append([is_rival(hit, rivals) for hit in similar])
+            if misses and label != "new":
+                marked = (f"{'' if is_rival(x, rivals) else '?'}{x.title}" for x in similar)
+                print(f"    {hits.alternative_to or name}: {', '.join(marked)}")
+        rows = [each for marks in shown for each in marks]
+        print(
+            f"  alternatives, {label}: {sum(rows)} of {len(rows)} shown are rivals"
+            f" ({statistics.mean(rows):.0%}); {sum(map(bool, shown))} of {len(shown)} show any;"
+            f" a search has one in its top five for {statistics.mean(in_five):.0%}"
         )
-    print(f"{'  alternatives':24}", *cells, "(a rival in the top five, and how many)", sep="   ")
 
 
 def catalogs(folder, database_url):
@@ -127,15 +139,16 @@ def main():
     with tempfile.TemporaryDirectory() as scratch:
         storages = catalogs(options.folder or Path(scratch), options.database_url)
         print("A right answer in the top five, and MRR@10")
-        report("plain BM25", PlainBM25(storages["facts"]), misses=False)
         for label, storage in storages.items():
-            with Catalog(storage.data_dir, storage.database_url, notify=print) as catalog:
-                print(catalog.totals())
-                report(f"by words, {label}", ours(catalog, by_meaning=False), options.misses)
-                report_alternatives(catalog)
+            catalog = Catalog(storage.data_dir, storage.database_url, notify=print)
+            with catalog, storage.catalog() as db:
+                print(label, catalog.totals())
+                report("  plain BM25", PlainBM25(storage), db, misses=False)
+                report("  by words", ours(catalog, by_meaning=False), db, options.misses)
+                report_alternatives(catalog, options.misses)
                 if options.embed:
                     catalog.embed()
-                    report(f"by meaning, {label}", ours(catalog, by_meaning=True), options.misses)
+                    report("  by meaning", ours(catalog, by_meaning=True), db, options.misses)
         for command in ("version", *(f"search --words-only {text}" for text in TIMED)):
             median = statistics.median(run(storages["facts"], command)[0] for _ in range(RUNS))
             print(f"{median:6.2f} s  {command}")
