@@ -7,9 +7,10 @@ from rich.console import RenderableType
 from rich.table import Column, Table
 from rich.text import Text
 
+from crawler.cli.console import heading, number, show, table, text, whole
 from crawler.search.profiles import Row
 from crawler.storage.outcomes import Outcome
-from crawler.terminal.console import counted, heading, number, show, table, text, whole
+from crawler.text import counted
 
 MOST_LISTINGS = 20
 WIDEST_NAME = 48

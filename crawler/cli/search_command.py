@@ -7,10 +7,10 @@ from dataclasses import asdict
 from typing import TYPE_CHECKING
 
 from crawler.cli.command import CatalogCommand, whole_number
-from crawler.cli.print_json import print_json
+from crawler.cli.console import print_json
 from crawler.storage import Storage
 from crawler.storage.database import Database
-from crawler.terminal.notices import notify
+from crawler.terminal import notify
 from crawler.text import clean
 
 if TYPE_CHECKING:

@@ -5,7 +5,7 @@ import argparse
 from crawler.cli.command import CatalogCommand, refuse_arguments
 from crawler.cli.search_command import open_catalog
 from crawler.storage import Storage
-from crawler.terminal.notices import notify
+from crawler.terminal import notify
 
 
 class Command(CatalogCommand):
@@ -27,8 +27,8 @@ class Command(CatalogCommand):
         )
 
     def execute(self, storage: Storage, args: list[str], opts: argparse.Namespace) -> None:
-        from crawler.cli.progress_bar import progress_bar
-        from crawler.terminal.console import counted
+        from crawler.terminal import progress_bar
+        from crawler.text import counted
 
         refuse_arguments(args, "embed")
         try:

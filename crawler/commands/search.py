@@ -5,7 +5,7 @@ import argparse
 from crawler.cli.search_command import RankingCommand, open_catalog
 from crawler.errors import BadUsage
 from crawler.storage import Storage
-from crawler.terminal.notices import notify
+from crawler.terminal import notify
 
 
 class Command(RankingCommand):

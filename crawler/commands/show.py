@@ -3,7 +3,7 @@
 import argparse
 from dataclasses import asdict
 
-from crawler.cli.print_json import print_json
+from crawler.cli.console import print_json
 from crawler.cli.search_command import DiscoveryCommand, open_catalog
 from crawler.errors import BadUsage
 from crawler.storage import Storage

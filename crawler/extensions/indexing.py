@@ -10,10 +10,10 @@ from scrapy import signals
 from scrapy.crawler import Crawler
 
 from crawler.engine.job import require_job
-from crawler.engine.pool.pool import Pool
 from crawler.errors import CrawlerError
 from crawler.search import derived
 from crawler.storage import Storage
+from crawler.workers import Pool
 
 logger = logging.getLogger(__name__)
 

@@ -1,3 +1,0 @@
-# MOVED
-# ruff: noqa
-from crawler.search.text import stemmed as stemmed
