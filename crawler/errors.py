@@ -1,6 +1,6 @@
 """The errors that a user can meet. Each message is one or two plain lines."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
 TOO_LARGE = "larger than DOWNLOAD_MAXSIZE"
@@ -10,6 +10,14 @@ class CrawlerError(Exception):
     """The base of our errors. A command prints the message and exits with `exit_code`."""
 
     exit_code = 1
+
+    def __init__(
+        self, *args: object, argument: str | None = None, suggestions: Sequence[str] = ()
+    ) -> None:
+        super().__init__(*args)
+        # For a form: the keyword argument that was wrong, and values that may have been meant.
+        self.argument = argument
+        self.suggestions = list(suggestions)
 
 
 class BadUsage(CrawlerError):

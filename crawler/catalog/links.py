@@ -27,6 +27,7 @@ COLUMNS = (
     "description",
     "section",
     "repeats",
+    "homepage",
     "first_seen",
     "listed_at",
     "removed_at",
@@ -206,6 +207,7 @@ def _rows(page: LinkPage) -> list[TableRow]:
                 "description": link.description,
                 "section": section.decode(),
                 "repeats": link.repeats,
+                "homepage": link.homepage,
                 "removed_at": None,
             },
         )

@@ -5,13 +5,12 @@ from urllib.parse import urlsplit
 from crawler.catalog.outcomes import github_url, outcomes_of
 from crawler.catalog.renames import current_key
 from crawler.errors import BadUsage, CrawlerError
-from crawler.github.keys import GITHUB
 from crawler.search.sites import site_key
 from crawler.search.text import squashed
 from crawler.storage import Storage
 from crawler.storage.database import Database
 from crawler.storage.outcomes import Outcome
-from crawler.urls.github import repo_name
+from crawler.urls.github import GITHUB, repo_name
 
 
 class NotInCatalog(CrawlerError):

@@ -9,11 +9,11 @@ from typing import Any, NamedTuple
 import orjson
 
 from crawler.catalog.renames import all_keys, current_keys, new_names
-from crawler.github.keys import GITHUB
 from crawler.search.query import FILLERS
 from crawler.search.text import squashed, words
 from crawler.storage.database import Database
-from crawler.urls.link_key import LINK_PREFIX
+from crawler.urls import LINK_PREFIX
+from crawler.urls.github import GITHUB
 
 Row = dict[str, Any]
 LISTINGS = """

@@ -19,7 +19,7 @@ from crawler.search.similar import alternatives
 from crawler.search.spelling import corrected
 from crawler.search.text import name_words, squashed, stem, words
 from crawler.storage.database import Database
-from crawler.urls.link_key import LINK_PREFIX
+from crawler.urls import LINK_PREFIX
 
 LONGEST_QUERY = 2000
 CANDIDATES = 150

@@ -14,7 +14,7 @@ from crawler.search.similar import similar_to
 from crawler.search.sites import LIVE_ENTRIES
 from crawler.storage import Storage
 from crawler.storage.database import Database
-from crawler.urls.link_key import LINK_PREFIX
+from crawler.urls import LINK_PREFIX
 
 MORE_FACTS = ("homepage", "forks", "license", "fork_of", "created_at", "pushed_at", "fetched_at")
 SIMILAR = 8

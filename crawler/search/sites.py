@@ -10,7 +10,7 @@ from collections.abc import Collection, Iterable
 from crawler.catalog.renames import RESOLVED_LINKS, current_key_sql
 from crawler.search.text import squashed
 from crawler.storage.database import Database, chunked
-from crawler.urls.link_key import link_key
+from crawler.urls import link_key
 
 # The entries that lists hold now, each with the `key` that it votes for. Use it as a table.
 LIVE_ENTRIES = f"""(

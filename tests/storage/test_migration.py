@@ -5,7 +5,7 @@ from crawler.storage import Storage
 
 # The search index and the ranks, which are built anew.
 DERIVED = {
-    *("homepages", "link_keys", "list_weights", "ranked", "ranked_words"),
+    *("homepages", "link_keys", "list_weights", "listed_sites", "ranked", "ranked_words"),
     *("search", "search_state", "search_text", "vocabulary"),
 }
 TABLES = "SELECT name FROM pragma_table_list WHERE type <> 'view' AND type <> 'shadow'"
