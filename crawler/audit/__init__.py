@@ -1,1 +1,5 @@
-"""What a list's maintainer should mend."""
+"""Finds the links that the maintainer of a list or a site should mend.
+
+`run` takes a list through the steps: `links` reads its links, `targets` works out where they lead,
+`checks` interprets the responses, and `verdicts` turns those into `findings`.
+"""

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from pathlib import Path
 from urllib.parse import quote, unquote
 
-from crawler.audit.checkout import read_text
+from crawler.audit.git import read_text
 from crawler.audit.findings import Finding, FindingKind, Report, WrittenLink
 from crawler.errors import BadUsage
 from crawler.storage.output import Target
@@ -36,7 +36,7 @@ class Accepted:
         self._prefixes = [(kind, url[:-1]) for kind, url in self._rules if url.endswith("*")]
 
     def skips(self, link: WrittenLink) -> bool:
-        """Whether the link need not be asked for at all."""
+        """Return whether the link need not be requested at all."""
         return self._has(ANY, link)
 
     def leave_out(self, report: Report) -> Report:
@@ -69,5 +69,5 @@ class Accepted:
 
 
 def _spelling(link: WrittenLink) -> str:
-    """One word, whatever the link holds."""
+    """Return the link's URL as one word, whatever it holds."""
     return re.sub(r"\s", lambda space: quote(space[0]), link.href) or "()"

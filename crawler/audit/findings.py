@@ -1,4 +1,4 @@
-"""What an audit finds, and the link that it finds it in."""
+"""The records of an audit: links, findings and the report."""
 
 from dataclasses import dataclass, field
 from enum import StrEnum
@@ -19,10 +19,10 @@ class FindingKind(StrEnum):
     SUGGESTION = "suggestion"
 
 
-ADVICE = (FindingKind.STALE, FindingKind.SUGGESTION)
+_NOT_PROBLEMS = (FindingKind.UNKNOWN, FindingKind.STALE, FindingKind.SUGGESTION)
 
 
-@dataclass(slots=True)
+@dataclass(slots=True, eq=False)
 class WrittenLink:
     """One link or image, where it stands and as its author wrote it."""
 
@@ -49,7 +49,7 @@ class WrittenLink:
         return f"{self.file}:{self.line}" if self.line else self.page
 
 
-@dataclass(slots=True)
+@dataclass(slots=True, eq=False)
 class Finding:
     """One thing to mend or to know about one link."""
 
@@ -61,7 +61,7 @@ class Finding:
     # When a run first failed to get an answer.
     since: str | None = None
     # Whether the project itself is gone or archived, and not just one of its pages.
-    is_over: bool = False
+    is_dead_project: bool = False
     successors: list[str] = field(default_factory=list)
     # A suggestion as a line of the list.
     paste: str | None = None
@@ -72,7 +72,7 @@ class Finding:
 
     @property
     def is_problem(self) -> bool:
-        return self.kind not in (FindingKind.UNKNOWN, *ADVICE)
+        return self.kind not in _NOT_PROBLEMS
 
 
 @dataclass
@@ -99,11 +99,13 @@ class Report:
         return [finding for finding in self.findings if finding.is_problem]
 
     def failures(self, *, strict: bool) -> list[Finding]:
-        """The findings that make the exit code 1."""
-        return self.problems + (self.of_kind(FindingKind.UNKNOWN) if strict else [])
+        """Return the findings that make the exit code 1."""
+        if strict:
+            return self.problems + self.of_kind(FindingKind.UNKNOWN)
+        return self.problems
 
     def rows(self) -> list[dict[str, Any]]:
-        """What `--json` prints."""
+        """Return the rows that `--json` prints."""
         return [
             *(self._row(finding, fixed=True) for finding in self.fixed),
             *(self._row(finding, fixed=False) for finding in self.findings),

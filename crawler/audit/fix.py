@@ -1,9 +1,9 @@
-"""Rewrite renamed and moved URLs, and no other byte."""
+"""Rewrites renamed and moved URLs, and no other byte."""
 
 from collections.abc import Iterable
 from pathlib import Path
 
-from crawler.audit.checkout import read_text
+from crawler.audit.git import read_text
 from crawler.audit.findings import Finding, FindingKind
 from crawler.errors import CrawlerError
 from crawler.storage.output import Target
@@ -12,7 +12,7 @@ FIXABLE = (FindingKind.RENAMED, FindingKind.MOVED)
 
 
 def fix_file(path: Path, text: str, findings: Iterable[Finding]) -> list[Finding]:
-    """`text` is the file as it was audited. Returns the findings that were mended."""
+    """Rewrite a file that held `text` when it was audited, and return the findings mended."""
     fixed = []
     # By offset, since all uses of a reference share its definition.
     edits: dict[int, tuple[str, str]] = {}

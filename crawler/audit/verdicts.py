@@ -1,97 +1,105 @@
-"""Turn the answers about a list's URLs into findings."""
+"""Turns the checks of a list's URLs into findings, and finds its duplicate entries."""
 
 import re
 import time
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from datetime import datetime
-from urllib.parse import quote
+from urllib.parse import quote, unquote
 
-from crawler.audit.answers import Answer
+from crawler.audit.checks import UrlCheck
 from crawler.audit.findings import Finding, FindingKind, WrittenLink
-from crawler.audit.malformed import WEB
-from crawler.audit.repo_links import split_repo_link
-from crawler.audit.routes import Route
+from crawler.audit.links import split_repo_link
+from crawler.audit.slips import WEB
+from crawler.audit.targets import Plan, Target
 from crawler.storage.outcomes import Outcome
+from crawler.urls.link_key import link_key
 
 STALE_YEARS = 3
 _YEAR_SECONDS = 365.25 * 86400
 # What would end a URL, or start some markup, somewhere in Markdown or in an attribute.
 _MARKUP = re.compile(r"""[\s"'()*<>\\`|]""")
+# What a repository's URL may hold and still mean the same place. A branch is no other place.
+_SAME_PLACE = re.compile(r"^\.git|^/+(tree|blob)/[^/#?]+|/readme\.md|#readme(-ov-file)?$|#$")
+# A query picks what is shown only on pages such as a search of the issues.
+_IDLE_QUERY = re.compile(r"^((?:\.git)?/*|/+(?:tree|blob)/[^?#]*)\?[^#]*")
+# How a list tells apart packages of one repository that have no URL of their own.
+_PART_OF = re.compile(r"\W*part of\b", re.IGNORECASE)
 
 
 def judge(
-    routed: Iterable[Route | Finding],
-    answers: Mapping[str, Answer],
+    plan: Plan,
+    checks: Mapping[str, UrlCheck],
     hosts: Collection[str],
-    since: Mapping[str, str],
-) -> Iterator[Finding]:
-    """Links with no answer give no finding."""
-    for route in routed:
-        if isinstance(route, Finding):
-            yield route
-            continue
-        for finding in _findings(route, answers, hosts):
-            finding.repo = route.repo
+    failing_since: Mapping[str, str],
+) -> list[Finding]:
+    """Return a list's findings in the order of its links. An unchecked URL gives none."""
+    findings = list(plan.findings)
+    new_names = {}
+    for target in plan.targets:
+        home = checks.get(target.repo_url or "")
+        if target.repo and home and home.repo:
+            new_names[target.repo.lower()] = home.repo
+        for finding in _judge_target(target, home, checks.get(target.url), hosts):
+            finding.repo = target.repo
             if finding.kind == FindingKind.UNKNOWN:
-                finding.since = since.get(route.url) or since.get(route.repo_url or "")
-            yield finding
+                since = failing_since.get(target.url)
+                finding.since = since or failing_since.get(target.repo_url or "")
+            findings.append(finding)
+    findings += _duplicates(plan, new_names, hosts)
 
-
-def new_names(routed: Iterable[Route | Finding], answers: Mapping[str, Answer]) -> dict[str, str]:
-    """The current name of each repository that answered, by the lower-case one linked."""
-    return {
-        route.repo.lower(): home.repo
-        for route in routed
-        if isinstance(route, Route) and route.repo
-        if (home := answers.get(route.repo_url or "")) and home.repo
-    }
-
-
-def in_order(findings: Iterable[Finding], links: Iterable[WrittenLink]) -> list[Finding]:
-    places = {id(link): place for place, link in enumerate(links)}
-    return sorted(findings, key=lambda finding: places[id(finding.link)])
+    order = {link: number for number, link in enumerate(plan.links)}
+    # The uses of a reference share one definition, which is reported once.
+    firsts: dict[object, Finding] = {}
+    for finding in sorted(findings, key=lambda finding: order[finding.link]):
+        link = finding.link
+        place = link if link.offset is None else (link.file, link.offset)
+        firsts.setdefault((finding.kind, place), finding)
+    return list(firsts.values())
 
 
 def idle_years(pushed_at: str | None, checked_at: float | None = None) -> int:
+    """Return the whole years from a repository's last push to `checked_at`, or to now."""
     if not pushed_at:
         return 0
     idle = (checked_at or time.time()) - datetime.fromisoformat(pushed_at).timestamp()
     return int(idle / _YEAR_SECONDS)
 
 
-def _findings(
-    route: Route, answers: Mapping[str, Answer], hosts: Collection[str]
+def _judge_target(
+    target: Target, home: UrlCheck | None, page: UrlCheck | None, hosts: Collection[str]
 ) -> Iterator[Finding]:
-    link = route.link
-    home, answer = answers.get(route.repo_url or ""), answers.get(route.url)
+    """Yield a link's findings, given the checks of its repository and of its own URL."""
+    link = target.link
     if home and home.outcome == Outcome.GONE:
-        yield Finding(FindingKind.GONE, link, home.reason, is_over=True)
+        yield Finding(FindingKind.GONE, link, home.reason, is_dead_project=True)
         return
     is_renamed = False
-    if home and home.repo and home.repo.lower() != (route.repo or "").lower():
+    if home and home.repo and home.repo.lower() != (target.repo or "").lower():
         is_renamed = True
         parts = split_repo_link(link.url, hosts) or split_repo_link(link.href, hosts)
         new_url = parts.renamed(home.repo) if parts else None
         yield Finding(FindingKind.RENAMED, link, f"now {new_url or home.repo}", new_url=new_url)
-    # A mention may well be of something that is over.
+    # A mention may well be of a project that has ended.
     if home and link.is_entry:
+        years = idle_years(home.pushed_at, home.checked_at)
         if home.archived:
-            yield Finding(FindingKind.ARCHIVED, link, "archived by its owner", is_over=True)
-        elif (years := idle_years(home.pushed_at, home.checked_at)) >= STALE_YEARS:
+            yield Finding(FindingKind.ARCHIVED, link, "archived by its owner", is_dead_project=True)
+        elif years >= STALE_YEARS:
             yield Finding(FindingKind.STALE, link, f"no push for {years} years")
-    if not answer:
+    if not page:
         return
-    if answer.outcome != Outcome.OK:
-        is_gone = answer.outcome == Outcome.GONE
-        kind = FindingKind.GONE if is_gone else FindingKind.UNKNOWN
-        yield Finding(kind, link, answer.reason, is_over=is_gone and not route.repo)
+    if page.outcome == Outcome.GONE:
+        yield Finding(FindingKind.GONE, link, page.reason, is_dead_project=not target.repo)
+        return
+    if page.outcome != Outcome.OK:
+        yield Finding(FindingKind.UNKNOWN, link, page.reason)
         return
     # A relative link stays relative.
-    if answer.moved_to and WEB.match(link.href) and not is_renamed and answer is not home:
-        new_url = _with_fragment_of(link.url, answer.moved_to)
+    if page.moved_to and WEB.match(link.href) and not is_renamed and page is not home:
+        new_url = _with_fragment_of(link.url, page.moved_to)
         yield Finding(FindingKind.MOVED, link, f"now {new_url}", new_url=new_url)
-    if route.anchor in answer.missing_anchors:
-        if answer.anchors_are_certain:
+    if target.anchor in page.missing_anchors:
+        if page.anchors_are_certain:
             yield Finding(FindingKind.GONE, link, "the page has no such anchor")
         else:
             detail = "the page has no such anchor, unless a script adds it"
@@ -99,8 +107,47 @@ def _findings(
 
 
 def _with_fragment_of(old: str, new: str) -> str:
-    """The server's URL, safe to write wherever the old one stands."""
+    """Return the server's URL with the link's fragment, safe to write where the link stands."""
     new = _MARKUP.sub(lambda found: quote(found[0]), new)
     # "&#38;" holds no fragment.
     fragment = re.search(r"(?<!&)#.*", old)
     return new.partition("#")[0] + fragment[0] if fragment else new
+
+
+def _duplicates(
+    plan: Plan, new_names: Mapping[str, str], hosts: Collection[str]
+) -> Iterator[Finding]:
+    firsts: dict[object, WrittenLink] = {}
+    for link in plan.links:
+        if not link.is_entry:
+            continue
+        first = firsts.setdefault(_place(link, new_names, hosts), link)
+        if first is link:
+            continue
+        if plan.changed is not None and link not in plan.changed:
+            if first not in plan.changed:
+                continue
+            # A new entry is the duplicate, even if it stands above the old one.
+            link, first = first, link
+        parts = split_repo_link(link.href, hosts)
+        repo = parts.name if parts else None
+        yield Finding(FindingKind.DUPLICATE, link, _also_at(first, link), repo=repo, original=first)
+
+
+def _also_at(other: WrittenLink, link: WrittenLink) -> str:
+    line = f" ({other.location})" if other.line else ""
+    if (other.page, other.section) == (link.page, link.section):
+        return f"more than once in this section{line}"
+    return f"also under {' › '.join(other.section) or 'the top'}{line}"
+
+
+def _place(link: WrittenLink, new_names: Mapping[str, str], hosts: Collection[str]) -> object:
+    """Return a value that is equal for two entries if they point at the same place."""
+    parts = split_repo_link(link.href, hosts)
+    if not parts:
+        return link_key(link.href) or link.href
+    key = new_names.get(parts.name.lower(), parts.name).lower()
+    if _PART_OF.match(link.description or ""):
+        return key, "part", link.title
+    inner = _SAME_PLACE.sub("", _IDLE_QUERY.sub(r"\1", unquote(parts.after).lower()))
+    return key, re.sub(r"/+(?=[#?])", "", inner).strip("/")

@@ -1,11 +1,9 @@
 """`audit`: what the maintainer of a list or a site should mend."""
 
 import argparse
-from pathlib import Path
 
 from crawler.cli.print_json import print_json
 from crawler.cli.search_command import DiscoveryCommand
-from crawler.errors import BadUsage
 from crawler.storage import Storage
 from crawler.terminal.notices import notify
 
@@ -35,31 +33,18 @@ class Command(DiscoveryCommand):
         add("--accept", action="store_true", help="add what fails now to .audit-accepted")
 
     def execute(self, storage: Storage, args: list[str], opts: argparse.Namespace) -> None:
-        from crawler.audit.accepted import Accepted
-        from crawler.audit.checkout import Checkout
-        from crawler.audit.subjects import Files, PublishedList, Site
-        from crawler.cli.github_actions import report_to_actions
-        from crawler.cli.print_audit import print_audit
-        from crawler.library.audit import Auditor, find_subject
+        from crawler.audit.run import Options
+        from crawler.cli.print_audit import print_audit, report_to_actions
+        from crawler.library.audit import audit
 
-        subject = find_subject(self.settings, args)
-        if not isinstance(subject, Files) and (opts.fix or opts.changed_since is not None):
-            raise BadUsage("--fix and --changed-since need a FILE, such as README.md.")
-        folder = Checkout(subject.paths[0], ()).root if isinstance(subject, Files) else Path()
-        accepted = Accepted(folder)
-        auditor = Auditor(self.settings, accepted)
-        match subject:
-            case Files(paths):
-                report = auditor.files(paths, changed_since=opts.changed_since, fix=opts.fix)
-            case PublishedList(name):
-                report = auditor.published_list(name) if opts.check else auditor.stored_list(name)
-            case Site(url):
-                report = auditor.site(url, check=opts.check)
-        if opts.accept:
-            failures = report.failures(strict=opts.strict)
-            accepted.add(failures)
-            accepted.leave_out(report)
-            notify(f"Findings added to {accepted.path}: {len(failures):,}")
+        options = Options(
+            check=opts.check,
+            changed_since=opts.changed_since,
+            fix=opts.fix,
+            strict=opts.strict,
+            accept=opts.accept,
+        )
+        report = audit(self.settings, args, options)
         self.exitcode = 1 if report.failures(strict=opts.strict) else 0
         for warning in report.warnings:
             notify(warning)

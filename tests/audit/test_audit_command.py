@@ -1,5 +1,10 @@
 """The real command, against loopback servers."""
 
+import json
+import subprocess
+
+import pytest
+
 from tests.audit.planted_web import PlantedWeb
 from tests.harness import add_list, add_pages, free_port
 from tests.standin import Reply, html
@@ -64,6 +69,45 @@ def test_a_token_asks_in_batches_and_goes_only_to_the_api(project, github):
     assert not any("Authorization" in visit.headers for visit in github.log)
 
 
+def idle_repositories(project, github, count):
+    """Only the API tells that a repository is stale. Returns the findings that it should give."""
+    names = [github.add(f"x/r{n}", pushed_at="2015-01-01T00:00:00Z").name for n in range(count)]
+    write_list(project.use(github), *(f"{GH}/{name}" for name in names))
+    return [(line, "stale") for line in range(1, count + 1)]
+
+
+@pytest.mark.parametrize("status", [200, 403])
+def test_a_secondary_limit_stops_the_queries(project, github, status):
+    idle_repositories(project, github, 101)
+    body = json.dumps({"errors": [{"message": "You have exceeded a secondary rate limit."}]})
+    github.api.script("/graphql", Reply(body, status, content_type="application/json"))
+    running = project.start("audit", "README.md")
+    github.api.wait_for(1)
+    with pytest.raises(subprocess.TimeoutExpired):
+        running.process.wait(1.5)
+    assert (len(github.api.log), github.paths()) == (1, [])
+
+
+def test_queries_go_one_at_a_time_and_are_halved_after_a_502(project, github):
+    expected = idle_repositories(project, github, 210)
+    github.api.max_batch = 60
+    github.api.seconds_a_repo = 0.001
+    ended = project.run("audit", "README.md", "--json")
+    assert (found(ended), ended.err, github.paths()) == (expected, "", [])
+    assert github.api.batches == [100, 50, 50, 50, 50, 10]
+    assert max(visit.concurrent for visit in github.api.log) == 1
+
+
+def test_what_a_query_had_no_resources_for_is_asked_again_or_said(project, github):
+    expected = idle_repositories(project, github, 6)
+    github.api.max_answered = 4
+    ended = project.run("audit", "README.md", "--json")
+    assert (found(ended), ended.err, github.paths()) == (expected, "", [])
+    github.api.max_answered = 0
+    assert "so its pages were asked for" in project.run("audit", "README.md").err
+    assert len(github.paths()) == 6
+
+
 def test_enterprise_servers_api_is_found_from_its_rest_path(project, github):
     github.add("x/idle", pushed_at="2015-01-01T00:00:00Z")
     github.api.be_enterprise_server()
@@ -103,6 +147,7 @@ def test_strict_fails_on_unknown_until_it_is_accepted(project, server):
     assert "1 accepted" in project.run("audit", "README.md", "--strict", "--accept").out
 
 
+@pytest.mark.slow
 def test_a_killed_audit_goes_on_where_it_stopped(project, github, server):
     paths = add_pages(server, 30, delay=0.05)
     server.pages[paths[0]] = server.pages[paths[-1]] = Reply(status=410)

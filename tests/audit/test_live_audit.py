@@ -1,4 +1,4 @@
-"""From a file and given answers to findings."""
+"""From a file and given checks to findings."""
 
 import socket
 import subprocess
@@ -6,34 +6,13 @@ import subprocess
 import pytest
 
 from crawler.audit.accepted import Accepted
-from crawler.audit.answers import Answer
-from crawler.audit.fix import fix_file
-from crawler.audit.host_names import is_vanished
-from crawler.audit.live_audit import live_report
-from crawler.audit.local_files import plan_file
-from crawler.audit.redirects import judge_redirects
-from crawler.audit.subjects import Files, PublishedList, Site, subject_of
-from crawler.cli.github_actions import report_to_actions
+from crawler.audit.checks import UrlCheck, check_redirects, is_vanished
+from crawler.audit.run import Files, PublishedList, Site, subject_of
+from crawler.cli.print_audit import report_to_actions
 from crawler.errors import BadUsage
 from crawler.storage.outcomes import Outcome
 
 GH = "https://github.com"
-
-
-@pytest.fixture
-def readme(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    return (tmp_path / "README.md").relative_to(tmp_path)
-
-
-@pytest.fixture
-def audit(readme, tmp_path):
-    def audit(text, *answers, since=None):
-        readme.write_bytes(text.encode())
-        _, plan = plan_file(readme, (), since)
-        return live_report("list", [plan], {each.url: each for each in answers}, tmp_path, ())
-
-    return audit
 
 
 def entries(*urls):
@@ -76,18 +55,18 @@ def test_duplicates(audit, one, other, is_duplicate):
 )
 def test_only_a_permanent_redirect_to_a_real_page_is_a_move(url, hops, outcome, moved_to):
     site = "https://site.example"
-    answer = judge_redirects(site + url, [(status, site + path) for status, path in hops])
+    answer = check_redirects(site + url, [(status, site + path) for status, path in hops])
     assert (answer.outcome, answer.moved_to) == (outcome, moved_to and site + moved_to)
 
 
 def test_a_repository_may_be_renamed_to_a_word_for_a_login():
-    assert judge_redirects(f"{GH}/x/old", [(301, f"{GH}/x/auth")]).outcome == Outcome.OK
-    assert judge_redirects(f"{GH}/x/y/new", [(302, f"{GH}/login?to=x")]).outcome == Outcome.FAILED
+    assert check_redirects(f"{GH}/x/old", [(301, f"{GH}/x/auth")]).outcome == Outcome.OK
+    assert check_redirects(f"{GH}/x/y/new", [(302, f"{GH}/login?to=x")]).outcome == Outcome.FAILED
 
 
 def test_a_project_that_got_a_site_of_its_own_has_moved():
     for site, moved in (("https://moss.example/", True), ("https://casino.example/", False)):
-        answer = judge_redirects("https://ann.pages.example/moss/", [(301, site)])
+        answer = check_redirects("https://ann.pages.example/moss/", [(301, site)])
         assert (answer.moved_to == site) is moved
 
 
@@ -115,8 +94,8 @@ def test_only_an_entry_is_archived_or_stale_and_stale_is_no_problem(audit):
     text = entries(f"{GH}/x/shelved", f"{GH}/x/idle") + f"\nIt began as {GH}/x/shelved, long ago.\n"
     report = audit(
         text,
-        Answer(f"{GH}/x/shelved", Outcome.OK, repo="x/shelved", archived=True),
-        Answer(f"{GH}/x/idle", Outcome.OK, repo="x/idle", pushed_at="2015-01-01T00:00:00Z"),
+        UrlCheck(f"{GH}/x/shelved", Outcome.OK, repo="x/shelved", archived=True),
+        UrlCheck(f"{GH}/x/idle", Outcome.OK, repo="x/idle", pushed_at="2015-01-01T00:00:00Z"),
     )
     assert lines(report) == [(3, "archived"), (4, "stale")]
     assert report.failures(strict=True) == report.findings[:1]
@@ -127,7 +106,7 @@ def test_unknown_says_since_when_until_the_link_answers(audit, monkeypatch):
     since = []
     for day, outcome in enumerate(["failed", "failed", "failed", "ok", "failed"]):
         monkeypatch.setattr("time.time", lambda day=day: day * 86400)
-        since += [each.since for each in audit(entries(url), Answer(url, outcome)).findings]
+        since += [each.since for each in audit(entries(url), UrlCheck(url, outcome)).findings]
     assert since == [None, "1970-01-01T00:00:00Z", "1970-01-01T00:00:00Z", None]
 
 
@@ -142,11 +121,12 @@ def test_fix_changes_the_urls_and_no_other_byte(audit, readme):
     text = template.format(GH=GH, name="x/old", site="https://s.example/a")
     report = audit(
         text,
-        Answer(f"{GH}/x/old", Outcome.OK, repo="y/New"),
-        Answer(f"{GH}/x/dead", Outcome.GONE),
-        Answer("https://s.example/a", Outcome.OK, moved_to="https://s.example/b)'c"),
+        UrlCheck(f"{GH}/x/old", Outcome.OK, repo="y/New"),
+        UrlCheck(f"{GH}/x/dead", Outcome.GONE),
+        UrlCheck("https://s.example/a", Outcome.OK, moved_to="https://s.example/b)'c"),
+        fix=True,
     )
-    assert len(fix_file(readme, text, report.findings)) == 4
+    assert len(report.fixed) == 4
     expected = template.format(GH=GH, name="y/New", site="https://s.example/b%29%27c")
     assert readme.read_bytes() == expected.encode()
 
@@ -164,28 +144,28 @@ def test_a_change_answers_only_for_itself(audit, readme, tmp_path):
     for words in (["init"], ["add", "."], ["commit", "-m", "Start"]):
         git(*words)
     sorted_anew = audit(
-        f"{contents}## Caches\n{jar}{old_fault}".replace("\n", "\r\n"), since="HEAD"
+        f"{contents}## Caches\n{jar}{old_fault}".replace("\n", "\r\n"), changed_since="HEAD"
     )
     assert (sorted_anew.count, sorted_anew.findings) == (0, [])
 
     (tmp_path / "help.md").unlink()
     added = f"- [Jar!]({GH}/bo/jar) - Mine.\n- [new](#broken-now)\n"
-    report = audit(f"{contents}## Stores\n{added}{old_fault}{jar}", since="HEAD")
+    report = audit(f"{contents}## Stores\n{added}{old_fault}{jar}", changed_since="HEAD")
     assert lines(report) == [(1, "gone"), (1, "gone"), (4, "duplicate"), (5, "gone")]
     assert "README.md:7" in report.findings[2].detail
     with pytest.raises(BadUsage, match="no commit"):
-        audit("", since="--all")
+        audit("", changed_since="--all")
 
 
 def test_accepting_a_finding_hides_that_finding_only(audit, tmp_path):
     text = entries(f"{GH}/x/y", f"{GH}/x/y", "a%20b.md", "")
     Accepted(tmp_path).add(audit(text).problems)
-    report = Accepted(tmp_path).leave_out(audit(text, Answer(f"{GH}/x/y", Outcome.GONE)))
+    report = audit(text, UrlCheck(f"{GH}/x/y", Outcome.GONE))
     assert (lines(report), report.accepted) == ([(3, "gone"), (4, "gone")], 3)
 
     rules = tmp_path / ".audit-accepted"
     rules.write_bytes(f"\ufeff# Ours\r\n\r\nany {GH}/x/*  # why\r\n".encode())
-    assert [each.kind for each in Accepted(tmp_path).leave_out(audit(text)).findings] == [
+    assert [each.kind for each in audit(text).findings] == [
         "gone",
         "malformed",
     ]
@@ -199,7 +179,7 @@ def test_actions_get_annotations_and_a_summary(audit, tmp_path, monkeypatch, cap
     monkeypatch.setenv("GITHUB_ACTIONS", "true")
     monkeypatch.setenv("GITHUB_STEP_SUMMARY", str(summary))
     monkeypatch.setenv("GITHUB_WORKSPACE", str(tmp_path.parent))
-    hostile = Answer("https://s.example/", Outcome.FAILED, "<b>\n\n::stop-commands::x")
+    hostile = UrlCheck("https://s.example/", Outcome.FAILED, "<b>\n\n::stop-commands::x")
     report_to_actions(audit(entries("a%0Ab.md", hostile.url), hostile), strict=False)
     file = f"file={tmp_path.name}/README.md"
     assert capsys.readouterr().err.splitlines() == [

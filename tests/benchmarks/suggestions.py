@@ -13,7 +13,7 @@ from pathlib import Path
 import orjson
 
 from crawler.audit.findings import WrittenLink
-from crawler.audit.suggestions.ranking import suggest
+from crawler.audit.suggestions import suggest
 from crawler.search.derived import refresh_storage
 from crawler.search.summaries import summaries
 from crawler.storage import Storage

@@ -1,4 +1,4 @@
-"""Slips that break a link for a reader, and that need no request to be seen."""
+"""Finds the slips that break a link for a reader, and that need no request to be seen."""
 
 import re
 import unicodedata
@@ -6,7 +6,7 @@ from collections.abc import Collection
 from urllib.parse import unquote
 
 from crawler.audit.findings import WrittenLink
-from crawler.audit.repo_links import split_repo_link
+from crawler.audit.links import split_repo_link
 from crawler.urls import normalize_url
 
 SCHEME = re.compile(r"[a-z][a-z0-9+.-]*:|//", re.IGNORECASE)
@@ -32,7 +32,7 @@ NO_SCHEME = "no https://, so it leads to a file of this repository"
 
 
 def slip_in(link: WrittenLink, href: str, hosts: Collection[str]) -> str | None:
-    """What is wrong with `href`, which is the link's own or what GitHub made it from."""
+    """Return what is wrong with `href`, which is the link's own or what GitHub made it from."""
     if not href:
         # A badge is often given an empty link, so that it can't be clicked.
         return "the URL is empty" if link.title else None
@@ -54,5 +54,5 @@ def slip_in(link: WrittenLink, href: str, hosts: Collection[str]) -> str | None:
 
 
 def lacks_scheme(path: str) -> bool:
-    """Whether a relative link looks meant for another site."""
+    """Return whether a relative link looks meant for another site."""
     return bool(_HOST.match(path))

@@ -2,8 +2,7 @@ import pytest
 
 from crawler.audit.findings import Finding
 from crawler.audit.fix import fix_file
-from crawler.audit.list_pages import read_markdown
-from crawler.audit.local_files import plan_file
+from crawler.audit.links import read_markdown
 from crawler.errors import BadUsage, CrawlerError
 
 EVERY_FORM = """\
@@ -40,15 +39,9 @@ def read(text):
 
 
 @pytest.fixture
-def seen_at_once(tmp_path):
+def seen_at_once(audit):
     """The findings that need no request."""
-
-    def findings(text):
-        (tmp_path / "README.md").write_text(text)
-        _, plan = plan_file(tmp_path / "README.md", (), None)
-        return [(each.kind, each.detail) for each in plan.routed if isinstance(each, Finding)]
-
-    return findings
+    return lambda text: [(each.kind, each.detail) for each in audit(text).findings]
 
 
 @pytest.mark.parametrize("line_end", ["\n", "\r\n", "\r"])
@@ -142,10 +135,10 @@ def test_relative_links_are_checked_on_disk(seen_at_once, tmp_path):
 
 
 @pytest.mark.parametrize("encoding", ["utf-16", "utf-16-le", "cp1252"])
-def test_another_encoding_is_refused_by_name(tmp_path, encoding):
+def test_another_encoding_is_refused_by_name(audit, tmp_path, encoding):
     (tmp_path / "README.md").write_text("# Café", encoding=encoding)
     with pytest.raises(BadUsage, match="Save the file as UTF-8"):
-        plan_file(tmp_path / "README.md", (), None)
+        audit(None)
 
 
 def test_a_file_that_was_edited_meanwhile_is_not_overwritten(tmp_path):

@@ -14,7 +14,7 @@ LARGEST_FILE = 5_000_000
 
 
 def read_text(path: Path) -> str:
-    """With its line ends and any BOM, so that it can be written back byte for byte."""
+    """Read a file with its line ends and any BOM, so that it can be written back byte for byte."""
     try:
         if path.stat().st_size > LARGEST_FILE:
             raise BadUsage(f"{path} is larger than {LARGEST_FILE // 10**6} MB.")
@@ -49,7 +49,7 @@ class Checkout:
         return Path(os.path.relpath(file.parent.resolve() / file.name, self.root)).as_posix()
 
     def fork_point(self, ref: str) -> str:
-        """The commit at which the work in hand left `ref`."""
+        """Return the commit at which the work in hand left `ref`."""
         if not self.is_git:
             raise BadUsage(f"--changed-since needs a git checkout, and {self.root} is none.")
         if not (commit := self._git("merge-base", "--end-of-options", ref, "HEAD")):
@@ -60,7 +60,7 @@ class Checkout:
         return commit.strip()
 
     def text_at(self, commit: str, path: str) -> str:
-        """Empty if the file was not there."""
+        """Return a file as a commit had it, or "" if it was not there."""
         return self._git("show", f"{commit}:{path}") or ""
 
     def deleted_since(self, commit: str) -> set[str]:

@@ -1,0 +1,272 @@
+"""Runs an audit of files, a published list or a crawled site."""
+
+import re
+import time
+from collections import Counter
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from os.path import isdir, isfile
+from pathlib import Path
+from typing import Protocol
+
+from crawler.audit.accepted import Accepted
+from crawler.audit.checks import CheckResults, UrlCheck, remember_failures
+from crawler.audit.findings import Finding, FindingKind, Report, WrittenLink
+from crawler.audit.fix import fix_file
+from crawler.audit.git import Checkout, is_markdown, read_text
+from crawler.audit.links import (
+    LINE_END,
+    ListPage,
+    anchor_key,
+    names_an_anchor,
+    read_markdown,
+    split_repo_link,
+)
+from crawler.audit.site import CrawledSite
+from crawler.audit.targets import (
+    LocalPlanner,
+    Plan,
+    Planner,
+    path_in_repo,
+    target_of,
+    urls_to_check,
+)
+from crawler.audit.verdicts import judge
+from crawler.errors import BadUsage, CrawlerError, StorageError
+from crawler.github.keys import GITHUB, blob_url
+from crawler.storage import Storage
+from crawler.storage.outcomes import Outcome
+from crawler.terminal import notify
+from crawler.text.times import iso
+from crawler.urls import normalize_url
+from crawler.urls.origins import host_of
+
+# Stands in for the name of a list that is only on disk.
+_UNKNOWN_REPO = "0-0/0-0"
+_PATH = re.compile(r"\.{0,2}/|~/|\.+\Z|[^/]*\.(?:rst|adoc|txt|html)\Z|readme\b[^/]*\Z", re.I)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Options:
+    """The options of the command, which its help describes."""
+
+    check: bool = False
+    changed_since: str | None = None
+    fix: bool = False
+    strict: bool = False
+    accept: bool = False
+
+
+@dataclass(frozen=True)
+class Files:
+    """Markdown files on disk."""
+
+    paths: list[Path]
+
+
+@dataclass(frozen=True)
+class PublishedList:
+    """A repository on GitHub."""
+
+    name: str
+
+
+@dataclass(frozen=True)
+class Site:
+    """The crawled pages at and below a URL."""
+
+    url: str
+
+
+def subject_of(words: Sequence[str], hosts: Collection[str]) -> Files | PublishedList | Site:
+    """Return what the command's arguments name."""
+    if not words:
+        raise BadUsage("Name a Markdown file, a list as OWNER/REPO, or a crawled site's URL.")
+    word = words[0].strip()
+    if len(words) > 1 or isfile(word) or _PATH.match(word):  # noqa: PTH113 (Path's raises)
+        return Files([_markdown_file(each) for each in dict.fromkeys(words)])
+    is_url = "://" in word
+    parts = split_repo_link(word, hosts)
+    if not parts and not is_url:
+        # A repository may be named like a file, and then its URL says so.
+        if is_markdown(word):
+            return Files([_markdown_file(word)])
+        parts = split_repo_link(f"{GITHUB}/{word}", hosts)
+    if parts and (parts.inner or names_an_anchor(parts.after.partition("#")[2], on_github=True)):
+        raise BadUsage(
+            f"{word} names a part or a version of {parts.name}. To audit a pull request, a branch "
+            f"or one file, check it out and name the file. For the published list: {parts.name}"
+        )
+    if parts:
+        return PublishedList(parts.name)
+    url = normalize_url(word if is_url else f"https://{word}")
+    if url and host_of(url) not in ("github.com", *hosts) and (is_url or "." in host_of(url)):
+        return Site(url.partition("#")[0])
+    raise BadUsage(f"'{word}' is not a Markdown file, OWNER/REPO, or the URL of a list or a site.")
+
+
+def _markdown_file(word: str) -> Path:
+    if isdir(word):  # noqa: PTH112
+        raise BadUsage(f"{word} is a folder. Name its Markdown files, such as README.md.")
+    if not isfile(word):  # noqa: PTH113
+        raise BadUsage(f"There is no file {word}.")
+    if not is_markdown(word) and Path(word).suffix.lower() not in ("", ".txt", ".mdx"):
+        raise BadUsage(f"{word} is not Markdown. Once published, `audit LIST --check` reads it.")
+    return Path(word)
+
+
+class LinkChecker(Protocol):
+    """Makes an audit's requests."""
+
+    def check_urls(self, urls: dict[str, list[str]], site: str | None) -> CheckResults:
+        """Check URLs and their anchors. `site` is the URL of the site whose links they are."""
+
+    def check_list(self, name: str, accepted: Accepted) -> CheckResults:
+        """Fetch the pages of a published list, and check their links."""
+
+
+class Auditor:
+    """Audits links as they are now. `hosts` are those that stand for github.com."""
+
+    def __init__(
+        self, checker: LinkChecker, storage: Storage, hosts: Collection[str], accepted: Accepted, options: Options
+    ) -> None:
+        self._checker = checker
+        self._storage = storage
+        self._hosts = hosts
+        self._accepted = accepted
+        self._options = options
+
+    def files(self, paths: Sequence[Path]) -> Report:
+        changed_since = self._options.changed_since
+        read = [self._plan_file(path, changed_since) for path in paths]
+        pages = [page for page, _ in read]
+        plans = [plan for _, plan in read]
+        report = self._report(", ".join(map(str, paths)), plans, self._check(plans))
+        # A pull request answers only for itself, and several files may be several lists.
+        self._advise(report, pages, suggest=len(paths) == 1 and changed_since is None)
+        self._accepted.leave_out(report)
+        if self._options.fix:
+            for path, page in zip(paths, pages, strict=True):
+                findings = [each for each in report.findings if each.link.file == str(path)]
+                report.fixed += fix_file(path, page.text or "", findings)
+            report.findings = [each for each in report.findings if each not in report.fixed]
+        return report
+
+    def published_list(self, name: str) -> Report:
+        results = self._checker.check_list(name, self._accepted)
+        if "" not in results.pages:
+            raise CrawlerError(f"{name} could not be read: {results.unread.get('', 'no answer')}.")
+        pages = [page.read(self._hosts) for _, page in sorted(results.pages.items())]
+        plan = Plan()
+        for page in pages:
+            plan.extend(Planner(page, self._hosts).plan())
+        repo = pages[0].repo
+        report = self._report(repo, [plan], results)
+        for path, reason in results.unread.items():
+            # A sub-page that is gone has been reported at its link.
+            if not any(each.link.href.endswith(path) for each in report.findings):
+                link = WrittenLink(blob_url(repo, f"HEAD/{path}"), title=path)
+                report.findings.append(Finding(FindingKind.UNKNOWN, link, f"not read: {reason}"))
+        if results.pages[""].is_truncated:
+            report.warnings.append("Only the start of the README was read. Audit it as a file.")
+        self._advise(report, pages, suggest=True)
+        return self._accepted.leave_out(report)
+
+    def site(self, site: CrawledSite) -> Report:
+        links = [WrittenLink(url) for url in site.holders]
+        plan = Plan(links, [target_of(link, link.href, self._hosts) for link in links])
+        report = self._report(site.url, [plan], self._check([plan], site=site.url))
+        report.findings = site.with_pages(report.findings)
+        return self._accepted.leave_out(report)
+
+    def _plan_file(self, file: Path, changed_since: str | None) -> tuple[ListPage, Plan]:
+        checkout = Checkout(file, self._hosts)
+        repo = checkout.repo or _UNKNOWN_REPO
+        page = read_markdown(read_text(file), repo, f"HEAD/{checkout.path_of(file)}", self._hosts)
+        for link in page.links:
+            link.file = str(file)
+        plan = LocalPlanner(page, self._hosts, checkout).plan()
+        if changed_since is not None:
+            commit = checkout.fork_point(changed_since)
+            plan.keep_only(_changed_links(page, checkout, commit, self._hosts))
+        return page, plan
+
+    def _urls(self, plans: Sequence[Plan]) -> dict[str, list[str]]:
+        targets = (target for plan in plans for target in plan.targets)
+        return urls_to_check(each for each in targets if not self._accepted.skips(each.link))
+
+    def _check(self, plans: Sequence[Plan], site: str | None = None) -> CheckResults:
+        urls = self._urls(plans)
+        if not urls:
+            return CheckResults(started_at=time.time())
+        return self._checker.check_urls(urls, site)
+
+    def _report(self, subject: str, plans: Sequence[Plan], results: CheckResults) -> Report:
+        checks = results.checks
+        for url in self._urls(plans).keys() - checks.keys():
+            checks[url] = UrlCheck(url, Outcome.FAILED, "the check gave no answer")
+        since = remember_failures(self._storage.data_dir, checks, now=iso(time.time()))
+        is_whole = all(plan.changed is None for plan in plans)
+        report = Report(
+            subject,
+            count=sum(len(plan.links if plan.changed is None else plan.changed) for plan in plans),
+            unit=("link", "links") if is_whole else ("changed link", "changed links"),
+            checked_at=iso(results.started_at),
+            findings=[each for plan in plans for each in judge(plan, checks, self._hosts, since)],
+            warnings=results.warnings,
+        )
+        if len(checks) > 1 and all(each.outcome == Outcome.FAILED for each in checks.values()):
+            report.warnings.append("Not one link could be checked. Is the network down?")
+        return report
+
+    def _advise(self, report: Report, pages: Sequence[ListPage], *, suggest: bool) -> None:
+        """Add successors and suggestions, if there is a catalog to take them from."""
+        if not has_catalog(self._storage):
+            return
+        from crawler.audit.suggestions import add_successors, add_suggestions
+        from crawler.search.derived import current_catalog
+
+        links = [link for page in pages for link in page.links]
+        try:
+            with current_catalog(self._storage, notify) as db:
+                add_successors(db, report, links)
+                if suggest:
+                    add_suggestions(db, report, links, pages[0].repo, self._hosts, pages)
+        except StorageError as error:
+            report.warnings.append(f"There are no successors or suggestions. {error}")
+
+
+def has_catalog(storage: Storage) -> bool:
+    return bool(storage.database_url) or storage.catalog_path.exists()
+
+
+def _changed_links(
+    page: ListPage, checkout: Checkout, commit: str, hosts: Collection[str]
+) -> set[WrittenLink]:
+    """Return the links that are on a new line, or whose heading or file was taken away."""
+    old_text = checkout.text_at(commit, page.path)
+    old = read_markdown(old_text, page.repo, page.file, hosts)
+    old_hrefs = {link.href for link in old.links}
+    lost_anchors = old.anchors - page.anchors
+    deleted = checkout.deleted_since(commit)
+    lines = _lines(page.text or "")
+    # By content, so that sorting a section changes nothing.
+    added = Counter(lines) - Counter(_lines(old_text))
+
+    def is_deleted(href: str) -> bool:
+        target = path_in_repo(href, page.path)
+        return any(name == target or name.startswith(f"{target}/") for name in deleted)
+
+    return {
+        link
+        for link in page.links
+        if lines[(link.line or 1) - 1] in added
+        or link.href not in old_hrefs
+        or (link.href.startswith("#") and anchor_key(link.href[1:]) in lost_anchors)
+        or is_deleted(link.href)
+    }
+
+
+def _lines(text: str) -> list[str]:
+    return [line.strip() for line in LINE_END.split(text.removeprefix("\ufeff"))]
