@@ -5,10 +5,10 @@ from collections.abc import Iterable
 from pathlib import Path
 from urllib.parse import quote, unquote
 
-from crawler.audit.git import read_text
 from crawler.audit.findings import Finding, FindingKind, Report, WrittenLink
+from crawler.audit.git import read_text
 from crawler.errors import BadUsage
-from crawler.storage.output import Target
+from crawler.storage.files import Target
 
 FILE_NAME = ".audit-accepted"
 ANY = "any"

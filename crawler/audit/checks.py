@@ -23,11 +23,10 @@ from crawler.errors import WrongPage
 from crawler.extract.lists.markup import parse_page, select
 from crawler.github import read_repository, readme_element
 from crawler.github.api import quoted, repository_field
-from crawler.github.keys import GITHUB
+from crawler.storage.files import Target
 from crawler.storage.outcomes import PERMANENT_REDIRECTS, Outcome
-from crawler.storage.output import Target
 from crawler.text.encoding import decode_html
-from crawler.urls.github import repo_name
+from crawler.urls.github import GITHUB, repo_name
 
 
 @dataclass(slots=True)

@@ -3,10 +3,10 @@
 from collections.abc import Iterable
 from pathlib import Path
 
-from crawler.audit.git import read_text
 from crawler.audit.findings import Finding, FindingKind
+from crawler.audit.git import read_text
 from crawler.errors import CrawlerError
-from crawler.storage.output import Target
+from crawler.storage.files import Target
 
 FIXABLE = (FindingKind.RENAMED, FindingKind.MOVED)
 

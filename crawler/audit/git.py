@@ -6,7 +6,7 @@ from collections.abc import Collection
 from pathlib import Path
 
 from crawler.errors import BadUsage
-from crawler.github.api_queries import MARKDOWN
+from crawler.github.lookups import MARKDOWN_SUFFIXES
 from crawler.urls.github import repo_name
 
 # Ten times what GitHub shows of a README.
@@ -30,7 +30,7 @@ def read_text(path: Path) -> str:
 
 
 def is_markdown(path: str | Path) -> bool:
-    return Path(path).suffix.lower() in MARKDOWN
+    return Path(path).suffix.lower() in MARKDOWN_SUFFIXES
 
 
 class Checkout:

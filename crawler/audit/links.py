@@ -14,13 +14,17 @@ from lxml import etree
 
 from crawler.audit.findings import WrittenLink
 from crawler.errors import BrokenBody, LimitExceeded, UnreadablePage, WrongPage
-from crawler.extract.lists.markup import HEADINGS, Element, parse_fragment, text_of
+from crawler.extract.lists.markup import (
+    HEADINGS,
+    Element,
+    markdown_to_html,
+    parse_fragment,
+    text_of,
+)
 from crawler.extract.lists.readme import RenderedReadme
-from crawler.extract.lists.rendering import markdown_to_html
 from crawler.github import read_repository, readme_element
-from crawler.github.keys import DEFAULT_README
 from crawler.text import clean
-from crawler.urls.github import repo_name
+from crawler.urls.github import DEFAULT_README, repo_name
 
 LINE_END = re.compile(r"\r\n?|\n")
 # What reading one of GitHub's pages may raise.

@@ -33,13 +33,12 @@ from crawler.audit.targets import (
 )
 from crawler.audit.verdicts import judge
 from crawler.errors import BadUsage, CrawlerError, StorageError
-from crawler.github.keys import GITHUB, blob_url
 from crawler.storage import Storage
 from crawler.storage.outcomes import Outcome
 from crawler.terminal import notify
 from crawler.text.times import iso
-from crawler.urls import normalize_url
-from crawler.urls.origins import host_of
+from crawler.urls import host_of, normalize_url
+from crawler.urls.github import GITHUB, blob_url
 
 # Stands in for the name of a list that is only on disk.
 _UNKNOWN_REPO = "0-0/0-0"
@@ -129,7 +128,12 @@ class Auditor:
     """Audits links as they are now. `hosts` are those that stand for github.com."""
 
     def __init__(
-        self, checker: LinkChecker, storage: Storage, hosts: Collection[str], accepted: Accepted, options: Options
+        self,
+        checker: LinkChecker,
+        storage: Storage,
+        hosts: Collection[str],
+        accepted: Accepted,
+        options: Options,
     ) -> None:
         self._checker = checker
         self._storage = storage

@@ -13,7 +13,7 @@ from crawler.storage import Storage
 from crawler.storage.database import Database
 from crawler.storage.outcomes import Outcome
 from crawler.text.times import iso
-from crawler.urls.link_key import link_key
+from crawler.urls import link_key
 
 _VISITS = "SELECT key, outcome, checked_at, leads FROM visits WHERE kind IN (?, ?) ORDER BY key"
 

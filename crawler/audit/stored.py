@@ -16,15 +16,14 @@ from crawler.catalog.results import Kind, unpack_outlinks
 from crawler.catalog.visits import Visit, read_visits
 from crawler.errors import CrawlerError, StorageError
 from crawler.github import readme_element
-from crawler.github.keys import DEFAULT_README, GITHUB, blob_url, sub_page_key
 from crawler.search.names import key_of, why_missing
 from crawler.storage import Storage
 from crawler.storage.database import Database
 from crawler.storage.outcomes import Outcome
 from crawler.storage.raw import RawStore
 from crawler.text.times import iso
-from crawler.urls.github import blob_file
-from crawler.urls.origins import host_of
+from crawler.urls import host_of
+from crawler.urls.github import DEFAULT_README, GITHUB, blob_file, blob_url, sub_page_key
 
 _LIST = "SELECT id, repo, readme_truncated FROM repos WHERE key = ? AND gone_at IS NULL"
 _LINKS = """
@@ -131,7 +130,7 @@ def _stored_checks(storage: Storage, db: Database, list_id: int) -> dict[str, Ur
 
 
 def _visits_of_pages(db: Database, key: str) -> dict[str, Visit]:
-    """Return the visit of each sub-page that is still linked by its path, and the README's by ""."""
+    """Return the visits of the sub-pages still linked, by path. The README's path is empty."""
     visits: dict[str, Visit] = {}
     paths = {key: ""}
     while found := read_visits(db, sorted(paths)):

@@ -17,15 +17,14 @@ from crawler.audit.findings import Finding, FindingKind, Report, WrittenLink
 from crawler.audit.links import LINE_END, ListPage
 from crawler.audit.verdicts import STALE_YEARS, idle_years
 from crawler.catalog.renames import RESOLVED_LINKS, all_keys, current_keys
-from crawler.github.keys import GITHUB
 from crawler.search.names import find_key
-from crawler.search.profiles import Profile, is_named_like_a_list, read_listings, read_profiles
+from crawler.search.profiles import Profile, read_listings, read_profiles
 from crawler.search.similar import similar_to
 from crawler.search.text import stem, words
 from crawler.storage.database import Database
 from crawler.text import clean
-from crawler.urls.github import repo_name
-from crawler.urls.link_key import link_key
+from crawler.urls import link_key
+from crawler.urls.github import GITHUB, is_named_like_a_list, repo_name
 
 MOST_SUCCESSORS = 3
 MOST_SUGGESTIONS = 10
@@ -38,13 +37,14 @@ USUAL_SHARE = 0.7
 
 _ENTRIES = f"""
     SELECT l.current_key, l.source_id, l.section, {{columns}}
-    FROM {RESOLVED_LINKS} l JOIN list_weights w ON w.id = l.source_id
+    FROM {RESOLVED_LINKS} l
+    JOIN list_weights w ON w.id = l.source_id JOIN repos s ON s.id = l.source_id
     WHERE l.kind = 'entry' AND l.removed_at IS NULL AND l.target_key IS NOT NULL
         AND l.{{by}} IN ({{{{}}}})
     ORDER BY l.id
 """
 _LISTINGS = _ENTRIES.format(
-    columns="(SELECT repo FROM repos WHERE id = w.id), w.family, l.current_name, l.title, l.description",
+    columns="s.repo, w.family, l.current_name, l.title, l.description",
     by="target_key",
 )
 _SECTIONS = _ENTRIES.format(columns="w.family", by="source_id")

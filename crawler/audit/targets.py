@@ -22,10 +22,8 @@ from crawler.audit.links import (
 )
 from crawler.audit.slips import NO_SCHEME, SCHEME, WEB, lacks_scheme, slip_in
 from crawler.errors import CrawlerError
-from crawler.github.keys import GITHUB
-from crawler.urls import normalize_url
-from crawler.urls.github import repo_name
-from crawler.urls.origins import host_of
+from crawler.urls import host_of, normalize_url
+from crawler.urls.github import GITHUB, repo_name
 
 
 @dataclass(slots=True)

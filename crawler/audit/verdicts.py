@@ -12,7 +12,7 @@ from crawler.audit.links import split_repo_link
 from crawler.audit.slips import WEB
 from crawler.audit.targets import Plan, Target
 from crawler.storage.outcomes import Outcome
-from crawler.urls.link_key import link_key
+from crawler.urls import link_key
 
 STALE_YEARS = 3
 _YEAR_SECONDS = 365.25 * 86400

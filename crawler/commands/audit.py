@@ -2,10 +2,10 @@
 
 import argparse
 
-from crawler.cli.print_json import print_json
+from crawler.cli.console import print_json
 from crawler.cli.search_command import DiscoveryCommand
 from crawler.storage import Storage
-from crawler.terminal.notices import notify
+from crawler.terminal import notify
 
 
 class Command(DiscoveryCommand):

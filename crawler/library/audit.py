@@ -25,7 +25,7 @@ from crawler.search.names import name_hint
 from crawler.storage import Storage
 from crawler.terminal import notify
 from crawler.text import clean
-from crawler.urls.origins import host_of
+from crawler.urls import host_of
 
 if TYPE_CHECKING:
     from crawler.spiders.link_check import LinkCheckSpider
@@ -97,7 +97,7 @@ def _stored_list(settings: Settings, storage: Storage, name: str) -> Report:
 
 
 def _stored_site(settings: Settings, storage: Storage, url: str) -> Report:
-    from crawler.scope.filter_chain import FilterChain
+    from crawler.filters import FilterChain
 
     filters = FilterChain(list(functions(settings, "CRAWL_FILTERS").values()))
     with storage.existing_catalog() as db:
@@ -156,7 +156,7 @@ class _SpiderChecker:
         return results
 
     def _job_folder(self, identity: object) -> Path:
-        """Return the folder of a recent job with this identity, or a new one. Old jobs are deleted."""
+        """Delete old jobs, and return the folder of one with this identity, or a new one."""
         for old in self._jobs_folder.glob("*-*"):
             started = old.name.partition("-")[2]
             if started.isdecimal() and time.time() - int(started) > RESUMABLE_SECONDS:

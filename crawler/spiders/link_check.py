@@ -78,7 +78,7 @@ Hops = list[Any]
 
 
 class LinkCheckSpider(Spider):
-    """Checks `urls` and their anchors: by GitHub's API where it can tell, or else by their pages."""
+    """Checks `urls` and their anchors: by GitHub's API where it can tell, or else by page."""
 
     urls: Mapping[str, Sequence[str]] = {}
     # The URL of the site whose links these are. The user named its host.
@@ -347,7 +347,7 @@ def _where(hops: Hops) -> str:
 
 
 class Fingerprinter:
-    """Tells requests apart by their state too: links may share a redirect, and a try is repeated."""
+    """Tells requests apart by their state too: links share redirects, and tries are repeated."""
 
     def fingerprint(self, request: Request) -> bytes:
         state = orjson.dumps([request.url, request.cb_kwargs], option=orjson.OPT_SORT_KEYS)

@@ -1,7 +1,7 @@
 import pytest
 
-from crawler.audit.stored import audit_stored_list
 from crawler.audit.findings import WrittenLink
+from crawler.audit.stored import audit_stored_list
 from crawler.audit.suggestions import paste_line
 from crawler.errors import CrawlerError
 from crawler.extract.model import Link
@@ -10,7 +10,9 @@ from tests.catalog.filling import awesome, entry, failed, gone, mention, renamed
 
 
 def audit(storage, db, name):
-    return audit_stored_list(storage, db, FolderStore(storage.data_dir / "pages", gzipped=True), name)
+    return audit_stored_list(
+        storage, db, FolderStore(storage.data_dir / "pages", gzipped=True), name
+    )
 
 
 @pytest.fixture

@@ -15,7 +15,7 @@ import orjson
 from crawler.audit.findings import WrittenLink
 from crawler.audit.suggestions import suggest
 from crawler.search.derived import refresh_storage
-from crawler.search.summaries import summaries
+from crawler.search.profiles import summaries
 from crawler.storage import Storage
 from tests.benchmarks.corpus import add_lists, add_stars
 from tests.benchmarks.entry_sample import is_held_out
