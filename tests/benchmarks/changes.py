@@ -23,7 +23,7 @@ from crawler.search.top import gains
 from crawler.storage import Storage
 from crawler.storage.database import chunked
 from crawler.text.times import iso
-from crawler.urls.link_key import link_key
+from crawler.urls import link_key
 from tests.catalog.filling import awesome, repo
 
 # About what one answer of the API brings.
