@@ -16,8 +16,8 @@ from crawler.catalog.events import Change, Event
 from crawler.catalog.renames import current_keys
 from crawler.extract.model import Link
 from crawler.storage.database import Database
+from crawler.urls import LINK_PREFIX, LONGEST_KEY, link_key
 from crawler.urls.github import repo_name
-from crawler.urls.link_key import LINK_PREFIX, LONGEST_KEY, link_key
 
 # What follows OWNER/NAME in a URL. The branch, a README's name and the query make no other place.
 PLACE = re.compile(

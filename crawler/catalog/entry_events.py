@@ -20,9 +20,9 @@ from crawler.catalog.entries import (
 )
 from crawler.catalog.events import NO_PASS, Change, Event, read_events
 from crawler.extract.model import Link
-from crawler.github.keys import sub_page_key
 from crawler.storage.database import Database
 from crawler.storage.outcomes import Outcome
+from crawler.urls.github import sub_page_key
 
 ENTRIES = """
     SELECT l.id, p.is_new, l.removed_at IS NULL AND l.kind = 'entry',

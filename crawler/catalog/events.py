@@ -5,9 +5,9 @@ from collections.abc import Iterable
 from enum import StrEnum
 from typing import NamedTuple
 
-from crawler.github.keys import GITHUB
 from crawler.storage.database import Database
-from crawler.urls.link_key import LONGEST_KEY
+from crawler.urls import LONGEST_KEY
+from crawler.urls.github import GITHUB
 
 # The pass of an event that `history` read and no crawl has seen.
 NO_PASS = 0

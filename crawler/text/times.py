@@ -2,9 +2,15 @@
 
 import re
 import time
-from datetime import datetime
+from contextlib import suppress
+from datetime import UTC, date, datetime, timedelta
 
-UNIT_SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86400, "w": 604800}
+from crawler.errors import BadUsage
+
+DAY = 86400
+UNIT_SECONDS = {"s": 1, "m": 60, "h": 3600, "d": DAY, "w": 7 * DAY, "mo": 30 * DAY, "y": 365 * DAY}
+# The start of a period: a time back such as "7d", an ISO 8601 date or time, or the same as objects.
+Since = str | date | timedelta
 
 
 def iso(moment: float) -> str:
@@ -13,11 +19,29 @@ def iso(moment: float) -> str:
 
 
 def parse_duration(text: object) -> float:
-    """Seconds in `90`, `90s`, `15m`, `12h`, `7d` or `2w`."""
-    match = re.fullmatch(r"(\d+(?:\.\d+)?)\s*([smhdw]?)", str(text).strip().lower())
+    """Return the seconds in `90`, `90s`, `15m`, `12h`, `7d`, `2w`, `6mo` or `1y`."""
+    match = re.fullmatch(r"(\d+(?:\.\d+)?)\s*(mo|[smhdwy]?)", str(text).strip().lower())
     if not match:
         raise ValueError(text)
     return float(match[1]) * UNIT_SECONDS[match[2] or "s"]
+
+
+def period_start(since: Since, now: float) -> str:
+    """Return the first moment of a period, as `iso` writes it. A time with no offset is UTC."""
+    if isinstance(since, timedelta):
+        return iso(max(now - since.total_seconds(), 0))
+    text = str(since).strip()
+    with suppress(ValueError):
+        moment = datetime.fromisoformat(text)
+        return iso(max(moment.replace(tzinfo=moment.tzinfo or UTC).timestamp(), 0))
+    # A bare number could be days, seconds or a year.
+    if text[-1:].isalpha():
+        with suppress(ValueError):
+            return iso(max(now - parse_duration(text), 0))
+    raise BadUsage(
+        f"Can't tell when '{text}' is. Give a time back such as 12h, 7d, 6mo or 1y,"
+        " or a date such as 2026-01-31."
+    )
 
 
 def spoken_duration(seconds: float) -> str:
