@@ -1,8 +1,4 @@
-"""The project's settings. docs/settings.md says what each means.
-
-The engine's components and defaults are in `crawler.addon`, and our spiders' components in
-`crawler.spiders.components`.
-"""
+"""The project's settings. docs/settings.md says what each means."""
 
 import os
 
@@ -17,11 +13,61 @@ COMMANDS_MODULE = "crawler.commands"
 
 ADDONS = {"crawler.addon.Addon": 100}
 
-# Your own. They are added to ours, and one of ours that is set to None here is turned off.
+# What a page of `awesome_lists` or `site` passes through, beside Scrapy's own components.
+# Those marked "add-on" serve every spider. docs/architecture.md follows one URL through them.
+CATALOG_COMPONENTS: dict[str, dict[str, int | None]] = {
+    # A request goes down this list, and its response comes back up.
+    "DOWNLOADER_MIDDLEWARES": {
+        "crawler.middlewares.delta.DeltaMiddleware": 40,
+        "crawler.middlewares.boundary.BoundaryMiddleware": 55,  # add-on
+        "crawler.middlewares.robots.RobotsMiddleware": 100,  # add-on
+        "crawler.middlewares.tracking.CrashCountMiddleware": 110,  # add-on
+        "crawler.middlewares.cookies.FirstCookieMiddleware": 520,
+        # With `-a render`, the browser comes at 530.
+        "crawler.middlewares.status.StatusMiddleware": 540,
+        "crawler.middlewares.backoff.BackoffMiddleware": 560,  # add-on
+        "crawler.middlewares.api.ApiMiddleware": 570,
+        "crawler.middlewares.compression.CompressionMiddleware": 590,
+        "crawler.middlewares.cookies.CookieHeaderMiddleware": 690,
+        "crawler.middlewares.credentials.CredentialsMiddleware": 940,
+        "crawler.middlewares.pace.PaceMiddleware": 950,  # add-on
+        "scrapy.downloadermiddlewares.httpcompression.HttpCompressionMiddleware": None,
+        "scrapy.downloadermiddlewares.offsite.OffsiteMiddleware": None,
+    },
+    # What a callback yields goes down this list.
+    "SPIDER_MIDDLEWARES": {
+        "crawler.middlewares.tracking.OutcomeMiddleware": 990,  # add-on
+        "crawler.middlewares.scope.ScopeMiddleware": 100,
+        "crawler.middlewares.filters.FilterMiddleware": 90,
+        "crawler.middlewares.tracking.ParentMiddleware": 10,  # add-on
+        "scrapy.spidermiddlewares.depth.DepthMiddleware": None,
+        "scrapy.spidermiddlewares.metacopy.MetaCopyDetectionMiddleware": None,
+        "scrapy.spidermiddlewares.urllength.UrlLengthMiddleware": None,
+    },
+    "ITEM_PIPELINES": {
+        "crawler.pipelines.raw_html.RawHtmlPipeline": 800,
+        "crawler.pipelines.catalog.CatalogPipeline": 900,
+        "crawler.pipelines.dedupe.DedupePipeline": 950,
+    },
+    "EXTENSIONS": {
+        "crawler.extensions.workers.Workers": 25,
+        "crawler.engine.job.Job": 30,  # add-on
+        "crawler.extensions.throttle.AdaptiveThrottle": 50,  # add-on
+        "crawler.extensions.session.Session": 60,  # add-on
+        "crawler.extensions.layout.LayoutWatch": 100,
+        "crawler.extensions.unlinked.UnlinkedPages": 105,
+        "crawler.extensions.progress.Progress": 110,
+        "crawler.extensions.indexing.Indexing": 120,
+        "crawler.extensions.job_log.JobLog": None,
+        "scrapy.extensions.logstats.LogStats": None,
+    },
+}
+# Your own, here or by `-s` or `custom_settings`, are added to those. None turns one of ours off.
 DOWNLOADER_MIDDLEWARES: dict[str, int | None] = {}
 SPIDER_MIDDLEWARES: dict[str, int | None] = {}
 ITEM_PIPELINES: dict[str, int | None] = {}
 EXTENSIONS: dict[str, int | None] = {}
+
 DOWNLOAD_HANDLERS: dict[str, str | None] = {"ftp": None, "s3": None}
 # No listeners. Scrapy imports even what is set to None, and these two are slow to import.
 EXTENSIONS_BASE = {

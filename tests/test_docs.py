@@ -12,7 +12,7 @@ from crawler import addon, filters, settings
 from crawler.catalog import records
 from crawler.cli.command import CatalogCommand
 from crawler.config.values import ENGINE_RULES, PROJECT_RULES
-from crawler.spiders import components
+from crawler.spiders import base
 from crawler.spiders.awesome_lists import AwesomeListsSpider
 from crawler.spiders.site import SiteSpider
 from tests.harness import ROOT
@@ -25,7 +25,7 @@ COMMANDS = {
     if hasattr(module, "Command")
 }
 SPIDERS = {spider.name: spider for spider in (AwesomeListsSpider, SiteSpider)}
-WIRING = re.compile(r".*(_MODULES?|_MIDDLEWARES|_PIPELINES|_HANDLERS)|EXTENSIONS.*|ADDONS")
+WIRING = re.compile(r".*_(MODULES?|MIDDLEWARES|PIPELINES|HANDLERS|COMPONENTS)|EXTENSIONS.*|ADDONS")
 
 
 def parser_of(kind):
@@ -52,7 +52,7 @@ def test_every_command_and_option_of_ours_is_documented(name):
 
 
 def test_every_setting_is_documented():
-    names = {*ENGINE_RULES, *PROJECT_RULES, *addon.DEFAULTS, *components.SETTINGS}
+    names = {*ENGINE_RULES, *PROJECT_RULES, *addon.DEFAULTS, *base.SETTINGS}
     names |= {name for name in vars(settings) if name.isupper()}
     names -= {"ADS_AND_SOCIAL", "DEFAULT_FILTERS", "BOT_NAME"}
     page = PAGES[ROOT / "docs/settings.md"]

@@ -88,7 +88,7 @@ def summary(page):
     return {"markdown": page.markdown, "etag": page.headers[page.url.rpartition("/")[2]]}
 
 
-def test_a_processor_gets_markdown_and_headers_and_its_traceback_comes_back_once():
+def test_a_processor_gets_markdown_and_headers_and_its_traceback_is_logged_once(caplog):
     async def read_all():
         parser = Parser(1, 60, ["tests.test_processors.summary"])
         body, headers = b"<nav>Menu</nav><h1>Soup</h1>", {"etag": "1"}
@@ -102,6 +102,6 @@ def test_a_processor_gets_markdown_and_headers_and_its_traceback_comes_back_once
 
     good, first, second = asyncio.run(read_all())
     assert good.content.record["extra"] == {"markdown": "# Soup", "etag": "1"}
-    assert 'test_processors.py", line' in first.traceback
-    assert first.traceback.endswith("KeyError: 'one'\n")
-    assert (second.traceback, second.reason.endswith("KeyError: 'two'")) == (None, True)
+    (logged,) = caplog.messages
+    assert 'test_processors.py", line' in logged and logged.endswith("KeyError: 'one'\n")
+    assert first.reason.endswith("KeyError: 'one'") and second.reason.endswith("KeyError: 'two'")

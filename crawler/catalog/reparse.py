@@ -1,7 +1,6 @@
 """Rebuilds records from the stored raw pages, with no request."""
 
 import asyncio
-import logging
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
@@ -18,9 +17,6 @@ from crawler.parsing.parser import Parser
 from crawler.storage.database import Database
 from crawler.storage.outcomes import Outcome
 from crawler.storage.raw import RawStore
-from crawler.urls.origins import host_of, origin_of
-
-logger = logging.getLogger(__name__)
 
 CHUNK = 100
 VISITS = f"{SELECT} WHERE html_sha256 IS NOT NULL AND outcome <> 'gone'"
@@ -144,12 +140,8 @@ async def _read(page: _Page, raw: RawStore, reader: Parser) -> Content | Unreada
         gzipped=stored.is_gzipped,
         headers=visit.response_headers(),
         data=orjson.loads(visit.data or "{}"),
-        github_url=origin_of(visit.url),
-        hosts=frozenset({host_of(visit.url)}),
     )
     reading = await reader.read(source, keep_raw=False)
-    if reading.traceback:
-        logger.error("%s, at %s\n%s", reading.reason, visit.url, reading.traceback)
     record = reading.content.record
     if reading.may_pass or reading.content.html_sha256 not in (None, visit.html_sha256):
         return _Unavailable(stored.damaged())

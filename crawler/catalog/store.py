@@ -6,19 +6,19 @@ from dataclasses import dataclass, replace
 
 import orjson
 
+from crawler.catalog import passes
 from crawler.catalog.losses.held import is_unconfirmed, read_held
 from crawler.catalog.losses.screening import is_a_stand_in, screen
-from crawler.catalog.results import VIA, FetchResult, HoldState, Kind, moved, unpack_outlinks
-from crawler.catalog.samples import Sample, write_samples
-from crawler.catalog.staged import DELTA_KEY, REUSED, Recorded, Staged, delta_key, staged
+from crawler.catalog.passes import Sample, write_samples
+from crawler.catalog.results import VIA, FetchResult, HoldState, Kind, Note, moved, unpack_outlinks
+from crawler.catalog.staged import DELTA_KEY, Staged, delta_key, staged
+from crawler.catalog.stats import JobStats, job_stats
 from crawler.catalog.visits import Visit, read_visits, updated_visit
 from crawler.catalog.writer import CatalogWriter
 from crawler.engine.frontier.membership import living_workers
 from crawler.engine.frontier.rows import REQUEST, Ack, State
 from crawler.engine.lease import Lease
 from crawler.engine.store import Store
-from crawler.jobs import finishing, restoring
-from crawler.jobs.stats import JobStats, job_stats
 from crawler.storage import Storage
 from crawler.storage.database import Database
 from crawler.storage.outcomes import Outcome
@@ -44,15 +44,24 @@ class JobEntry:
 
 
 class CatalogStore(Store):
-    """Raw pages first, then their records. Pipelines say whether they stage either."""
+    """Writes raw pages first, and then their records."""
 
     def __init__(
-        self, storage: Storage, raw: RawStore, entry: JobEntry, recorded: Recorded
+        self,
+        storage: Storage,
+        raw: RawStore,
+        entry: JobEntry,
+        *,
+        keeps_raw_pages: bool,
+        keeps_records: bool,
     ) -> None:
-        self._storage, self.raw, self._entry = storage, raw, entry
+        self._storage = storage
+        self.raw = raw
+        self._entry = entry
+        # Whether the pipelines that stage them are on.
+        self._keeps_raw_pages = keeps_raw_pages
+        self._keeps_records = keeps_records
         self._catalog: Database | None = None
-        self.recorded = recorded
-        self.keeps_raw_pages = self.keeps_records = False
         self.samples: list[Sample] = []
         self._last_sample: Sample | None = None
         # The slots that seeds have redirected to, as the run starts.
@@ -76,7 +85,7 @@ class CatalogStore(Store):
             job = {"location": entry.location, "spider": entry.spider, "arguments": arguments}
             db.upsert("jobs", "location", [job])
             self.id = db.value("SELECT value FROM meta WHERE name = 'id'")
-        restoring.end_pass_if_restored(frontier, db, self.id)
+        passes.end_pass_if_restored(frontier, db, self.id)
 
     def new_pass(self, previous: int) -> int:
         query = "INSERT INTO passes (job, started_at) VALUES (?, ?) RETURNING id"
@@ -94,7 +103,7 @@ class CatalogStore(Store):
         self.seed_slots = [slot for (slot,) in self._frontier.rows(query)]
 
     def prepare(self, leases: Sequence[Lease]) -> None:
-        raw = self.raw if self.keeps_raw_pages else None
+        raw = self.raw if self._keeps_raw_pages else None
         _stage_previous(leases, self.catalog, raw, self._pass_id)
         query = "SELECT key, fetched_at FROM delta_keys WHERE key IN ({})"
         seen: dict[str | None, float] = dict(
@@ -105,11 +114,11 @@ class CatalogStore(Store):
 
     def commit(self, leases: Sequence[Lease], acks: list[Ack]) -> list[Ack]:
         acks, results = _results_to_write(
-            self.catalog, leases, acks, self._pass_id, expects_record=self.keeps_records
+            self.catalog, leases, acks, self._pass_id, expects_record=self._keeps_records
         )
         if results:
             count = self._writer.write(results, _raw_pages_of(leases, results), self._job)
-            restoring.note_commits(self._frontier, count)
+            passes.note_commits(self._frontier, count)
         delta_keys = {
             delta_key(lease)
             for lease, ack in zip(leases, acks, strict=True)
@@ -129,11 +138,11 @@ class CatalogStore(Store):
         del self.samples[:count]
 
     def problem(self) -> str | None:
-        return finishing.seed_problem(self._frontier)
+        return passes.seed_problem(self._frontier)
 
     def finish_pass(self) -> None:
         with self._writer.batch() as batch:
-            finishing.finish_pass(self._frontier, batch)
+            passes.finish_pass(self._frontier, batch)
 
     def leave(self) -> None:
         self.stats = job_stats(self._frontier, self.catalog)
@@ -234,7 +243,7 @@ def _results_of(
     result.status = lease.status or page.status
     if ack.outcome == Outcome.OK and not page.content:
         if previous and page.reuses_previous and not lease.needs_download:
-            reason = previous.reason if previous.pass_id == pass_id else REUSED
+            reason = previous.reason if previous.pass_id == pass_id else Note.REUSED
             return ack._replace(outcome=previous.outcome, reason=reason), [result]
         if page.parsed and expects_record:
             ack = ack._replace(outcome=Outcome.SKIPPED, reason=DROPPED)

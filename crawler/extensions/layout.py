@@ -19,7 +19,8 @@ class LayoutWatch:
     """Counts the repository pages in a row that could not be read."""
 
     def __init__(self, crawler: Crawler) -> None:
-        self._crawler, self._unreadable_run = crawler, 0
+        self._crawler = crawler
+        self._unreadable_run = 0
         crawler.signals.connect(self._page_parsed, signals.page_parsed)
 
     @classmethod
@@ -28,8 +29,12 @@ class LayoutWatch:
         return cls(crawler)
 
     def _page_parsed(self, parse_input: ParseInput, result: ParseResult) -> None:
-        if parse_input.kind == Kind.REPO and (result.unreadable or result.outcome == Outcome.OK):
-            self._unreadable_run = self._unreadable_run + 1 if result.unreadable else 0
+        if parse_input.kind != Kind.REPO:
+            return
+        if result.unreadable:
+            self._unreadable_run += 1
+        elif result.outcome == Outcome.OK:
+            self._unreadable_run = 0
         if self._unreadable_run >= MAX_UNREADABLE_RUN:
             extension(self._crawler, Job).fail(
                 CrawlerError(

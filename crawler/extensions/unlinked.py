@@ -7,13 +7,13 @@ from scrapy import Request, signals
 from scrapy.crawler import Crawler
 from scrapy.exceptions import DontCloseSpider, NotConfigured
 
+from crawler.catalog.passes import seed_problem
 from crawler.catalog.results import Kind, Outlink
 from crawler.catalog.staged import UNLINKED
 from crawler.engine.components import extension
 from crawler.engine.frontier.rows import State
 from crawler.engine.job import Job, require_job
 from crawler.filters import FilterChain
-from crawler.jobs.finishing import seed_problem
 from crawler.spiders.codec import OUTLINK, PageCodec
 from crawler.storage.database import Database, chunked
 from crawler.storage.outcomes import Outcome
@@ -33,29 +33,33 @@ class KnownPage(NamedTuple):
 
 
 class UnlinkedPages:
-    """Without it, a page that was deleted along with its links would stay live for ever."""
+    """Asks for known pages that nothing led to, or one deleted with its links would stay live."""
 
     def __init__(self, crawler: Crawler, filters: FilterChain) -> None:
-        self._crawler, self._filters, self._has_asked = crawler, filters, False
+        self._crawler = crawler
+        self._filters = filters
+        self._has_asked = False
         crawler.signals.connect(self._ask, signals.spider_idle)
 
     @classmethod
     def from_crawler(cls, crawler: Crawler) -> Self:
         require_job(crawler)
-        if not (filters := getattr(crawler.spider, "url_filters", None)):
+        filters = getattr(crawler.spider, "url_filters", None)
+        if not filters:
             raise NotConfigured
         return cls(crawler, filters)
 
     def _ask(self) -> None:
         job = extension(self._crawler, Job)
-        if self._has_asked or job.error or not (storage := job.plan.storage):
+        storage = job.plan.storage
+        if self._has_asked or job.error or not storage:
             return
         self._has_asked = True
         # The job's own connections belong to the committer's thread.
         with storage.frontier(job.plan.location) as frontier, storage.catalog() as catalog:
             if seed_problem(frontier):
                 return
-            pages = unlinked_pages(frontier, catalog, lambda page: self._is_wanted(page, job))
+            pages = _unlinked_pages(frontier, catalog, lambda page: self._is_wanted(page, job))
         for url, depth, found_on in pages:
             outlink = Outlink(url, Kind.PAGE, data={UNLINKED: True})
             meta = {OUTLINK: outlink, "depth": depth, "found_on": found_on, "verbatim_url": True}
@@ -67,17 +71,17 @@ class UnlinkedPages:
         assert isinstance(job.plan.codec, PageCodec)
         filtered = self._filters.apply(page.url)
         return not (
-            0 < job.depth_limit < page.depth
+            0 < job.plan.depth_limit < page.depth
             or job.plan.codec.scope.refusal(page.url, page.depth, None)
             or filtered.rejected_by
             or filtered.url != page.url
         )
 
 
-def unlinked_pages(
+def _unlinked_pages(
     frontier: Database, catalog: Database, is_wanted: Callable[[KnownPage], bool]
 ) -> list[KnownPage]:
-    """Not those that are unreached only because they, or the way to them, are not wanted today."""
+    """Return the job's pages that this pass has not met, unless they or their way are unwanted."""
     unmet: dict[str, KnownPage] = {}
     for rows in chunked(catalog.stream(KNOWN, frontier.value("SELECT digest FROM job"))):
         met = frontier.rows_in("SELECT key FROM urls WHERE key IN ({})", [row[0] for row in rows])
@@ -90,7 +94,8 @@ def unlinked_pages(
         Outcome.SKIPPED,
         Outcome.DISALLOWED,
     )
-    unwanted, found = {key for (key,) in turned_away}, []
+    unwanted = {key for (key,) in turned_away}
+    found = []
     for page in sorted(unmet.values(), key=lambda page: (page.depth, page.url)):
         if page.found_on in unwanted or not is_wanted(page):
             unwanted.add(page.url)

@@ -1,6 +1,5 @@
 """Runs one crawl in this process, and raises what went wrong with it."""
 
-import gc
 import signal
 from asyncio import Task
 from dataclasses import dataclass
@@ -54,7 +53,6 @@ def run_crawl(
     crawling = process.crawl(crawler, **arguments)
     if isinstance(crawling, Deferred):
         crawling.addErrback(note)
-    gc.set_threshold(20_000)
     process.start()
     if isinstance(crawling, Task) and crawling.done() and not crawling.cancelled():
         errors.append(crawling.exception())

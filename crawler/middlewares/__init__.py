@@ -1,1 +1,1 @@
-"""Downloader and spider middlewares. `addon.py` and `spiders/components.py` give their order."""
+"""Downloader and spider middlewares. `settings.py` gives their order."""

@@ -1,4 +1,4 @@
-"""Leaves a page's gzip as it came: a worker inflates it, and it is stored as the raw page."""
+"""Inflates responses, and keeps a page's gzip beside its HTML, to be stored as it came."""
 
 from codecs import BOM_UTF8
 from typing import Self
@@ -11,14 +11,13 @@ from scrapy.http import HtmlResponse, Response
 from scrapy.utils.python import binary_is_text
 
 from crawler.engine.failures import Cause, TemporaryFailure
-from crawler.errors import BrokenBody
-from crawler.extract.sniffing import peek
+from crawler.errors import BrokenBody, LimitExceeded
+from crawler.extract.limits import MAX_SITEMAP_BYTES
+from crawler.extract.sitemap import looks_like_sitemap, peek
 from crawler.spiders.codec import page_leases
-from crawler.spiders.components import is_extended
 from crawler.text.inflate import inflate, is_gzip
 
-# A body this small may be a rate-limit page, which the back-off middleware must be able to read.
-SMALL_BYTES = 8192
+SNIFFED_BYTES = 8192
 STANDARD = {b"gzip", b"x-gzip", b"deflate", b"br", b"zstd"}
 # What servers write where they mean no compression.
 NO_CODING = {b"", b"identity", b"none", b"binary", b"8bit", b"text", b"plain", b"utf-8", b"utf8"}
@@ -31,16 +30,16 @@ class GzippedResponse(HtmlResponse):
 
 
 class CompressionMiddleware:
-    """A body is inflated here too if anything of the user's may read it."""
+    """Scrapy's middleware, but quicker for gzip, and forgiving of a wrong Content-Encoding."""
 
-    def __init__(self, stock: HttpCompressionMiddleware, limit: int, bodies_are_read: bool) -> None:
-        self._stock, self._limit, self._bodies_are_read = stock, limit, bodies_are_read
+    def __init__(self, stock: HttpCompressionMiddleware, max_size: int) -> None:
+        self._stock = stock
+        self._max_size = max_size
 
     @classmethod
     def from_crawler(cls, crawler: Crawler) -> Self:
         stock = HttpCompressionMiddleware.from_crawler(crawler)
-        limit = crawler.settings.getint("DOWNLOAD_MAXSIZE")
-        return cls(stock, limit, bodies_are_read=is_extended(crawler))
+        return cls(stock, crawler.settings.getint("DOWNLOAD_MAXSIZE"))
 
     def process_request(self, request: Request) -> None:
         request.headers.setdefault("Accept-Encoding", "gzip")
@@ -49,7 +48,8 @@ class CompressionMiddleware:
         if not response.body or "download_stopped" in response.flags:
             return response
         is_page = bool(page_leases(request)) and not request.meta.get("api")
-        if not (codings := _true_codings(response, is_page)):
+        codings = _true_codings(response, is_page)
+        if not codings:
             return response
         try:
             if is_page and codings == [b"gzip"] and "Content-Type" in response.headers:
@@ -63,11 +63,14 @@ class CompressionMiddleware:
 
     def _with_gzip_kept(self, request: Request, response: Response) -> Response:
         as_sent = response.body
-        if self._bodies_are_read or len(as_sent) <= SMALL_BYTES:
-            body, _ = inflate(as_sent, request.meta.get("download_maxsize", self._limit))
-            del response.headers["Content-Encoding"]
-        else:
-            body = as_sent
+        try:
+            body, _ = inflate(as_sent, request.meta.get("download_maxsize", self._max_size))
+        except LimitExceeded:
+            # A seed may be a sitemap whatever its name, and a sitemap may be larger than a page.
+            if page_leases(request)[0].row.depth or not looks_like_sitemap(as_sent):
+                raise
+            body, _ = inflate(as_sent, MAX_SITEMAP_BYTES)
+        del response.headers["Content-Encoding"]
         page = GzippedResponse(
             response.url,
             status=response.status,
@@ -78,7 +81,8 @@ class CompressionMiddleware:
             protocol=response.protocol,
         )
         # Given to the constructor, the headers would be copied.
-        page.headers, page.gzipped_body = response.headers, as_sent
+        page.headers = response.headers
+        page.gzipped_body = as_sent
         return page
 
     def _inflated(self, request: Request, response: Response) -> Request | Response:
@@ -108,6 +112,6 @@ def _true_codings(response: Response, is_page: bool) -> list[bytes]:
 
 
 def _is_plain(body: bytes) -> bool:
-    """A few compressed bytes may pass for text, but not for ASCII words."""
-    head = body[:SMALL_BYTES].removeprefix(BOM_UTF8)
+    """Say whether a body is text. Compressed bytes may pass for that, but not for ASCII."""
+    head = body[:SNIFFED_BYTES].removeprefix(BOM_UTF8)
     return binary_is_text(head) and head[:8].isascii()

@@ -1,55 +1,84 @@
-"""Scrapy's cookies, at no cost until a site sets one."""
+"""Two rules around Scrapy's cookie middleware, for sites that depend on cookies."""
 
-from collections import defaultdict
-from functools import cached_property
-from typing import TYPE_CHECKING, Any, Self
+import re
+from typing import Self
 
 from scrapy import Request
 from scrapy.crawler import Crawler
+from scrapy.exceptions import NotConfigured
 from scrapy.http import Response
 
-from crawler.engine import internals
+from crawler.engine.failures import Changed
+from crawler.engine.lease import leases_of
+from crawler.middlewares.status import is_redirect
+from crawler.spiders.codec import page_leases
+from crawler.urls.parameters import SESSION_NAMES
 
-if TYPE_CHECKING:
-    from scrapy.downloadermiddlewares.cookies import CookiesMiddleware
-    from scrapy.http.cookies import CookieJar
+# In the `data` of a row that has been queued again for its cookie.
+ASKED_AGAIN = "asked_again"
+# Shorter values, such as "en" and "1", are in links for other reasons.
+SHORTEST_ID = 8
+# A page that only sets a cookie and reloads is small.
+LARGEST_RELOADING_BYTES = 8192
+_SESSION_LINK = re.compile(rf"[?&;](?:{SESSION_NAMES})=".encode(), re.I)
+_RELOAD = re.compile(
+    rb"""http-equiv\s*=\s*["']?refresh|location\.reload\(|location(\.href)?\s*=\s*["']""", re.I
+)
 
 
-class LazyCookiesMiddleware:
-    """Stands in for Scrapy's middleware, whose import brings in `requests` and a suffix list."""
-
-    def __init__(self, crawler: Crawler) -> None:
-        self._crawler = crawler
-        self.jars: defaultdict[Any, CookieJar] = defaultdict(_new_jar)
-
+class _WithCookies:
     @classmethod
     def from_crawler(cls, crawler: Crawler) -> Self:
-        return cls(crawler)
+        if not crawler.settings.getbool("COOKIES_ENABLED"):
+            raise NotConfigured
+        return cls()
+
+
+class CookieHeaderMiddleware(_WithCookies):
+    """Keeps a Cookie header that a setting or a middleware gave, which Scrapy would drop."""
 
     def process_request(self, request: Request) -> None:
-        if not self.jars and not request.cookies:
+        if "Cookie" not in request.headers:
             return
-        # Scrapy would replace a Cookie header that the user set. A retry's is ours, and stale.
+        # A copy of a request that was sent has the jar's header, which may be stale.
         is_a_copy = "retry_times" in request.meta or "redirect_times" in request.meta
-        if is_a_copy or "Cookie" not in request.headers:
-            self._stock.process_request(request)
+        if not is_a_copy and not any(lease.row.request for lease in leases_of(request)):
+            request.meta.setdefault("dont_merge_cookies", True)
+
+
+class FirstCookieMiddleware(_WithCookies):
+    """Fetches a page once more if it sets a new cookie, and reloads or has session links."""
 
     def process_response(self, request: Request, response: Response) -> Response:
-        if "Set-Cookie" in response.headers:
-            self._stock.process_response(request, response)
-        return response
-
-    @cached_property
-    def _stock(self) -> "CookiesMiddleware":
-        from scrapy.downloadermiddlewares.cookies import CookiesMiddleware
-
-        internals.use_bundled_suffix_list()
-        stock = CookiesMiddleware.from_crawler(self._crawler)
-        stock.jars = self.jars
-        return stock
+        leases = page_leases(request)
+        if not leases or request.meta.get("api") or "Set-Cookie" not in response.headers:
+            return response
+        row = leases[0].row
+        data = row.data or {}
+        if ASKED_AGAIN in data or is_redirect(response) or not _needs_its_cookie(request, response):
+            return response
+        row = row._replace(data=data | {ASKED_AGAIN: True})
+        raise Changed("to be asked again with its cookie", row=row)
 
 
-def _new_jar() -> "CookieJar":
-    from scrapy.http.cookies import CookieJar
+def _needs_its_cookie(request: Request, response: Response) -> bool:
+    values = _new_cookie_values(request, response)
+    if not values:
+        return False
+    body = response.body
+    is_small = len(body) <= LARGEST_RELOADING_BYTES
+    if is_small and ("Refresh" in response.headers or _RELOAD.search(body)):
+        return True
+    ids = [value for value in values if len(value) >= SHORTEST_ID]
+    return bool(_SESSION_LINK.search(body)) or any(b"=" + each in body for each in ids)
 
-    return CookieJar()
+
+def _new_cookie_values(request: Request, response: Response) -> list[bytes]:
+    sent = (request.headers.get("Cookie") or b"").split(b";")
+    sent_names = {pair.partition(b"=")[0].strip() for pair in sent}
+    values = []
+    for header in response.headers.getlist("Set-Cookie"):
+        name, _, value = header.partition(b";")[0].partition(b"=")
+        if name.strip() not in sent_names:
+            values.append(value.strip(b'" '))
+    return values

@@ -31,19 +31,20 @@ class Credentials:
                 raise BadUsage(f"The seeds give two logins for {parsed.origin}. Keep one.")
 
     def header_for(self, url: str) -> bytes | None:
-        """The Authorization header, only for the very scheme, host and port of a seed."""
+        """Return the Authorization header, for the very scheme, host and port of a seed."""
         return self._headers.get(origin_of(url))
 
 
 class CredentialsMiddleware:
-    """The header is there for the download only, since a retry or a redirect would store it."""
+    """Adds the header for the download only, since a retry or a redirect would store it."""
 
     def __init__(self, credentials: Credentials) -> None:
         self._credentials = credentials
 
     @classmethod
     def from_crawler(cls, crawler: Crawler) -> Self:
-        if not (credentials := getattr(crawler.spider, "seed_credentials", None)):
+        credentials = getattr(crawler.spider, "seed_credentials", None)
+        if not credentials:
             raise NotConfigured
         return cls(credentials)
 

@@ -1,4 +1,4 @@
-"""Refresh: which rows need no request, and which need only a conditional one."""
+"""Decides which pages of a refresh need no request, and which need only a conditional one."""
 
 import time
 from datetime import UTC, datetime, timedelta
@@ -18,10 +18,11 @@ from crawler.engine import signals
 from crawler.engine.components import extension
 from crawler.engine.frontier.rows import REQUEST, Row
 from crawler.engine.job import Job
-from crawler.engine.lease import Lease
+from crawler.engine.lease import Lease, LeaseOutcome
+from crawler.parsing.parse import RENDERED
 from crawler.spiders.codec import page_leases
 from crawler.storage.outcomes import Outcome
-from crawler.terminal.notices import program, say
+from crawler.terminal import program, say
 
 SETTLED = (Outcome.OK, Outcome.MOVED, Outcome.GONE)
 CONDITIONS = {"etag": "If-None-Match", "last-modified": "If-Modified-Since"}
@@ -30,59 +31,101 @@ CLOCK_SKEW_SECONDS = 60
 
 
 class DeltaMiddleware(DeltaFetch):  # type: ignore[misc]
-    """scrapy-deltafetch with the catalog's visits in place of its dbm file.
+    """Answers a request from the catalog if its last visit still stands.
 
-    That file notes a key before its item is stored, never expires one, and can't be shared by two
-    processes. This works at the downloader, since a page that is skipped must still have its stored
-    links followed. It stays on without DELTAFETCH_ENABLED, so that a pass never asks twice.
+    It takes scrapy-deltafetch's settings and meta keys, but not its dbm file, which notes a key
+    before its item is stored, never expires one, and can't be shared by two processes. It works at
+    the downloader, since a page that is skipped must still have its stored links followed. It
+    stays on without DELTAFETCH_ENABLED, so that a pass never asks twice.
     """
 
-    def __init__(self, crawler: Crawler, max_age: float, reset: bool, pass_id: int) -> None:
+    def __init__(self, crawler: Crawler, *, max_age: float, reset: bool, pass_id: int) -> None:
         super().__init__(dir=None, reset=reset, stats=crawler.stats)
-        self._max_age, self._pass_id, self._settings = max_age, pass_id, crawler.settings
+        self._max_age = max_age
+        self._pass_id = pass_id
+        self._settings = crawler.settings
+        self._render = getattr(crawler.spider, "job_arguments", {}).get("render")
         self._processors = set(options.functions(crawler.settings, "PAGE_PROCESSORS"))
+        # Reused pages that some of those processors have not seen.
         self._unprocessed = 0
-        crawler.signals.connect(self._note_status, scrapy_signals.response_downloaded)
+        crawler.signals.connect(self._mark_reusable, signals.leases_received)
         crawler.signals.connect(self._tell_of_unprocessed, scrapy_signals.spider_closed)
-        crawler.signals.connect(self.mark_reusable, signals.leases_received)
 
     @classmethod
     def from_crawler(cls, crawler: Crawler) -> Self:
         settings = crawler.settings
-        return cls(
-            crawler,
-            options.duration(settings, "DELTAFETCH_MAX_AGE"),
+        reset = (
             settings.getbool("DELTAFETCH_RESET")
             or not settings.getbool("DELTAFETCH_ENABLED")
-            or bool(getattr(crawler.spider, "deltafetch_reset", False)),
-            extension(crawler, Job).current.id,
+            or bool(getattr(crawler.spider, "deltafetch_reset", False))
+        )
+        return cls(
+            crawler,
+            max_age=options.duration(settings, "DELTAFETCH_MAX_AGE"),
+            reset=reset,
+            pass_id=extension(crawler, Job).current.id,
         )
 
-    def mark_reusable(self, leases: list[Lease]) -> None:
-        for lease in leases:
-            page, row = staged(lease), lease.row
-            was_moved = page.previous and page.previous.outcome == Outcome.MOVED
-            if was_moved and VIA in (row.data or {}) and not row.outcome:
-                # Where a temporary redirect leads may depend on a cookie.
-                stands = False
-            elif page.previous and page.previous.pass_id == self._pass_id:
-                stands = page.previous.outcome in SETTLED or row.outcome is not None
-            elif self._must_fetch(lease) or UNLINKED in (row.data or {}):
-                stands = False
-            elif delta_key(lease):
-                # The spider's own word for what makes this the same page as before.
-                stands = 0 <= _age(page.delta_key_seen_at or 0) < self._max_age
+    def process_request(self, request: Request) -> Response | None:
+        leases = page_leases(request)
+        if not leases:
+            return None
+        lease = leases[0]
+        page = staged(lease)
+        # A row that was put back needs a download, whatever was decided before.
+        page.reuses_previous = not lease.needs_download
+        if page.reuses_previous:
+            self.stats.inc_value("deltafetch/skipped")
+            self._count_if_unprocessed(page.previous)
+            return HtmlResponse(request.url, flags=["reused"])
+        # A seed is read in full: its validators may not cover the posts that it lists.
+        may_ask = lease.row.depth > 0 and not self._must_fetch(lease)
+        if may_ask and page.previous and not self._depends_on_scripts(page.previous):
+            request.headers.update(_conditions(page.previous))
+        return None
+
+    def process_response(self, request: Request, response: Response) -> Response:
+        if response.status == 304 and any(name in request.headers for name in CONDITIONS.values()):
+            self.stats.inc_value("deltafetch/not_modified")
+            for page in map(staged, page_leases(request)):
+                page.reuses_previous = bool(page.previous)
+                self._count_if_unprocessed(page.previous)
+        return response
+
+    def _mark_reusable(self, leases: list[Lease]) -> list[LeaseOutcome]:
+        """Decide as rows are leased, so that one that needs no request need not wait for a host."""
+        skipped = []
+        for lease in filter(self._is_fresh, leases):
+            page = staged(lease)
+            if page.previous and lease.row.kind != REQUEST:
+                page.reuses_previous = not self._must_render(page.previous, lease.row)
             else:
-                stands = bool(page.previous and self._still_stands(page.previous, row))
-            if stands and (row.kind == REQUEST or not page.previous):
                 self.stats.inc_value("deltafetch/skipped")
-                lease.set_outcome(Outcome.SKIPPED, "its deltafetch_key was fetched before")
-            elif stands:
-                page.reuses_previous, lease.needs_download = True, False
+                reason = "its deltafetch_key was fetched before"
+                skipped.append(LeaseOutcome(Outcome.SKIPPED, reason, lease=lease))
+        return skipped
+
+    def _is_fresh(self, lease: Lease) -> bool:
+        page = staged(lease)
+        row = lease.row
+        visit = page.previous
+        data = row.data or {}
+        # Where a temporary redirect leads may depend on a cookie.
+        if visit and visit.outcome == Outcome.MOVED and VIA in data and not row.outcome:
+            return False
+        if visit and visit.pass_id == self._pass_id:
+            return visit.outcome in SETTLED or row.outcome is not None
+        if self._must_fetch(lease) or UNLINKED in data:
+            return False
+        # The spider's own word for what makes this the same page as before.
+        if delta_key(lease):
+            return 0 <= _age(page.delta_key_seen_at or 0) < self._max_age
+        return visit is not None and self._still_stands(visit, row)
 
     def _must_fetch(self, lease: Lease) -> bool:
-        """In full, whatever its age and its validators."""
-        page, visit = staged(lease), staged(lease).previous
+        """Say whether a page is to be fetched in full, whatever its age and its validators."""
+        page = staged(lease)
+        visit = page.previous
         if visit and visit.doubted_at and visit.checked_at - visit.doubted_at < self._max_age:
             return True
         is_exempt = (lease.row.data or {}).get("deltafetch_enabled") is False
@@ -95,40 +138,31 @@ class DeltaMiddleware(DeltaFetch):  # type: ignore[misc]
         if visit.is_list or row.depth <= (1 if row.kind == Kind.PAGE else 0):
             return False
         if row.lastmod and visit.outcome == Outcome.OK:
-            return _unchanged(row.lastmod, visit)
+            return _is_unchanged(row.lastmod, visit)
         if _conditions(visit):
             return False
         return _age(visit.checked_at) < self._max_age
 
-    def process_request(self, request: Request) -> Response | None:
-        if not (leases := page_leases(request)):
-            return None
-        row, page = leases[0].row, staged(leases[0])
-        page.reuses_previous = not leases[0].needs_download
-        if page.reuses_previous:
-            self.stats.inc_value("deltafetch/skipped")
-            self._note_reuse(page.previous)
-            return HtmlResponse(request.url, flags=["reused"])
-        # A seed is read in full: its validators may not cover the posts that it lists.
-        if page.previous and not self._must_fetch(leases[0]) and row.depth > 0:
-            request.headers.update(_conditions(page.previous))
-        return None
+    def _must_render(self, visit: Visit, row: Row) -> bool:
+        """Say whether a page that is fresh by its age must go through the browser all the same."""
+        if row.kind != Kind.PAGE or visit.outcome == Outcome.MOVED:
+            return False
+        if visit.pass_id == self._pass_id or not self._depends_on_scripts(visit):
+            return False
+        # A sitemap's date speaks of the content, wherever that comes from.
+        return not (row.lastmod and visit.response_headers().get(RENDERED) == "yes")
 
-    def process_response(self, request: Request, response: Response) -> Response:
-        if response.status == 304 and any(name in request.headers for name in CONDITIONS.values()):
-            self.stats.inc_value("deltafetch/not_modified")
-            for lease in page_leases(request):
-                staged(lease).reuses_previous = bool(staged(lease).previous)
-                self._note_reuse(staged(lease).previous)
-        return response
+    def _depends_on_scripts(self, visit: Visit) -> bool:
+        """Say whether scripts may fetch new text for a page whose own HTML has not changed."""
+        if self._render == "auto":
+            return visit.response_headers().get(RENDERED) != "no"
+        return self._render == "always"
 
-    def _note_status(self, request: Request, response: Response) -> None:
-        for lease in page_leases(request):
-            staged(lease).status = response.status
-
-    def _note_reuse(self, visit: Visit | None) -> None:
-        if visit and visit.processors is not None and visit.pass_id != self._pass_id:
-            self._unprocessed += not self._processors.issubset(visit.processor_names())
+    def _count_if_unprocessed(self, visit: Visit | None) -> None:
+        if not visit or visit.processors is None or visit.pass_id == self._pass_id:
+            return
+        if not self._processors.issubset(visit.processor_names()):
+            self._unprocessed += 1
 
     def _tell_of_unprocessed(self) -> None:
         if self._unprocessed:
@@ -140,12 +174,13 @@ class DeltaMiddleware(DeltaFetch):  # type: ignore[misc]
 
 
 def _age(moment: float) -> float:
-    """Below zero for a time that a wrong clock gave."""
+    """Return the seconds since a moment: below zero if a wrong clock gave it."""
     seconds = time.time() - moment
     return seconds if seconds < -CLOCK_SKEW_SECONDS else max(seconds, 0)
 
 
 def _conditions(visit: Visit) -> dict[str, bytes]:
+    """Return the headers that ask whether a page has changed since a visit."""
     # GitHub gives every response a new ETag.
     if visit.kind != Kind.PAGE or visit.outcome != Outcome.OK:
         return {}
@@ -157,7 +192,8 @@ def _conditions(visit: Visit) -> dict[str, bytes]:
     }
 
 
-def _unchanged(lastmod: str, visit: Visit) -> bool:
+def _is_unchanged(lastmod: str, visit: Visit) -> bool:
+    """Say whether a sitemap's `lastmod` shows a page to be as it was at a visit."""
     if visit.lastmod and visit.lastmod != lastmod:
         return False
     try:
@@ -167,5 +203,6 @@ def _unchanged(lastmod: str, visit: Visit) -> bool:
     if "T" in lastmod and visit.lastmod:
         return True
     # A bare date may mean any time of that day, so one visit after it is over is needed.
-    changed += timedelta(days="T" not in lastmod and changed.year < 9999)
+    if "T" not in lastmod and changed.year < 9999:
+        changed += timedelta(days=1)
     return changed.replace(tzinfo=changed.tzinfo or UTC).timestamp() <= visit.checked_at

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from crawler.catalog.records import REPO_FIELDS
-from crawler.catalog.results import Content, Kind, Outlink
+from crawler.catalog.results import Content, Kind, Note, Outlink
 from crawler.errors import TOO_LARGE, BrokenBody, LimitExceeded, UnreadablePage, WrongPage
 from crawler.extract.limits import MAX_SITEMAP_BYTES
 from crawler.extract.model import Readme
@@ -19,13 +19,13 @@ from crawler.storage.outcomes import Outcome
 from crawler.text.inflate import inflate
 from crawler.urls import normalize_url
 from crawler.urls.hash_routes import distinct_routes
+from crawler.urls.origins import host_of, origin_of
 
 TOPIC_PAGE_SIZE = 20
 LAST_TOPIC_PAGE = 50
 # A crawl with `render` adds this header to each page, "yes" or "no". It is stored with the page.
 RENDERED = "x-crawler-rendered"
 VALIDATORS = ("etag", "last-modified")
-EMPTY_SHELL = "empty until its scripts run"
 STILL_EMPTY = "empty even after its scripts ran"
 _NOT_FOUND = re.compile(r"\b404\b|\bnot found\b", re.I)
 _OPENING_CHARS = 40
@@ -44,9 +44,17 @@ class ParseInput:
     gzipped: bool = False
     headers: dict[str, str] = field(default_factory=dict)
     data: dict[str, Any] = field(default_factory=dict)
-    github_url: str = GITHUB
-    hosts: frozenset[str] = frozenset()
     max_size: int = 0
+
+    @property
+    def github_url(self) -> str:
+        """The GITHUB_URL that a GitHub page came from."""
+        return origin_of(self.url)
+
+    @property
+    def hosts(self) -> frozenset[str]:
+        """The hosts besides github.com whose links name repositories."""
+        return frozenset({host_of(self.url)} - {"github.com"})
 
     def inflated(self) -> tuple[bytes, bool]:
         """Return the HTML, and whether `body` is gzip that can be stored as it is."""
@@ -68,8 +76,6 @@ class ParseResult:
     may_pass: bool = False
     # The raw page, unless the input's body can be stored as it is.
     gzipped: bytes | None = None
-    # For the log. Given only the first time that a page processor raises in a place.
-    traceback: str | None = None
 
 
 def read(source: ParseInput, keep_raw: bool) -> ParseResult:
@@ -186,7 +192,7 @@ def _read_page(source: ParseInput, html: bytes, content: Content) -> None:
         urls += distinct_routes(found.hash_routes, html)
         content.note = STILL_EMPTY if found.is_shell else None
     elif found.is_shell:
-        content.note = EMPTY_SHELL
+        content.note = Note.EMPTY_SHELL
         # They say nothing of its content, and a 304 would hide the note from the next summary.
         content.headers = {name: each for name, each in headers.items() if name not in VALIDATORS}
     refusal = "linked only from nofollow pages" if found.nofollow else None

@@ -1,5 +1,6 @@
 """Reads pages in the pool: our extractors first, then the user's processors."""
 
+import logging
 from collections.abc import Sequence
 from typing import Any, Self
 
@@ -13,9 +14,11 @@ from crawler.parsing.processing import ProcessorFailure, process
 from crawler.storage.outcomes import Outcome
 from crawler.workers import Pool
 
+logger = logging.getLogger(__name__)
+
 
 class Parser:
-    """Owns the pool of workers, which its user closes."""
+    """Parses pages in a pool of workers, which its user must close."""
 
     def __init__(self, size: int, timeout: float, processors: Sequence[str]) -> None:
         self.processors = processors
@@ -54,11 +57,13 @@ class Parser:
         except ProcessingFailed as error:
             answer = ProcessorFailure(str(error))
         if isinstance(answer, ProcessorFailure):
-            result.outcome, result.reason = Outcome.FAILED, f"page processor: {answer.reason}"
-            result.content.record = result.content.links = None
-            if answer.place not in self._failed_places:
+            result.outcome = Outcome.FAILED
+            result.reason = f"page processor: {answer.reason}"
+            result.content.record = None
+            result.content.links = None
+            if answer.traceback and answer.place not in self._failed_places:
                 self._failed_places.add(answer.place)
-                result.traceback = answer.traceback
+                logger.error("%s, at %s\n%s", result.reason, source.url, answer.traceback)
         else:
             record["extra"] = dict(answer.fields)
             result.content.processors = list(self.processors)

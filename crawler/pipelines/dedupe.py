@@ -5,12 +5,11 @@ from typing import Any
 
 from scrapy.exceptions import DropItem
 
-from crawler.catalog.staged import staged
 from crawler.pipelines import StagingPipeline
 
 
 class DedupePipeline(StagingPipeline):
-    """Without it every URL of a site is a record of its own, in the catalog and in the feeds.
+    """Tells the catalog which pages are the same, and keeps repeats out of the feeds.
 
     It comes after the catalog pipeline, since the catalog must hold every URL of a page to pick
     the shortest, whichever run or worker fetched it.
@@ -26,17 +25,18 @@ class DedupePipeline(StagingPipeline):
 
     def process_item(self, item: Any) -> Any:
         identities: set[object] = set()
-        for lease in self.leases_for(item):
-            parsed, to_store = staged(lease).parsed, staged(lease).content
+        for page in self.pages_of(item):
+            parsed = page.parsed
             assert parsed and parsed.record
             if "id" in parsed.record:
                 identities = {parsed.record["id"]}
             else:
                 identities = {parsed.html_sha256, parsed.twin_digest}
-            if to_store:
-                to_store.twin_digest = parsed.twin_digest
+            if page.content:
+                page.content.twin_digest = parsed.twin_digest
         insert = "INSERT OR IGNORE INTO seen VALUES (?)"
-        if 0 in [self._seen.execute(insert, (each,)).rowcount for each in identities]:
-            self._stats.inc_value("dedupe/duplicates")
+        inserted = [self._seen.execute(insert, (each,)).rowcount for each in identities]
+        if not all(inserted):
+            self.stats.inc_value("dedupe/duplicates")
             raise DropItem("Duplicate", log_level="DEBUG")
         return item

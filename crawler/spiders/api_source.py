@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import AsyncIterator, Iterable, Iterator
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 from urllib.parse import unquote
 
@@ -11,8 +12,7 @@ from twisted.python.failure import Failure
 
 from crawler.catalog.staged import staged
 from crawler.engine.components import extension
-from crawler.engine.failures import Postponed, request_of
-from crawler.engine.interruption import Interruption
+from crawler.engine.failures import RequestFailed, request_of
 from crawler.engine.lease import Again, Lease, LeaseOutcome, leases_of, yields_outcomes
 from crawler.errors import BadUsage, ProcessingFailed
 from crawler.extensions.workers import Workers
@@ -104,18 +104,16 @@ class ApiSource:
     async def _read(self, lease: Lease) -> Iterable[Any]:
         """Build the page of a complete lookup, and return what the spider makes of it."""
         lookup = _lookup_of(lease)
-        crawler = self._spider.crawler
+        workers = extension(self._spider.crawler, Workers)
         try:
-            with extension(crawler, Interruption).allowed():
-                page = await extension(crawler, Workers).pool.run(page_for, lookup)
-        except Postponed:
-            return [LeaseOutcome(Again.POSTPONED, lease=lease)]
+            if page := await workers.run(page_for, lookup):
+                return await self._spider.read(lease, page, False, {"content-type": "text/html"})
+        except RequestFailed as failure:
+            return [replace(failure.as_outcome(), lease=lease)]
         except ProcessingFailed as error:
             return [LeaseOutcome(Outcome.FAILED, str(error), lease=lease)]
-        if not page:
-            lookup.leave_rendering_to_github()
-            return [LeaseOutcome(Again.POSTPONED, lease=lease)]
-        return await self._spider.read(lease, page, False, {"content-type": "text/html"})
+        lookup.leave_rendering_to_github()
+        return [LeaseOutcome(Again.POSTPONED, lease=lease)]
 
 
 def _lookup_of(lease: Lease) -> Lookup:

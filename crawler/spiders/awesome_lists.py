@@ -1,4 +1,4 @@
-"""From awesome lists to the repositories that they link to."""
+"""The spider that goes from awesome lists to the repositories that they link to."""
 
 import re
 from collections.abc import Iterable, Iterator
@@ -7,20 +7,18 @@ from scrapy import Request
 from scrapy.settings import BaseSettings
 
 from crawler.catalog.results import Content, Kind, Outlink
+from crawler.catalog.staged import staged
 from crawler.config import options
-from crawler.engine.frontier.rows import NewRow, Row
+from crawler.engine.failures import RequestFailed
 from crawler.engine.lease import Lease
 from crawler.github.keys import GITHUB
 from crawler.items import RepoItem
-from crawler.jobs.codec import PageCodec
-from crawler.jobs.staged import staged
-from crawler.parsing.messages import ParseInput
-from crawler.scope.github import REPOS, TOPICS, GitHubScope
-from crawler.seeds import read_seeds
+from crawler.parsing.parse import ParseResult
 from crawler.spiders.api_source import ApiSource
-from crawler.spiders.arguments import as_list, choice
-from crawler.spiders.base import CatalogSpider
-from crawler.storage.outcomes import Outcome
+from crawler.spiders.base import CatalogSpider, as_list, choice
+from crawler.spiders.codec import PageCodec
+from crawler.spiders.scope import REPOS, TOPICS, GitHubScope
+from crawler.spiders.seeds import read_seeds
 from crawler.urls.github import repo_name, topic_name
 from crawler.urls.origins import origin_of
 
@@ -34,27 +32,26 @@ class GitHubCodec(PageCodec):
     _spider: "AwesomeListsSpider"
 
     def origin_of(self, slot: str) -> str:
-        if self._spider.api_source and slot == REPOS:
-            return origin_of(self._spider.api_source.client.url)
+        if api := self._api_for(slot):
+            return origin_of(api.client.url)
         return self._spider.github_url if slot in (REPOS, TOPICS) else slot
 
     def batch_size(self, slot: str) -> int:
-        return (
-            self._spider.api_source.client.batch.size
-            if self._spider.api_source and slot == REPOS
-            else 1
-        )
+        api = self._api_for(slot)
+        return api.client.batch.size if api else 1
 
     def fits_a_batch(self, lease: Lease) -> bool:
-        return not self._spider.api_source or self._spider.api_source.fits_a_batch(lease)
-
-    def url_of(self, row: Row | NewRow) -> str:
-        return f"{self._spider.github_url}/{row.url}"
+        api = self._api_for(lease.row.slot)
+        return not api or api.fits_a_batch(lease)
 
     def decode(self, leases: list[Lease]) -> Request:
-        if self._spider.api_source and leases[0].row.slot == REPOS and leases[0].needs_download:
-            return self._spider.api_source.request_for(leases)
+        api = self._api_for(leases[0].row.slot)
+        if api and leases[0].needs_download:
+            return api.request_for(leases)
         return super().decode(leases)
+
+    def _api_for(self, slot: str) -> ApiSource | None:
+        return self._spider.api_source if slot == REPOS else None
 
 
 class AwesomeListsSpider(CatalogSpider):
@@ -92,6 +89,7 @@ class AwesomeListsSpider(CatalogSpider):
             self._read_seed,
             "OWNER/REPO, a repository's URL or a topic's URL",
         ) or [DEFAULT_SEED]
+        self.job_seeds = [url.lower() for url in self.seed_urls]
         # Not `source`: either source continues a job that the other began.
         self.job_arguments = {"follow": follow}
 
@@ -102,15 +100,6 @@ class AwesomeListsSpider(CatalogSpider):
             return f"{GITHUB}/topics/{topic}"
         name = repo_name(text, self.scope.hosts)
         return name and f"{GITHUB}/{name}"
-
-    def job_seed(self, url: str) -> str:
-        return url.lower()
-
-    def seed_outlink(self, url: str) -> Outlink:
-        return Outlink(url, Kind.TOPIC if topic_name(url, self.scope.hosts) else None, 0)
-
-    def complete(self, parse_input: ParseInput) -> None:
-        parse_input.github_url, parse_input.hosts = self.github_url, self.scope.hosts
 
     def item_for(self, content: Content) -> RepoItem:
         assert content.record
@@ -130,14 +119,22 @@ class AwesomeListsSpider(CatalogSpider):
         ]
         return RepoItem(content.record, links=links)
 
-    def outlinks_of(self, lease: Lease, content: Content) -> list[Outlink]:
-        assert content.record
+    def review(self, lease: Lease, result: ParseResult) -> list[Outlink]:
         page = staged(lease)
-        if (name := content.record["repo"]).lower() == (page.as_page or lease.row).key:
-            return super().outlinks_of(lease, content)
+        record = result.content.record
+        if not record or record["repo"].lower() == (page.as_page or lease.row).key:
+            return super().review(lease, result)
         # Served under an old name. The new name's row follows the links, with no request.
-        page.new_name = name
-        return [Outlink(f"{GITHUB}/{name}", step=0)]
+        page.new_name = record["repo"]
+        return [Outlink(f"{GITHUB}/{page.new_name}", step=0)]
+
+    def redirect_to(self, lease: Lease, outlink: Outlink) -> tuple[Outlink, str]:
+        target = self.scope.row_for(outlink, 0, None)
+        if target.refusal:
+            raise RequestFailed(f"redirects to {outlink.url}: {target.refusal}")
+        if target.kind == Kind.REPO:
+            staged(lease).new_name = target.url
+        return outlink._replace(url=f"{GITHUB}/{target.url}"), f"renamed to {target.url}"
 
     def requests_for(
         self, lease: Lease, outlinks: Iterable[Outlink], is_list: bool
@@ -148,15 +145,3 @@ class AwesomeListsSpider(CatalogSpider):
                 each._replace(refusal=NOT_FROM_A_LIST if each.step else None) for each in outlinks
             )
         return super().requests_for(lease, outlinks, is_list)
-
-    def respelled(self, target: NewRow, url: str) -> str:
-        return target.url
-
-    def moved(self, lease: Lease, outlink: Outlink, target: NewRow) -> Outlink | None:
-        if target.refusal:
-            lease.set_outcome(Outcome.FAILED, f"redirects to {outlink.url}: {target.refusal}")
-            return None
-        if target.kind == Kind.REPO:
-            staged(lease).new_name = target.url
-        lease.set_outcome(Outcome.MOVED, f"renamed to {target.url}")
-        return outlink._replace(url=f"{GITHUB}/{target.url}")

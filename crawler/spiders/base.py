@@ -1,153 +1,431 @@
-"""What both spiders do with a page: ask for it, have it parsed, and follow its outlinks."""
+"""What both spiders do with a page: have it parsed, yield its record, and follow its links."""
 
-from collections.abc import AsyncIterator, Iterable, Iterator
+import hashlib
+import inspect
+import logging
+import re
+import time
+from collections.abc import AsyncIterator, Collection, Iterable, Iterator
 from functools import cached_property
 from itertools import chain
 from typing import Any, ClassVar, Self
 
+import orjson
 from scrapy import Item, Request, Spider
 from scrapy.crawler import Crawler
-from scrapy.http import Response
+from scrapy.http import Headers, Response
+from scrapy.settings import BaseSettings
 from scrapy.utils.asyncgen import as_async_generator
 from scrapy.utils.defer import ensure_awaitable
+from scrapy.utils.misc import load_object
 from scrapy.utils.spider import iterate_spider_output
 
-from crawler.catalog.results import Content, Outlink
-from crawler.catalog.staged import Recorded, staged
-from crawler.engine.frontier.rows import NewRow, Row
-from crawler.engine.lease import Lease
+from crawler import settings as project_settings
+from crawler.catalog.results import VIA, Content, Kind, Outlink, unpack_outlinks
+from crawler.catalog.staged import Staged, staged
+from crawler.catalog.store import CatalogStore, JobEntry
+from crawler.engine import signals
+from crawler.engine.components import extension, register
+from crawler.engine.failures import Changed, Moved, RequestFailed, TemporaryFailure
+from crawler.engine.frontier.rows import REQUEST, Row
+from crawler.engine.job import Job, has_job
+from crawler.engine.lease import PARENT, Lease, LeaseOutcome, leases_of
 from crawler.engine.plan import JobPlan
 from crawler.engine.replaced import warn_of_replaced_settings
-from crawler.parsing.parse import ParseInput
-from crawler.spiders import components, first_cookie, following, planning, reading, redirects
-from crawler.spiders.arguments import added_arguments, is_users
+from crawler.errors import BadUsage
+from crawler.extensions.workers import Workers
+from crawler.extract.limits import MAX_REDIRECTS
+from crawler.filters import FilterChain
+from crawler.middlewares.scope import ScopeMiddleware
+from crawler.middlewares.status import SITEMAP_FLAG, is_redirect, redirect_url
+from crawler.parsing.parse import RENDERED, ParseInput, ParseResult
+from crawler.pipelines.catalog import CatalogPipeline
+from crawler.pipelines.raw_html import RawHtmlPipeline
 from crawler.spiders.codec import OUTLINK, PageCodec
 from crawler.spiders.scope import Scope
-from crawler.storage.outcomes import Outcome
+from crawler.storage import Storage
+from crawler.storage.outcomes import PERMANENT_REDIRECTS, Outcome
+from crawler.storage.raw import open_raw_store
+from crawler.text.times import iso
+from crawler.urls.origins import origin_of
+
+logger = logging.getLogger(__name__)
+
+# scrapyd passes the first two, and the third is scrapy-deltafetch's.
+ALWAYS_TAKEN_ARGUMENTS = {"_job", "_version", "deltafetch_reset"}
+SHOWN_SEEDS = 3
+STORED_HEADERS = (
+    "content-language",
+    "content-type",
+    "etag",
+    "last-modified",
+    "link",
+    "x-robots-tag",
+    RENDERED,
+)
+_SECRET_HEADER = re.compile(r"cookie|authorization|authentication|token$|api-?key|session-?id")
+
+# Our spiders' defaults, below anything that the user sets.
+SETTINGS = {
+    "LOG_FORMATTER": "crawler.extensions.log_formatter.BriefLogFormatter",
+    # What our pages have no use for costs time at each of them.
+    "CONCURRENT_ITEMS": 1,
+    "DOWNLOADER_STATS": False,
+    "METAREFRESH_ENABLED": False,
+    "WARN_ON_GENERATOR_RETURN_VALUE": False,
+    # The scheduler bounds pages by number. Scrapy's 5 MB would let one big page stop downloads.
+    "SCRAPER_SLOT_MAX_ACTIVE_SIZE": 64 * 1024 * 1024,
+}
+_ONLY_OTHERS = "it applies only to requests with a callback of their own"
+REPLACED_SETTINGS = {
+    "DEPTH_PRIORITY": "the crawl is breadth first",
+    "DEPTH_STATS_VERBOSE": "`export outcomes` gives each URL's depth",
+    "HTTPERROR_": _ONLY_OTHERS,
+    "REDIRECT_": _ONLY_OTHERS,
+    "RETRY_EXCEPTIONS": _ONLY_OTHERS,
+    "RETRY_HTTP_CODES": _ONLY_OTHERS,
+    "RETRY_PRIORITY_ADJUST": _ONLY_OTHERS,
+}
 
 
 class CatalogSpider(Spider):
-    """A spider whose pages go to the catalog. A subclass may override `start` and `parse`."""
+    """A spider whose pages go to the catalog. A user's subclass may override `start` and `parse`.
 
+    Our two spiders differ in `configure`, `item_for`, `review` and `redirect_to`.
+    """
+
+    # Set by each class of ours, to tell it from a user's subclass.
     is_shipped = True
     arguments: ClassVar[tuple[str, ...]]
     codec_class: ClassVar[type[PageCodec]] = PageCodec
     keeps_cookies: ClassVar[bool] = False
+
     scope: Scope
     seed_urls: list[str]
-    # The arguments that make this job another job, in one spelling.
+    # The seeds and the arguments that make this job another job, in one spelling.
+    job_seeds: list[str]
     job_arguments: dict[str, Any]
+    url_filters: FilterChain | None = None
     github_url: str | None = None
+
+    def configure(self) -> None:
+        """Read the arguments, and set the attributes above."""
+        raise NotImplementedError
+
+    def item_for(self, content: Content) -> Item:
+        """Return the item of a page that has a record."""
+        raise NotImplementedError
+
+    def review(self, lease: Lease, result: ParseResult) -> list[Outlink]:
+        """Amend a worker's result before it is recorded, and return the links to follow."""
+        return result.content.outlinks or []
+
+    def redirect_to(self, lease: Lease, outlink: Outlink) -> tuple[Outlink, str]:
+        """Return the link to follow for a redirect to another page, and the reason to record."""
+        return outlink, f"redirects to {outlink.url}"
+
+    # Before the crawl
 
     @classmethod
     def from_crawler(cls, crawler: Crawler, *args: Any, **kwargs: Any) -> Self:
-        added = added_arguments(cls, cls.arguments, kwargs)
+        added = _added_arguments(cls, kwargs)
         if not crawler.settings.frozen:
-            components.install(crawler, cookies=cls.keeps_cookies or is_users(cls))
+            _add_components(crawler.settings, cookies=cls.keeps_cookies or _is_users(cls))
         spider = super().from_crawler(crawler, *args, **kwargs)
+        # A subclass's `__init__` may not have passed them on.
         vars(spider).update({name: kwargs[name] for name in cls.arguments if name in kwargs})
         spider.configure()
         spider.job_arguments |= {name: str(kwargs[name]) for name in added}
-        warn_of_replaced_settings(crawler.settings, components.REPLACED_SETTINGS)
+        warn_of_replaced_settings(crawler.settings, REPLACED_SETTINGS)
         return spider
+
+    def plan_job(self) -> JobPlan:
+        """Tell the engine which job the arguments name, and where it and its catalog are kept."""
+        settings = self.settings
+        digest = self._job_digest()
+        storage = Storage.from_settings(settings)
+        location = storage.job_location(f"{self.name}-{digest}", settings["JOBDIR"])
+        settings.set("JOBDIR", str(storage.data_dir / location), priority="cmdline")
+        seeds = {"seeds": self.seed_urls[:SHOWN_SEEDS], "seed_count": len(self.seed_urls)}
+        store = CatalogStore(
+            storage,
+            open_raw_store(settings),
+            JobEntry(location, self.name, seeds | self.job_arguments, self.github_url),
+            keeps_raw_pages=self._keeps_raw_pages,
+            keeps_records=_is_enabled(settings, "ITEM_PIPELINES", CatalogPipeline),
+        )
+        has_scope = _is_enabled(settings, "SPIDER_MIDDLEWARES", ScopeMiddleware)
+        return JobPlan(
+            storage,
+            location,
+            digest,
+            codec=self.codec,
+            store=store,
+            trusted_hosts=self.scope.named_hosts,
+            depth_limit=settings.getint("DEPTH_LIMIT") if has_scope else 0,
+            has_room=lambda *state: self._workers.has_room(*state),
+        )
+
+    def _job_digest(self) -> str:
+        """Return the name of the job. A paused one is found by it, so it must never change."""
+        identity = orjson.dumps([self.name, self.job_arguments], option=orjson.OPT_SORT_KEYS)
+        seeds = [seed.encode() for seed in sorted(set(self.job_seeds))]
+        return hashlib.sha256(b"\n".join([identity, *seeds])).hexdigest()[:12]
 
     @cached_property
     def codec(self) -> PageCodec:
-        return self.codec_class(self.crawler, self.scope, self.recorded, self.handle_page)
+        return self.codec_class(self.crawler, self.scope, self.handle_page)
 
     @cached_property
-    def recorded(self) -> Recorded:
-        return Recorded()
+    def _workers(self) -> Workers:
+        return extension(self.crawler, Workers)
 
-    def plan_job(self) -> JobPlan:
-        return planning.plan_job(self)
+    @cached_property
+    def _keeps_raw_pages(self) -> bool:
+        return _is_enabled(self.settings, "ITEM_PIPELINES", RawHtmlPipeline)
+
+    # Callbacks
 
     async def start(self) -> AsyncIterator[Any]:
         for url in self.seed_urls:
-            yield Request(url, meta={OUTLINK: self.seed_outlink(url), "verbatim_url": True})
+            yield Request(url, meta={"verbatim_url": True})
 
     async def handle_page(self, response: Response, **kwargs: Any) -> AsyncIterator[Any]:
         """Every page's callback. Only a page that was really downloaded goes on to `parse`."""
-        lease = following.lease_of(self, response)
+        lease = self._lease_of(response)
+        if SITEMAP_FLAG in response.flags:
+            yield LeaseOutcome(Outcome.OK, row=lease.row._replace(kind=Kind.SITEMAP))
         outputs: Any
         if staged(lease).reuses_previous:
-            outputs = following.previous_requests(self, lease)
-        elif redirects.is_redirect(response):
-            outputs = redirects.follow(self, lease, response)
-        elif first_cookie.ask_again(lease, response, self.settings):
-            outputs = ()
+            outputs = self._follow_stored_links(lease)
+        elif is_redirect(response):
+            outputs = self._follow_redirect(lease, response)
         else:
             outputs = await ensure_awaitable(iterate_spider_output(self.parse(response, **kwargs)))
         async for output in as_async_generator(outputs):
             yield output
 
     async def parse(self, response: Response, **kwargs: Any) -> AsyncIterator[Any]:
-        """Yields the page's record, and a request for each of its outlinks."""
-        lease = following.lease_of(self, response)
-        if (page := staged(lease).as_page) and page.refusal:
-            self.logger.error("%s can't be read as a page: %s", response.url, page.refusal)
+        """Yield the page's record, and a request for each of its links."""
+        lease = self._lease_of(response)
+        as_page = staged(lease).as_page
+        if as_page and as_page.refusal:
+            self.logger.error("%s can't be read as a page: %s", response.url, as_page.refusal)
             return
-        headers = reading.readable_headers(response.headers)
+        # The gzip is a tenth as much to send to a worker, and is stored as it is.
         as_sent = getattr(response, "gzipped_body", None)
+        headers = _readable_headers(response.headers)
         for output in await self.read(lease, as_sent or response.body, bool(as_sent), headers):
             yield output
 
     async def read(
         self, lease: Lease, body: bytes, gzipped: bool, headers: dict[str, str]
     ) -> Iterator[Any]:
-        """Have a page parsed. Returns its item, if it has one, and its requests."""
-        if not (content := await reading.read_page(self, lease, body, gzipped, headers)):
-            return iter(())
+        """Have a worker process parse a page. Returns its item, if any, and its requests.
+
+        Raises `Postponed` or `TemporaryFailure` if the page is to be fetched again.
+        """
+        page = staged(lease)
+        row = page.as_page or lease.row
+        parse_input = ParseInput(
+            kind=Kind(row.kind),
+            url=self.scope.record_url(row),
+            depth=row.depth,
+            fetched_at=iso(time.time()),
+            body=body,
+            gzipped=gzipped,
+            headers=headers,
+            data=row.data or {},
+            max_size=self.settings.getint("DOWNLOAD_MAXSIZE"),
+        )
+        result = await self._workers.parse(parse_input, keep_raw=self._keeps_raw_pages)
+        if result.may_pass:
+            raise TemporaryFailure(str(result.reason))
+        content = page.parsed = result.content
+        page.gzipped = result.gzipped or body
+        content.headers = {
+            name: headers[name] for name in STORED_HEADERS if name in content.headers
+        }
+        self.crawler.signals.send_catch_log(
+            signals.page_parsed, lease=lease, parse_input=parse_input, result=result
+        )
+        outlinks = self.review(lease, result)
+        page.outcome = LeaseOutcome(result.outcome, result.reason)
+        requests = self.requests_for(lease, outlinks, content.is_list)
         if content.record:
-            self.recorded.add(lease, content)
-            requests = self.requests_for(lease, self.outlinks_of(lease, content), content.is_list)
+            self.codec.records.add(lease)
             return chain([self.item_for(content)], requests)
+        # With no item, no pipeline will stage it.
         if content.html_sha256 or content.outlinks is not None:
-            staged(lease).content = content
-        return self.requests_for(lease, content.outlinks or [], content.is_list)
+            page.content = content
+        return requests
 
-    # Where the two spiders differ.
+    def _lease_of(self, response: Response) -> Lease:
+        leases = leases_of(response.request)
+        if leases:
+            lease = leases[0]
+        else:
+            # `scrapy parse` has no job.
+            depth = response.meta.get("depth", 0)
+            lease = Lease(Row(0, response.url, response.url, REQUEST, "", depth), staged=Staged())
+        if lease.row.kind == REQUEST:
+            outlink = response.meta.get(OUTLINK) or Outlink(response.url)
+            staged(lease).as_page = self.scope.row_for(outlink, lease.row.depth, lease.row.found_on)
+        return lease
 
-    def configure(self) -> None:
-        """Read the arguments, and set `scope`, `seed_urls` and `job_arguments`."""
-        raise NotImplementedError
-
-    def job_seed(self, url: str) -> str:
-        return url
-
-    def seed_outlink(self, url: str) -> Outlink:
-        return Outlink(url, step=0)
-
-    def recorded_url(self, row: Row | NewRow) -> str:
-        return self.codec.url_of(row)
-
-    def complete(self, parse_input: ParseInput) -> None:
-        """Add what else a worker process must know."""
-
-    def amend(self, lease: Lease, content: Content) -> None:
-        """Act on what was read off a page, before it is recorded and its links are followed."""
-
-    def item_for(self, content: Content) -> Item:
-        raise NotImplementedError
-
-    def outlinks_of(self, lease: Lease, content: Content) -> list[Outlink]:
-        """Those of a page that is recorded."""
-        return content.outlinks or []
+    # Links
 
     def requests_for(
         self, lease: Lease, outlinks: Iterable[Outlink], is_list: bool
     ) -> Iterator[Request]:
-        return following.requests_for(self, lease, outlinks)
+        """Yield a request for each link that the frontier may not know yet."""
+        row = lease.row
+        if not has_job(self.crawler):
+            yield from self._requests_without_a_job(row, outlinks)
+            return
+        meta = {PARENT: lease, **self._link_meta}
+        for outlink in outlinks:
+            if outlink.kind == Kind.OTHER:
+                # It is never fetched, but "why is it missing?" should have an answer.
+                skipped = self.scope.row_for(outlink, row.depth + outlink.step, row.name)
+                self._job.add(skipped, lease)
+            elif not self.codec.is_known(outlink, row):
+                yield Request(outlink.url, meta={OUTLINK: outlink, **meta})
 
-    def respelled(self, target: NewRow, url: str) -> str:
-        """The row's `url` for a redirect to the same key. A filter must not rewrite it back."""
-        return url
+    @cached_property
+    def _job(self) -> Job:
+        return extension(self.crawler, Job)
 
-    def key_for(self, outlink: Outlink) -> NewRow:
-        """The row that a redirect's target will have."""
-        return self.scope.row_for(outlink, 0, None)
+    @cached_property
+    def _link_meta(self) -> dict[str, Any]:
+        if any(map(self.settings.getpriority, ("REFERER_ENABLED", "REFERRER_POLICY"))):
+            return {"verbatim_url": True}
+        # A Referer would have to be stored with every queued link.
+        return {"verbatim_url": True, "referrer_policy": "no-referrer"}
 
-    def moved(self, lease: Lease, outlink: Outlink, target: NewRow) -> Outlink | None:
-        """Set the outcome of a redirect to another key. Returns the link to follow, if any."""
-        lease.set_outcome(Outcome.MOVED, f"redirects to {outlink.url}")
-        return outlink
+    def _requests_without_a_job(
+        self, parent: Row, outlinks: Iterable[Outlink]
+    ) -> Iterator[Request]:
+        for outlink in outlinks:
+            row = self.scope.row_for(outlink, parent.depth + outlink.step, None)
+            if not row.refusal and not self.scope.refusal(outlink.url, 1, parent):
+                meta = {OUTLINK: outlink, "depth": row.depth}
+                yield Request(self.scope.download_url(row), meta=meta)
+
+    def _follow_stored_links(self, lease: Lease) -> Iterator[Request]:
+        """Yield requests for the links that a page had at its last visit."""
+        previous = staged(lease).previous
+        assert previous
+        # A failure leaves the old links standing, but a page that is gone has none.
+        if previous.outcome in (Outcome.OK, Outcome.MOVED, Outcome.FAILED):
+            is_list = bool(previous.is_list) or previous.outcome == Outcome.MOVED
+            yield from self.requests_for(lease, unpack_outlinks(previous.leads), is_list)
+
+    def _follow_redirect(self, lease: Lease, response: Response) -> Iterator[Request]:
+        """Yield the target as a link, so that scope, robots.txt and the seen set apply to it."""
+        row = lease.row
+        outlink = _redirect_link(row, response)
+        if self._key_of(outlink) == row.key:
+            # Another spelling of the same page, which a filter must not rewrite back.
+            url = self.scope.row_for(outlink, row.depth, None).url
+            data = (row.data or {}) | {"hops": (outlink.data or {})["hops"]}
+            raise Changed(f"redirects to {outlink.url}", row=row._replace(url=url, data=data))
+        onward, reason = self.redirect_to(lease, outlink)
+        staged(lease).content = Content(response.url, iso(time.time()), outlinks=[onward])
+        is_same_origin = origin_of(outlink.url) == origin_of(response.url)
+        for request in self.requests_for(lease, [onward], is_list=True):
+            yield self.codec.carry_over(row, request, is_same_origin=is_same_origin)
+        raise Moved(reason, response.status)
+
+    def _key_of(self, outlink: Outlink) -> str:
+        if self.url_filters and outlink.kind == Kind.PAGE:
+            outlink = outlink._replace(url=self.url_filters.apply(outlink.url).url)
+        return self.scope.row_for(outlink, 0, None).key
+
+
+def _redirect_link(row: Row, response: Response) -> Outlink:
+    """Return a redirect's target with the chain so far. Raises `RequestFailed` for a bad one."""
+    url = redirect_url(response)
+    if not url:
+        raise RequestFailed(f"HTTP {response.status} to no http(s) URL")
+    # Set only when rendering. A browser keeps its fragment through a redirect.
+    url += response.meta.get("hash_route", "")
+    data = dict(row.data or {})
+    data["hops"] = data.get("hops", 0) + 1
+    # With the cookie, the same URL may answer differently.
+    is_loop = url == response.url and "Set-Cookie" not in response.headers
+    if is_loop or data["hops"] > MAX_REDIRECTS:
+        raise RequestFailed("redirect loop" if url == response.url else "too many redirects")
+    # From a temporary redirect on, a chain notes its keys, since it may come back to one.
+    if row.kind == Kind.PAGE and (VIA in data or response.status not in PERMANENT_REDIRECTS):
+        data[VIA] = [*data.get(VIA, ()), row.key]
+    return Outlink(url, Kind(row.kind), step=0, data=data, lastmod=row.lastmod)
+
+
+def _readable_headers(headers: Headers) -> dict[str, str]:
+    """Return headers by lower-case name, a value a line, less cookies and credentials."""
+    readable = {}
+    for raw_name, values in headers.items():
+        name = raw_name.decode("latin-1").lower()
+        if values and not _SECRET_HEADER.search(name):
+            readable[name] = b"\n".join(values).decode("latin-1")
+    return readable
+
+
+# Settings and arguments
+
+
+def _add_components(settings: BaseSettings, *, cookies: bool) -> None:
+    """Add our components and defaults beneath the user's own, in whichever project."""
+    for name, value in vars(project_settings).items():
+        if name.isupper() and name not in settings:
+            settings.set(name, value, priority="default")
+    if settings["DELTAFETCH_DIR"]:
+        logger.warning("DELTAFETCH_DIR has no effect here: the catalog takes its place.")
+    settings["ADDONS"].set("crawler.addon.Addon", 100, priority="cmdline")
+    register(settings, settings.getdict("CATALOG_COMPONENTS"))
+    settings.setdict({**SETTINGS, "COOKIES_ENABLED": cookies}, priority="addon")
+
+
+def _is_enabled(settings: BaseSettings, name: str, component: type) -> bool:
+    """Say whether a setting such as ITEM_PIPELINES has this component, or a subclass of it."""
+    orders = settings.get_component_priority_dict_with_base(name)
+    enabled = (load_object(path) for path, order in orders.items() if order is not None)
+    return any(isinstance(each, type) and issubclass(each, component) for each in enabled)
+
+
+def _added_arguments(kind: type[CatalogSpider], given: Collection[str]) -> list[str]:
+    """Return the arguments that a subclass has added. Raises `BadUsage` for an unknown one."""
+    added = sorted(set(given) - {*kind.arguments, *ALWAYS_TAKEN_ARGUMENTS})
+    known = {name for each in kind.__mro__ if _is_users(each) for name in vars(each)}
+    if known:
+        known.update(inspect.signature(kind.__init__).parameters)
+    for name in added:
+        if name not in known:
+            taken = ", ".join(kind.arguments)
+            raise BadUsage(f"Unknown argument {name!r}: {kind.name} takes {taken}.")
+    return added
+
+
+def _is_users(kind: type) -> bool:
+    """Say whether a class is neither ours, nor Scrapy's, nor Python's."""
+    if kind.__module__.startswith(("scrapy.", "builtins")):
+        return False
+    return not vars(kind).get("is_shipped")
+
+
+def choice(spider: Spider, name: str, *choices: str) -> str:
+    """Return an argument that must be one of `choices`, of which the first is the default."""
+    value = str(getattr(spider, name, choices[0]))
+    if value not in choices:
+        raise BadUsage(f"{name}={value!r} must be {' or '.join(choices)}.")
+    return value
+
+
+def as_list(value: Any, separator: str | None = None) -> list[str]:
+    """Return an argument as a list. A script gives one where the command line gives a string."""
+    if not isinstance(value, str):
+        return [getattr(each, "pattern", str(each)) for each in value or ()]
+    if separator:
+        return value.split(separator)
+    return [value] if value else []

@@ -1,24 +1,27 @@
-"""Our spiders' rows: a page is queued under its key, and read as its kind."""
+"""Turns our spiders' requests into rows of the frontier, and leased rows back into requests."""
 
-from collections.abc import Callable
+from collections import defaultdict
+from collections.abc import Callable, Mapping
+from dataclasses import replace
 from typing import Any
 
+from cachetools import FIFOCache
+from itemadapter import ItemAdapter
 from scrapy import Request
 from scrapy.crawler import Crawler
 from twisted.python.failure import Failure
 
 from crawler.catalog.results import Kind, Outlink
-from crawler.catalog.staged import Recorded
+from crawler.catalog.staged import staged
 from crawler.engine.codec import KEY, UNSTORED_META, RequestCodec, bounded
 from crawler.engine.frontier.rows import REQUEST, NewRow, Row
-from crawler.engine.lease import Lease, leases_of
+from crawler.engine.lease import Lease, leases_of, record
 from crawler.engine.serialization import dump_request, load_request
 from crawler.spiders.scope import Scope
+from crawler.storage.outcomes import Outcome
 
 # The meta key under which a request says what link it follows.
 OUTLINK = "outlink"
-# In an outlink's `data`: nothing says that this sitemap exists.
-IS_GUESS = "is_guess"
 PAGE_META = {
     # The frontier follows redirects and retries, so that each step has an outcome.
     "dont_redirect": True,
@@ -29,7 +32,15 @@ PAGE_META = {
 }
 # Kept in a row's `data`, where they can be read before its request is rebuilt.
 DELTA_META = ("deltafetch_key", "deltafetch_enabled")
-OWN_META = UNSTORED_META | {OUTLINK, "found_on", "is_start_request", *PAGE_META, *DELTA_META}
+# A request with no other meta keys is stored as its URL alone.
+OWN_META = UNSTORED_META | {
+    OUTLINK,
+    "found_on",
+    "is_start_request",
+    "referrer_policy",
+    *PAGE_META,
+    *DELTA_META,
+}
 MAX_KNOWN_LINKS = 200_000
 
 
@@ -40,105 +51,174 @@ def outlink_of(request: Request) -> Outlink:
 
 
 def page_leases(request: Request) -> list[Lease]:
-    """Empty unless this is a request for one of our pages, or for a batch of them."""
+    """Return the leases of a request for one of our pages or a batch of them, or else none."""
     leases = leases_of(request)
     return leases if leases and leases[0].row.kind != REQUEST else []
 
 
 class PageCodec(RequestCodec):
-    """A GET for `parse` is a page. Any other request is stored as for any spider."""
+    """Stores a GET for `parse` as a page, and any other request as for any spider."""
 
-    def __init__(
-        self, crawler: Crawler, scope: Scope, recorded: Recorded, callback: Callable[..., Any]
-    ) -> None:
+    def __init__(self, crawler: Crawler, scope: Scope, callback: Callable[..., Any]) -> None:
         super().__init__(crawler)
-        self.scope, self._recorded, self._callback = scope, recorded, callback
+        self.scope = scope
+        self.records = RecordLeases()
+        self._callback = callback
         self._page_callbacks = (None, self._spider.parse, callback)
-        # A site's navigation comes up on every page: the least depth of each, by where it was.
-        self._known_links: dict[tuple[str, str], int] = {}
+        # A site's navigation comes up on every page. This has the least depth of each link, by
+        # the slot of the page that it was on.
+        self._known_links: FIFOCache[tuple[str, str], int] = FIFOCache(MAX_KNOWN_LINKS)
 
     def is_for_a_page(self, request: Request) -> bool:
         is_plain = request.method == "GET" and not request.dont_filter and KEY not in request.meta
         return is_plain and request.callback in self._page_callbacks
 
     def is_known(self, outlink: Outlink, parent: Row) -> bool:
-        """Whether the frontier would learn nothing from this link."""
+        """Say whether the frontier would learn nothing from this link."""
         if outlink.data or outlink.lastmod or outlink.kind not in (None, Kind.PAGE):
             return False
         known_at = self._known_links.get((parent.slot, outlink.url))
         return known_at is not None and known_at <= parent.depth + outlink.step
 
     def encode(self, request: Request, parent: Row | None) -> NewRow | None:
-        meta = request.meta
-        row: NewRow | None
         if self.is_for_a_page(request):
-            row = self._page_row(request, parent)
-            if request.priority or self._has_extras(request):
-                plain = request.replace(callback=None)
-                stored = dump_request(plain, self._spider, OWN_META)
-                row = row._replace(request=stored, priority=bounded(request.priority))
-        elif not (row := super().encode(request, parent)):
-            return None
-        if delta := {name: _plain(meta[name]) for name in DELTA_META if name in meta}:
-            row = row._replace(data=(row.data or {}) | delta)
+            row: NewRow | None = self._encode_page(request, parent)
+        else:
+            row = super().encode(request, parent)
+        delta = {name: _plain(request.meta[name]) for name in DELTA_META if name in request.meta}
+        if row and delta:
+            return row._replace(data=(row.data or {}) | delta)
         return row
 
     def skipped(self, request: Request, parent: Row | None, reason: str) -> NewRow:
-        """The row that says why a request is not sent."""
+        """Return the row that says why a request is not sent."""
         row = self._page_row(request, parent)
         if parent and row.kind == Kind.PAGE:
-            self._know(parent, request.url, row.depth)
-        is_own_refusal = row.refusal and row.refusal != outlink_of(request).refusal
-        return row if is_own_refusal else row._replace(refusal=reason)
+            self._known_links[parent.slot, request.url] = row.depth
+        is_scopes_refusal = row.refusal and row.refusal != outlink_of(request).refusal
+        return row if is_scopes_refusal else row._replace(refusal=reason)
 
     def decode(self, leases: list[Lease]) -> Request:
         row = leases[0].row
         if row.kind == REQUEST:
             return super().decode(leases)
-        return self.page_request(self.url_of(row), row)
-
-    def page_request(self, url: str, row: Row, **options: Any) -> Request:
-        request: Request
+        url = self.scope.download_url(row)
         if row.request:
-            request = load_request(url, row.request, self._spider).replace(**options)
+            request = load_request(url, row.request, self._spider)
         else:
-            request = Request(url, meta=PAGE_META, **options)
+            request = Request(url, meta=PAGE_META)
         request.meta.update(PAGE_META, depth=row.depth)
-        request.callback = request.callback or self._callback
-        request.errback = request.errback or _outcome_is_recorded
+        request.callback = self._callback
+        request.errback = request.errback or _ignore_failure
         request.priority = row.priority
         return request
 
-    def url_of(self, row: Row | NewRow) -> str:
-        return row.url
+    def carry_over(self, row: Row, redirect: Request, *, is_same_origin: bool) -> Request:
+        """Give a redirect the row's meta and cb_kwargs, and within its origin its headers too."""
+        if not row.request:
+            return redirect
+        request = load_request(redirect.url, row.request, self._spider)
+        request.meta.update(redirect.meta)
+        request.priority = row.priority
+        return request if is_same_origin else request.replace(headers=None, cookies=None)
+
+    def needs_download(self, lease: Lease) -> bool:
+        return not staged(lease).reuses_previous
+
+    def leases_of_item(self, item: object, request: Request | None) -> list[Lease]:
+        return self.records.leases_of(item) or super().leases_of_item(item, request)
 
     def finished(self, lease: Lease) -> None:
         super().finished(lease)
-        self._recorded.remove(lease)
+        self.records.remove(lease)
         for child in lease.children:
             if child.kind == Kind.PAGE and not child.refusal:
-                self._know(lease.row, child.url, child.depth)
+                self._known_links[lease.row.slot, child.url] = child.depth
+        outcome = staged(lease).outcome
+        if outcome and lease.outcome is Outcome.OK:
+            record(None, replace(outcome, lease=lease))
 
-    def _know(self, parent: Row, url: str, depth: int) -> None:
-        if len(self._known_links) >= MAX_KNOWN_LINKS:
-            self._known_links.clear()
-        self._known_links[parent.slot, url] = depth
+    def _encode_page(self, request: Request, parent: Row | None) -> NewRow:
+        row = self._page_row(request, parent)
+        if not _has_extras(request):
+            return row
+        stored = dump_request(request.replace(callback=None), self._spider, OWN_META)
+        return row._replace(request=stored, priority=bounded(request.priority))
 
     def _page_row(self, request: Request, parent: Row | None) -> NewRow:
         outlink = outlink_of(request)
-        depth = request.meta.get("depth", parent.depth + outlink.step if parent else 0)
-        return self.scope.row_for(
-            outlink, depth, parent.name if parent else request.meta.get("found_on")
-        )
+        meta = request.meta
+        if not parent:
+            return self.scope.row_for(outlink, meta.get("depth", 0), meta.get("found_on"))
+        depth = meta.get("depth", parent.depth + outlink.step)
+        return self.scope.row_for(outlink, depth, parent.name)
 
-    def _has_extras(self, request: Request) -> bool:
-        parts = (request.errback, request.cb_kwargs, request.cookies, request.body, request.headers)
-        return any(parts) or not OWN_META.issuperset(request.meta) or type(request) is not Request
+
+class RecordLeases:
+    """Finds the lease of an item that is in the pipelines.
+
+    An item holds its record and nothing else, so that it can be copied, or made a dict, or
+    written to a feed. The rest of its page is found by the record's `html_sha256`.
+    """
+
+    def __init__(self) -> None:
+        self._by_hash: dict[str | None, list[Lease]] = defaultdict(list)
+
+    def add(self, lease: Lease) -> None:
+        self._by_hash[_record_of(lease)["html_sha256"]].append(lease)
+
+    def remove(self, lease: Lease) -> None:
+        parsed = staged(lease).parsed
+        if parsed and lease in self._by_hash.get(parsed.html_sha256, ()):
+            self._by_hash[parsed.html_sha256].remove(lease)
+            if not self._by_hash[parsed.html_sha256]:
+                del self._by_hash[parsed.html_sha256]
+
+    def leases_of(self, item: object) -> list[Lease]:
+        """Return the leases that gave this record: none for another item, and seldom several."""
+        fields = fields_of(item)
+        if "html_sha256" in fields:
+            leases = self._by_hash.get(str(fields["html_sha256"]), [])
+            # A pipeline may have changed the URL.
+            return [each for each in leases if _agrees(each, fields, "url")] or leases[-1:]
+        return [
+            lease
+            for leases in self._by_hash.values()
+            for lease in leases
+            if _agrees(lease, fields, "url") and _agrees(lease, fields, "fetched_at")
+        ]
+
+
+def fields_of(item: object) -> Mapping[str, Any]:
+    # A record is a mapping already, and an adapter over it is several times slower.
+    if isinstance(item, Mapping):
+        return item
+    return ItemAdapter(item) if ItemAdapter.is_item(item) else {}
+
+
+def _record_of(lease: Lease) -> dict[str, Any]:
+    parsed = staged(lease).parsed
+    assert parsed and parsed.record
+    return parsed.record
+
+
+def _agrees(lease: Lease, fields: Mapping[str, Any], name: str) -> bool:
+    return bool(_record_of(lease)[name] == fields.get(name))
+
+
+def _has_extras(request: Request) -> bool:
+    """Say whether a page's request holds more than its URL, so that it must be stored."""
+    if type(request) is not Request or not OWN_META.issuperset(request.meta):
+        return True
+    parts = (request.errback, request.cb_kwargs, request.cookies, request.body, request.headers)
+    return bool(request.priority) or any(parts)
 
 
 def _plain(value: object) -> str | bool:
-    return value.hex() if isinstance(value, bytes) else value if value is False else str(value)
+    if isinstance(value, bytes):
+        return value.hex()
+    return False if value is False else str(value)
 
 
-def _outcome_is_recorded(failure: Failure) -> None:
-    """The downloader has noted it, and with no errback Scrapy would log it as an error too."""
+def _ignore_failure(failure: Failure) -> None:
+    """Do nothing. The engine has recorded it, and with no errback Scrapy would log it too."""

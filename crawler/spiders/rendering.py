@@ -2,7 +2,6 @@
 
 import logging
 from importlib import import_module
-from typing import TYPE_CHECKING
 
 from scrapy.settings import BaseSettings
 
@@ -10,11 +9,8 @@ from crawler.engine.components import register
 from crawler.engine.job import has_job
 from crawler.errors import BadUsage, needs_extra
 from crawler.filters import Filter, drop_fragment
-from crawler.spiders.arguments import choice
+from crawler.spiders.base import CatalogSpider, choice
 from crawler.urls.hash_routes import drop_anchor
-
-if TYPE_CHECKING:
-    from crawler.spiders.base import CatalogSpider
 
 logger = logging.getLogger(__name__)
 
@@ -22,7 +18,7 @@ LAUNCH_OPTIONS = "PLAYWRIGHT_LAUNCH_OPTIONS"
 MODULE = "crawler.middlewares.render.middleware"
 
 
-def set_up(spider: "CatalogSpider") -> dict[str, str]:
+def set_up(spider: CatalogSpider) -> dict[str, str]:
     """Install the middleware if it is asked for. Returns what that adds to `job_arguments`."""
     if getattr(spider, "render", None) is None:
         return {}

@@ -1,68 +1,69 @@
-"""Any site, or set of sites."""
+"""The spider for any site, or set of sites."""
 
 import inspect
+import re
+from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 from scrapy import signals as scrapy_signals
+from scrapy.settings import BaseSettings
 
-from crawler.catalog.results import Content, Kind, Outlink
-from crawler.catalog.staged import NOT_RECORDED
+from crawler.catalog.results import Content, Kind, Note, Outlink
 from crawler.catalog.store import CatalogStore
 from crawler.config import options
 from crawler.engine import signals
-from crawler.engine.frontier.rows import NewRow, Row
 from crawler.engine.job import Job, has_job
 from crawler.engine.lease import Lease
 from crawler.errors import BadUsage
-from crawler.filters import FilterChain, Patterns, drop_fragment, drop_session_ids
+from crawler.filters import FilterChain, Patterns, drop_fragment
 from crawler.items import PageItem
 from crawler.middlewares.credentials import Credentials
+from crawler.parsing.parse import ParseResult
 from crawler.spiders import rendering
-from crawler.spiders.arguments import as_list
-from crawler.spiders.base import CatalogSpider
+from crawler.spiders.base import CatalogSpider, as_list
 from crawler.spiders.scope import SiteScope
-from crawler.spiders.site_arguments import read_domains, read_filters, read_site_seeds
+from crawler.spiders.seeds import read_seeds
 from crawler.spiders.sitemaps import SiteCodec, sitemap_requests
 from crawler.storage.outcomes import Outcome
+from crawler.urls import normalize_url
 from crawler.urls.hash_routes import drop_anchor
 from crawler.urls.sitemaps import is_named_like_a_sitemap
 
 PATTERNS = ("include", "exclude", "record", "dont_record")
+_LOGIN = re.compile(r"://[^/?#\s]*@")
+# In a seed that can't be read. A comma or the message's length may have cut it before its "@".
+_QUOTED_LOGIN = re.compile(r"""(['"](?:\w+://)?)(?:.*@|(?<=//)[^\s/:'"]*:(?!\d+[/'"])[^'"]*)""")
 
 
 class SiteSpider(CatalogSpider):
     """Follows links and sitemaps from its seeds, and records every page."""
 
     name = "site"
-    is_shipped = keeps_cookies = True
+    is_shipped = True
+    keeps_cookies = True
     codec_class = SiteCodec
     arguments = ("seeds", "seeds_file", "domains", *PATTERNS, "filters", "render")
     scope: SiteScope
 
     def configure(self) -> None:
         settings = self.settings
-        given = {name: self._argument(name) for name in self.arguments}
-        seeds = self.start_urls or None if given["seeds"] is None else given["seeds"]
         render = rendering.set_up(self)
         self.seed_credentials = Credentials()
-        seed_urls = read_site_seeds(seeds, given["seeds_file"], self.seed_credentials)
-        self.seed_urls = list(
-            dict.fromkeys(map(drop_anchor if render else drop_fragment, seed_urls))
-        )
-        has_own_start = type(self).start is not CatalogSpider.start
-        if not self.seed_urls and not has_own_start and has_job(self.crawler):
-            raise BadUsage("site needs seeds: add -a seeds=URL or -a seeds_file=FILE.")
-        named = given["domains"] or getattr(self, "allowed_domains", given["domains"])
-        domains = read_domains(named, settings)
+        self.seed_urls = self._read_seeds(keep_routes=bool(render))
+        self.job_seeds = self.seed_urls
+        named = self._argument("domains")
+        domains = _read_domains(named or getattr(self, "allowed_domains", named), settings)
         self.scope = SiteScope(
             self.seed_urls,
             domains,
-            options.hosts(settings, "BLOCKED_DOMAINS"),
-            settings.getint("URLLENGTH_LIMIT"),
+            blocked=options.hosts(settings, "BLOCKED_DOMAINS"),
+            max_url_length=settings.getint("URLLENGTH_LIMIT"),
         )
-        include, exclude, record, dont_record = (as_list(given[name]) for name in PATTERNS)
-        filters = read_filters(given["filters"], settings)
-        filters = rendering.keeping_routes(filters) if render else filters
+        include, exclude, record, dont_record = (as_list(self._argument(n)) for n in PATTERNS)
+        filters = _read_filters(self._argument("filters"), settings)
+        if render:
+            filters = rendering.keeping_routes(filters)
         self.url_filters = FilterChain(filters, include, exclude)
         self._to_record = Patterns(record, dont_record, names=("record", "dont_record"))
         self.job_arguments = {"domains": domains, "include": include, "exclude": exclude}
@@ -73,13 +74,52 @@ class SiteSpider(CatalogSpider):
             self.crawler.signals.connect(self._queue_sitemaps, signals.sitemaps_named)
             self.crawler.signals.connect(self._restore_scope, scrapy_signals.spider_opened)
 
+    def item_for(self, content: Content) -> PageItem:
+        return PageItem(content.record or {})
+
+    def review(self, lease: Lease, result: ParseResult) -> list[Outlink]:
+        row = lease.row
+        content = result.content
+        if row.kind == Kind.SITEMAP and not row.depth and content.outlinks is not None:
+            pages = [each.url for each in content.outlinks if each.kind != Kind.SITEMAP]
+            self.scope.add_site_listed_by_seed(pages)
+            if not content.outlinks and not row.found_on:
+                result.outcome = Outcome.FAILED
+                result.reason = "a sitemap that lists nothing"
+        if content.record and self._to_record.rejection(content.url):
+            result.reason = Note.NOT_RECORDED
+            content.record = None
+            # Always read in full, so that a crawl that does record it can't take it as done.
+            content.headers = {}
+            content.is_list = True
+        return super().review(lease, result)
+
+    def redirect_to(self, lease: Lease, outlink: Outlink) -> tuple[Outlink, str]:
+        # A seed is known for a sitemap by its body, but as one it may move to any host.
+        leaves = not lease.row.depth and not self.scope.is_named(outlink.url)
+        if leaves and all(map(is_named_like_a_sitemap, (lease.row.url, outlink.url))):
+            outlink = outlink._replace(kind=Kind.SITEMAP)
+        return super().redirect_to(lease, outlink)
+
     def _argument(self, name: str) -> Any:
-        """A subclass may have a method of the same name, such as `record`."""
         value = getattr(self, name, None)
+        # A subclass may have a method of the same name, such as `record`.
         return None if inspect.ismethod(value) else value
 
+    def _read_seeds(self, *, keep_routes: bool) -> list[str]:
+        seeds = self._argument("seeds")
+        if seeds is None:
+            seeds = self.start_urls or None
+        urls = read_site_seeds(seeds, self._argument("seeds_file"), self.seed_credentials)
+        has_own_start = type(self).start is not CatalogSpider.start
+        if not urls and not has_own_start and has_job(self.crawler):
+            raise BadUsage("site needs seeds: add -a seeds=URL or -a seeds_file=FILE.")
+        return list(dict.fromkeys(map(drop_anchor if keep_routes else drop_fragment, urls)))
+
     def _restore_scope(self) -> None:
-        if (job := self.crawler.get_extension(Job)) and isinstance(job.plan.store, CatalogStore):
+        """Take in the hosts that seeds redirected to in earlier runs."""
+        job = self.crawler.get_extension(Job)
+        if job and isinstance(job.plan.store, CatalogStore):
             for slot in job.plan.store.seed_slots:
                 self.scope.add_host_of(slot)
 
@@ -91,32 +131,47 @@ class SiteSpider(CatalogSpider):
             for request in sitemap_requests(self.scope, origin, urls):
                 self.crawler.engine.crawl(request)
 
-    def key_for(self, outlink: Outlink) -> NewRow:
-        is_page = outlink.kind == Kind.PAGE
-        url = self.url_filters.apply(outlink.url).url if is_page else outlink.url
-        return super().key_for(outlink._replace(url=url))
 
-    def moved(self, lease: Lease, outlink: Outlink, target: NewRow) -> Outlink | None:
-        # A seed is known for a sitemap by its body, but as one it may move to any host.
-        leaves = not lease.row.depth and not self.scope.is_named(outlink.url)
-        if leaves and all(map(is_named_like_a_sitemap, (lease.row.url, outlink.url))):
-            outlink = outlink._replace(kind=Kind.SITEMAP)
-        return super().moved(lease, outlink, target)
+def read_site_seeds(seeds: Any, seeds_file: Any, credentials: Credentials) -> list[str]:
+    """Return the seeds without their logins, which go to `credentials`."""
+    if isinstance(seeds, str):
+        # A comma in a password does not start another seed.
+        seeds = _LOGIN.sub(lambda login: login[0].replace(",", "%2C"), seeds)
+    try:
+        return read_seeds(seeds, seeds_file, partial(_read_seed, credentials), "an http(s) URL")
+    except BadUsage as error:
+        message, has_login = _QUOTED_LOGIN.subn(r"\1***@", str(error))
+    hint = ", with any / ? or # in a password percent-encoded" if has_login else ""
+    raise BadUsage(message + hint)
 
-    def recorded_url(self, row: Row | NewRow) -> str:
-        """A site that takes no cookies may have redirected to the same page with a session id."""
-        return row.url if row.url == row.key else drop_session_ids(row.url)
 
-    def amend(self, lease: Lease, content: Content) -> None:
-        if lease.row.kind == Kind.SITEMAP and not lease.row.depth and content.outlinks is not None:
-            pages = [each.url for each in content.outlinks if each.kind != Kind.SITEMAP]
-            self.scope.add_site_listed_by_seed(pages)
-            if not content.outlinks and not lease.row.found_on:
-                lease.set_outcome(Outcome.FAILED, "a sitemap that lists nothing")
-        if content.record and self._to_record.rejection(content.url):
-            lease.set_outcome(Outcome.OK, NOT_RECORDED)
-            # Always read in full, so that a crawl that does record it can't take it as done.
-            content.record, content.headers, content.is_list = None, {}, True
+def _read_seed(credentials: Credentials, text: str) -> str | None:
+    # People leave the scheme off, but a bare word is far likelier a slip than a host.
+    if re.fullmatch(r"[^\s/:@.]+(\.[^\s/:@.]+)+(:\d+)?(/\S*)?", text):
+        text = f"https://{text}"
+    url = normalize_url(text) if re.match(r"https?://[^/\s]", text, re.I) else None
+    if url and "@" in text:
+        credentials.take_from(text.encode(errors="replace").decode())
+    return url
 
-    def item_for(self, content: Content) -> PageItem:
-        return PageItem(content.record or {})
+
+def _read_domains(value: str | list[str] | None, settings: BaseSettings) -> list[str]:
+    if value is None:
+        return []
+    names = [name.strip() for name in as_list(value, ",")]
+    if names == ["*"]:
+        if not settings.getint("DEPTH_LIMIT"):
+            raise BadUsage("domains=* needs a depth limit: add -s DEPTH_LIMIT=N.")
+        return names
+    domains = options.host_names("domains", names)
+    if not domains:
+        raise BadUsage("domains is empty: expected host names, or *.")
+    return sorted(set(domains))
+
+
+def _read_filters(added: Any, settings: BaseSettings) -> list[Callable[..., Any]]:
+    """Return the functions of CRAWL_FILTERS, and then those of the `filters` argument."""
+    functions = options.functions(settings, "CRAWL_FILTERS")
+    argument = BaseSettings({"filters": [added] if callable(added) else added})
+    functions |= options.functions(argument, "filters")
+    return list(functions.values())

@@ -89,7 +89,8 @@ class Forgetful:
 def test_files_that_a_pipeline_never_closes_are_flushed_as_in_stock_scrapy(project, server):
     add_pages(server, 3)
     (project.folder / "forgetful.py").write_text(FORGETFUL)
-    project.crawl_site(server.url, ITEM_PIPELINES='{"forgetful.Forgetful": 1}')
+    pipelines = '{"forgetful.Forgetful": 1}'
+    project.start("crawl", "site", seeds=server.url, ITEM_PIPELINES=pipelines).wait(0)
     for name in ("urls.txt", "titles.txt"):
         assert len((project.folder / name).read_text().splitlines()) == 4
 

@@ -4,7 +4,7 @@ import pytest
 
 from crawler.errors import BadUsage
 from crawler.middlewares.credentials import Credentials
-from crawler.spiders.site_arguments import read_site_seeds
+from crawler.spiders.site import read_site_seeds
 
 
 def test_a_login_is_taken_off_its_seed_and_kept_for_that_origin(tmp_path):

@@ -8,8 +8,6 @@ from scrapy.crawler import Crawler
 from scrapy.http import Response
 
 from crawler.catalog.results import Kind
-from crawler.catalog.staged import staged
-from crawler.engine import signals
 from crawler.engine.addresses import AddressGuard
 from crawler.engine.components import extension
 from crawler.engine.failures import Postponed, RequestFailed
@@ -18,17 +16,15 @@ from crawler.engine.job import Job
 from crawler.engine.lease import Lease
 from crawler.errors import ProcessingFailed
 from crawler.extensions.workers import Workers
-from crawler.middlewares.delta import CONDITIONS
 from crawler.middlewares.render.browser import Browser
 from crawler.middlewares.render.chromium import NoBrowser
 from crawler.middlewares.render.resources import OWN_META, Resources
 from crawler.middlewares.render.tab import Tab
 from crawler.middlewares.render.traffic import Traffic
 from crawler.middlewares.render.tunnel import Tunnel
+from crawler.middlewares.status import SITEMAP_FLAG
 from crawler.parsing.parse import RENDERED, VALIDATORS, Look, look_at
 from crawler.spiders.codec import page_leases
-from crawler.storage.outcomes import Outcome
-from crawler.text.inflate import inflate
 from crawler.urls import normalize_url
 from crawler.urls.hash_routes import drop_anchor, is_hash_route
 
@@ -42,45 +38,26 @@ class RenderMiddleware:
     def __init__(self, crawler: Crawler, *, always: bool) -> None:
         self._always, self._stats = always, crawler.stats
         self._max_size = crawler.settings.getint("DOWNLOAD_MAXSIZE")
-        self._job, self._pool = extension(crawler, Job), extension(crawler, Workers).pool
+        self._job = extension(crawler, Job)
+        self._workers = extension(crawler, Workers)
         self._interruption = extension(crawler, Interruption)
         self._resources = Resources(crawler)
         self._tunnel = Tunnel(extension(crawler, AddressGuard))
         self._browser = Browser(crawler, self._tunnel)
-        crawler.signals.connect(self._refuse_reuse, signals.leases_received)
         crawler.signals.connect(self._browser.close, scrapy_signals.spider_closed)
 
     @classmethod
     def from_crawler(cls, crawler: Crawler) -> Self:
         return cls(crawler, always=getattr(crawler.spider, "render", None) == "always")
 
-    def _refuse_reuse(self, leases: list[Lease]) -> None:
-        """Runs after the delta middleware, which does not know that scripts may fetch new text."""
-        for lease in leases:
-            page = staged(lease)
-            if not page.reuses_previous or not page.previous or self._was_plain(lease):
-                continue
-            is_of_this_pass = page.previous.checked_at >= self._job.current.started_at
-            # A sitemap's date speaks of the content, wherever that comes from.
-            is_dated = bool(lease.row.lastmod) and _was_rendered(lease) == "yes"
-            is_a_page = lease.row.kind == Kind.PAGE and page.previous.outcome != Outcome.MOVED
-            if is_a_page and not is_of_this_pass and not is_dated:
-                page.reuses_previous, lease.needs_download = False, True
-
-    def _was_plain(self, lease: Lease) -> bool:
-        return not self._always and _was_rendered(lease) == "no"
-
     def process_request(self, request: Request) -> None:
-        if not (lease := _page_lease(request)):
+        if not _page_lease(request):
             return
         meta = request.meta
         meta[OWN_META] = {name: meta[name] for name in ("cookiejar", "proxy") if name in meta}
-        if not self._was_plain(lease):
-            for name in CONDITIONS.values():
-                request.headers.pop(name, None)
 
     async def process_response(self, request: Request, response: Response) -> Response:
-        if not _page_lease(request) or "reused" in response.flags:
+        if not _page_lease(request) or {"reused", SITEMAP_FLAG} & {*response.flags}:
             return response
         try:
             if response.status < 300:
@@ -96,8 +73,7 @@ class RenderMiddleware:
         return response
 
     async def _render_if_needed(self, request: Request, response: Response) -> Response:
-        as_sent = getattr(response, "gzipped_body", None)
-        html = inflate(as_sent, self._max_size)[0] if as_sent else response.body
+        html = response.body
         content_type = (response.headers.get("Content-Type") or b"").decode("latin-1")
         arrived = await self._look(html, content_type)
         needs_scripts = arrived.is_shell or is_hash_route(request.url)
@@ -121,7 +97,7 @@ class RenderMiddleware:
         return rendered
 
     async def _look(self, html: bytes, content_type: str) -> Look:
-        return await self._pool.run(look_at, html, content_type)
+        return await self._workers.run(look_at, html, content_type)
 
 
 def _route_after(redirect: Response, url: str) -> str:
@@ -133,9 +109,3 @@ def _route_after(redirect: Response, url: str) -> str:
 
 def _page_lease(request: Request) -> Lease | None:
     return next((lease for lease in page_leases(request) if lease.row.kind == Kind.PAGE), None)
-
-
-def _was_rendered(lease: Lease) -> str | None:
-    """None if the last visit was by a crawl that did not ask."""
-    previous = staged(lease).previous
-    return previous.response_headers().get(RENDERED) if previous else None

@@ -1,3 +1,0 @@
-# MOVED
-# ruff: noqa
-from crawler.catalog.staged import REUSED as REUSED
