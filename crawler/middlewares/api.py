@@ -16,7 +16,6 @@ from scrapy.http import Response
 from scrapy.settings import BaseSettings
 
 from crawler.config import options
-from crawler.engine.components import extension
 from crawler.engine.failures import (
     FORBIDDEN_STATUSES,
     Cause,
@@ -26,12 +25,13 @@ from crawler.engine.failures import (
     TemporaryFailure,
     classify,
     is_temporary,
+    retry_after,
+    server_time,
 )
-from crawler.engine.headers import retry_after, server_time
-from crawler.engine.job import Job
-from crawler.engine.politeness.pace import Pace
-from crawler.engine.politeness.pacing import Politeness
-from crawler.engine.politeness.rate_limit import LONGEST_PAUSE
+from crawler.engine.job import Job, extension
+from crawler.engine.politeness import Politeness
+from crawler.engine.politeness.hosts import Pace
+from crawler.engine.politeness.throttle import LONGEST_PAUSE
 from crawler.errors import CrawlerError
 from crawler.github.api import (
     WHICH_TOKEN,

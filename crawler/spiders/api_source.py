@@ -11,8 +11,8 @@ from scrapy.http import Response
 from twisted.python.failure import Failure
 
 from crawler.catalog.staged import staged
-from crawler.engine.components import extension
 from crawler.engine.failures import RequestFailed, request_of
+from crawler.engine.job import extension
 from crawler.engine.lease import Again, Lease, LeaseOutcome, leases_of, yields_outcomes
 from crawler.errors import BadUsage, ProcessingFailed
 from crawler.extensions.workers import Workers

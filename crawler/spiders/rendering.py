@@ -5,12 +5,11 @@ from importlib import import_module
 
 from scrapy.settings import BaseSettings
 
-from crawler.engine.components import register
-from crawler.engine.job import has_job
+from crawler.engine.job import has_job, register
 from crawler.errors import BadUsage, needs_extra
 from crawler.filters import Filter, drop_fragment
 from crawler.spiders.base import CatalogSpider, choice
-from crawler.urls.hash_routes import drop_anchor
+from crawler.urls import drop_anchor
 
 logger = logging.getLogger(__name__)
 

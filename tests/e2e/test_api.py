@@ -3,7 +3,7 @@ import time
 
 import pytest
 
-from crawler.engine.politeness.pace import Pace
+from crawler.engine.politeness.hosts import Pace
 from tests.harness import add_list, assert_same, gaps, listing
 from tests.services import wait_until
 from tests.standin import Reply, worlds

@@ -9,10 +9,9 @@ from scrapy.http import Response
 
 from crawler.catalog.results import Kind
 from crawler.engine.addresses import AddressGuard
-from crawler.engine.components import extension
+from crawler.engine.downloader import Interruption
 from crawler.engine.failures import Postponed, RequestFailed
-from crawler.engine.interruption import Interruption
-from crawler.engine.job import Job
+from crawler.engine.job import Job, extension
 from crawler.engine.lease import Lease
 from crawler.errors import ProcessingFailed
 from crawler.extensions.workers import Workers
@@ -25,8 +24,7 @@ from crawler.middlewares.render.tunnel import Tunnel
 from crawler.middlewares.status import SITEMAP_FLAG
 from crawler.parsing.parse import RENDERED, VALIDATORS, Look, look_at
 from crawler.spiders.codec import page_leases
-from crawler.urls import normalize_url
-from crawler.urls.hash_routes import drop_anchor, is_hash_route
+from crawler.urls import drop_anchor, is_hash_route, normalize_url
 
 
 class RenderMiddleware:

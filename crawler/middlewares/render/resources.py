@@ -11,8 +11,7 @@ from scrapy.crawler import Crawler
 from scrapy.http import Response
 
 from crawler.config import options
-from crawler.engine.failures import RequestFailed, is_temporary
-from crawler.engine.headers import redirect_target
+from crawler.engine.failures import RequestFailed, is_temporary, redirect_target
 from crawler.extract.limits import MAX_REDIRECTS
 from crawler.middlewares.render.conversion import after_redirect, to_request
 from crawler.middlewares.render.tasks import detached

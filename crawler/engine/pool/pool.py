@@ -1,3 +1,0 @@
-# MOVED
-# ruff: noqa
-from crawler.workers import Pool as Pool
