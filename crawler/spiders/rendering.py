@@ -14,7 +14,7 @@ from crawler.urls import drop_anchor
 logger = logging.getLogger(__name__)
 
 LAUNCH_OPTIONS = "PLAYWRIGHT_LAUNCH_OPTIONS"
-MODULE = "crawler.middlewares.render.middleware"
+MODULE = "crawler.middlewares.render"
 
 
 def set_up(spider: CatalogSpider) -> dict[str, str]:

@@ -13,14 +13,16 @@ from tests.harness import free_port, robots
 from tests.services import wait_until
 from tests.standin import Reply, html
 
-needs_browser = pytest.mark.skipif(
-    not (find_spec("scrapy_playwright") and shutil.which("chromium")),
-    reason="needs the render extra, and chromium on PATH",
-)
 ROUTER = """
 fetch(`/text${location.hash.slice(1) || "/home"}`).then(async response => {
     app.innerHTML = response.ok ? await response.text() : "<h1>Not found</h1><a href='#/'>Back</a>"
 })"""
+
+
+def needs_browser(test):
+    is_missing = not (find_spec("scrapy_playwright") and shutil.which("chromium"))
+    skip = pytest.mark.skipif(is_missing, reason="needs the render extra, and chromium on PATH")
+    return pytest.mark.slow(skip(test))
 
 
 def shell(script="", head=""):
@@ -70,7 +72,7 @@ def test_without_render_a_shell_gets_a_hint_and_no_browser_code_is_loaded(projec
         assert "Empty without JavaScript: 1 of 1 ok. To run it, add -a render=auto." in err
         assert "crawler.spiders" in err
         assert "playwright" not in err
-        assert "middlewares.render" not in err
+        assert "crawler.render" not in err
 
 
 @pytest.mark.parametrize(

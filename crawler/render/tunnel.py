@@ -1,4 +1,9 @@
-"""The browser's proxy, and its only way out: WebSockets, to addresses that the guard allows."""
+"""The browser's proxy, and its only way out: WebSockets, to addresses that the guard allows.
+
+Scrapy downloads everything else for the browser, but it can't hold a WebSocket. Checking a
+socket's URL and letting Chromium connect would not do: the name could resolve to a private address
+the second time, and a web worker's sockets are never shown to us.
+"""
 
 import asyncio
 import socket
@@ -21,6 +26,7 @@ class Tunnel:
         self._serving: set[asyncio.Future[None]] = set()
 
     async def open(self) -> str:
+        """Start listening, and return the proxy's URL."""
         self._server = self._server or await asyncio.start_server(self._accept, "127.0.0.1", 0)
         return f"http://127.0.0.1:{self._server.sockets[0].getsockname()[1]}"
 
@@ -35,7 +41,8 @@ class Tunnel:
             task.cancel()
 
     def _accept(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
-        self._serving.add(task := asyncio.ensure_future(self._serve(reader, writer)))
+        task = asyncio.ensure_future(self._serve(reader, writer))
+        self._serving.add(task)
         task.add_done_callback(self._serving.discard)
 
     async def _serve(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
@@ -52,7 +59,7 @@ class Tunnel:
     async def _connect(
         self, hostname: str, port: int | None
     ) -> tuple[asyncio.StreamReader, asyncio.StreamWriter]:
-        """To the very addresses that were checked, since a name may resolve differently next."""
+        """Connect to the very address that was checked, as a name may resolve differently next."""
         loop = asyncio.get_running_loop()
         for *_, (address, *_) in await loop.getaddrinfo(hostname, port, type=socket.SOCK_STREAM):
             self._guard.check(hostname, str(address))

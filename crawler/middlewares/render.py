@@ -8,6 +8,7 @@ from scrapy.crawler import Crawler
 from scrapy.http import Response
 
 from crawler.catalog.results import Kind
+from crawler.config import options
 from crawler.engine.addresses import AddressGuard
 from crawler.engine.downloader import Interruption
 from crawler.engine.failures import Postponed, RequestFailed
@@ -15,16 +16,15 @@ from crawler.engine.job import Job, extension
 from crawler.engine.lease import Lease
 from crawler.errors import ProcessingFailed
 from crawler.extensions.workers import Workers
-from crawler.middlewares.render.browser import Browser
-from crawler.middlewares.render.chromium import NoBrowser
-from crawler.middlewares.render.resources import OWN_META, Resources
-from crawler.middlewares.render.tab import Tab
-from crawler.middlewares.render.traffic import Traffic
-from crawler.middlewares.render.tunnel import Tunnel
 from crawler.middlewares.status import SITEMAP_FLAG
 from crawler.parsing.parse import RENDERED, VALIDATORS, Look, look_at
+from crawler.render.browser import Browser, NoBrowser
+from crawler.render.resources import OWN_META, Resources
+from crawler.render.tab import Tab, Traffic
+from crawler.render.tunnel import Tunnel
 from crawler.spiders.codec import page_leases
-from crawler.urls import drop_anchor, is_hash_route, normalize_url
+from crawler.spiders.scope import within
+from crawler.urls import drop_anchor, hostname_of, is_hash_route, normalize_url
 
 
 class RenderMiddleware:
@@ -34,12 +34,15 @@ class RenderMiddleware:
     """
 
     def __init__(self, crawler: Crawler, *, always: bool) -> None:
-        self._always, self._stats = always, crawler.stats
+        self._always = always
+        self._stats = crawler.stats
         self._max_size = crawler.settings.getint("DOWNLOAD_MAXSIZE")
         self._job = extension(crawler, Job)
         self._workers = extension(crawler, Workers)
         self._interruption = extension(crawler, Interruption)
-        self._resources = Resources(crawler)
+        self._scope = crawler.spider.scope  # type: ignore[union-attr]
+        self._blocked = options.hosts(crawler.settings, "BLOCKED_DOMAINS")
+        self._resources = Resources(crawler, self._is_blocked)
         self._tunnel = Tunnel(extension(crawler, AddressGuard))
         self._browser = Browser(crawler, self._tunnel)
         crawler.signals.connect(self._browser.close, scrapy_signals.spider_closed)
@@ -71,17 +74,15 @@ class RenderMiddleware:
         return response
 
     async def _render_if_needed(self, request: Request, response: Response) -> Response:
-        html = response.body
         content_type = (response.headers.get("Content-Type") or b"").decode("latin-1")
-        arrived = await self._look(html, content_type)
+        arrived = await self._look(response.body, content_type)
         needs_scripts = arrived.is_shell or is_hash_route(request.url)
         if not needs_scripts and not self._always:
             response.headers[RENDERED] = "no"
             return response
-        document = response.replace(body=html)
 
         def new_tab() -> Tab:
-            traffic = Traffic(request, document, self._resources, self._tunnel)
+            traffic = Traffic(request, response, self._resources, self._tunnel)
             return Tab(traffic, self._look, needs_scripts=needs_scripts)
 
         rendered = await self._browser.render(new_tab)
@@ -94,15 +95,20 @@ class RenderMiddleware:
             rendered.headers.pop(name, None)
         return rendered
 
+    def _is_blocked(self, url: str) -> bool:
+        return within(hostname_of(url), self._blocked) and not self._scope.is_named(url)
+
     async def _look(self, html: bytes, content_type: str) -> Look:
         return await self._workers.run(look_at, html, content_type)
 
 
 def _route_after(redirect: Response, url: str) -> str:
-    """As in a browser, the fragment goes along unless the target has its own."""
+    """Return a redirect's hash route. As in a browser, it is kept unless the target has its own."""
     location = (redirect.headers.get("Location") or b"").decode(errors="replace")
-    target = drop_anchor(normalize_url(location, url) or "" if "#" in location else url)
-    return "".join(target.partition("#")[1:])
+    if "#" in location:
+        url = normalize_url(location, url) or ""
+    _, mark, route = drop_anchor(url).partition("#")
+    return mark + route
 
 
 def _page_lease(request: Request) -> Lease | None:
