@@ -7,14 +7,13 @@ from crawler.errors import CrawlerError
 
 if TYPE_CHECKING:
     from crawler.library.catalog import Catalog
-    from crawler.library.crawling import crawl
-    from crawler.library.running import CrawlSummary
+    from crawler.library.crawling import CrawlSummary, crawl
 
 __all__ = ["Catalog", "CrawlSummary", "CrawlerError", "crawl"]
-__version__ = "0.1.0"
+__version__ = "0.3.0"
 
 # Imported when first used, since every command and worker process imports this package.
-_MODULES = {"Catalog": "catalog", "CrawlSummary": "running", "crawl": "crawling"}
+_MODULES = {"Catalog": "catalog", "CrawlSummary": "crawling", "crawl": "crawling"}
 
 
 def __getattr__(name: str) -> Any:

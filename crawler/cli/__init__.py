@@ -1,16 +1,102 @@
 """`awesome-crawler`: Scrapy's command line with this project's settings, from any folder."""
 
 import os
+import pkgutil
 import sys
+from contextlib import redirect_stdout, suppress
+from difflib import get_close_matches
+from io import StringIO
 
-from crawler.cli.start import import_for_good
+from crawler import __version__
+from crawler.terminal import PROGRAM, notify
+
+SETTINGS_MODULE = "crawler.settings"
+COMMAND_GROUPS = {
+    "Build a catalog": ["crawl", "status", "retry", "embed"],
+    "Find projects": ["search", "top", "show", "changes", "serve", "mcp"],
+    "Get the data out": ["export", "report", "browse"],
+    "Maintain a list": ["audit"],
+    "Keep a catalog": ["reparse", "migrate"],
+    "Look at one page": ["shell", "fetch", "parse", "view"],
+}
+SCRAPYS_COMMANDS = [
+    "bench",
+    "check",
+    "edit",
+    "genspider",
+    "list",
+    "runspider",
+    "settings",
+    "startproject",
+    "version",
+]
 
 
 def main() -> None:
-    import_for_good("scrapy.cmdline")
-    from scrapy.cmdline import execute
-
-    os.environ.setdefault("SCRAPY_SETTINGS_MODULE", "crawler.settings")
+    """Run the command that `sys.argv` names."""
+    os.environ.setdefault("SCRAPY_SETTINGS_MODULE", SETTINGS_MODULE)
     # Users' filters and processors import from the working folder, as in a Scrapy project.
     sys.path.append("")
+    words = sys.argv[1:]
+    name = next((word for word in words if not word.startswith("-")), None)
+    if words == ["--version"]:
+        print(PROGRAM, __version__)
+    elif name is None:
+        _print_help(_overview())
+    elif _is_unknown(name):
+        meant = get_close_matches(name, _command_names(), n=1)
+        hint = f"Did you mean {meant[0]}?" if meant else f"`{PROGRAM} -h` lists them."
+        notify(f"Error: There is no command {name!r}. {hint}")
+        sys.exit(2)
+    elif "-h" in words or "--help" in words:
+        _print_help(_help_of(name))
+    else:
+        _run_in_scrapy()
+
+
+def _run_in_scrapy() -> None:
+    from scrapy.cmdline import execute
+
     execute()
+
+
+def _command_names() -> list[str]:
+    return [name for names in (*COMMAND_GROUPS.values(), SCRAPYS_COMMANDS) for name in names]
+
+
+def _is_unknown(name: str) -> bool:
+    """Whether nothing offers this command. Other settings, and plug-ins, can add some."""
+    if name in _command_names() or os.environ["SCRAPY_SETTINGS_MODULE"] != SETTINGS_MODULE:
+        return False
+    from importlib.metadata import entry_points
+
+    return name not in entry_points(group="scrapy.commands").names
+
+
+def _overview() -> str:
+    lines = [
+        f"{PROGRAM} {__version__} turns GitHub's awesome lists into a catalog of good projects.",
+        f"\nUsage: {PROGRAM} COMMAND [options]",
+        f"Start with: {PROGRAM} crawl awesome_lists -s DEPTH_LIMIT=1",
+    ]
+    for heading, names in COMMAND_GROUPS.items():
+        lines.append(f"\n{heading}")
+        for name in names:
+            command = pkgutil.resolve_name(f"crawler.commands.{name}:Command")()
+            lines.append(f"  {name:9}{command.short_desc()}")
+    lines.append(f"\nScrapy's own: {', '.join(SCRAPYS_COMMANDS)}")
+    lines.append(f"`{PROGRAM} COMMAND -h` gives a command's options.\n")
+    return "\n".join(lines)
+
+
+def _help_of(name: str) -> str:
+    """Return a command's help under our name, which Scrapy's own commands don't know."""
+    with redirect_stdout(StringIO()) as printed, suppress(SystemExit):
+        _run_in_scrapy()
+    return printed.getvalue().replace(f"scrapy {name}", f"{PROGRAM} {name}", 1)
+
+
+def _print_help(text: str) -> None:
+    # Unbuffered, so that a reader that has left, such as `head`, is not written to at exit.
+    with suppress(BrokenPipeError):
+        os.write(sys.stdout.fileno(), text.encode())

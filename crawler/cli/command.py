@@ -14,15 +14,18 @@ from scrapy.exceptions import UsageError
 from scrapy.settings import Settings
 from scrapy.utils.conf import arglist_to_dict
 
-from crawler.config.checks import check_components
-from crawler.config.imports import PROCESS_IMPORTS, check_imports
-from crawler.config.names import near_misses
-from crawler.config.paths import check_paths
+from crawler.config.checks import (
+    PROCESS_IMPORTS,
+    check_components,
+    check_imports,
+    check_paths,
+    near_misses,
+)
 from crawler.config.values import DICT, check_values, in_our_project
 from crawler.errors import BadUsage, CrawlerError
 from crawler.storage import Storage
 from crawler.storage.locations import POSTGRES_SCHEMES
-from crawler.terminal import notify
+from crawler.terminal import notify, program
 
 LARGEST_NUMBER = 10**12
 
@@ -51,6 +54,9 @@ class CheckedCommand(ScrapyCommand):
     def add_options(self, parser: argparse.ArgumentParser) -> None:
         # Scrapy's formatter makes a heading of any wrapped line that ends in a colon.
         parser.formatter_class = argparse.HelpFormatter
+        if parser.usage:
+            parser.prog = program()
+            parser.usage = parser.usage.replace("scrapy", program(), 1)
         super().add_options(parser)
 
     def process_options(self, args: list[str], opts: argparse.Namespace) -> None:
@@ -99,9 +105,10 @@ class CatalogCommand(CheckedCommand):
         atexit.register(gc.freeze)
         with plain_errors(self):
             # Scrapy hands over unknown options as if they were arguments.
-            if unknown := [arg for arg in args if arg.startswith("--") and arg != "--"]:
-                raise BadUsage(f"Unknown option {unknown[0]}")
             words = [arg for arg in args if arg != "--"]
+            for word in words:
+                if word.startswith("--"):
+                    raise BadUsage(f"Unknown option {word}")
             self.execute(self._storage(), words, opts)
 
     def _storage(self) -> Storage:
@@ -116,7 +123,7 @@ class CatalogCommand(CheckedCommand):
 
 
 class Jobless(CheckedCommand):
-    """For Scrapy's commands that look at a page: no frontier, no catalog and no raw pages."""
+    """One of Scrapy's commands that look at a page, kept away from jobs and the catalog."""
 
     def process_options(self, args: list[str], opts: argparse.Namespace) -> None:
         super().process_options(args, opts)
@@ -129,12 +136,13 @@ class Jobless(CheckedCommand):
 
 
 def refuse_arguments(args: list[str], command: str, hint: str = "") -> None:
+    """Raise BadUsage if a command that takes only options was given more."""
     if args:
         raise BadUsage(f"{command} takes only options, but got {args[0]!r}. {hint}".strip())
 
 
 def whole_number(text: str, option: str, least: int, most: int = LARGEST_NUMBER) -> int:
-    """Checked here because argparse answers a bad value with its whole usage."""
+    """Read an option's number. argparse would answer a bad one with its whole usage."""
     if not (text.isdecimal() and len(text) < 20 and least <= int(text) <= most):
         bounds = f"{least} or more" if most == LARGEST_NUMBER else f"from {least} to {most}"
         raise BadUsage(f"{option} takes a whole number, {bounds}, not '{text}'.")
@@ -142,6 +150,6 @@ def whole_number(text: str, option: str, least: int, most: int = LARGEST_NUMBER)
 
 
 def add_output_option(parser: argparse.ArgumentParser, purpose: str, default: str | None) -> None:
-    """`-o` and `-O` are the same here, where Scrapy's `crawl` appends with the first."""
+    """Add `-o` and `-O`, which both replace the file. Only Scrapy's `crawl` appends."""
     help_text = f"replace FILE{purpose} (default: {default or 'standard output'})"
     parser.add_argument("-o", "-O", "--output", metavar="FILE", default=default, help=help_text)

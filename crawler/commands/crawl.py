@@ -2,26 +2,22 @@
 
 import argparse
 import logging
+import shlex
 
 from scrapy.commands import crawl
 
 from crawler.cli.command import CheckedCommand, plain_errors
-from crawler.cli.start import import_for_good
 from crawler.config.checks import check_components
-from crawler.errors import CrawlerError
-from crawler.terminal import log_to_file
-
-ALWAYS_NEEDED = (
-    "scrapy.core.downloader",
-    "scrapy.core.downloader.handlers.http11",
-    "crawler.library.running",
-    "crawler.spiders.awesome_lists",
-    "crawler.spiders.site",
-)
+from crawler.errors import BadUsage, CrawlerError
+from crawler.terminal import log_to_file, program
+from crawler.urls.github import repo_name
 
 
 class Command(CheckedCommand, crawl.Command):
     """Exits with 1 for a crawl that failed, and 2 for bad usage."""
+
+    def short_desc(self) -> str:
+        return "Crawl the awesome lists, or any site. Run it again to resume or refresh."
 
     def long_desc(self) -> str:
         return (
@@ -30,10 +26,6 @@ class Command(CheckedCommand, crawl.Command):
             "site takes -a seeds=URL,... and seeds_file, domains, include, exclude, record, "
             "dont_record, filters and render."
         )
-
-    def process_options(self, args: list[str], opts: argparse.Namespace) -> None:
-        import_for_good(*ALWAYS_NEEDED)
-        super().process_options(args, opts)
 
     def run(self, args: list[str], opts: argparse.Namespace) -> None:
         with plain_errors(self):
@@ -44,9 +36,25 @@ class Command(CheckedCommand, crawl.Command):
                 raise
 
     def _crawl(self, args: list[str], opts: argparse.Namespace) -> None:
-        from crawler.library.running import crawler_for, run_crawl
+        from crawler.library.crawling import crawler_for, run_crawl
 
         process = self.crawler_process
         assert process
         check_components(self.settings)
-        run_crawl(process, crawler_for(process, " ".join(args)), opts.spargs)
+        spider = " ".join(args)
+        if spider not in process.spider_loader.list():
+            _refuse_loose_seeds(args)
+        run_crawl(process, crawler_for(process, spider), opts.spargs)
+
+
+def _refuse_loose_seeds(args: list[str]) -> None:
+    """Show how to write seeds that were given without `-a seeds=`."""
+    seeds = [arg.removeprefix("seeds=") for arg in args if "/" in arg or "." in arg]
+    if not seeds:
+        return
+    if "awesome_lists" in args or ("site" not in args and repo_name(seeds[0])):
+        spider = "awesome_lists"
+    else:
+        spider = "site"
+    argument = shlex.quote(f"seeds={','.join(seeds)}")
+    raise BadUsage(f"Seeds are an argument of the spider: {program()} crawl {spider} -a {argument}")

@@ -7,7 +7,7 @@ from scrapy.commands import parse
 from scrapy.exceptions import ScrapyDeprecationWarning
 
 from crawler.cli.command import Jobless
-from crawler.urls.origins import host_of
+from crawler.urls import host_of
 
 
 class Command(Jobless, parse.Command):

@@ -11,7 +11,7 @@ from scrapy.http import HtmlResponse, Response
 from crawler.cli.command import Jobless, plain_errors
 from crawler.errors import BadUsage, BrokenBody
 from crawler.text.inflate import inflate, is_gzip
-from crawler.urls.origins import host_of
+from crawler.urls import host_of
 
 HELP = """\
 [s] awesome-crawler's extractors, which read the current response:

@@ -13,11 +13,10 @@ from scrapy.utils.log import get_scrapy_root_handler
 from crawler.catalog.passes import Sample
 from crawler.catalog.stats import closing_lines
 from crawler.catalog.store import CatalogStore
-from crawler.engine.components import extension
-from crawler.engine.frontier.passes import Start
-from crawler.engine.job import Job, require_job
+from crawler.engine.job import Job, extension, require_job
+from crawler.engine.passes import Start
+from crawler.engine.politeness import Politeness
 from crawler.engine.politeness.hosts import Host
-from crawler.engine.politeness.pacing import Politeness
 from crawler.extensions.feeds import unsafe_feeds
 from crawler.extensions.log_formatter import Printable
 from crawler.terminal import ProgressDisplay, program, say

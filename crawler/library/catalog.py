@@ -1,6 +1,7 @@
 """The catalog, for programs. The commands are faces on this."""
 
 import logging
+import weakref
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from datetime import date, timedelta
@@ -11,8 +12,6 @@ from typing import TYPE_CHECKING, Any, Literal, Self, TypedDict, Unpack
 from crawler.catalog.records import LinkRecord, OutcomeRecord, PageRecord
 from crawler.errors import BadUsage
 from crawler.library import records
-from crawler.library.connections import Connections
-from crawler.library.plain_settings import PlainSettings
 from crawler.search import derived, search, semantic, show, top
 from crawler.search.filters import Filters
 from crawler.search.names import NotInCatalog
@@ -31,6 +30,8 @@ if TYPE_CHECKING:
 logger = logging.getLogger(__name__)
 RankedKind = Literal["project", "list", "all"]
 LARGEST_NUMBER = 10**12
+# SQLite maps no more than its build allows, which is 2 GB as a rule.
+MAPPED_BYTES = 2**40
 
 
 class FilterArguments(TypedDict, total=False):
@@ -66,9 +67,12 @@ class Catalog:
         if database_url and not database_url.startswith(("postgresql://", "postgres://")):
             raise BadUsage("database_url must start with postgresql://")
         self._storage = Storage(Path(data_dir).expanduser(), database_url or None)
-        self._auto_refresh, self._notify = auto_refresh, notify
+        self._auto_refresh = auto_refresh
+        self._notify = notify
         self._settings = dict(settings or {})
-        self._connections = Connections(self._storage, memory_mapped=memory_mapped)
+        self._memory_mapped = memory_mapped
+        self._idle: list[Database] = []
+        weakref.finalize(self, _close_all, self._idle)
         self._meaning = Meaning(notify)
 
     def search(
@@ -145,7 +149,7 @@ class Catalog:
         """What changed, newest first. `since` may be a text such as "7d" or "2026-01-31"."""
         from crawler.changes import read_changes
 
-        with self._connections.one() as db:
+        with self._connection() as db:
             return list(read_changes(db, clean(words), since=since, on_list=on_list, limit=limit))
 
     def show(self, name: str) -> records.Details:
@@ -185,14 +189,14 @@ class Catalog:
         """The records of `export documents`."""
         from crawler.export.documents import read_documents
 
-        with self._connections.one() as db:
+        with self._connection() as db:
             yield from read_documents(db, self._raw_pages())
 
     def document(self, name: str) -> "DocumentRecord":
         """One README or page as Markdown, by a repository's name or a page's URL."""
         from crawler.export.documents import find_document
 
-        with self._connections.one() as db:
+        with self._connection() as db:
             found = find_document(db, self._raw_pages(), clean(name))
         if not found:
             raise NotInCatalog(f"The catalog has no README or page for {name}.")
@@ -207,7 +211,7 @@ class Catalog:
         `progress` is given how many are done, and of how many.
         """
         self.refresh()
-        with self._connections.one() as db:
+        with self._connection() as db:
             return semantic.embed(db, model, progress)
 
     def refresh(self) -> None:
@@ -217,7 +221,7 @@ class Catalog:
 
     def close(self) -> None:
         """Close the connections that are kept between questions."""
-        self._connections.close()
+        _close_all(self._idle)
 
     def __enter__(self) -> Self:
         return self
@@ -226,8 +230,22 @@ class Catalog:
         self.close()
 
     @contextmanager
+    def _connection(self) -> Iterator[Database]:
+        """Lend a connection to one thread, and keep it for the next question."""
+        try:
+            db = self._idle.pop()
+        except IndexError:
+            db = self._storage.existing_catalog()
+            if self._memory_mapped and db.dialect == "sqlite":
+                db.rows(f"PRAGMA mmap_size = {MAPPED_BYTES}")
+        try:
+            yield db
+        finally:
+            self._idle.append(db)
+
+    @contextmanager
     def _reading(self) -> Iterator[Database]:
-        with self._connections.one() as db:
+        with self._connection() as db:
             if self._auto_refresh:
                 with derived.made_current(db, self._notify) as current:
                     yield current
@@ -237,15 +255,30 @@ class Catalog:
     def _raw_pages(self) -> "RawStore":
         from crawler.storage.raw import open_raw_store
 
-        return open_raw_store(PlainSettings({"DATA_DIR": self._storage.data_dir} | self._settings))
+        return open_raw_store(_PlainSettings({"DATA_DIR": self._storage.data_dir} | self._settings))
 
     def _records(self, what: str) -> Iterator[dict[str, Any]]:
         from crawler.export.records import read_records
 
-        with self._connections.one() as db:
+        with self._connection() as db:
             yield from read_records(
                 what, self._storage, db, self._notify, refresh=self._auto_refresh
             )
+
+
+class _PlainSettings(dict[str, Any]):
+    """A dict that can stand for Scrapy's settings, in code that imports no Scrapy."""
+
+    def getbool(self, name: str, default: bool = False) -> bool:
+        spelled = str(self.get(name, default)).lower()
+        if spelled not in ("1", "true", "0", "false"):
+            raise ValueError(f"{name} must be True or False.")
+        return spelled in ("1", "true")
+
+
+def _close_all(connections: list[Database]) -> None:
+    while connections:
+        connections.pop().close()
 
 
 def _check_page(limit: int, offset: int) -> None:

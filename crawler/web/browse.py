@@ -16,9 +16,9 @@ from datasette.plugins import pm
 from markupsafe import Markup
 from pluggy import HookimplMarker
 
-from crawler.github.keys import GITHUB
 from crawler.search.index import LABELS, TEXTS, expression, forms_for
 from crawler.search.query import matches, parse
+from crawler.urls.github import GITHUB
 from crawler.web import listening
 
 HOST = "127.0.0.1"

@@ -1,3 +1,0 @@
-# MOVED
-# ruff: noqa
-from crawler.terminal import progress_bar as progress_bar
