@@ -2,9 +2,8 @@
 
 import math
 
-from crawler.catalog.batch import Batch
+from crawler.catalog.batch import Batch, TableRow
 from crawler.catalog.events import Change, Event
-from crawler.catalog.rows import TableRow
 from crawler.catalog.visits import read_visits
 from crawler.storage.outcomes import Outcome
 

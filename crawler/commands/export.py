@@ -5,7 +5,7 @@ import argparse
 from crawler.cli.command import CatalogCommand, add_output_option
 from crawler.errors import BadUsage
 from crawler.storage import Storage
-from crawler.terminal.notices import notify
+from crawler.terminal import notify
 
 
 class Command(CatalogCommand):

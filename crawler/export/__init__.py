@@ -7,7 +7,7 @@ from crawler.export.formats import RECORD_FORMATS
 from crawler.export.graph import write_graphml
 from crawler.export.records import FIELDS, read_records
 from crawler.storage import Settings, Storage
-from crawler.storage.output import Target
+from crawler.storage.files import Target
 from crawler.storage.raw import open_raw_store
 
 # The first suffix is the format of standard output.

@@ -7,16 +7,15 @@ from urllib.parse import unquote
 import orjson
 
 from crawler.catalog.results import unpack_outlinks
-from crawler.catalog.stored_pages import StoredRow, stored_page, stored_pages
+from crawler.catalog.visits import StoredRow, stored_page, stored_pages
 from crawler.errors import CrawlerError, UnreadablePage
 from crawler.extract.document import PageDocument, read_document
-from crawler.github.keys import sub_page_key
 from crawler.github.readme_markdown import read_readme_document
 from crawler.storage.database import Database
 from crawler.storage.raw import RawStore
 from crawler.text.encoding import decode_html
 from crawler.urls import normalize_url
-from crawler.urls.github import repo_name
+from crawler.urls.github import repo_name, sub_page_key
 
 _READMES = """
     SELECT r.key, r.url, r.repo, NULL AS headers, v.leads, r.fetched_at, r.html_sha256

@@ -5,13 +5,13 @@ from collections.abc import Callable
 from crawler.errors import CrawlerError
 from crawler.export.documents import DocumentRecord, convert, count_sources, read_sources, usable
 from crawler.export.formats import RECORD_FORMATS
-from crawler.export.progress import with_progress
 from crawler.export.sitemap import indexable_urls, write_sitemaps
 from crawler.export.warc import write_warc
-from crawler.export.workers import map_on_all_cores
 from crawler.storage.database import Database
-from crawler.storage.output import Target
+from crawler.storage.files import Target
 from crawler.storage.raw import RawStore
+from crawler.terminal import with_progress
+from crawler.workers import map_on_all_cores
 
 
 def export_from_raw_pages(

@@ -10,16 +10,15 @@ from urllib.parse import quote
 
 import orjson
 
-from crawler.catalog.stored_pages import StoredRow, stored_pages
+from crawler.catalog.visits import StoredRow, stored_pages
 from crawler.errors import BadUsage, CrawlerError
-from crawler.export.progress import with_progress
-from crawler.export.workers import map_on_all_cores
 from crawler.extract.web import read_web_page
 from crawler.storage.database import Database
-from crawler.storage.output import Target
+from crawler.storage.files import Target
 from crawler.storage.raw import RawStore
-from crawler.urls import normalize_url
-from crawler.urls.origins import origin_of
+from crawler.terminal import with_progress
+from crawler.urls import normalize_url, origin_of
+from crawler.workers import map_on_all_cores
 
 _PAGES = """
     SELECT p.key, p.url, v.headers, p.html_sha256

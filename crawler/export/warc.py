@@ -10,7 +10,7 @@ from warcio.statusandheaders import StatusAndHeaders
 from warcio.warcwriter import WARCWriter
 
 from crawler import __version__
-from crawler.catalog.stored_pages import stored_pages
+from crawler.catalog.visits import stored_pages
 from crawler.errors import UnreadablePage
 from crawler.storage.database import Database
 from crawler.storage.raw import RawStore

@@ -13,8 +13,7 @@ from crawler.errors import LimitExceeded
 from crawler.extract.html import base_url, drop_unshown, parse_html, shown_text, title_of
 from crawler.extract.limits import MAX_LINKS_PER_PAGE, MAX_TEXT_CHARS
 from crawler.extract.main_text import main_region
-from crawler.urls import encode_query, normalize_url
-from crawler.urls.hash_routes import is_hash_route
+from crawler.urls import encode_query, is_hash_route, normalize_url
 
 _LINKING_TAGS = ("a", "area", "frame", "iframe", "link", "meta")
 _REFRESH = re.compile(

@@ -13,7 +13,7 @@ from crawler.catalog.records import LINK_FIELDS, REPO_FIELDS
 from crawler.errors import BadUsage, CrawlerError, StorageError
 from crawler.export import export, sitemap
 from crawler.storage import Storage
-from crawler.storage.output import Target
+from crawler.storage.files import Target
 from tests.catalog.filling import awesome, entry, fill, gone, page, raw_page, renamed, repo
 
 FIELDS = (*REPO_FIELDS, "score", "lists")

@@ -10,8 +10,8 @@ from crawler.errors import CrawlerError
 from crawler.export.documents import find_document
 from crawler.extract.model import Repository
 from crawler.github import build_page, build_sub_page, render_markdown
-from crawler.github.keys import blob_url, sub_page_key
 from crawler.storage.raw import FolderStore
+from crawler.urls.github import blob_url, sub_page_key
 from tests.catalog.filling import FETCHED_AT, fill, gone, page, raw_page, renamed, repo
 
 SITE = "https://x.test"
