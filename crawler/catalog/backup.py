@@ -2,7 +2,7 @@
 
 from contextlib import ExitStack
 
-from crawler.engine.frontier.membership import lock_job
+from crawler.engine.passes import lock_job
 from crawler.errors import StorageError
 from crawler.storage import Storage
 from crawler.storage.database import Database

@@ -7,10 +7,10 @@ from itertools import groupby
 from typing import Any
 
 from crawler.catalog.records import OutcomeRecord as OutcomeRecord
-from crawler.github.keys import GITHUB, url_of
 from crawler.storage import Storage
 from crawler.storage.database import Database, chunked, marks
 from crawler.storage.outcomes import Outcome
+from crawler.urls.github import GITHUB, url_of
 
 # An answer from the server outranks a place in a queue, which outranks a refusal.
 FROM_CATALOG = """

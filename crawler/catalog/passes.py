@@ -9,17 +9,17 @@ import orjson
 from crawler.catalog.batch import Batch
 from crawler.catalog.entry_events import tell_at_end_of_pass
 from crawler.catalog.links import LinkPage, write_links
-from crawler.catalog.losses.settling import settle
+from crawler.catalog.losses import doubt_first_responses, end_waiting
 from crawler.catalog.pages import forget_page
 from crawler.catalog.renames import forget_renames
 from crawler.catalog.results import VIA, FetchResult, HoldState, Kind
 from crawler.catalog.stats import OUTCOME
 from crawler.catalog.writer import commits_of, write_results
-from crawler.engine.frontier.ending import in_redirect_loops
-from crawler.engine.frontier.rows import REQUEST
-from crawler.github.keys import sub_page_key
+from crawler.engine.frontier import REQUEST
+from crawler.engine.passes import in_redirect_loops
 from crawler.storage.database import Database
 from crawler.storage.outcomes import Outcome
+from crawler.urls.github import sub_page_key
 
 logger = logging.getLogger(__name__)
 
@@ -38,7 +38,7 @@ UNCONFIRMED = """
 def finish_pass(frontier: Database, batch: Batch) -> None:
     """Write all that can be known only at the end of a pass."""
     catalog = batch.db
-    settle(batch)
+    settle_losses(batch)
     # From the catalog, which may have settled them before a crash cost the frontier its part.
     frontier.execute_values(
         "UPDATE urls SET outcome = 'failed', reason = v.column2, moved_to = NULL"
@@ -50,6 +50,14 @@ def finish_pass(frontier: Database, batch: Batch) -> None:
     for key in list(_ended_redirect_targets(frontier, catalog)):
         forget_page(batch, key)
     mark_finished(batch, depth_limit=frontier.value("SELECT depth_limit FROM job"))
+
+
+def settle_losses(batch: Batch) -> None:
+    """Write the changes that waited for the end of the pass, but for those that are losses."""
+    for results in end_waiting(batch.db, batch.pass_id):
+        write_results(batch, results)
+        batch.finish()
+    doubt_first_responses(batch)
 
 
 def mark_finished(batch: Batch, depth_limit: int = 0) -> None:

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import orjson
 
-from crawler.catalog.losses.held import read_held
+from crawler.catalog.losses import read_held
 from crawler.catalog.results import Content, FetchResult, HoldState, Kind, unpack_outlinks
 from crawler.catalog.visits import SELECT, Visit, updated_visit
 from crawler.catalog.writer import CatalogWriter
@@ -98,7 +98,7 @@ def _pages(catalog: Database, which: str, key: str) -> list[_Page]:
     for visit in visits.values():
         sha256, extra = records.get(visit.key, (None, {}))
         if visit.key in held and held[visit.key].state == HoldState.UNREAD:
-            unread = updated_visit(visit, held[visit.key].answer(), visit.checked_at, None)
+            unread = updated_visit(visit, held[visit.key].result(), visit.checked_at, None)
             if unread.html_sha256:
                 pages.append(_Page(replace(unread, processors=visit.processors), False, extra))
                 continue

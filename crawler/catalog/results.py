@@ -9,8 +9,8 @@ from typing import Any, NamedTuple
 import orjson
 
 from crawler.extract.model import Link
-from crawler.github.keys import GITHUB
 from crawler.storage.outcomes import PERMANENT_REDIRECTS, Outcome
+from crawler.urls.github import GITHUB
 
 # In the `data` of a temporary redirect's target: the keys that led to it.
 VIA = "via"
@@ -91,57 +91,48 @@ class Content:
 
 
 class LossKind(StrEnum):
-    """How an answer would take something from a record."""
+    """What it takes for a response to count as a loss."""
 
-    GONE = "gone"
-    MOVED = "moved"
-    # A temporary redirect.
-    DIVERTED = "diverted"
-    # Not HTML, or not a repository's page.
+    # Most of the record's text or links are missing. That is enough.
+    SUDDEN = "sudden"
+    # A temporary redirect, or a body that is no page. That is enough, but it deletes no record.
     NO_PAGE = "no_page"
-    UNREADABLE = "unreadable"
-    CUT = "cut"
-    # Most of its text or links are missing.
-    EMPTIED = "emptied"
-    # It has next to nothing of the page that it was.
-    REPLACED = "replaced"
-    # It differs as much as an ordinary edit may.
-    REWRITTEN = "rewritten"
+    # A 404 or the like. It counts if the site has many.
+    GONE = "gone"
+    # A rewritten page or a permanent redirect. It counts if other pages became the same.
+    ALIKE = "alike"
 
 
 class Loss(NamedTuple):
-    """What an answer would take away."""
+    """What a response would take away."""
 
     kind: LossKind
     detail: str
-    # The same for answers that are alike, and for URLs that were one page.
+    # The same for responses that are alike.
     likeness: str = ""
+    # The same for URLs that were one page, which count once.
     former: str = ""
     # Where it redirects to.
     target: str | None = None
-    # For the result, if it is taken.
-    displaced: str | None = None
 
 
 class HoldState(StrEnum):
-    """Why an answer has not been written."""
+    """How far a loss has come. `losses` explains the first three."""
 
-    # For the end of its pass.
     WAITING = "waiting"
-    # For the next pass.
     UNCONFIRMED = "unconfirmed"
-    # For `reparse`, with a mended extractor or processor.
+    ACCEPTED = "accepted"
+    # Our extractor or a processor failed on the response, which is kept for `reparse`.
     UNREAD = "unread"
-    # It has lasted, but is not of a kind that ends a record.
-    CONFIRMED = "confirmed"
 
 
 class Hold(NamedTuple):
-    """A loss that is not taken, with its answer if that may be wanted later."""
+    """A loss, when it was first met, and its result if that may be wanted later."""
 
     state: HoldState
     loss: Loss
-    answer: "FetchResult | None" = None
+    since: float
+    result: "FetchResult | None" = None
 
 
 @dataclass(slots=True)

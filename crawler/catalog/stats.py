@@ -1,21 +1,22 @@
 """Counts how far a job's pass has come, and words that for `status` and the end of a crawl."""
 
+import math
 import shlex
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from crawler.catalog.events import count_changes
-from crawler.catalog.losses.held import count_held
-from crawler.catalog.results import HoldState, Note
-from crawler.engine.frontier.passes import progress
+from crawler.catalog.results import HoldState, LossKind, Note
+from crawler.engine.passes import progress
 from crawler.storage import Settings
 from crawler.storage.database import Database
 from crawler.storage.outcomes import Outcome
-from crawler.terminal.notices import program
-from crawler.text.times import spoken_duration
+from crawler.terminal import program
+from crawler.text import counted
+from crawler.text.times import local_time, spoken_duration
 
-CHANGES = ("added", "removed", "renamed", "lost", "changed")
+CHANGES = ("added", "removed", "renamed", "lost", "changed", "relinked")
 OUTCOME = "CASE state WHEN 'done' THEN outcome WHEN 'skipped' THEN state ELSE 'queued' END"
 BY_REASON = f"""
     SELECT {OUTCOME}, CASE WHEN state = 'skipped' OR outcome IN ('skipped', 'failed')
@@ -26,8 +27,12 @@ BY_NOTE = "SELECT reason, count(*) FROM urls WHERE state = 'done' AND reason IN 
 HAS_EARLIER_PASS = """
     SELECT 1 FROM passes a JOIN passes b ON b.job = a.job AND b.id < a.id WHERE a.id = ?
 """
+LOSSES = """
+    SELECT state, kind, key, detail, since FROM held_answers WHERE pass_id = ? ORDER BY key
+"""
 MAX_REASONS = 100
 SHOWN_REASONS = 12
+SHOWN_LOSSES = 3
 
 
 @dataclass
@@ -46,8 +51,11 @@ class JobStats:
     is_of_a_site: bool = False
     # Of the outcomes, those taken from an earlier pass with no request.
     reused: int = 0
-    # Losses that the next pass must confirm. Their URLs count as failed.
+    # Losses that have yet to last long enough, and when the oldest began. Their URLs have failed.
     unconfirmed: int = 0
+    unconfirmed_since: float = math.inf
+    # What each accepted loss took from its record, by key.
+    accepted: dict[str, str] = field(default_factory=dict)
     # Changes that are written when the pass ends.
     waiting: int = 0
     # Records kept though their URLs now redirect temporarily, or give no page.
@@ -82,14 +90,24 @@ def job_stats(frontier: Database, catalog: Database | None) -> JobStats | None:
     stats.reused = notes[Note.REUSED]
     stats.empty_shells = notes[Note.EMPTY_SHELL]
     stats.not_recorded = notes[Note.NOT_RECORDED]
-    held = count_held(catalog, pass_id)
-    stats.unconfirmed = held[HoldState.UNCONFIRMED]
-    stats.waiting = held[HoldState.WAITING]
-    stats.outdated = held[HoldState.CONFIRMED]
+    _count_losses(stats, catalog, pass_id)
     stats.changes = count_changes(catalog, pass_id)
     stats.is_refresh = bool(catalog.value(HAS_EARLIER_PASS, pass_id))
     stats.is_of_a_site = bool(frontier.value("SELECT 1 FROM urls WHERE kind = 'page' LIMIT 1"))
     return stats
+
+
+def _count_losses(stats: JobStats, catalog: Database, pass_id: int) -> None:
+    for state, kind, key, detail, since in catalog.stream(LOSSES, pass_id):
+        if state == HoldState.WAITING:
+            stats.waiting += 1
+        elif state == HoldState.UNCONFIRMED:
+            stats.unconfirmed += 1
+            stats.unconfirmed_since = min(stats.unconfirmed_since, since)
+        elif state == HoldState.ACCEPTED and kind == LossKind.NO_PAGE:
+            stats.outdated += 1
+        elif state == HoldState.ACCEPTED:
+            stats.accepted[key] = detail
 
 
 def closing_lines(
@@ -125,25 +143,15 @@ def describe(stats: JobStats) -> list[str]:
     if stats.reused:
         lines.append(f"Reused: {stats.reused:,} of those, unchecked, from an earlier pass")
     changes = stats.changes
-    if stats.is_refresh or any(changes[name] for name in ("added", "removed", "lost", "changed")):
+    # A first pass meets renames that are older than the catalog.
+    if stats.is_refresh or changes.total() > changes["renamed"]:
+        wording = "{added:,} entries added, {removed:,} removed; {renamed:,} renamed, {lost:,} lost"
         if stats.is_of_a_site:
             wording = "{added:,} pages added, {changed:,} changed, {lost:,} gone"
-        else:
-            wording = (
-                "{added:,} entries added, {removed:,} removed; {renamed:,} renamed, {lost:,} lost"
-            )
+        elif changes["relinked"]:
+            wording += "; {relinked:,} relinked"
         lines.append(f"Changes: {wording.format_map(changes)}")
-    if stats.unconfirmed:
-        lines.append(
-            f"Unconfirmed: {stats.unconfirmed:,} with a sudden or wholesale loss."
-            " The last good records stand, and the next pass asks again."
-        )
-    if stats.outdated:
-        lines.append(
-            f"Kept: the records of {stats.outdated:,} that redirect temporarily or give no page"
-        )
-    if stats.waiting:
-        lines.append(f"Waiting: {stats.waiting:,} changed, to be written when the pass ends")
+    lines += _describe_losses(stats)
     for outcome, reasons in stats.reasons.items():
         # By the filter or the kind of failure, which is what a reason starts with.
         kinds: Counter[str] = Counter()
@@ -163,3 +171,25 @@ def describe(stats: JobStats) -> list[str]:
             " To run it, add -a render=auto."
         )
     return lines
+
+
+def _describe_losses(stats: JobStats) -> Iterator[str]:
+    if stats.unconfirmed:
+        yield (
+            f"Unconfirmed: {stats.unconfirmed:,} with a loss, first met at "
+            f"{local_time(stats.unconfirmed_since)}. The last good records stand until it has "
+            "lasted for CONFIRM_LOSS_AFTER."
+        )
+    if stats.accepted:
+        shown = [f"{key}: {detail}" for key, detail in stats.accepted.items()][:SHOWN_LOSSES]
+        more = len(stats.accepted) - len(shown)
+        if more:
+            shown.append(f"and {more:,} more")
+        yield (
+            f"Accepted: a loss that lasted has replaced {counted(len(stats.accepted), 'record')} "
+            f"({'; '.join(shown)})"
+        )
+    if stats.outdated:
+        yield f"Kept: the records of {stats.outdated:,} that redirect temporarily or give no page"
+    if stats.waiting:
+        yield f"Waiting: {stats.waiting:,} changed, to be written when the pass ends"

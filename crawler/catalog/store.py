@@ -7,8 +7,8 @@ from dataclasses import dataclass, replace
 import orjson
 
 from crawler.catalog import passes
-from crawler.catalog.losses.held import is_unconfirmed, read_held
-from crawler.catalog.losses.screening import is_a_stand_in, screen
+from crawler.catalog.losses import is_unconfirmed, read_held
+from crawler.catalog.losses import is_unconfirmed_target, screen
 from crawler.catalog.passes import Sample, write_samples
 from crawler.catalog.results import VIA, FetchResult, HoldState, Kind, Note, moved, unpack_outlinks
 from crawler.catalog.staged import DELTA_KEY, Staged, delta_key, staged
@@ -25,7 +25,7 @@ from crawler.storage.outcomes import Outcome
 from crawler.storage.raw import RawPage, RawStore
 
 DROPPED = "dropped by an item pipeline"
-STAND_IN = "reached only by an unconfirmed redirect"
+UNCONFIRMED_TARGET = "reached only by an unconfirmed redirect"
 # A start request is for the spider to make again, and so is one with a callback or meta of its own.
 REACHED = """
     SELECT key, depth, found_on, data FROM urls
@@ -54,6 +54,7 @@ class CatalogStore(Store):
         *,
         keeps_raw_pages: bool,
         keeps_records: bool,
+        confirm_loss_after: float,
     ) -> None:
         self._storage = storage
         self.raw = raw
@@ -61,6 +62,7 @@ class CatalogStore(Store):
         # Whether the pipelines that stage them are on.
         self._keeps_raw_pages = keeps_raw_pages
         self._keeps_records = keeps_records
+        self._confirm_loss_after = confirm_loss_after
         self._catalog: Database | None = None
         self.samples: list[Sample] = []
         self._last_sample: Sample | None = None
@@ -114,7 +116,7 @@ class CatalogStore(Store):
 
     def commit(self, leases: Sequence[Lease], acks: list[Ack]) -> list[Ack]:
         acks, results = _results_to_write(
-            self.catalog, leases, acks, self._pass_id, expects_record=self._keeps_records
+            self.catalog, leases, acks, self._pass_id, expects_record=self._keeps_records, confirm_loss_after=self._confirm_loss_after
         )
         if results:
             count = self._writer.write(results, _raw_pages_of(leases, results), self._job)
@@ -181,7 +183,7 @@ def _stage_previous(
             to_fetch.add(key)
         elif held.state == HoldState.WAITING:
             # It is back to have its links followed, and those are the new answer's.
-            visits[key] = updated_visit(visits[key], held.answer(), 0, pass_id)
+            visits[key] = updated_visit(visits[key], held.result(), 0, pass_id)
     for lease in leases:
         lease.staged = Staged(visits.get(lease.row.key), must_fetch=lease.row.key in to_fetch)
 
@@ -206,6 +208,7 @@ def _results_to_write(
     pass_id: int,
     *,
     expects_record: bool,
+    confirm_loss_after: float,
 ) -> tuple[list[Ack], list[FetchResult]]:
     """Also returns the acknowledgements, amended where the catalog knows better than the engine."""
     acks, results = list(acks), []
@@ -213,12 +216,12 @@ def _results_to_write(
         if acks[index].state is not State.DONE:
             continue
         acks[index], own = _results_of(lease, acks[index], pass_id, expects_record=expects_record)
-        if any(is_a_stand_in(catalog, result) for result in own):
-            acks[index] = acks[index]._replace(outcome=Outcome.SKIPPED, reason=STAND_IN)
+        if any(is_unconfirmed_target(catalog, result) for result in own):
+            acks[index] = acks[index]._replace(outcome=Outcome.SKIPPED, reason=UNCONFIRMED_TARGET)
             lease.children.clear()
         else:
             results += [(index, result) for result in own]
-    screened = screen(catalog, [result for _, result in results], pass_id)
+    screened = screen(catalog, [result for _, result in results], pass_id, confirm_loss_after)
     for (index, _), result in zip(results, screened, strict=True):
         acks[index] = _amended(leases[index], acks[index], result)
     return acks, screened
@@ -226,7 +229,7 @@ def _results_to_write(
 
 def _raw_pages_of(leases: Sequence[Lease], results: Sequence[FetchResult]) -> list[RawPage]:
     """Those that the results name, or the answers that they hold back."""
-    answers = ((result.hold and result.hold.answer) or result for result in results)
+    answers = ((result.hold and result.hold.result) or result for result in results)
     named = {answer.content.html_sha256 for answer in answers if answer.content}
     pages = (staged(lease).raw for lease in leases)
     return list({page.sha256: page for page in pages if page and page.sha256 in named}.values())

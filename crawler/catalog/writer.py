@@ -5,15 +5,15 @@ from contextlib import contextmanager
 
 from crawler.catalog.batch import Batch
 from crawler.catalog.links import LinkPage, write_links
-from crawler.catalog.losses.held import write_held
+from crawler.catalog.losses import write_held
 from crawler.catalog.pages import write_page_gone, write_page_moved, write_pages
 from crawler.catalog.repos import write_gone, write_rename, write_repos
 from crawler.catalog.results import FetchResult, Kind, moved
 from crawler.catalog.visits import read_visits, updated_visit, write_visits
-from crawler.github.keys import split_sub_page_key
 from crawler.storage.database import Database
 from crawler.storage.outcomes import Outcome
 from crawler.storage.raw import RawPage, RawStore
+from crawler.urls.github import split_sub_page_key
 
 READABLE = """
     SELECT key, html_sha256 FROM (

@@ -8,7 +8,7 @@ from itertools import islice
 from crawler.cli.command import CatalogCommand, refuse_arguments
 from crawler.errors import CrawlerError
 from crawler.storage import Storage
-from crawler.terminal.notices import notify
+from crawler.terminal import notify
 
 
 class Command(CatalogCommand):

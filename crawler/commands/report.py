@@ -5,7 +5,7 @@ import argparse
 from crawler.cli.command import CatalogCommand, add_output_option, refuse_arguments
 from crawler.cli.search_command import open_current
 from crawler.storage import Storage
-from crawler.terminal.notices import notify
+from crawler.terminal import notify
 
 
 class Command(CatalogCommand):

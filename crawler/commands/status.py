@@ -4,7 +4,7 @@ import argparse
 from typing import TYPE_CHECKING, Any
 
 from crawler.cli.command import CatalogCommand, refuse_arguments
-from crawler.cli.print_json import print_json
+from crawler.cli.console import print_json
 from crawler.config.values import in_our_project
 from crawler.storage import Storage
 from crawler.storage.database import Database
@@ -66,7 +66,7 @@ def _totals(catalog: Database) -> dict[str, int]:
 
 
 def _record(job: "StoredJob", stats: "JobStats", totals: dict[str, int] | None) -> dict[str, Any]:
-    from crawler.engine.frontier.membership import has_workers
+    from crawler.engine.passes import has_workers
 
     unfinished = "running" if has_workers(job.frontier) else "paused"
     return {
@@ -78,5 +78,6 @@ def _record(job: "StoredJob", stats: "JobStats", totals: dict[str, int] | None) 
         **stats.every_outcome(),
         "reused": stats.reused,
         "unconfirmed": stats.unconfirmed,
+        "accepted": len(stats.accepted),
         "changes": stats.every_change(),
     }

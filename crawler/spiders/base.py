@@ -24,6 +24,7 @@ from crawler import settings as project_settings
 from crawler.catalog.results import VIA, Content, Kind, Outlink, unpack_outlinks
 from crawler.catalog.staged import Staged, staged
 from crawler.catalog.store import CatalogStore, JobEntry
+from crawler.config import options
 from crawler.engine import signals
 from crawler.engine.components import extension, register
 from crawler.engine.failures import Changed, Moved, RequestFailed, TemporaryFailure
@@ -153,6 +154,7 @@ class CatalogSpider(Spider):
             JobEntry(location, self.name, seeds | self.job_arguments, self.github_url),
             keeps_raw_pages=self._keeps_raw_pages,
             keeps_records=_is_enabled(settings, "ITEM_PIPELINES", CatalogPipeline),
+            confirm_loss_after=options.duration(settings, "CONFIRM_LOSS_AFTER"),
         )
         has_scope = _is_enabled(settings, "SPIDER_MIDDLEWARES", ScopeMiddleware)
         return JobPlan(

@@ -82,10 +82,10 @@ class Lists:
         return ANYWHERE[kind](self.server.answer(visit).data, rng)
 
 
-def soak(folder, world, rounds, seed):
-    """Returns how many bad answers of each kind were sent."""
+def soak(folder, world, rounds, seed, confirm_after="12h"):
+    """Each round is an outage of one to three passes. Returns the bad answers sent, by kind."""
     rng, sent = random.Random(seed), Counter()
-    project = Project(folder / "refreshed", RETRY_TIMES=1)
+    project = Project(folder / "refreshed", RETRY_TIMES=1, CONFIRM_LOSS_AFTER=confirm_after)
     world.crawl(project)
     first_seen = _first_seen(project)
     for number in range(rounds):
@@ -103,7 +103,8 @@ def soak(folder, world, rounds, seed):
             return None
 
         world.server.intercept = intercept
-        ended = world.crawl(project, DELTAFETCH_RESET=True, code=None)
+        for _ in range(1 + (number + 1) % 3):
+            ended = world.crawl(project, DELTAFETCH_RESET=True, code=None)
         world.server.intercept = None
         if "Finished" not in ended.err and "No seed" not in ended.err:
             # Bad answers may stop a pass. Its rest is not the clean pass.
@@ -132,11 +133,12 @@ def main():
     parser.add_argument("--size", type=int, default=150, help="posts, and repositories")
     parser.add_argument("--rounds", type=int, default=8)
     parser.add_argument("--seed", type=int, default=1)
+    parser.add_argument("--confirm-after", default="12h", help="CONFIRM_LOSS_AFTER")
     options = parser.parse_args()
     for world, new_server in ((Blog, Server), (Lists, GitHub)):
         with tempfile.TemporaryDirectory() as folder, new_server() as server:
             filled = world(server, options.size, options.seed)
-            sent = soak(Path(folder), filled, options.rounds, options.seed)
+            sent = soak(Path(folder), filled, options.rounds, options.seed, options.confirm_after)
         print(f"{world.__name__}: equal to a clean run after {sent.total():,} bad answers")
         print("  " + ", ".join(f"{count:,} {kind}" for kind, count in sent.most_common()))
 

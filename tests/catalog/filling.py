@@ -7,8 +7,8 @@ import zlib
 from crawler.catalog.results import Content, FetchResult
 from crawler.catalog.writer import CatalogWriter
 from crawler.extract.model import Link
-from crawler.github.keys import sub_page_key
 from crawler.storage.raw import FolderStore, RawPage
+from crawler.urls.github import sub_page_key
 
 FETCHED_AT = "2026-06-01T12:00:00Z"
 

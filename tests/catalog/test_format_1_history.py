@@ -9,7 +9,7 @@ from crawler.catalog.events import count_changes
 from crawler.changes import read_changes
 from crawler.storage import Storage, locations
 from crawler.storage.schemas import CATALOG
-from crawler.urls.link_key import link_key
+from crawler.urls import link_key
 from tests.catalog.filling import awesome, page, sub_page
 from tests.catalog.passes import run_pass
 

@@ -3,32 +3,32 @@
 import pytest
 
 from crawler.catalog.batch import Batch
-from crawler.catalog.losses.held import count_held
-from crawler.catalog.losses.screening import screen
-from crawler.catalog.losses.settling import settle
-from crawler.catalog.passes import mark_finished
+from crawler.catalog.losses import screen
+from crawler.catalog.passes import mark_finished, settle_losses
 from crawler.catalog.results import Content, FetchResult, Outlink
 from crawler.catalog.writer import write_results
 from crawler.changes import changes_of_pass
-from crawler.github.keys import blob_url
+from crawler.urls.github import blob_url
 from tests.catalog.filling import FETCHED_AT, awesome, gone, page, repo, sub_page
 
 LIST = "ann/awesome"
 URLS = [f"https://blog.example/{number}" for number in range(12)]
+HOUR = 3600
 ARTICLE = " ".join(f"word{number}" for number in range(100))
 
 
-def refresh(db, *results):
+def refresh(db, *results, confirm_after=0):
     """A commit for each result. Returns how many are unconfirmed, and the kinds of news."""
     pass_id = db.value("INSERT INTO passes (job, started_at) VALUES ('job', 0) RETURNING id")
     with db.transaction():
         batch = Batch(db, pass_id, db.now())
         for result in results:
-            write_results(batch, screen(db, [result], pass_id))
+            write_results(batch, screen(db, [result], pass_id, confirm_after))
             batch.finish()
-        settle(batch)
+        settle_losses(batch)
         mark_finished(batch)
-    return count_held(db, pass_id)["unconfirmed"], [c.change for c in changes_of_pass(db, pass_id)]
+    query = "SELECT count(*) FROM held_answers WHERE pass_id = ? AND state = 'unconfirmed'"
+    return db.value(query, pass_id), [c.change for c in changes_of_pass(db, pass_id)]
 
 
 def records(db):
@@ -154,3 +154,72 @@ def test_a_redirect_that_leads_back_to_its_page_is_no_loss(db):
 def test_an_answer_met_twice_in_one_pass_does_not_confirm_itself(db):
     refresh(db, awesome(LIST, entries(100)))
     assert refresh(db, awesome(LIST, []), awesome(LIST, [])) == (1, [])
+
+
+def let_time_pass(db, seconds):
+    db.execute("UPDATE held_answers SET since = since - ?", seconds)
+
+
+@pytest.mark.parametrize(
+    "answer",
+    [
+        lambda url: page(url, "Back soon", "Sorry"),
+        lambda url: page(url, None),
+        lambda url: gone(url, "page"),
+        lambda url: redirect(url, "https://blog.example/login", 301),
+        lambda url: redirect(url, "https://blog.example/login", 302),
+    ],
+    ids=["maintenance", "empty", "404", "301", "302"],
+)
+def test_a_loss_is_accepted_by_how_long_it_has_lasted_not_by_how_often(db, answer):
+    def outage():
+        return refresh(db, *map(answer, URLS), confirm_after=HOUR)[0]
+
+    refresh(db, *map(post, URLS))
+    before = records(db)
+    assert [outage(), outage()] == [len(URLS)] * 2
+    let_time_pass(db, HOUR - 60)
+    assert outage() == len(URLS)
+    assert records(db) == before
+    let_time_pass(db, 60)
+    assert outage() == 0
+
+
+def test_a_good_response_starts_the_time_again(db):
+    good, bad = awesome(LIST, entries(50)), awesome(LIST, [])
+    refresh(db, good)
+    refresh(db, bad, confirm_after=HOUR)
+    let_time_pass(db, HOUR)
+    refresh(db, good, confirm_after=HOUR)
+    assert refresh(db, bad, confirm_after=HOUR) == (1, [])
+
+
+def test_a_job_that_shares_one_page_of_an_outage_does_not_take_it_for_an_edit(db):
+    refresh(db, *map(post, URLS))
+    refresh(db, *(gone(url, "page") for url in URLS), confirm_after=HOUR)
+    assert refresh(db, gone(URLS[0], "page"), confirm_after=HOUR) == (1, [])
+
+
+def test_an_edit_during_an_outage_shows_as_soon_as_the_site_is_back(db):
+    refresh(db, *map(post, URLS))
+    refresh(db, *(page(url, "Back soon", "Sorry") for url in URLS), confirm_after=HOUR)
+    edited = page(URLS[0], "Quite new", "Other words")
+    assert refresh(db, edited, *map(post, URLS[1:]), confirm_after=HOUR) == (0, ["changed"])
+
+
+def test_an_accepted_loss_does_not_vouch_for_the_next(db):
+    refresh(db, awesome(LIST, entries(100)))
+    assert [refresh(db, awesome(LIST, entries(n)))[0] for n in (40, 40, 10)] == [1, 0, 1]
+
+
+@pytest.mark.parametrize("titles", [("Acme docs 1.1", "Acme docs 1.2"), ("Acme", "Zenith")])
+@pytest.mark.parametrize("footer", ["", " Made for {}."], ids=["title alone", "text too"])
+def test_a_new_title_that_all_pages_share_is_no_loss(db, titles, footer):
+    def release(title):
+        text = "How to use {} in six easy steps, with examples" + footer
+        return [page(url, title, text.format(url, title)) for url in URLS]
+
+    refresh(db, *release(titles[0]))
+    edited = page(URLS[0], titles[1], "Wholly other words")
+    assert refresh(db, edited, *release(titles[1])[1:], confirm_after=HOUR)[0] == 0
+    assert db.rows("SELECT DISTINCT title FROM pages") == [(titles[1],)]

@@ -43,6 +43,8 @@ class ReportedPass(NamedTuple):
     started_at: float
     finished_at: float | None
     is_first: bool
+    # How many URLs it could not read, whose changes are therefore unknown.
+    unread: int
 
 
 def render_report(storage: Storage, db: Database) -> str:
@@ -68,7 +70,11 @@ def _latest_pass(db: Database) -> ReportedPass | None:
     row = db.row(
         """
         SELECT p.id, j.spider, p.started_at, p.finished_at,
-            NOT EXISTS (SELECT 1 FROM passes o WHERE o.job = p.job AND o.id < p.id)
+            NOT EXISTS (SELECT 1 FROM passes o WHERE o.job = p.job AND o.id < p.id),
+            (
+                SELECT count(*) FROM visits v
+                WHERE v.pass_id = p.id AND v.outcome IN ('failed', 'disallowed', 'queued')
+            )
         FROM passes p LEFT JOIN jobs j ON j.location = p.job
         ORDER BY coalesce((SELECT max(at) FROM samples WHERE pass_id = p.id), p.started_at) DESC,
             p.id DESC
