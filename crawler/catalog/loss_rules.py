@@ -16,9 +16,9 @@ from crawler.catalog.results import (
     unpack_outlinks,
 )
 from crawler.extract.limits import MAX_TEXT_CHARS
-from crawler.github.keys import split_sub_page_key
 from crawler.storage.database import Database
 from crawler.storage.outcomes import Outcome
+from crawler.urls.github import split_sub_page_key
 
 # A shorter text can shrink or change beyond recognition in an ordinary edit.
 SUBSTANTIAL_CHARS = 200

@@ -31,14 +31,14 @@ from crawler.catalog.results import (
 )
 from crawler.storage.database import Database, chunked
 from crawler.storage.outcomes import Outcome
-from crawler.urls.origins import origin_of
+from crawler.urls import origin_of
 
 # Any other outcome says nothing of whether a loss was real.
 CONCLUSIVE = (Outcome.OK, Outcome.MOVED, Outcome.GONE, Outcome.SKIPPED)
 # This many different pages do not become one page, or move to one URL, by coincidence.
 MANY_ALIKE = 3
 # Pages do go in numbers. Many is at least this count, and this share of those asked for.
-MANY_GONE = ((10, 0.1), (5, 0.5))
+MANY_GONE = ((10, 0.1), (5, 0.5), (1, 1.0))
 
 HELD = """
     SELECT key, pass_id, state, since, answer, kind, detail, likeness, former, target
@@ -49,7 +49,8 @@ WAITING = """
     WHERE pass_id = ? AND state = 'waiting' ORDER BY key
 """
 ASKED = """
-    SELECT key FROM visits WHERE pass_id = ? UNION SELECT key FROM held_answers WHERE pass_id = ?
+    SELECT key FROM visits WHERE pass_id = ? AND kind <> 'sitemap'
+    UNION SELECT key FROM held_answers WHERE pass_id = ?
 """
 FIRST_RESPONSES = """
     SELECT key FROM visits WHERE pass_id = ? AND outcome = 'gone'

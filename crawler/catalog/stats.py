@@ -151,7 +151,7 @@ def describe(stats: JobStats) -> list[str]:
         elif changes["relinked"]:
             wording += "; {relinked:,} relinked"
         lines.append(f"Changes: {wording.format_map(changes)}")
-    lines += _describe_losses(stats)
+    lines += describe_losses(stats)
     for outcome, reasons in stats.reasons.items():
         # By the filter or the kind of failure, which is what a reason starts with.
         kinds: Counter[str] = Counter()
@@ -173,7 +173,8 @@ def describe(stats: JobStats) -> list[str]:
     return lines
 
 
-def _describe_losses(stats: JobStats) -> Iterator[str]:
+def describe_losses(stats: JobStats) -> Iterator[str]:
+    """Word what a pass did about losses, which even a run that fails must say."""
     if stats.unconfirmed:
         yield (
             f"Unconfirmed: {stats.unconfirmed:,} with a loss, first met at "

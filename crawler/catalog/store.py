@@ -7,18 +7,17 @@ from dataclasses import dataclass, replace
 import orjson
 
 from crawler.catalog import passes
-from crawler.catalog.losses import is_unconfirmed, read_held
-from crawler.catalog.losses import is_unconfirmed_target, screen
+from crawler.catalog.losses import is_unconfirmed, is_unconfirmed_target, read_held, screen
 from crawler.catalog.passes import Sample, write_samples
 from crawler.catalog.results import VIA, FetchResult, HoldState, Kind, Note, moved, unpack_outlinks
 from crawler.catalog.staged import DELTA_KEY, Staged, delta_key, staged
 from crawler.catalog.stats import JobStats, job_stats
 from crawler.catalog.visits import Visit, read_visits, updated_visit
 from crawler.catalog.writer import CatalogWriter
-from crawler.engine.frontier.membership import living_workers
-from crawler.engine.frontier.rows import REQUEST, Ack, State
+from crawler.engine.committer import Store
+from crawler.engine.frontier import REQUEST, Ack, State
 from crawler.engine.lease import Lease
-from crawler.engine.store import Store
+from crawler.engine.passes import living_workers
 from crawler.storage import Storage
 from crawler.storage.database import Database
 from crawler.storage.outcomes import Outcome
@@ -116,7 +115,12 @@ class CatalogStore(Store):
 
     def commit(self, leases: Sequence[Lease], acks: list[Ack]) -> list[Ack]:
         acks, results = _results_to_write(
-            self.catalog, leases, acks, self._pass_id, expects_record=self._keeps_records, confirm_loss_after=self._confirm_loss_after
+            self.catalog,
+            leases,
+            acks,
+            self._pass_id,
+            expects_record=self._keeps_records,
+            confirm_loss_after=self._confirm_loss_after,
         )
         if results:
             count = self._writer.write(results, _raw_pages_of(leases, results), self._job)

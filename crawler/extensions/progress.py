@@ -11,7 +11,7 @@ from scrapy.utils.asyncio import create_looping_call
 from scrapy.utils.log import get_scrapy_root_handler
 
 from crawler.catalog.passes import Sample
-from crawler.catalog.stats import closing_lines
+from crawler.catalog.stats import closing_lines, describe_losses
 from crawler.catalog.store import CatalogStore
 from crawler.engine.job import Job, extension, require_job
 from crawler.engine.passes import Start
@@ -135,7 +135,12 @@ class Progress:
         if self._ticker.running:
             self._ticker.stop()
             self._display.close()
-        if self._store.stats and not self._job.error:
-            seconds = time.monotonic() - self._started
-            for line in closing_lines(self._store.stats, reason, seconds, self._settings):
-                self._say(line)
+        stats = self._store.stats
+        if not stats:
+            return
+        if self._job.error:
+            lines = describe_losses(stats)
+        else:
+            lines = closing_lines(stats, reason, time.monotonic() - self._started, self._settings)
+        for line in lines:
+            self._say(line)

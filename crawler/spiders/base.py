@@ -25,14 +25,12 @@ from crawler.catalog.results import VIA, Content, Kind, Outlink, unpack_outlinks
 from crawler.catalog.staged import Staged, staged
 from crawler.catalog.store import CatalogStore, JobEntry
 from crawler.config import options
+from crawler.config.checks import warn_of_replaced_settings
 from crawler.engine import signals
-from crawler.engine.components import extension, register
 from crawler.engine.failures import Changed, Moved, RequestFailed, TemporaryFailure
-from crawler.engine.frontier.rows import REQUEST, Row
-from crawler.engine.job import Job, has_job
+from crawler.engine.frontier import REQUEST, Row
+from crawler.engine.job import Job, JobPlan, extension, has_job, register
 from crawler.engine.lease import PARENT, Lease, LeaseOutcome, leases_of
-from crawler.engine.plan import JobPlan
-from crawler.engine.replaced import warn_of_replaced_settings
 from crawler.errors import BadUsage
 from crawler.extensions.workers import Workers
 from crawler.extract.limits import MAX_REDIRECTS
@@ -48,7 +46,7 @@ from crawler.storage import Storage
 from crawler.storage.outcomes import PERMANENT_REDIRECTS, Outcome
 from crawler.storage.raw import open_raw_store
 from crawler.text.times import iso
-from crawler.urls.origins import origin_of
+from crawler.urls import origin_of
 
 logger = logging.getLogger(__name__)
 

@@ -74,7 +74,7 @@ def test_a_wholesale_loss_is_taken_only_when_it_holds(db, answer, news):
     assert refresh(db, *map(answer, URLS)) == (len(URLS), [])
     unconfirmed, changes = refresh(db, *map(answer, URLS))
     assert (unconfirmed, set(changes)) == (0, {news})
-    assert not db.rows("SELECT key FROM held_answers")
+    assert db.rows("SELECT DISTINCT state FROM held_answers") == [("accepted",)]
 
 
 def test_ordinary_changes_show_in_one_pass(db):
@@ -124,8 +124,9 @@ def test_a_page_that_comes_back_after_a_holding_page_was_taken_is_no_loss(db):
         refresh(db, each)[0] for each in (article, holding, holding, holding, article, holding)
     ]
     assert counts == [0, 1, 0, 0, 0, 1]
-    assert [refresh(db, each)[0] for each in (gone(URLS[0], "page"), holding, article)] == [0] * 3
-    assert db.value("SELECT title FROM pages") == "Post"
+    for each in (gone(URLS[0], "page"), holding, article):
+        assert refresh(db, each, post(URLS[1]))[0] == 0
+    assert db.value("SELECT title FROM pages WHERE key = ?", URLS[0]) == "Post"
 
 
 def test_a_list_that_stops_leading_to_most_of_its_sub_pages(db):
@@ -154,6 +155,11 @@ def test_a_redirect_that_leads_back_to_its_page_is_no_loss(db):
 def test_an_answer_met_twice_in_one_pass_does_not_confirm_itself(db):
     refresh(db, awesome(LIST, entries(100)))
     assert refresh(db, awesome(LIST, []), awesome(LIST, [])) == (1, [])
+
+
+def test_a_seed_that_is_gone_and_so_leads_nowhere_is_no_ordinary_404(db):
+    refresh(db, *map(post, URLS))
+    assert refresh(db, gone(URLS[0], "page")) == (1, [])
 
 
 def let_time_pass(db, seconds):
