@@ -62,7 +62,8 @@ def _catalog_job(location: str, frontier: Database, catalog: Database) -> Stored
     spider, stored_arguments = job
     arguments = json.loads(stored_arguments)
     more = arguments["seed_count"] - len(arguments["seeds"])
-    seeds = ", ".join(arguments["seeds"]) + (f" and {more:,} more" if more else "")
+    shown = filter(None, [arguments.get("search"), *arguments["seeds"]])
+    seeds = ", ".join(shown) + (f" and {more:,} more" if more else "")
     return StoredJob(location, spider, frontier, catalog, seeds)
 
 

@@ -13,15 +13,19 @@ from crawler.catalog.losses import doubt_first_responses, end_waiting
 from crawler.catalog.pages import forget_page
 from crawler.catalog.renames import forget_renames
 from crawler.catalog.results import VIA, FetchResult, HoldState, Kind
-from crawler.catalog.stats import OUTCOME
+from crawler.catalog.stats import OUTCOME, search_totals
 from crawler.catalog.writer import commits_of, write_results
 from crawler.engine.frontier import REQUEST
 from crawler.engine.passes import in_redirect_loops
 from crawler.storage.database import Database
 from crawler.storage.outcomes import Outcome
+from crawler.terminal import program
 from crawler.urls.github import sub_page_key
 
 logger = logging.getLogger(__name__)
+
+# Repositories come and go while a search is read, so it has not failed if it misses this share.
+TOLERATED_SHORTFALL = 0.01
 
 # In the frontier's `state`: how many times the catalog was written for the job.
 COMMITS = "catalog_commits"
@@ -118,6 +122,21 @@ def seed_problem(frontier: Database) -> str | None:
         f"SELECT {name}, {OUTCOME}, reason {seeds} ORDER BY outcome = 'moved', key LIMIT 1"
     )
     return f"No seed could be read. {seed[0]}: {seed[1]} ({seed[2]})" if seed else None
+
+
+def search_problem(frontier: Database) -> str | None:
+    """Say why a search that has been read to its end did not give what it should, if it did not."""
+    searches = "FROM urls WHERE kind = 'search'"
+    if frontier.value(f"SELECT 1 {searches} AND state <> 'done' LIMIT 1"):
+        return None
+    if reason := frontier.value(f"SELECT reason {searches} AND outcome <> 'ok' LIMIT 1"):
+        return f"GitHub's search failed ({reason}). `{program()} retry` queues it again."
+    totals = search_totals(frontier)
+    if totals and not totals.counted:
+        return "GitHub's search matches no repository. It takes an unknown qualifier for a word."
+    if totals and totals.shortfall > TOLERATED_SHORTFALL * totals.counted:
+        return f"The search is incomplete: {totals.describe(finished=True)}."
+    return None
 
 
 def note_commits(frontier: Database, count: int) -> None:

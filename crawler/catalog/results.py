@@ -22,6 +22,8 @@ class Kind(StrEnum):
     REPO = "repo"
     SUB_PAGE = "sub_page"
     TOPIC = "topic"
+    # A page of the results of GitHub's search. Only its job knows it.
+    SEARCH = "search"
     PAGE = "page"
     SITEMAP = "sitemap"
     # A list's link that names no repository. It gets an outcome, and is never fetched.

@@ -6,6 +6,8 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
+import orjson
+
 from crawler.catalog.events import count_changes
 from crawler.catalog.results import HoldState, LossKind, Note
 from crawler.engine.passes import progress
@@ -36,6 +38,38 @@ SHOWN_LOSSES = 3
 
 
 @dataclass
+class SearchTotals:
+    """How many repositories a search has matched. Each of its done rows holds its own share."""
+
+    # By GitHub, for the whole query.
+    counted: int = 0
+    arrived: int = 0
+    # Counted for one of the query's parts, and not given.
+    missing: int = 0
+
+    @property
+    def shortfall(self) -> int:
+        return max(self.counted - self.arrived, self.missing)
+
+    def describe(self, *, finished: bool) -> str:
+        if not finished:
+            return f"{self.arrived:,} of the {self.counted:,} that GitHub counted have arrived"
+        if self.shortfall:
+            return f"{self.shortfall:,} of the {self.counted:,} that GitHub counted did not arrive"
+        return f"all {self.counted:,} that GitHub counted have arrived"
+
+
+def search_totals(frontier: Database) -> SearchTotals | None:
+    """Add up a job's search. Returns None if it has read no page of one."""
+    totals: Counter[str] = Counter()
+    for (share,) in frontier.stream(
+        "SELECT data FROM urls WHERE kind = 'search' AND outcome = 'ok'"
+    ):
+        totals.update(orjson.loads(share))
+    return SearchTotals(**totals) if totals else None
+
+
+@dataclass
 class JobStats:
     """A job's pass, over all its runs."""
 
@@ -49,6 +83,7 @@ class JobStats:
     changes: Counter[str] = field(default_factory=Counter)
     is_refresh: bool = False
     is_of_a_site: bool = False
+    search: SearchTotals | None = None
     # Of the outcomes, those taken from an earlier pass with no request.
     reused: int = 0
     # Losses that have yet to last long enough, and when the oldest began. Their URLs have failed.
@@ -93,6 +128,7 @@ def job_stats(frontier: Database, catalog: Database | None) -> JobStats | None:
     _count_losses(stats, catalog, pass_id)
     stats.changes = count_changes(catalog, pass_id)
     stats.is_refresh = bool(catalog.value(HAS_EARLIER_PASS, pass_id))
+    stats.search = search_totals(frontier)
     stats.is_of_a_site = bool(frontier.value("SELECT 1 FROM urls WHERE kind = 'page' LIMIT 1"))
     return stats
 
@@ -140,6 +176,8 @@ def describe(stats: JobStats) -> list[str]:
     """Word a pass's counts, a topic a line."""
     counts = [f"{stats.outcomes[name]:,} {name}" for name in Outcome if stats.outcomes[name]]
     lines = [f"URLs: {', '.join(counts) or 'none'}"]
+    if stats.search:
+        lines.append(f"Search: {stats.search.describe(finished=stats.finished)}")
     if stats.reused:
         lines.append(f"Reused: {stats.reused:,} of those, unchecked, from an earlier pass")
     changes = stats.changes

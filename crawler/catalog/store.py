@@ -144,7 +144,7 @@ class CatalogStore(Store):
         del self.samples[:count]
 
     def problem(self) -> str | None:
-        return passes.seed_problem(self._frontier)
+        return passes.search_problem(self._frontier) or passes.seed_problem(self._frontier)
 
     def finish_pass(self) -> None:
         with self._writer.batch() as batch:
@@ -244,7 +244,7 @@ def _results_of(
 ) -> tuple[Ack, list[FetchResult]]:
     page, previous = staged(lease), staged(lease).previous
     row = page.as_page or ack.row
-    if row.kind == REQUEST:
+    if row.kind in (REQUEST, Kind.SEARCH):
         return ack, []
     result = FetchResult(row.key, Kind(row.kind), row.depth, row.found_on, row.data, row.lastmod)
     result.status = lease.status or page.status

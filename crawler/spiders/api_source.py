@@ -8,8 +8,10 @@ from urllib.parse import unquote
 
 from scrapy import Request
 from scrapy.http import Response
+from scrapy.settings import BaseSettings
 from twisted.python.failure import Failure
 
+from crawler.catalog.results import Kind
 from crawler.catalog.staged import staged
 from crawler.engine.failures import RequestFailed, request_of
 from crawler.engine.job import extension
@@ -28,15 +30,20 @@ if TYPE_CHECKING:
 LARGEST_BATCH = 50
 
 
+def api_client(settings: BaseSettings, *, needed_by: str) -> ApiClient:
+    """Return the client of a crawl that can't do without the API. `needed_by` is an argument."""
+    token = read_token()
+    if not token:
+        raise BadUsage(f"{needed_by} needs the environment variable GITHUB_TOKEN. {WHICH_TOKEN}")
+    return ApiClient(settings, token, largest_batch=LARGEST_BATCH, required=True)
+
+
 class ApiSource:
     """The requests and callbacks by which a spider reads repositories from the API."""
 
-    def __init__(self, spider: "CatalogSpider") -> None:
-        token = read_token()
-        if not token:
-            raise BadUsage(f"source=api needs the environment variable GITHUB_TOKEN. {WHICH_TOKEN}")
+    def __init__(self, spider: "CatalogSpider", client: ApiClient) -> None:
         self._spider = spider
-        self.client = ApiClient(spider.settings, token, largest_batch=LARGEST_BATCH, required=True)
+        self.client = client
 
     def fits_a_batch(self, lease: Lease) -> bool:
         """Return whether a row may share a query with others."""
@@ -134,7 +141,8 @@ def _take_result(lease: Lease, result: FieldResult) -> LeaseOutcome | None:
     lookup = _lookup_of(lease)
     node = result.node
     if result.status is FieldStatus.MISSING:
-        return LeaseOutcome(Outcome.GONE, "not found, or private", 404, lease=lease)
+        gone = LeaseOutcome(Outcome.GONE, "not found, or private", 404, lease=lease)
+        return without_full_stop(lease) or gone
     if result.status is FieldStatus.BLOCKED:
         return LeaseOutcome(Outcome.GONE, f"blocked: {result.message}", 451, lease=lease)
     if result.status is FieldStatus.FORBIDDEN:
@@ -168,6 +176,20 @@ def _take_file(lease: Lease, response: Response) -> LeaseOutcome | None:
         return _read_from_page(lease, f"HTTP {status}")
     outcome = Outcome.GONE if status in (404, 451) else Outcome.FAILED
     return LeaseOutcome(outcome, f"HTTP {status}", status)
+
+
+def without_full_stop(lease: Lease) -> LeaseOutcome | None:
+    """Return the outcome that tries a missing `OWNER/NAME.` as `OWNER/NAME`. None for other rows.
+
+    A name may end in a dot, but more often that is a sentence's full stop. If the repository is
+    found without it, the name with the dot is recorded as an old one.
+    """
+    row = lease.row
+    name = row.url.rstrip(".")
+    if row.kind != Kind.REPO or name == row.url:
+        return None
+    reason = "not found, and to be tried without its closing dot"
+    return LeaseOutcome(Again.CHANGED, reason, lease=lease, row=row._replace(url=name))
 
 
 def _read_from_page(lease: Lease, why: str) -> LeaseOutcome:

@@ -1,39 +1,44 @@
 """The spider that goes from awesome lists to the repositories that they link to."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import AsyncIterator, Iterable, Iterator
+from typing import Any
 
 from scrapy import Request
 from scrapy.settings import BaseSettings
+from twisted.python.failure import Failure
 
 from crawler.catalog.results import Content, Kind, Outlink
 from crawler.catalog.staged import staged
 from crawler.config import options
-from crawler.engine.failures import RequestFailed
-from crawler.engine.lease import Lease
-from crawler.github.keys import GITHUB
+from crawler.engine.failures import Gone, RequestFailed, request_of
+from crawler.engine.lease import Lease, LeaseOutcome, leases_of, yields_outcomes
+from crawler.github.search import checked_query
 from crawler.items import RepoItem
+from crawler.middlewares.api import ApiClient
 from crawler.parsing.parse import ParseResult
-from crawler.spiders.api_source import ApiSource
+from crawler.spiders.api_search import ApiSearch
+from crawler.spiders.api_source import ApiSource, api_client, without_full_stop
 from crawler.spiders.base import CatalogSpider, as_list, choice
 from crawler.spiders.codec import PageCodec
-from crawler.spiders.scope import REPOS, TOPICS, GitHubScope
+from crawler.spiders.scope import REPOS, SEARCHES, TOPICS, GitHubScope
 from crawler.spiders.seeds import read_seeds
-from crawler.urls.github import repo_name, topic_name
-from crawler.urls.origins import origin_of
+from crawler.urls import origin_of
+from crawler.urls.github import GITHUB, repo_name, topic_name
 
 DEFAULT_SEED = f"{GITHUB}/sindresorhus/awesome"
 NOT_FROM_A_LIST = "linked only by repositories that are not lists (follow=lists)"
 
 
 class GitHubCodec(PageCodec):
-    """Asks GITHUB_URL for a row's path, or the API for a batch of rows."""
+    """Asks GITHUB_URL for a row's path, or the API for a batch of rows or a page of a search."""
 
     _spider: "AwesomeListsSpider"
 
     def origin_of(self, slot: str) -> str:
-        if api := self._api_for(slot):
-            return origin_of(api.client.url)
+        client = self._spider.github_api
+        if client and (slot == SEARCHES or self._api_for(slot)):
+            return origin_of(client.url)
         return self._spider.github_url if slot in (REPOS, TOPICS) else slot
 
     def batch_size(self, slot: str) -> int:
@@ -45,13 +50,26 @@ class GitHubCodec(PageCodec):
         return not api or api.fits_a_batch(lease)
 
     def decode(self, leases: list[Lease]) -> Request:
-        api = self._api_for(leases[0].row.slot)
+        row = leases[0].row
+        if self._spider.api_search and row.slot == SEARCHES:
+            return self._spider.api_search.request_for(leases[0])
+        api = self._api_for(row.slot)
         if api and leases[0].needs_download:
             return api.request_for(leases)
-        return super().decode(leases)
+        request = super().decode(leases)
+        if row.kind == Kind.REPO and row.url.endswith("."):
+            request.errback = _retry_without_full_stop
+        return request
 
     def _api_for(self, slot: str) -> ApiSource | None:
         return self._spider.api_source if slot == REPOS else None
+
+
+@yields_outcomes
+def _retry_without_full_stop(failure: Failure) -> Iterator[LeaseOutcome]:
+    (lease,) = leases_of(request_of(failure))
+    if isinstance(failure.value, Gone) and (outcome := without_full_stop(lease)):
+        yield outcome
 
 
 class AwesomeListsSpider(CatalogSpider):
@@ -60,9 +78,12 @@ class AwesomeListsSpider(CatalogSpider):
     name = "awesome_lists"
     is_shipped = True
     codec_class = GitHubCodec
-    arguments = ("seeds", "seeds_file", "follow", "source")
+    arguments = ("seeds", "seeds_file", "search", "follow", "source")
     scope: GitHubScope
     github_url: str
+    github_api: ApiClient | None = None
+    api_source: ApiSource | None = None
+    api_search: ApiSearch | None = None
 
     @classmethod
     def update_settings(cls, settings: BaseSettings) -> None:
@@ -74,11 +95,10 @@ class AwesomeListsSpider(CatalogSpider):
         settings = self.settings
         follow = choice(self, "follow", "all", "lists")
         self.github_url = options.base_url(settings, "GITHUB_URL")
-        source = choice(self, "source", "pages", "api")
-        self.api_source = ApiSource(self) if source == "api" else None
-        self.github_api = self.api_source.client if self.api_source else None
+        query = self._search_query()
+        self._set_up_api(query)
         self.scope = GitHubScope(
-            [self.github_url, *([self.api_source.client.url] if self.api_source else [])],
+            [self.github_url, *([self.github_api.url] if self.github_api else [])],
             as_list(getattr(self, "allowed_domains", None)),
             options.hosts(settings, "BLOCKED_DOMAINS"),
             settings.getint("URLLENGTH_LIMIT"),
@@ -88,10 +108,36 @@ class AwesomeListsSpider(CatalogSpider):
             getattr(self, "seeds_file", None),
             self._read_seed,
             "OWNER/REPO, a repository's URL or a topic's URL",
-        ) or [DEFAULT_SEED]
+        )
+        if not self.seed_urls and not query:
+            self.seed_urls = [DEFAULT_SEED]
         self.job_seeds = [url.lower() for url in self.seed_urls]
         # Not `source`: either source continues a job that the other began.
         self.job_arguments = {"follow": follow}
+        if query:
+            self.job_arguments["search"] = query
+
+    def _search_query(self) -> str | None:
+        given = getattr(self, "search", None)
+        # A subclass may have a method of this name.
+        return None if given is None or callable(given) else checked_query(str(given))
+
+    def _set_up_api(self, query: str | None) -> None:
+        sources = ("api", "pages") if query else ("pages", "api")
+        reads_by_api = choice(self, "source", *sources) == "api"
+        if not query and not reads_by_api:
+            return
+        self.github_api = api_client(self.settings, needed_by="search" if query else "source=api")
+        if reads_by_api:
+            self.api_source = ApiSource(self, self.github_api)
+        if query:
+            self.api_search = ApiSearch(self, self.github_api, query, reads_by_api=reads_by_api)
+
+    async def start(self) -> AsyncIterator[Any]:
+        if self.api_search:
+            yield self.api_search.start_request()
+        async for request in super().start():
+            yield request
 
     def _read_seed(self, text: str) -> str | None:
         if re.fullmatch(r"[\w-]+/[\w.-]+/?", text):

@@ -109,7 +109,7 @@ class PageCodec(RequestCodec):
             request = Request(url, meta=PAGE_META)
         request.meta.update(PAGE_META, depth=row.depth)
         request.callback = self._callback
-        request.errback = request.errback or _ignore_failure
+        request.errback = request.errback or ignore_failure
         request.priority = row.priority
         return request
 
@@ -220,5 +220,5 @@ def _plain(value: object) -> str | bool:
     return False if value is False else str(value)
 
 
-def _ignore_failure(failure: Failure) -> None:
+def ignore_failure(failure: Failure) -> None:
     """Do nothing. The engine has recorded it, and with no errback Scrapy would log it too."""

@@ -9,7 +9,7 @@ from crawler.catalog.results import VIA, Kind, Outlink
 from crawler.engine.frontier.rows import NewRow, Row
 from crawler.filters import ADS_AND_SOCIAL, drop_session_ids
 from crawler.github.keys import sub_page_key
-from crawler.urls.github import blob_file, repo_name, topic_name
+from crawler.urls.github import GITHUB, blob_file, repo_name, topic_name
 from crawler.urls.origins import host_of, hostname_of, origin_of
 
 BLOCKED = "in BLOCKED_DOMAINS"
@@ -18,9 +18,10 @@ TOO_LONG = "longer than URLLENGTH_LIMIT"
 NOT_A_REPOSITORY = "not a repository"
 # Whatever the limit, a key must fit in a database index.
 LONGEST_KEY_BYTES = 2500
-# GitHub's two slots. Topics are always read from pages, so they can't share the API's.
+# GitHub's slots. Topics are always read from pages, and searches never in a batch.
 REPOS = "repos"
 TOPICS = "topics"
+SEARCHES = "searches"
 
 _ADDRESS = re.compile(r"\[|[\d.]+(:|$)")
 
@@ -99,6 +100,9 @@ class GitHubScope(Scope):
         return self.download_url(row)
 
     def _keyed(self, row: NewRow) -> NewRow:
+        if row.kind == Kind.SEARCH:
+            path = row.url.removeprefix(f"{GITHUB}/")
+            return row._replace(key=path, url=path, slot=SEARCHES)
         is_seed = not row.kind and not row.depth
         if (row.kind == Kind.TOPIC or is_seed) and (topic := topic_name(row.url, self.hosts)):
             page = (row.data or {}).get("page")

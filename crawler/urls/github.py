@@ -23,9 +23,10 @@ _URL = re.compile(
     re.IGNORECASE,
 )
 _OWNER = re.compile(r"[A-Za-z0-9][A-Za-z0-9_-]{0,38}")
-_NAME = re.compile(r"(?!\.\.?\Z)[A-Za-z0-9._-]{1,100}")
+_NAME = re.compile(r"(?!\.+\Z)[A-Za-z0-9._-]{1,100}")
 # Nine links in ten are this simple.
 _PLAIN_URL = re.compile(rf"https://github\.com/(({_OWNER.pattern})/[\w-]{{1,100}})", re.ASCII)
+_GIT_SUFFIX = re.compile(r"\.git\.*\Z", re.IGNORECASE)
 _TOPIC = re.compile(r"[A-Za-z0-9][A-Za-z0-9-]{0,49}")
 _PASTED_LINK = re.compile(r"(?:\[|%5B).{0,2000}?(?:\]|%5D)\(([^()]+)", re.IGNORECASE)
 # Where text that stuck to a link starts: punctuation, a space of any width, or Chinese or Japanese.
@@ -66,10 +67,9 @@ def _repo(segments: list[str]) -> str | None:
     if len(segments) < 2:
         return None
     owner, name = segments[:2]
-    if len(segments) == 2 or not _NAME.fullmatch(name):
+    if not _NAME.fullmatch(name):
         name = _STUCK_TEXT.split(name, maxsplit=1)[0].rstrip(".")
-    if name.lower().endswith(".git"):
-        name = name[:-4]
+    name = _GIT_SUFFIX.sub("", name)
     if _OWNER.fullmatch(owner) and _NAME.fullmatch(name) and not _RESERVED.fullmatch(owner):
         return f"{owner}/{name}"
     return None

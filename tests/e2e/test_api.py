@@ -263,3 +263,14 @@ def test_two_kills_in_a_query_cost_few_more_queries(project, github):
         running.kill()
     project.crawl(LIST, source="api")
     assert len(project.repos()) == 121 and len(github.api.log) <= 7
+
+
+@pytest.mark.parametrize("source", ["api", "pages"])
+def test_a_closing_dot_is_part_of_a_name_only_if_github_has_that_name(project, github, source):
+    for name in ("bo/inc.", "bo/inc", "bo/jar"):
+        github.add(name)
+    github.add(LIST, listing("bo/inc.", "bo/jar.", "bo/none."))
+    project.use(github).crawl(LIST, source=source)
+    assert set(project.repos()) == {LIST, "bo/inc.", "bo/jar"}
+    assert {link["target"] for link in project.export("links")} == {"bo/inc.", "bo/jar", "bo/none."}
+    assert project.outcomes(github.url)["/bo/none."]["outcome"] == "gone"

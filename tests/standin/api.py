@@ -11,6 +11,7 @@ from html import escape
 from urllib.parse import unquote, urlsplit
 
 from tests.standin.markup import render
+from tests.standin.search import matching
 from tests.standin.server import Reply, Server
 
 HOUR = 3600
@@ -64,6 +65,7 @@ class Api(Server):
         self.seconds_a_repo = 0.0  # how long a query takes
         self.forbidden_owners = set()  # lower-case; their IP allow lists leave us out
         self.graphql_path, self.rest_prefix = "/graphql", ""
+        self.unsearchable = set()  # names that a search counts and never gives
         self.batches = []  # how many repositories each valid query asked for
 
     def answer(self, visit):
@@ -86,6 +88,9 @@ class Api(Server):
     def be_enterprise_server(self):
         self.graphql_path, self.rest_prefix = "/api/graphql", "/api/v3"
 
+    def search_results(self, query):
+        return matching(self.github.repos.values(), query)
+
     def is_forbidden(self, name):
         return name.lower().partition("/")[0] in self.forbidden_owners
 
@@ -104,7 +109,7 @@ class Api(Server):
         except (ValueError, KeyError, TypeError):
             return _error(400, "Problems parsing JSON")
         result, batch = graph.execute(self, query, request.get("variables"))
-        if "data" in result:
+        if "data" in result and batch:
             self.batches.append(batch)
         if self.max_batch is not None and batch > self.max_batch:
             error = {"message": "Something went wrong while executing your query: a timeout?"}

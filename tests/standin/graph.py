@@ -8,6 +8,7 @@ from pathlib import Path
 import graphql
 
 from tests.standin.api import IP_ALLOW_LIST
+from tests.standin.search import search
 from tests.standin.shared import SHARED
 
 REAL_SCHEMA = SHARED / "github-api" / "schema.graphql"
@@ -66,6 +67,16 @@ class Query:
             raise FieldError("NOT_FOUND", message)
         return _repository(repo, self.api.max_blob_size)
 
+    def search(self, info, query, type, first=None, after=None):
+        if type != "REPOSITORY" or first is None or not 1 <= first <= 100:
+            raise FieldError("EXCESSIVE_PAGINATION", "`first` must be from 1 to 100.")
+        count, repos, cursor = search(self.api, query, first, after)
+        return {
+            "repositoryCount": count,
+            "pageInfo": {"hasNextPage": bool(cursor), "endCursor": cursor},
+            "nodes": [_repository(repo, self.api.max_blob_size) for repo in repos],
+        }
+
     def rateLimit(self, info, dryRun=False):
         quota = self.api.quota
         reset = int(quota.headers()["x-ratelimit-reset"])
@@ -80,6 +91,7 @@ class Query:
 
 def _repository(repo, max_blob_size):
     return {
+        "__typename": "Repository",
         "databaseId": repo.id,
         "name": repo.short_name,
         "nameWithOwner": repo.name,
