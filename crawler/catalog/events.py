@@ -66,9 +66,13 @@ def repo_event(change: Change, repo: str, description: str | None) -> Event:
 
 
 def write_events(db: Database, events: Iterable[Event], pass_id: int, at: str) -> None:
+    write_dated_events(db, ((at, event) for event in events), pass_id)
+
+
+def write_dated_events(db: Database, events: Iterable[tuple[str, Event]], pass_id: int) -> None:
     db.execute_values(
         f"INSERT INTO events (at, pass_id, {', '.join(Event._fields)}) VALUES {{}}",
-        ((at, pass_id, *event._replace(key=event.key[:LONGEST_KEY])) for event in events),
+        ((at, pass_id, *event._replace(key=event.key[:LONGEST_KEY])) for at, event in events),
     )
 
 

@@ -2,19 +2,22 @@
 
 import re
 import uuid
-from collections import defaultdict
-from collections.abc import Iterable
+from collections import Counter
+from collections.abc import Iterable, Mapping
+from itertools import groupby
+from operator import attrgetter
 from urllib.parse import quote
 
 from lxml import etree
 
 from crawler.catalog.events import Change
-from crawler.changes.query import ChangeRecord
+from crawler.changes.query import ChangeRecord, grouped
 from crawler.text import clean
 from crawler.text.times import iso
 from crawler.urls import normalize_url
 
 ATOM = "http://www.w3.org/2005/Atom"
+PREPOSITIONS = {Change.ADDED: "to", Change.RELINKED: "in", Change.REMOVED: "from"}
 # With what GitHub adds to Markdown: @mentions, #issues, $maths$ and the colon of a bare URL.
 MARKUP = re.compile(r"[\\`*_\[\]<>&~|#@$]|:(?=//)")
 
@@ -30,9 +33,12 @@ def title_for(words: str = "", on_list: str | None = None) -> str:
 
 
 def subject_of(record: ChangeRecord) -> str:
-    """Name what changed."""
-    title = None if record.change == Change.RENAMED else record.title
-    return record.repo or title or record.url
+    """Name what changed: by its title, unless its repository's name says that and more."""
+    if record.change == Change.RENAMED or not record.title:
+        return record.repo or record.url
+    if record.repo and record.repo.endswith(f"/{record.title}"):
+        return record.repo
+    return record.title
 
 
 def detail_of(record: ChangeRecord) -> str:
@@ -41,36 +47,49 @@ def detail_of(record: ChangeRecord) -> str:
         return f"from {record.title}"
     if not record.list:
         return ""
-    preposition = "to" if record.change == Change.ADDED else "from"
-    return f"{preposition} {record.list}"
+    return f"{PREPOSITIONS[record.change]} {record.list}"
 
 
-def by_day_and_list(records: Iterable[ChangeRecord]) -> dict[str, dict[str, list[ChangeRecord]]]:
-    """Group changes by day, newest first, and then by list. "Pages" and "Repositories" go last."""
-    days: dict[str, dict[str, list[ChangeRecord]]] = defaultdict(lambda: defaultdict(list))
-    for record in sorted(records, key=lambda r: (not r.list, _group_of(r).lower(), r.change)):
-        days[record.at[:10]][_group_of(record)].append(record)
-    return dict(sorted(days.items(), reverse=True))
+def spoken_counts(counts: Mapping[Change, int]) -> str:
+    """Word counts as "12 added, 3 removed"."""
+    return ", ".join(f"{count:,} {kind}" for kind, count in counts.items())
 
 
-def _group_of(record: ChangeRecord) -> str:
-    return record.list or ("Repositories" if record.repo else "Pages")
+def by_day_and_list(
+    records: Iterable[ChangeRecord],
+) -> dict[str, dict[str, list[ChangeRecord]]]:  # MOVED
+    days: dict[str, dict[str, list[ChangeRecord]]] = {}  # MOVED
+    for group in grouped(records):  # MOVED
+        days.setdefault(group.day, {})[group.name] = group.changes  # MOVED
+    return days  # MOVED
 
 
 def _section_of(record: ChangeRecord) -> str:
     return " > ".join(record.section or ())
 
 
-def atom_feed(records: Iterable[ChangeRecord], *, title: str, self_url: str | None = None) -> bytes:
-    """Write a feed. The same records give the same bytes, and a change has one id in every feed."""
+def atom_feed(
+    records: Iterable[ChangeRecord],
+    *,
+    title: str,
+    subtitle: str | None = None,
+    links: Mapping[str, str] | None = None,
+) -> bytes:
+    """Write a feed. The same records give the same bytes, and a change has one id in every feed.
+
+    `links` has the URLs of a served feed's `self`, `first` and `next` pages, as in RFC 5005.
+    """
+    links = links or {}
     records = list(records)
     feed = etree.Element(f"{{{ATOM}}}feed", nsmap={None: ATOM})  # type: ignore[dict-item]
-    _add(feed, "id", _stable_id(self_url or title))
+    _add(feed, "id", _stable_id(links.get("first", title)))
     _add(feed, "title", title)
+    if subtitle:
+        _add(feed, "subtitle", subtitle)
     _add(feed, "updated", max((record.at for record in records), default=iso(0)))
     _add(_add(feed, "author"), "name", "awesome-crawler")
-    if self_url:
-        _add(feed, "link", rel="self", href=self_url)
+    for relation, url in links.items():
+        _add(feed, "link", rel=relation, href=url)
     for record in records:
         _add_entry(feed, record)
     return etree.tostring(feed, xml_declaration=True, encoding="utf-8", pretty_print=True)
@@ -89,6 +108,10 @@ def _add_entry(feed: etree._Element, record: ChangeRecord) -> None:
     content = record.description or headline
     if record.section:
         content += f" ({_section_of(record)})"
+    if record.old_url:
+        content += f" Was {record.old_url}"
+    if record.note:
+        content += f' Commit: "{record.note}"'
     _add(entry, "content", content, type="text")
 
 
@@ -105,15 +128,14 @@ def _add(parent: etree._Element, tag: str, text: str = "", **attributes: str) ->
 
 def markdown_digest(records: Iterable[ChangeRecord], *, title: str) -> str:
     """Write a digest with a heading for each day and list."""
-    days = by_day_and_list(records)
-    blocks = [f"# {_escaped(title)}"]
-    for day, groups in days.items():
+    records = list(records)
+    counts = Counter(sorted((record.change for record in records), key=list(Change).index))
+    blocks = [f"# {_escaped(title)}", f"{spoken_counts(counts) or 'No change was found'}."]
+    for day, groups in groupby(grouped(records), key=attrgetter("day")):
         blocks.append(f"## {day}")
-        for group, changes in groups.items():
-            blocks.append(f"### {_escaped(group)}")
-            blocks.append("\n".join(map(_digest_line, changes)))
-    if not days:
-        blocks.append("Nothing changed.")
+        for group in groups:
+            blocks.append(f"### {_escaped(group.name)}")
+            blocks.append("\n".join(map(_digest_line, group.changes)))
     return "\n\n".join(blocks) + "\n"
 
 
@@ -128,6 +150,8 @@ def _digest_line(record: ChangeRecord) -> str:
         line += f" ({_escaped(aside)})"
     if record.description:
         line += f": {_escaped(record.description)}"
+    if record.note:
+        line += f" (commit: {_escaped(record.note)})"
     return line
 
 

@@ -1,30 +1,33 @@
-"""Find changes by time, list and words."""
+"""Finds changes by time, kind, list and words, and groups them for people to read."""
 
 import builtins
-from collections.abc import Iterator
-from contextlib import suppress
-from datetime import UTC, date, datetime, timedelta
-from itertools import islice
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field, replace
+from itertools import groupby
 from typing import Any, NamedTuple
 
-from crawler.catalog.events import Change
-from crawler.catalog.records import from_columns
-from crawler.errors import BadUsage
-from crawler.search.names import NotInCatalog, key_of
-from crawler.search.query import matches, parse
-from crawler.storage.database import Database
-from crawler.text.times import iso, parse_duration
+import orjson
 
-Since = str | date | timedelta
+from crawler.catalog.events import Change
+from crawler.catalog.renames import all_keys_sql
+from crawler.errors import BadUsage
+from crawler.search.filters import Filters
+from crawler.search.names import NotInCatalog, key_of
+from crawler.search.query import parse
+from crawler.search.search import Matcher
+from crawler.storage.database import Database, marks
+from crawler.text.times import Since, period_start
+
 # What the list did, and what became of the list and of the entries that it had at the time.
 # The "+ 0" has SQLite look links up by their target, and not read the whole list for each event.
-OF_LIST = """(list_id = ? OR list_id IS NULL AND (key = ? OR EXISTS (
+OF_LIST = f"""(list_id = ? OR list_id IS NULL AND (key = ? OR EXISTS (
     SELECT 1 FROM links l
-    WHERE l.target_key IN (
-        SELECT news.key UNION SELECT old_key FROM renames WHERE new_key = news.key
-    ) AND l.source_id + 0 = ? AND l.kind = 'entry' AND l.first_seen <= news.at
-        AND coalesce(l.removed_at, news.at) >= news.at
+    WHERE l.target_key IN {all_keys_sql("news.key")} AND l.source_id + 0 = ? AND l.kind = 'entry'
+        AND l.first_seen <= news.at AND coalesce(l.removed_at, news.at) >= news.at
 )))"""
+KINDS = {kind.value: kind for kind in Change}
+RANKS = {kind: rank for rank, kind in enumerate(Change)}
 
 
 class ChangeRecord(NamedTuple):
@@ -32,7 +35,7 @@ class ChangeRecord(NamedTuple):
 
     at: str
     change: Change
-    # The list that added or removed the entry.
+    # The list that added, removed or relinked the entry.
     list: str | None
     # Null for a site's page, and for an entry outside GitHub.
     repo: str | None
@@ -41,44 +44,137 @@ class ChangeRecord(NamedTuple):
     title: str | None
     description: str | None
     section: builtins.list[str] | None
+    # The subject of the commit that made the change, once `history` has read it.
+    note: str | None = None
+    # Where a relinked entry pointed before.
+    old_url: str | None = None
 
 
-def read_changes(
-    db: Database,
-    words: str = "",
-    since: Since | None = None,
-    on_list: str | None = None,
-    limit: int | None = None,
-) -> Iterator[ChangeRecord]:
-    """Find the changes that have all of `words`, newest first. Bad arguments raise at once."""
-    terms = parse(words)
-    if words.strip() and not terms:
-        raise BadUsage(f"'{words}' has no word to look for.")
-    if limit is not None and limit < 1:
-        raise BadUsage(f"The limit must be 1 or more, not {limit}.")
-    where = "at >= ?"
-    params: list[Any] = ["" if since is None else _start(since, db.now())]
-    if on_list is not None:
-        key = key_of(db, on_list)
-        list_id = db.value("SELECT id FROM repos WHERE key = ?", key)
-        if list_id is None:
-            raise NotInCatalog(f"The list {on_list} is not in the catalog.")
-        where += f" AND {OF_LIST}"
-        params += [list_id, key, list_id]
-    records = _read(db, where, params, limit=None if terms else limit)
-    return islice((r for r in records if not terms or matches(terms, _text_of(r))), limit)
+class ChangeGroup(NamedTuple):
+    """The changes of one list on one day."""
+
+    day: str
+    # The list's name, or "Repositories" or "Pages" for what no list did.
+    name: str
+    # Of the whole group, even where a page holds only a part of it.
+    counts: dict[Change, int]
+    changes: list[ChangeRecord]
+
+
+class ChangesPage(NamedTuple):
+    """A page of changes in the order that people read them, with the counts of all pages."""
+
+    groups: list[ChangeGroup]
+    counts: dict[Change, int]
+    has_more: bool
+
+
+@dataclass(frozen=True)
+class Selection:
+    """Which changes are wanted. `words` and `filters` mean what they do to a search."""
+
+    words: str = ""
+    since: Since | None = None
+    # Several, or one text with commas. None is for all.
+    kinds: str | Iterable[str] | None = None
+    filters: Filters = field(default_factory=Filters)
+
+    @property
+    def needs_index(self) -> bool:
+        return bool(self.words.strip()) or replace(self.filters, on_list=None) != Filters()
+
+
+def read_changes(db: Database, selection: Selection) -> Iterator[ChangeRecord]:
+    """Find the selected changes, newest first. Bad arguments raise at once."""
+    where, params = _condition(db, selection)
+    if not selection.needs_index:
+        return (record for _, record in _read(db, where, params))
+    if selection.words.strip() and not parse(selection.words):
+        raise BadUsage(f"'{selection.words}' has no word to look for.")
+    # The list is left to OF_LIST, which also knows the entries that it no longer has.
+    matcher = Matcher(db, selection.words, replace(selection.filters, on_list=None))
+    found = _read(db, where, params)
+    return (record for key, record in found if matcher.finds(key, _text_of(record)))
 
 
 def changes_of_pass(db: Database, pass_id: int) -> Iterator[ChangeRecord]:
-    return _read(db, "pass_id = ?", [pass_id], limit=None)
+    return (record for _, record in _read(db, "pass_id = ?", [pass_id]))
 
 
-def _read(db: Database, where: str, params: list[Any], limit: int | None) -> Iterator[ChangeRecord]:
-    query = f"SELECT {', '.join(ChangeRecord._fields)} FROM news WHERE {where} ORDER BY at DESC, id"
-    for row in db.stream(query + f" LIMIT {limit}" * bool(limit), *params):
-        values = from_columns(ChangeRecord, row)
-        values["change"] = Change(values["change"])
-        yield ChangeRecord(**values)
+def read_page(db: Database, selection: Selection, limit: int, offset: int = 0) -> ChangesPage:
+    """Group a stretch of the selected changes, and count them all."""
+    records: Iterable[ChangeRecord] = read_changes(db, selection)
+    if selection.needs_index:
+        records = list(records)
+        counts = Counter(record.change for record in records)
+    else:
+        where, params = _condition(db, selection)
+        query = f"SELECT change, count(*) FROM news WHERE {where} GROUP BY change"
+        counts = Counter(dict(db.rows(query, *params)))
+    groups = []
+    end = offset + limit
+    position = 0
+    for group in grouped(records):
+        if part := group.changes[max(offset - position, 0) : end - position]:
+            groups.append(group._replace(changes=part))
+        position += len(group.changes)
+        if position >= end:
+            break
+    return ChangesPage(groups, _in_order(counts), has_more=counts.total() > end)
+
+
+def grouped(records: Iterable[ChangeRecord]) -> Iterator[ChangeGroup]:
+    """Group newest-first changes by day and list. Within a day, additions lead."""
+    for day, of_day in groupby(records, key=lambda record: record.at[:10]):
+        by_name = defaultdict(list)
+        for record in sorted(of_day, key=lambda r: (RANKS[r.change], _group_of(r).lower())):
+            by_name[_group_of(record)].append(record)
+        for name, changes in by_name.items():
+            counts = Counter(record.change for record in changes)
+            yield ChangeGroup(day, name, _in_order(counts), changes)
+
+
+def _group_of(record: ChangeRecord) -> str:
+    return record.list or ("Repositories" if record.repo else "Pages")
+
+
+def _in_order(counts: Counter[Change]) -> dict[Change, int]:
+    return {kind: counts[kind] for kind in Change if counts[kind]}
+
+
+def _condition(db: Database, selection: Selection) -> tuple[str, list[Any]]:
+    """Write the time, the kinds and the list as SQL over `news`."""
+    where = "at >= ?"
+    params: list[Any] = ["" if selection.since is None else period_start(selection.since, db.now())]
+    if selection.kinds is not None:
+        kinds = _kinds(selection.kinds)
+        where += f" AND change IN ({marks(kinds)})"
+        params += kinds
+    if (name := selection.filters.on_list) is not None:
+        key = key_of(db, name)
+        list_id = db.value("SELECT id FROM repos WHERE key = ?", key)
+        if list_id is None:
+            raise NotInCatalog(f"The list {name} is not in the catalog.")
+        where += f" AND {OF_LIST}"
+        params += [list_id, key, list_id]
+    return where, params
+
+
+def _kinds(given: str | Iterable[str]) -> list[str]:
+    text = given if isinstance(given, str) else ",".join(given)
+    kinds = text.lower().replace(",", " ").split()
+    if not kinds or not KINDS.keys() >= set(kinds):
+        raise BadUsage(f"A kind of change is one of {', '.join(KINDS)}, not '{text}'.")
+    return kinds
+
+
+def _read(db: Database, where: str, params: list[Any]) -> Iterator[tuple[str, ChangeRecord]]:
+    """Yield each change after the current key of what it is about."""
+    query = f"SELECT key, {', '.join(ChangeRecord._fields)} FROM news WHERE {where}"
+    query += " ORDER BY at DESC, change <> 'added', id"
+    for key, at, change, *said, section, note, old_url in db.stream(query, *params):
+        headings = orjson.loads(section) if section else None
+        yield key, ChangeRecord._make((at, KINDS[change], *said, headings, note or None, old_url))
 
 
 def _text_of(record: ChangeRecord) -> str:
@@ -86,21 +182,3 @@ def _text_of(record: ChangeRecord) -> str:
     name = record.repo or record.url.partition("://")[2]
     texts = (name, record.title, record.description, *(record.section or ()), record.list)
     return " ".join(filter(None, texts))
-
-
-def _start(since: Since, now: float) -> str:
-    """Return the first moment of the period, as events are dated."""
-    if isinstance(since, timedelta):
-        return iso(max(now - since.total_seconds(), 0))
-    text = str(since).strip()
-    with suppress(ValueError):
-        moment = datetime.fromisoformat(text)
-        return iso(max(moment.replace(tzinfo=moment.tzinfo or UTC).timestamp(), 0))
-    # A bare number could be days, seconds or a year.
-    if text[-1:].isalpha():
-        with suppress(ValueError):
-            return iso(max(now - parse_duration(text), 0))
-    raise BadUsage(
-        f"Can't tell when '{text}' is. Give a time back such as 12h, 7d or 2w,"
-        " or a date such as 2026-01-31."
-    )

@@ -1,28 +1,32 @@
-"""The table of `changes`."""
-
-from collections.abc import Sequence
+"""Prints the table of `changes`."""
 
 from rich.console import RenderableType
 from rich.table import Column, Table
 
-from crawler.changes import Change, ChangeRecord
-from crawler.changes.formats import by_day_and_list, detail_of
+from crawler.changes import Change, ChangeGroup, ChangeRecord, ChangesPage
+from crawler.changes.formats import detail_of, spoken_counts, subject_of
 from crawler.cli.console import heading, show, table, text, whole
 
 LEAST_DESCRIPTION = 24
 STYLES = {Change.ADDED: "green", Change.REMOVED: "red", Change.GONE: "red"}
 
 
-def print_changes(records: Sequence[ChangeRecord]) -> None:
-    parts: list[RenderableType] = []
-    for day, groups in by_day_and_list(records).items():
-        for group, changes in groups.items():
-            title = heading(f"{day} {group}")
-            parts += [title if parts else title[1:], _table(changes)]
+def print_changes(page: ChangesPage) -> None:
+    parts: list[RenderableType] = [text(spoken_counts(page.counts))]
+    for group in page.groups:
+        parts.append(heading(f"{group.day} {group.name}") + _counts(group))
+        parts.append(_table(group.changes))
     show(*parts)
 
 
-def _table(records: Sequence[ChangeRecord]) -> Table:
+def _counts(group: ChangeGroup) -> str:
+    """Word the counts of a group whose rows don't all fit."""
+    if len(group.changes) == sum(group.counts.values()):
+        return ""
+    return f" ({spoken_counts(group.counts)})"
+
+
+def _table(records: list[ChangeRecord]) -> Table:
     result = table(
         Column(width=max(map(len, Change))),
         whole(),
@@ -30,11 +34,22 @@ def _table(records: Sequence[ChangeRecord]) -> Table:
     )
     result.expand = True
     for record in records:
-        if record.change == Change.RENAMED:
-            about = detail_of(record)
-        else:
-            title = None if record.repo else record.title
-            about = ": ".join(filter(None, (title, record.description)))
         change = text(record.change, STYLES.get(record.change, "yellow"))
-        result.add_row(change, text(record.repo or record.url, "bold cyan"), text(about))
+        result.add_row(change, text(record.repo or record.url, "bold cyan"), text(_about(record)))
     return result
+
+
+def _about(record: ChangeRecord) -> str:
+    """Give an entry's title where its repository's name doesn't, and what was said of it."""
+    if record.change == Change.RENAMED:
+        return detail_of(record)
+    title = subject_of(record)
+    name = (record.repo or record.url).lower()
+    said = [] if title.lower() in (name, name.partition("/")[2]) else [title]
+    if record.old_url:
+        said.append(f"was {record.old_url}")
+    elif record.change == Change.REMOVED and record.note:
+        said.append(f'"{record.note}"')
+    elif record.description:
+        said.append(record.description)
+    return ": ".join(said)

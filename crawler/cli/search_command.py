@@ -30,6 +30,25 @@ def open_current(storage: Storage) -> AbstractContextManager[Database]:
     return current_catalog(storage, notify)
 
 
+def add_filter_options(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("--language", type=clean, metavar="NAME", help="only in this language")
+    add("--topic", type=clean, metavar="NAME", help="only with this topic")
+    add("--list", type=clean, metavar="REPO", help="only entries of this list")
+    add("--min-stars", metavar="N", default="0", help="only with this many stars or more")
+    add("--archived", action=argparse.BooleanOptionalAction, help="only archived ones, or none")
+
+
+def filter_arguments(opts: argparse.Namespace) -> "FilterArguments":
+    return {
+        "language": opts.language,
+        "topic": opts.topic,
+        "on_list": opts.list,
+        "min_stars": whole_number(opts.min_stars, "--min-stars", 0) or None,
+        "archived": opts.archived,
+    }
+
+
 class DiscoveryCommand(CatalogCommand):
     """A command that prints for people, or with `--json` for programs."""
 
@@ -45,23 +64,13 @@ class RankingCommand(DiscoveryCommand):
         super().add_options(parser)
         add = parser.add_argument
         add("-n", "--limit", metavar="N", default="20", help="rows to print (default: 20)")
-        add("--language", type=clean, metavar="NAME", help="only in this language")
-        add("--topic", type=clean, metavar="NAME", help="only with this topic")
-        add("--list", type=clean, metavar="REPO", help="only entries of this list")
-        add("--min-stars", metavar="N", default="0", help="only with this many stars or more")
-        add("--archived", action=argparse.BooleanOptionalAction, help="only archived ones, or none")
+        add_filter_options(parser)
 
     def limit(self, opts: argparse.Namespace) -> int:
         return whole_number(opts.limit, "--limit", 1)
 
     def filters(self, opts: argparse.Namespace) -> "FilterArguments":
-        return {
-            "language": opts.language,
-            "topic": opts.topic,
-            "on_list": opts.list,
-            "min_stars": whole_number(opts.min_stars, "--min-stars", 0),
-            "archived": opts.archived,
-        }
+        return filter_arguments(opts)
 
     def print_hits(self, hits: Sequence["Hit"], opts: argparse.Namespace) -> None:
         rows = list(map(asdict, hits))

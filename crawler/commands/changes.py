@@ -1,28 +1,33 @@
 """`changes`: what lists added and dropped, and what became of repositories and pages."""
 
 import argparse
-from collections.abc import Iterable, Iterator
-from itertools import islice
+import re
 from typing import TYPE_CHECKING
 
-from crawler.cli.command import CatalogCommand, add_output_option, whole_number
+from crawler.cli.command import add_output_option, whole_number
+from crawler.cli.search_command import (
+    DiscoveryCommand,
+    add_filter_options,
+    filter_arguments,
+    open_catalog,
+)
 from crawler.errors import BadUsage
 from crawler.storage import Storage
 from crawler.storage.files import Target
-from crawler.terminal import notify
+from crawler.terminal import notify, program
 from crawler.text import clean
 
 if TYPE_CHECKING:
-    from crawler.changes import ChangeRecord
+    from crawler.changes import ChangeRecord, ChangesPage
 
 TABLE_ROWS = 100
 
 
-class Command(CatalogCommand):
+class Command(DiscoveryCommand):
     """Prints a table, or writes the format that the file's suffix names."""
 
     def syntax(self) -> str:
-        return "[WORDS] [--since 7d|DATE] [--list REPO] [-o FILE.md|FILE.atom]"
+        return "[WORDS] [--since 7d|DATE] [--kind KIND] [--list REPO] [-o FILE.md|FILE.atom]"
 
     def short_desc(self) -> str:
         return "Tell what lists added and dropped, and what changed on sites"
@@ -31,47 +36,55 @@ class Command(CatalogCommand):
         super().add_options(parser)
         add = parser.add_argument
         add("--since", type=clean, metavar="7d|DATE", help="only from then on (default: all time)")
-        add("--list", type=clean, metavar="REPO", help="only of this list and its entries")
-        add(
-            "-n",
-            "--limit",
-            metavar="N",
-            help=f"the newest N (default: all; {TABLE_ROWS} in a table)",
-        )
-        add("--json", action="store_true", help="print JSON Lines")
+        add("--kind", type=clean, action="append", help="only added, removed and so on")
+        limit_help = f"the newest N (default: all; {TABLE_ROWS} in a table)"
+        add("-n", "--limit", metavar="N", help=limit_help)
+        add_filter_options(parser)
         add_output_option(parser, ": a .md digest, an .atom feed or .jsonl", None)
 
     def execute(self, storage: Storage, args: list[str], opts: argparse.Namespace) -> None:
-        from crawler.changes import read_changes
         from crawler.changes.formats import title_for
 
-        words, target = clean(" ".join(args)), Target(opts.output)
+        words = " ".join(args)
         limit = None if opts.limit is None else whole_number(opts.limit, "--limit", 1)
-        suffix = target.suffix_among(
-            (".jsonl", ".md", ".atom") if opts.json else (".md", ".atom", ".jsonl")
-        )
+        filters = filter_arguments(opts)
+        target = Target(opts.output)
+        default = ".jsonl" if opts.json else ".md"
+        suffix = target.suffix_among(tuple(dict.fromkeys((default, ".md", ".atom", ".jsonl"))))
         if opts.json and suffix != ".jsonl":
             raise BadUsage(f"--json and a {suffix} file are two formats. Choose one.")
-        with storage.existing_catalog() as db:
-            records = read_changes(db, words, since=opts.since, on_list=opts.list, limit=limit)
+        if minutes := re.fullmatch(r"(\d+) ?m", opts.since or "", re.IGNORECASE):
+            notify(f"{opts.since} is in minutes. For months, write {minutes[1]}mo.")
+        with open_catalog(storage) as catalog:
             if opts.json or opts.output is not None:
+                records = catalog.changes(
+                    words, since=opts.since, kinds=opts.kind, limit=limit, **filters
+                )
                 _write(records, target, suffix, title=title_for(words, opts.list))
             else:
-                _print_table(records, rows=limit or TABLE_ROWS)
+                page = catalog.changes_page(
+                    words, since=opts.since, kinds=opts.kind, limit=limit or TABLE_ROWS, **filters
+                )
+                _print_table(page)
 
 
-def _print_table(records: Iterator["ChangeRecord"], rows: int) -> None:
+def _print_table(page: "ChangesPage") -> None:
     from crawler.cli.print_changes import print_changes
 
-    if shown := list(islice(records, rows)):
-        print_changes(shown)
-    else:
-        notify("No changes match. A first crawl finds none: crawl again to see what is new.")
-    if next(records, None):
-        notify(f"These are the newest {rows}. For more, use -n N, --json or -o FILE.")
+    if not page.groups:
+        notify(
+            "No changes match. A first crawl finds none: crawl again to see what is new,"
+            f" or read the lists' past with: {program()} history"
+        )
+        return
+    print_changes(page)
+    if page.has_more:
+        shown = sum(len(group.changes) for group in page.groups)
+        total = sum(page.counts.values())
+        notify(f"These are {shown:,} of {total:,}. For more, use -n N, --kind, --json or -o FILE.")
 
 
-def _write(records: Iterable["ChangeRecord"], target: Target, suffix: str, title: str) -> None:
+def _write(records: list["ChangeRecord"], target: Target, suffix: str, title: str) -> None:
     from crawler.changes.formats import atom_feed, markdown_digest
     from crawler.export.formats import write_json_lines
 

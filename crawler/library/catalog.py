@@ -2,9 +2,9 @@
 
 import logging
 import weakref
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
-from datetime import date, timedelta
+from itertools import islice
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, Self, TypedDict, Unpack
@@ -19,10 +19,11 @@ from crawler.search.semantic import Meaning
 from crawler.storage import Storage
 from crawler.storage.database import Database
 from crawler.text import clean
+from crawler.text.times import Since
 
 # What `search` does not need is imported late, since that has a second to start and answer.
 if TYPE_CHECKING:
-    from crawler.changes import ChangeRecord
+    from crawler.changes import ChangeRecord, ChangesPage
     from crawler.export.documents import DocumentRecord
     from crawler.export.records import ScoredRepoRecord
     from crawler.storage.raw import RawStore
@@ -142,15 +143,40 @@ class Catalog:
         self,
         words: str = "",
         *,
-        since: str | date | timedelta | None = None,
-        on_list: str | None = None,
+        since: Since | None = None,
+        kinds: str | Iterable[str] | None = None,
         limit: int | None = None,
+        offset: int = 0,
+        **filters: Unpack[FilterArguments],
     ) -> list["ChangeRecord"]:
-        """What changed, newest first. `since` may be a text such as "7d" or "2026-01-31"."""
-        from crawler.changes import read_changes
+        """What changed, newest first. `since` may be a text such as "7d" or "2026-01-31".
 
-        with self._connection() as db:
-            return list(read_changes(db, clean(words), since=since, on_list=on_list, limit=limit))
+        `words` and the filters match as in `search`. `kinds` may be one text with commas.
+        """
+        from crawler.changes import Selection, read_changes
+
+        _check_page(1 if limit is None else limit, offset)
+        selection = Selection(clean(words), since, kinds, Filters(**filters))
+        with self._reading() if selection.needs_index else self._connection() as db:
+            return list(islice(read_changes(db, selection), offset, limit and offset + limit))
+
+    def changes_page(
+        self,
+        words: str = "",
+        *,
+        since: Since | None = None,
+        kinds: str | Iterable[str] | None = None,
+        limit: int = 100,
+        offset: int = 0,
+        **filters: Unpack[FilterArguments],
+    ) -> "ChangesPage":
+        """The same changes for people: by day and list, additions first, and with counts."""
+        from crawler.changes import Selection, read_page
+
+        _check_page(limit, offset)
+        selection = Selection(clean(words), since, kinds, Filters(**filters))
+        with self._reading() if selection.needs_index else self._connection() as db:
+            return read_page(db, selection, limit, offset)
 
     def show(self, name: str) -> records.Details:
         """A repository, by any name or URL that it has had, or a listed link by its URL."""

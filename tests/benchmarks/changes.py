@@ -16,9 +16,10 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from crawler.catalog.writer import CatalogWriter
-from crawler.changes import read_changes
+from crawler.changes import Selection, read_changes, read_page
 from crawler.extract.model import Link
 from crawler.search.derived import refresh
+from crawler.search.filters import Filters
 from crawler.search.top import gains
 from crawler.storage import Storage
 from crawler.storage.database import chunked
@@ -100,15 +101,16 @@ def main():
         write_pass(db, 1, before, stars, fetched_at=iso(time.time() - 7 * 86400))
         write_pass(db, 2, after, more_stars, fetched_at=iso(time.time()))
         with measured("All changes"):
-            told = Counter(record.change.value for record in read_changes(db))
+            told = Counter(record.change.value for record in read_changes(db, Selection()))
         print(f"Edited: {dict(expected)}. Told: {dict(told)}.")
         with measured("The newest 50"):
-            list(read_changes(db, limit=50))
+            read_page(db, Selection(), limit=50)
+        longest = max(links, key=lambda name: len(links[name]))
         with measured("One list's"):
-            list(read_changes(db, on_list=max(links, key=lambda name: len(links[name]))))
-        with measured("By a word"):
-            list(read_changes(db, "parser"))
+            list(read_changes(db, Selection(filters=Filters(on_list=longest))))
         refresh(db)
+        with measured("By a word"):
+            list(read_changes(db, Selection("parser")))
         with measured("Rising"):
             gains(db, ("d.kind = ?", ["project"]), 20)
 

@@ -5,7 +5,7 @@ import pytest
 from crawler.catalog.events import count_changes
 from crawler.catalog.results import Content, FetchResult, Kind, Outlink
 from crawler.catalog.writer import CatalogWriter
-from crawler.changes import read_changes
+from crawler.changes import Selection, read_changes
 from crawler.storage import Storage
 from tests.catalog.filling import (
     awesome,
@@ -49,8 +49,8 @@ def test_what_a_list_adds_and_drops_is_told_once_and_at_once(db):
         ("removed", "x/demoted"),
         ("removed", "x/dropped"),
     ]
-    record = next(read_changes(db, "fresh"))
-    assert record[1:] == (
+    record = next(read_changes(db, Selection("fresh")))
+    assert record[1:8] == (
         "added",
         LIST,
         "x/New",
@@ -85,6 +85,73 @@ def test_a_new_name_that_a_list_learns_before_us_is_only_a_rename(db):
     run_pass(db, awesome(LIST, ["x/old"]), repo("x/old", id=7))
     assert run_pass(db, awesome(LIST, ["x/new"]), repo("x/new", id=7)) == [("renamed", "x/new")]
     assert count_changes(db, 2) == {"renamed": 1}
+
+
+def told(db):
+    return [(c.change, c.title, c.old_url) for c in read_changes(db, Selection())]
+
+
+def test_nothing_is_told_during_a_pass_that_it_then_withdraws(db):
+    run_pass(db, awesome(LIST, ["x/old", "x/out"]), repo("x/old", id=7), repo("x/out"))
+    after = awesome(LIST, ["x/new", entry("x/in", section=["Else"])])
+    assert run_pass(db, after, finish=False) == [("added", "x/in")]
+    news = run_pass(db, after, repo("x/new", id=7))
+    assert news == [("removed", "x/out"), ("renamed", "x/new")]
+
+
+def test_each_entry_into_one_repository_is_news(db):
+    def part(name, branch="main"):
+        return entry("x/contrib", title=name, path=f"/tree/{branch}/{name}")
+
+    run_pass(db, awesome(LIST, [part("jwt"), part("csrf")]))
+    run_pass(db, awesome(LIST, [part("jwt", "master"), part("otel"), part("zap")]))
+    assert told(db) == [("added", "otel", None), ("added", "zap", None), ("removed", "csrf", None)]
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        (outside(f"{SITE}/fern", "Fern", "A wiki"), entry("x/fern-wiki", "Notes", title="Fern")),
+        (outside(f"{SITE}/a", "A book"), outside("https://t.example/b", "A book")),
+        (entry("x/jar", "A cache in memory"), entry("y/jar", "A fast cache, in memory")),
+        (entry("x/jar", "A cache in memory"), entry("y/pot", "A cache in memory")),
+        (entry("x/jar", title="x/jar"), entry("y/jar", title="y/jar")),
+        (entry("x/all", path="/tree/main/a"), entry("x/all", path="/tree/main/src/a")),
+    ],
+)
+def test_a_mended_link_is_one_event_and_keeps_its_dates(sqlite, old, new):
+    run_pass(sqlite, awesome(LIST, ["x/kept"]), at=1000)
+    run_pass(sqlite, awesome(LIST, ["x/kept", old]), at=90_000)
+    run_pass(sqlite, awesome(LIST, [new, "x/kept"]))
+    assert told(sqlite) == [("relinked", new.title, old.url), ("added", old.title, None)]
+    query = "SELECT first_seen, listed_at FROM links WHERE url = ?"
+    assert sqlite.rows(query, new.url) == [("1970-01-02T01:00:00Z", "1970-01-02")]
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        (entry("x/cache", "Keeps values in memory"), entry("y/cache", "An HTTP proxy for builds")),
+        (entry("x/one", "Official client"), entry("y/two", "Official client")),
+        (entry("x/all", title="A", path="/tree/v/a"), entry("x/all", title="B", path="/tree/v/b")),
+    ],
+)
+def test_a_lookalike_is_another_entry(sqlite, old, new):
+    run_pass(sqlite, awesome(LIST, [old]))
+    run_pass(sqlite, awesome(LIST, [new]))
+    assert told(sqlite) == [("added", new.title, None), ("removed", old.title, None)]
+
+
+@pytest.mark.parametrize(
+    "links", [["x/1", "x/2"], [outside(SITE, "Site"), outside(SITE + "/b", "B")]]
+)
+def test_a_list_that_ends_tells_its_removals_and_one_that_we_misjudged_does_not(sqlite, links):
+    run_pass(sqlite, awesome(LIST, links), awesome("b/list", links))
+    mentions = [mention(link) for link in links if isinstance(link, str)]
+    run_pass(sqlite, repo(LIST, text="Moved on."), repo("b/list", mentions, text="Site, and B"))
+    assert [(c.change, c.list) for c in read_changes(sqlite, Selection())] == [
+        ("removed", LIST)
+    ] * 2
 
 
 @pytest.mark.parametrize("order", list(permutations(range(3))))
@@ -140,7 +207,7 @@ def test_only_what_happens_to_a_known_repository_is_news(db):
 def test_reading_a_stored_page_again_is_no_news(storage, db):
     run_pass(db, awesome(LIST, ["x/1"]))
     CatalogWriter(db, None, "reparse", None).rewrite([awesome(LIST, ["x/2"])])
-    assert run_pass(db, awesome(LIST, ["x/2"])) == list(read_changes(db)) == []
+    assert run_pass(db, awesome(LIST, ["x/2"])) == list(read_changes(db, Selection())) == []
 
 
 def test_a_sites_pages(db):

@@ -6,7 +6,7 @@ import pytest
 
 from crawler.catalog.backup import migrate
 from crawler.catalog.events import count_changes
-from crawler.changes import read_changes
+from crawler.changes import Selection, read_changes
 from crawler.storage import Storage, locations
 from crawler.storage.schemas import CATALOG
 from crawler.urls import link_key
@@ -92,7 +92,8 @@ def write_format_1(storage, monkeypatch):
 
 
 def assert_history_is_whole(db):
-    assert sorted(read_changes(db), key=lambda record: (record.change, record.url)) == [
+    records = sorted(read_changes(db, Selection()), key=lambda each: (each.change, each.url))
+    assert [record[:8] for record in records] == [
         (LATER, "added", "A/List", "x/In", f"{HUB}/x/In", "T", "D", ["S"]),
         (LATER, "added", "A/List", None, SITE, "T", "D", ["S"]),
         (LATER, "gone", None, "x/Lost", f"{HUB}/x/Lost", None, "Its words.", None),

@@ -6,9 +6,10 @@ import feedparser
 import pytest
 from markdown_it import MarkdownIt
 
-from crawler.changes import Change, ChangeRecord, read_changes
+from crawler.changes import Change, ChangeRecord
 from crawler.changes.formats import atom_feed, markdown_digest
 from crawler.errors import BadUsage, CrawlerError
+from crawler.library.catalog import Catalog
 from crawler.storage import Storage
 from tests.catalog.filling import awesome, entry, gone, outside, renamed, repo
 from tests.catalog.passes import run_pass
@@ -42,9 +43,15 @@ def three_passes(db):
     run_pass(db, awesome("a/go", go), *news)
 
 
-def test_changes_are_narrowed_by_time_list_and_words(db):
+@pytest.fixture
+def catalog(storage, db):
+    with Catalog(storage.data_dir, storage.database_url) as opened:
+        yield opened
+
+
+def test_changes_are_narrowed_by_time_kind_list_and_words(db, catalog):
     def found(*args, **options):
-        return [f"{r.change} {r.repo or r.title}" for r in read_changes(db, *args, **options)]
+        return [f"{r.change} {r.repo or r.title}" for r in catalog.changes(*args, **options)]
 
     three_passes(db)
     recent = ["added A book", "renamed r/new", "archived r/new", "gone g/kept"]
@@ -57,18 +64,60 @@ def test_changes_are_narrowed_by_time_list_and_words(db):
     assert found("parser") == ["added A book", "added r/parser"]
     assert found("rust json") == ["added r/parser"]
     assert found("parser", limit=1) == found(limit=1) == ["added A book"]
+    assert found(since="1mo") == found(since="1y") == found()
+    assert found(kinds="Gone, renamed") == found(kinds=["renamed", "gone"]) == recent[1::2]
+    assert found(limit=2, offset=1) == recent[1:3]
+    for kinds in ("", "added,new"):
+        with pytest.raises(BadUsage, match="one of added, changed"):
+            catalog.changes(kinds=kinds)
     for since in ("7", "", "last week", "01/02/2026", "2026-13-01", "-7d"):
         with pytest.raises(BadUsage, match="such as 12h"):
-            read_changes(db, since=since)
+            catalog.changes(since=since)
     with pytest.raises(BadUsage, match="no word"):
-        read_changes(db, "???")
+        catalog.changes("???")
     with pytest.raises(CrawlerError, match="not in the catalog"):
-        read_changes(db, on_list="no/such")
+        catalog.changes(on_list="no/such")
+
+
+def test_words_and_filters_mean_what_they_do_to_a_search(db, catalog):
+    run_pass(db, awesome("a/list", [entry("x/dropped", "Crawls sites")]))
+    new = [
+        repo("x/go", description="A web crawler", language="Go"),
+        repo("x/rust", text="This crawler is quick.", language="Rust"),
+        repo("x/other", description="A parser", language="Go"),
+    ]
+    run_pass(db, awesome("a/list", ["x/go", "x/rust", "x/other"]), new)
+    for words, filters in [("crawler", {}), ("crawler", {"language": "go"}), ("crawlre", {})]:
+        searched = {hit.repo for hit in catalog.search(words, **filters)}
+        assert "x/go" in searched
+        assert {c.repo for c in catalog.changes(words, kinds="added", **filters)} == searched
+    assert [change.repo for change in catalog.changes("sites")] == ["x/dropped"]
+    assert [change.repo for change in catalog.changes(language="rust")] == ["x/rust"]
+
+
+def test_a_page_leads_with_additions_and_counts_what_it_leaves_out(db, catalog):
+    def shown(page):
+        return [(group.name, group.counts, len(group.changes)) for group in page.groups]
+
+    noon = time.time() // 86400 * 86400 - 43200
+    run_pass(db, awesome("a/first", ["x/1", "x/2"]), awesome("b/second", ["x/3"]), at=1000)
+    run_pass(db, awesome("b/second", ["y/4", "y/5"]), at=noon)
+    run_pass(db, awesome("a/first", []), at=noon + 60)
+    second = {"added": 2, "removed": 1}
+    page = catalog.changes_page(limit=2)
+    assert shown(page) == [("b/second", second, 2)]
+    assert [change.repo for change in page.groups[0].changes] == ["y/4", "y/5"]
+    assert (page.counts, page.has_more) == ({"added": 2, "removed": 3}, True)
+    page = catalog.changes_page("tools", limit=3, offset=2)
+    assert shown(page) == [("b/second", second, 1), ("a/first", {"removed": 2}, 2)]
+    assert (page.counts, page.has_more) == ({"added": 2, "removed": 3}, False)
 
 
 def test_other_peoples_text_stays_text():
     script = ODD._replace(url="javascript:alert(1)")
-    feed = feedparser.parse(atom_feed([ODD, script], title=HOSTILE, self_url="http://h.example/f"))
+    feed = feedparser.parse(
+        atom_feed([ODD, script], title=HOSTILE, links={"self": "http://h.ex/f"})
+    )
     assert (feed.bozo, feed.version, feed.feed.title) == (False, "atom10", HOSTILE)
     assert feed.entries[0].content[0].value == f"{HOSTILE} ({HOSTILE})"
     assert feed.entries[0].content[0].type == "text/plain"
@@ -95,6 +144,7 @@ def test_the_command(project):
     with Storage(project.data).catalog() as db:
         three_passes(db)
     table = project.run("changes").out
+    assert table.startswith("2 added, 1 renamed, 1 archived, 1 gone\n")
     assert re.search(r"a/awesome-rust\nadded +r/parser +Parses JSON\n", table)
     assert re.search(r"renamed +r/new +from r/old\n", table)
     (record,) = project.run("changes", "book", "--since", "7d", "--json").records()
@@ -107,6 +157,8 @@ def test_the_command(project):
         "title",
         "description",
         "section",
+        "note",
+        "old_url",
     ]
     assert (record["repo"], record["section"]) == (None, ["Tools"])
     ids = feed_ids()
@@ -114,4 +166,8 @@ def test_the_command(project):
     assert feed_ids("--list", "a/go") == [ids[0], ids[3]]
     digest = project.run("changes", "-o", "-").out
     assert "- **Added** [r/parser](https://github.com/r/parser) (Tools): Parses JSON" in digest
+    ended = project.run("changes", "--kind", "added", "--kind", "gone", "-n", "1", "--since", "3m")
+    assert ended.out.startswith("1 added, 1 gone\n")
+    assert "These are 1 of 2" in ended.err
+    assert "write 3mo" in ended.err
     assert "two formats" in project.run("changes", "--json", "-o", "news.atom", code=2).err

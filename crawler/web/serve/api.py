@@ -96,9 +96,7 @@ async def contents(queries: SiteQueries, owner: str, name: str) -> Response:
 async def changes(queries: SiteQueries, asked: Annotated[ChangesWindow, Query()]) -> Response:
     """What was added, removed, renamed, archived, lost or changed, newest first."""
     end = asked.offset + asked.limit
-    found = await queries.run(
-        Catalog.changes, asked.q, since=asked.since, on_list=asked.list, limit=end + 1
-    )
+    found = await queries.run(Catalog.changes, asked.q, limit=end + 1, **asked.selection())
     return _json(Results([each._asdict() for each in found[asked.offset : end]], len(found) > end))
 
 

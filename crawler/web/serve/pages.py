@@ -111,9 +111,7 @@ async def changes(
     request: Request, queries: SiteQueries, asked: Annotated[ChangesPage, Query()]
 ) -> Response:
     end = asked.page * CHANGE_ROWS
-    found = await queries.run(
-        Catalog.changes, asked.q, since=asked.since, on_list=asked.list, limit=end + 1
-    )
+    found = await queries.run(Catalog.changes, asked.q, limit=end + 1, **asked.selection())
     values = {"days": by_day_and_list(found[end - CHANGE_ROWS : end]), "has_more": len(found) > end}
     return render(
         request, "changes.html", asked=asked, heading=title_for(asked.q, asked.list), **values

@@ -62,12 +62,19 @@ class Filters(Parameters):
         }
 
 
-class Period(Parameters):
+class Period(Filters):
     """What narrows the changes."""
 
     q: Text = Field(default="", description="Only changes that have all of these words")
     list: Text | None = Field(default=None, description="Only of this list and its entries")
     since: Text | None = Field(default=None, description="A time back such as 7d, or a date")
+    kind: Text | None = Field(
+        default=None, description="Only added, removed and so on; several with commas"
+    )
+
+    def selection(self) -> dict[str, Any]:
+        """Return the keyword arguments of `Catalog.changes`."""
+        return {"since": self.since, "kinds": self.kind, **self.filters()}
 
 
 class Numbered(Parameters):
