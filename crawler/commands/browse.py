@@ -1,12 +1,12 @@
 """`browse`: the catalog in Datasette."""
 
 import argparse
-from pathlib import Path
 
 from crawler.cli.command import CatalogCommand, refuse_arguments, whole_number
 from crawler.cli.search_command import open_current
 from crawler.errors import BadUsage, needs_extra
 from crawler.storage import Storage
+from crawler.storage.sqlite import SQLite
 
 
 class Command(CatalogCommand):
@@ -33,4 +33,5 @@ class Command(CatalogCommand):
             from crawler.web.browse import serve
 
         with open_current(storage) as db:
-            serve(Path(db.name), port)
+            assert isinstance(db, SQLite)
+            serve(db.path, port)

@@ -1,5 +1,6 @@
 """The interface of both databases. SQL is written once, with `?` for a parameter."""
 
+import logging
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Sequence, Sized
 from contextlib import AbstractContextManager, contextmanager, suppress
@@ -9,6 +10,8 @@ from itertools import chain, islice
 from typing import Any, Self, TypeVar
 
 from crawler.errors import StorageError
+
+logger = logging.getLogger(__name__)
 
 T = TypeVar("T")
 Record = tuple[Any, ...]
@@ -24,6 +27,10 @@ def marks(values: Sized) -> str:
     return ",".join("?" * len(values))
 
 
+class DamagedDatabase(StorageError):
+    """A database's file is corrupt."""
+
+
 @dataclass(frozen=True)
 class Schema:
     """A database's format, as one step a version. Released steps never change.
@@ -36,6 +43,7 @@ class Schema:
     steps: tuple[tuple[str, ...], ...]
     # Its tables change too fast for PostgreSQL's statistics, which then choose table scans.
     is_volatile: bool = False
+    is_slow_to_upgrade: bool = False
 
     @property
     def version(self) -> int:
@@ -114,6 +122,22 @@ class Database(ABC):
                 self._end("ROLLBACK")
             raise
 
+    @contextmanager
+    def snapshot(self) -> Iterator[None]:
+        """Have every query see the database as the first one does, without holding up writers."""
+        try:
+            self._begin_snapshot()
+            yield
+        finally:
+            with suppress(StorageError):
+                self._end("ROLLBACK")
+
+    def _announce_upgrade(self, version: int) -> None:
+        if self.schema.is_slow_to_upgrade:
+            logger.warning(
+                "Upgrading %s from format %d to %d.", self.name, version, self.schema.version
+            )
+
     def _refuse_newer(self, version: int) -> None:
         if version > self.schema.version:
             raise StorageError(
@@ -132,6 +156,14 @@ class Database(ABC):
         """Yield the rows of a query, without holding them all in memory."""
 
     @abstractmethod
+    def load(self, table: str, columns: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
+        """Fill an empty table in bulk, within a transaction."""
+
+    @abstractmethod
+    def clear(self) -> None:
+        """Make the database as new, within a transaction."""
+
+    @abstractmethod
     def now(self) -> float:
         """Return seconds since the epoch, on the clock that all of this database's users share."""
 
@@ -143,6 +175,9 @@ class Database(ABC):
 
     @abstractmethod
     def _begin(self, exclusive: bool) -> None: ...
+
+    @abstractmethod
+    def _begin_snapshot(self) -> None: ...
 
     @abstractmethod
     def _end(self, how: str) -> None: ...

@@ -2,7 +2,7 @@
 
 import pickle
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from functools import lru_cache
 from itertools import count
@@ -33,6 +33,9 @@ CONNECTION_DEFAULTS = {
     "application_name": "awesome-crawler",
     "client_encoding": "utf8",
 }
+NUMBERED_COLUMNS = """
+    SELECT attname FROM pg_attribute WHERE attrelid = to_regclass(?) AND attidentity <> ''
+"""
 STREAMED_ROWS = 2000
 RIGHTS = (
     "The role needs CREATE on the database, and must own our schemas or be in their owner's role."
@@ -109,11 +112,30 @@ class Postgres(Database):
             version = self._version()
             if version == self.schema.version:
                 return
-            self.execute(f'CREATE SCHEMA IF NOT EXISTS "{self.namespace}"')
-            self.execute("CREATE TABLE IF NOT EXISTS schema_version (version INTEGER)")
-            for script in self.schema.scripts_after(version, self.dialect):
-                self.execute(re.sub(rf"\b({'|'.join(TYPES)})\b", lambda m: TYPES[m[0]], script))
-            self.execute("INSERT INTO schema_version VALUES (?)", self.schema.version)
+            if version:
+                self._announce_upgrade(version)
+            self._run_steps_after(version)
+
+    def _run_steps_after(self, version: int) -> None:
+        self.execute(f'CREATE SCHEMA IF NOT EXISTS "{self.namespace}"')
+        self.execute("CREATE TABLE IF NOT EXISTS schema_version (version INTEGER)")
+        for script in self.schema.scripts_after(version, self.dialect):
+            self.execute(re.sub(rf"\b({'|'.join(TYPES)})\b", lambda m: TYPES[m[0]], script))
+        self.execute("INSERT INTO schema_version VALUES (?)", self.schema.version)
+
+    def clear(self) -> None:
+        self.execute(f'DROP SCHEMA "{self.namespace}" CASCADE')
+        self._run_steps_after(0)
+
+    def load(self, table: str, columns: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
+        statement = f"COPY {table} ({', '.join(columns)}) FROM STDIN"
+        with self._translated_errors(), self._connected().cursor().copy(statement) as copy:
+            for row in rows:
+                copy.write_row(row)
+        for (column,) in self.rows(NUMBERED_COLUMNS, table):
+            query = f"SELECT setval(pg_get_serial_sequence(?, ?), max({column})) FROM {table}"
+            self.rows(f"{query} WHERE {column} > 0", table, column)
+        self.execute(f"ANALYZE {table}")
 
     def stream(self, sql: str, *params: Any) -> Iterator[Record]:
         with self._translated_errors():
@@ -154,12 +176,20 @@ class Postgres(Database):
             return connection.execute(_with_driver_marks(sql) if params else sql, params or None)
 
     def _begin(self, exclusive: bool) -> None:
+        self._start("BEGIN;")
+        if exclusive:
+            self.execute("SELECT pg_advisory_xact_lock(hashtext(?))", self.namespace)
+
+    def _begin_snapshot(self) -> None:
+        self._start("BEGIN ISOLATION LEVEL REPEATABLE READ;")
+        # It keeps no writer waiting, so its reader may be slow.
+        self.execute("SET LOCAL idle_in_transaction_session_timeout = 0")
+
+    def _start(self, begin: str) -> None:
         with self._translated_errors():
             connection = self._connected()
             self._in_transaction = True
-            connection.execute("BEGIN;" + self._set_parameters("LOCAL") * self._is_pooled)
-        if exclusive:
-            self.execute("SELECT pg_advisory_xact_lock(hashtext(?))", self.namespace)
+            connection.execute(begin + self._set_parameters("LOCAL") * self._is_pooled)
 
     def _end(self, how: str) -> None:
         try:

@@ -65,6 +65,9 @@ class RawStore(ABC):
 
     def _names(self, sha256: str) -> tuple[str, str]:
         """Return the name that a page is written under, then the other that it may have."""
+        if not sha256.isalnum():
+            # A catalog may come from a stranger, and this must not lead out of the store.
+            raise StorageError(f"The catalog names a raw page {sha256!r:.80}, which is no hash.")
         plain = f"{sha256[:2]}/{sha256}.html"
         return (f"{plain}.gz", plain) if self._gzipped else (plain, f"{plain}.gz")
 

@@ -1,16 +1,24 @@
 """A SQLite file."""
 
+import fcntl
+import logging
+import os
 import sqlite3
 import time
 import zlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager
+from dataclasses import replace
+from functools import cache
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 from crawler.errors import StorageError, StorageUnavailable
-from crawler.storage.database import Database, Record, Schema
+from crawler.storage.database import DamagedDatabase, Database, Record, Schema, marks
 from crawler.storage.files import make_folder, storage_errors
+
+logger = logging.getLogger(__name__)
 
 # Checking every page of a larger file would hold up each start; its damage shows when met.
 LARGEST_VERIFIED_BYTES = 256 * 1024 * 1024
@@ -20,6 +28,11 @@ BUSY_SECONDS = 10
 PAGE_BYTES = 2048
 CHECKPOINT_BYTES = 64_000_000
 CACHE_KIB = 32_000
+COPY_NAME = "copy.db"
+
+
+class _ReadOnly(StorageError):
+    """The file or its folder can't be written."""
 
 
 class SQLite(Database):
@@ -41,12 +54,17 @@ class SQLite(Database):
             version = self._inspect(verify) if path and path.exists() else 0
             self._connection = self._connect(self._mode)
             self._configure(durable)
-            if version < schema.version:
+            if version == 0:
                 self._migrate()
+            elif version < schema.version:
+                self._upgrade()
+
+    def _uri(self, mode: str) -> str:
+        return f"{self.path.absolute().as_uri()}?{mode}"
 
     def _connect(self, mode: str) -> sqlite3.Connection:
         return sqlite3.connect(
-            f"{self.path.absolute().as_uri()}?{mode}",
+            self._uri(mode),
             uri=True,
             timeout=BUSY_SECONDS,
             isolation_level=None,
@@ -94,16 +112,34 @@ class SQLite(Database):
                     raise self._damaged(verdict.splitlines()[-1])
         return int(version)
 
+    def _upgrade(self) -> None:
+        try:
+            with _upgrade_lock(self.path):
+                self._migrate()
+        except _ReadOnly:
+            self._connection.close()
+            source = self._uri(self._mode)
+            folder = _upgraded_copy(self.name, source, self.path.stat().st_mtime_ns, self.schema)
+            self.path = Path(folder.name, COPY_NAME)
+            # Writes must fail as they would on the file itself, or they would be lost.
+            self._connection = self._connect("mode=ro")
+            self._configure(durable=False)
+
     def _migrate(self) -> None:
         self._use_write_ahead_log()
         with self.transaction():
             # Read again under the lock: another process may have been quicker.
             version = self.value("PRAGMA user_version")
-            for script in self.schema.scripts_after(version, self.dialect):
-                for statement in _statements(script):
-                    self.execute(statement)
             self.execute(f"PRAGMA application_id = {self._application_id}")
-            self.execute(f"PRAGMA user_version = {self.schema.version}")
+            if 0 < version < self.schema.version:
+                self._announce_upgrade(version)
+            self._run_steps_after(version)
+
+    def _run_steps_after(self, version: int) -> None:
+        for script in self.schema.scripts_after(version, self.dialect):
+            for statement in _statements(script):
+                self.execute(statement)
+        self.execute(f"PRAGMA user_version = {self.schema.version}")
 
     def _use_write_ahead_log(self) -> None:
         # SQLite doesn't wait for the lock that this switch needs.
@@ -123,6 +159,20 @@ class SQLite(Database):
             while rows := cursor.fetchmany(500):
                 yield from rows
 
+    def load(self, table: str, columns: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
+        statement = f"INSERT INTO {table} ({', '.join(columns)}) VALUES ({marks(columns)})"
+        with self._translated_errors():
+            self._connection.executemany(statement, rows)
+
+    def clear(self) -> None:
+        # A virtual table goes first, and takes its own tables with it.
+        for kind, name in self.rows(
+            "SELECT type, name FROM sqlite_master WHERE type IN ('table', 'view')"
+            " AND name NOT LIKE 'sqlite%' ORDER BY rootpage"
+        ):
+            self.execute(f'DROP {kind} IF EXISTS "{name}"')
+        self._run_steps_after(0)
+
     def now(self) -> float:
         return time.time()
 
@@ -135,12 +185,15 @@ class SQLite(Database):
     def _begin(self, exclusive: bool) -> None:
         self.execute("BEGIN IMMEDIATE")
 
+    def _begin_snapshot(self) -> None:
+        self.execute("BEGIN")
+
     def _end(self, how: str) -> None:
         if self._connection.in_transaction:
             self.execute(how)
 
     def _damaged(self, detail: object) -> StorageError:
-        return StorageError(f"{self.name} is damaged ({detail}). Restore it or move it away.")
+        return DamagedDatabase(f"{self.name} is damaged ({detail}). Restore it or move it away.")
 
     @contextmanager
     def _translated_errors(self) -> Iterator[None]:
@@ -152,11 +205,46 @@ class SQLite(Database):
                 raise StorageUnavailable(f"{self.name} is locked by another program.") from error
             if code.startswith(("CORRUPT", "NOTADB")):
                 raise self._damaged(error) from error
-            if code.startswith(("FULL", "IOERR", "CANTOPEN", "READONLY", "PERM")):
+            if code.startswith("READONLY"):
+                raise _ReadOnly(
+                    f"Can't write {self.name}: it or its folder is read-only."
+                ) from error
+            if code.startswith(("FULL", "IOERR", "CANTOPEN", "PERM")):
                 raise StorageError(
                     f"Can't write {self.name}: {error}. Check its free space and permissions."
                 ) from error
             raise
+
+
+@cache
+def _upgraded_copy(
+    name: str, source: str, changed_at: int, schema: Schema
+) -> TemporaryDirectory[str]:
+    """Return a folder with an upgraded copy of a file. It lasts until the process ends."""
+    if schema.is_slow_to_upgrade:
+        logger.warning("%s is read-only and in an older format, so a copy is upgraded.", name)
+    folder = TemporaryDirectory(prefix="awesome-crawler-")
+    copy = Path(folder.name, COPY_NAME)
+    with closing(sqlite3.connect(source, uri=True)) as old, closing(sqlite3.connect(copy)) as new:
+        old.backup(new)
+    SQLite(copy, replace(schema, is_slow_to_upgrade=False), durable=False).close()
+    return folder
+
+
+@contextmanager
+def _upgrade_lock(path: Path) -> Iterator[None]:
+    """Wait for any other process that is upgrading a file, however long that takes."""
+    # On the folder, since closing the file itself would drop SQLite's locks on it.
+    descriptor = os.open(path.parent, os.O_RDONLY)
+    try:
+        try:
+            fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            logger.warning("Waiting for another command to upgrade %s.", path)
+            fcntl.flock(descriptor, fcntl.LOCK_EX)
+        yield
+    finally:
+        os.close(descriptor)
 
 
 def _statements(script: str) -> Iterator[str]:

@@ -10,13 +10,16 @@ CATALOG = Schema(
         (
             "catalog.2.sql",
             "pass_times.2.{dialect}.sql",
+            "indexes_made.2.{dialect}.sql",
             "events.2.sql",
+            "indexes_dropped.2.{dialect}.sql",
             "visits.2.sql",
             "search.2.common.sql",
             "search.2.{dialect}.sql",
         ),
         ("catalog.3.sql", "history.3.sql", "search.3.sql"),
     ),
+    is_slow_to_upgrade=True,
 )
 FRONTIER = Schema(
     "frontier", __name__, steps=(("frontier.1.sql",), ("frontier.2.sql",)), is_volatile=True
