@@ -14,55 +14,77 @@ from crawler.text import counted
 
 MOST_LISTINGS = 20
 WIDEST_NAME = 48
-NUMBERS = {
-    "novelty": "{:.2f}",
-    "lists_gained": "{:+}",
-    "stars_gained": "{:+,}",
-    "score": "{:.1f}",
-    "lists": "{}",
-    "stars": "{:,}",
+# For each field of a row that can be a column: its header, and how a value is written.
+COLUMNS = {
+    "novelty": ("novelty", "{:.2f}"),
+    "lists_gained": ("lists gained", "{:+}"),
+    "stars_gained": ("stars gained", "{:+,}"),
+    "score": ("score", "{:.1f}"),
+    "lists": ("lists", "{}"),
+    "stars": ("stars", "{:,}"),
+    "pushed_at": ("last push", "{:.10}"),
+    "license": ("license", "{:.14}"),
+    "listed_at": ("listed", "{:.10}"),
 }
+RANKING_FIELDS = ("novelty", "lists_gained", "stars_gained", "score", "lists", "stars")
+CHOICE_FIELDS = ("stars", "lists", "pushed_at", "license", "listed_at")
 
 
 def print_ranking(rows: list[Row]) -> None:
-    show(_ranking(rows))
+    """Print a table of results."""
+    only_pages = all(row["kind"] == "page" for row in rows)
+    show(_table(rows, [] if only_pages else [x for x in RANKING_FIELDS if x in rows[0]]))
+
+
+def print_alternatives(rows: list[Row]) -> None:
+    """Print a table of projects to choose from."""
+    show(_choices(rows))
 
 
 def print_repository(repo: Row) -> None:
+    """Print all that `show` knows."""
     show(*_parts(repo))
 
 
-def _ranking(rows: list[Row]) -> Table:
+def _choices(rows: list[Row]) -> Table:
+    return _table(rows, [x for x in CHOICE_FIELDS if any(row[x] is not None for row in rows)])
+
+
+def _table(rows: list[Row], fields: list[str]) -> Table:
     names = [text(row["repo"] or row["url"], "bold cyan") for row in rows]
     width = min(max(cell_len(name.plain) for name in names), WIDEST_NAME)
     kinds = {row["kind"] for row in rows}
-    numbers = [name for name in NUMBERS if name in rows[0] and kinds != {"page"}]
     header = "repository or link" if "link" in kinds else "repository"
     if kinds == {"page"}:
         header = "page"
     result = table(
         Column(header, overflow="fold", min_width=width),
-        *(number(name.replace("_", " ")) for name in numbers),
+        *(number(COLUMNS[field][0]) for field in fields),
         Column("description", no_wrap=True, ratio=1),
     )
     result.expand = True
     for name, row in zip(names, rows, strict=True):
-        result.add_row(name, *(_number(row, column) for column in numbers), _description(row))
+        result.add_row(name, *(_cell(row, field) for field in fields), _description(row))
     return result
 
 
-def _number(row: Row, name: str) -> str:
-    return "" if row[name] is None or row["kind"] == "page" else NUMBERS[name].format(row[name])
+def _cell(row: Row, field: str) -> Text:
+    if row[field] is None or row["kind"] == "page":
+        return Text()
+    return text(COLUMNS[field][1].format(row[field]))
 
 
 def _description(row: Row) -> Text:
-    flag = Text("(archived) " if row["archived"] else "", "yellow")
     said = [row["title"] if row["kind"] == "link" else None, row["description"]]
-    description = Text.assemble(flag, text(": ".join(filter(None, said))))
+    description = Text.assemble(
+        ("(archived) " if row["archived"] else "", "yellow"),
+        ("(new) " if row["newly_listed"] else "", "green"),
+        text(": ".join(filter(None, said))),
+    )
+    evidence = row.get("passage")
     if matched := row.get("matched"):
-        place = text("in " + " › ".join([matched["list"], *matched["section"]]), "dim")
-        return Text("\n").join([description, place]) if description else place
-    return description
+        evidence = "in " + " › ".join([matched["list"], *matched["section"]])
+    return Text("\n").join(filter(None, [description, text(evidence, "dim")]))
 
 
 def _parts(repo: Row) -> Iterator[RenderableType]:
@@ -73,14 +95,15 @@ def _parts(repo: Row) -> Iterator[RenderableType]:
     yield _facts(repo)
     yield heading(f"Score {repo['score']:.1f}")
     yield _score(repo)
-    if listings := repo["listed_in"]:
-        yield heading("Linked from")
-        yield _listings(listings[:MOST_LISTINGS])
+    for title, field in (("Linked from", "listed_in"), ("Entries inside it", "entries_inside")):
+        if listings := repo[field]:
+            yield heading(title)
+            yield _listings(listings[:MOST_LISTINGS], with_urls=field == "entries_inside")
         if len(listings) > MOST_LISTINGS:
             yield text(f"and {len(listings) - MOST_LISTINGS:,} more, which --json gives", "dim")
     if repo["similar"]:
-        yield heading("Similar")
-        yield _ranking(repo["similar"])
+        yield heading("Similar" if repo["kind"] == "list" else "Alternatives")
+        yield _choices(repo["similar"])
 
 
 def _facts(repo: Row) -> Table:
@@ -121,14 +144,20 @@ def _score(repo: Row) -> Table:
     return result
 
 
-def _listings(listings: list[Row]) -> Table:
-    result = table(whole("repository"), number("vote"), whole("section"), whole("as"))
+def _listings(listings: list[Row], *, with_urls: bool) -> Table:
+    result = table(
+        whole("repository"), number("vote"), number("listed"), whole("section"), whole("as")
+    )
     for each in listings:
         said = ": ".join(filter(None, (each["title"], each["description"])))
+        words = text(said) if each["kind"] == "entry" else text(f"(a mention) {said}", "dim")
+        if with_urls:
+            words.append("\n").append(text(each["url"], "dim"))
         result.add_row(
             text(each["repo"], "cyan"),
             f"{each['vote']:.2f}" if each["vote"] else "",
+            text(each["listed_at"]),
             text(" › ".join(each["section"])),
-            text(said) if each["kind"] == "entry" else text(f"(a mention) {said}", "dim"),
+            words,
         )
     return result

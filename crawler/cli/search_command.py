@@ -36,15 +36,22 @@ def add_filter_options(parser: argparse.ArgumentParser) -> None:
     add("--topic", type=clean, metavar="NAME", help="only with this topic")
     add("--list", type=clean, metavar="REPO", help="only entries of this list")
     add("--min-stars", metavar="N", default="0", help="only with this many stars or more")
+    add("--max-stars", metavar="N", help="only with this many stars or fewer")
+    add("--license", type=clean, metavar="SPDX", help="only with this license, or one of A,B")
+    add("--pushed-since", metavar="WHEN", help="only pushed to since then: 6mo, 1y, 2026-01-31")
     add("--archived", action=argparse.BooleanOptionalAction, help="only archived ones, or none")
 
 
 def filter_arguments(opts: argparse.Namespace) -> "FilterArguments":
+    max_stars = None if opts.max_stars is None else whole_number(opts.max_stars, "--max-stars", 0)
     return {
         "language": opts.language,
         "topic": opts.topic,
         "on_list": opts.list,
         "min_stars": whole_number(opts.min_stars, "--min-stars", 0) or None,
+        "max_stars": max_stars,
+        "license": opts.license,
+        "pushed_since": opts.pushed_since,
         "archived": opts.archived,
     }
 
@@ -69,16 +76,17 @@ class RankingCommand(DiscoveryCommand):
     def limit(self, opts: argparse.Namespace) -> int:
         return whole_number(opts.limit, "--limit", 1)
 
-    def filters(self, opts: argparse.Namespace) -> "FilterArguments":
-        return filter_arguments(opts)
-
-    def print_hits(self, hits: Sequence["Hit"], opts: argparse.Namespace) -> None:
+    def print_hits(
+        self, catalog: "Catalog", hits: Sequence["Hit"], opts: argparse.Namespace
+    ) -> None:
         rows = list(map(asdict, hits))
         if not rows:
-            notify("Nothing in the catalog matches.")
+            reason = catalog.why_empty(**filter_arguments(opts))
+            notify(str(reason or "Nothing in the catalog matches."))
         elif opts.json:
             print_json(rows)
         else:
-            from crawler.cli.print_search import print_ranking
+            from crawler.cli.print_search import print_alternatives, print_ranking
 
-            print_ranking(rows)
+            are_alternatives = getattr(hits, "alternative_to", None)
+            (print_alternatives if are_alternatives else print_ranking)(rows)

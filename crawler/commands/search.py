@@ -1,11 +1,17 @@
-"""`search`: by words and by meaning, blended with quality."""
+"""`search`: find projects, lists, links and pages."""
 
 import argparse
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
 
-from crawler.cli.search_command import RankingCommand, open_catalog
+from crawler.cli.search_command import RankingCommand, filter_arguments, open_catalog
 from crawler.errors import BadUsage
 from crawler.storage import Storage
 from crawler.terminal import notify
+from crawler.text import counted
+
+if TYPE_CHECKING:
+    from crawler.library.records import SearchResults
 
 
 class Command(RankingCommand):
@@ -22,17 +28,34 @@ class Command(RankingCommand):
         parser.add_argument(
             "--words-only", action="store_true", help="don't use the vectors that embed made"
         )
+        parser.add_argument("--as-typed", action="store_true", help="take no word for a slip")
 
     def execute(self, storage: Storage, args: list[str], opts: argparse.Namespace) -> None:
         if not args:
             raise BadUsage("Give some words to search for.")
-        filters, limit = self.filters(opts), self.limit(opts)
+        filters = filter_arguments(opts)
+        limit = self.limit(opts)
         with open_catalog(storage) as catalog:
             hits = catalog.search(
-                " ".join(args), limit=limit, by_meaning=not opts.words_only, **filters
+                " ".join(args),
+                limit=limit,
+                by_meaning=not opts.words_only,
+                as_typed=opts.as_typed,
+                **filters,
             )
-        if hits and hits.corrected:
-            notify(f"Showing results for {hits.corrected}")
-        if hits and hits.alternative_to:
-            notify(f"Showing alternatives to {hits.alternative_to}")
-        self.print_hits(hits, opts)
+            for note in _notes(hits):
+                notify(note)
+            self.print_hits(catalog, hits, opts)
+        if hits and not opts.json:
+            notify(f"{len(hits):,} of {counted(hits.total, 'result')}.")
+
+
+def _notes(hits: "SearchResults") -> Iterator[str]:
+    if hits.corrected:
+        yield f"Showing results for {hits.corrected}"
+    if hits.other_reading:
+        yield f"Or did you mean: --as-typed {hits.other_reading}"
+    if hits and hits.alternative_to:
+        yield f"Showing alternatives to {hits.alternative_to}"
+    if hits.unmatched and (hits or hits.alternative_to):
+        yield f"The catalog has nothing for: {', '.join(hits.unmatched)}"

@@ -4,7 +4,7 @@ import argparse
 from typing import TYPE_CHECKING
 
 from crawler.cli.command import refuse_arguments
-from crawler.cli.search_command import RankingCommand, open_catalog
+from crawler.cli.search_command import RankingCommand, filter_arguments, open_catalog
 from crawler.errors import BadUsage
 from crawler.storage import Storage
 from crawler.terminal import notify, program
@@ -40,11 +40,12 @@ class Command(RankingCommand):
         if opts.novel and opts.rising:
             raise BadUsage("Choose one of --novel and --rising.")
         kind: RankedKind = "list" if opts.lists else "all" if opts.all else "project"
-        filters, limit = self.filters(opts), self.limit(opts)
+        filters = filter_arguments(opts)
+        limit = self.limit(opts)
         with open_catalog(storage) as catalog:
             rank = catalog.novel if opts.novel else catalog.rising if opts.rising else catalog.top
             hits = rank(kind, limit=limit, **filters)
-        if opts.rising and not hits:
-            notify("Nothing has risen in the last 30 days. It takes two crawls to tell.")
-        else:
-            self.print_hits(hits, opts)
+            if opts.rising and not hits:
+                notify("Nothing has risen in the last 30 days. It takes two crawls to tell.")
+            else:
+                self.print_hits(catalog, hits, opts)

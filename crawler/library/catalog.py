@@ -10,10 +10,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, Self, TypedDict, Unpack
 
 from crawler.catalog.records import LinkRecord, OutcomeRecord, PageRecord
-from crawler.errors import BadUsage
+from crawler.errors import BadUsage, CrawlerError
 from crawler.library import records
 from crawler.search import derived, search, semantic, show, top
-from crawler.search.filters import Filters
+from crawler.search.filters import Filters, filter_values, why_empty
 from crawler.search.names import NotInCatalog
 from crawler.search.semantic import Meaning
 from crawler.storage import Storage
@@ -42,7 +42,10 @@ class FilterArguments(TypedDict, total=False):
     topic: str | None
     on_list: str | None
     min_stars: int | None
+    max_stars: int | None
     archived: bool | None
+    license: str | None
+    pushed_since: Since | None
 
 
 class Catalog:
@@ -83,17 +86,32 @@ class Catalog:
         limit: int = 20,
         offset: int = 0,
         by_meaning: bool = True,
+        as_typed: bool = False,
         **filters: Unpack[FilterArguments],
     ) -> records.SearchResults:
-        """The best answers to `text`: by its words, and by meaning too once `embed` has run."""
+        """The best results for `text`: by its words, and by meaning too once `embed` has run.
+
+        With `as_typed`, no word is taken for a slip.
+        """
         _check_page(limit, offset)
         meaning = self._meaning if by_meaning else None
         with self._reading() as db:
-            found = search.search(db, clean(text), Filters(**filters), limit, offset, meaning)
+            found = search.search(
+                db,
+                clean(text),
+                Filters(**filters),
+                limit,
+                offset,
+                meaning=meaning,
+                as_typed=as_typed,
+            )
         return records.SearchResults(
             (records.build(records.SearchHit, row) for row in found.rows),
-            has_more=found.has_more,
-            corrected=found.corrected,
+            total=found.total,
+            has_more=offset + limit < found.total,
+            corrected=found.reading.corrected,
+            other_reading=found.reading.other,
+            unmatched=found.unmatched,
             alternative_to=found.alternative_to,
         )
 
@@ -192,6 +210,19 @@ class Catalog:
         """How many projects, lists, links and pages there are."""
         with self._reading() as db:
             return records.Totals(**show.totals(db))
+
+    def filter_values(self) -> dict[str, list[str]]:
+        """The values of `language`, `license`, `topic` and `on_list`, commonest or best first."""
+        with self._reading() as db:
+            return filter_values(db)
+
+    def why_empty(self, **filters: Unpack[FilterArguments]) -> CrawlerError | None:
+        """Why nothing at all can pass these filters, or None if something might.
+
+        The error is returned and not raised, since having no results is no failure.
+        """
+        with self._reading() as db:
+            return why_empty(db, Filters(**filters))
 
     def repos(self) -> Iterator["ScoredRepoRecord"]:
         """The records of `export repos`."""

@@ -28,6 +28,11 @@ class Hit:
     # How many independent lists carry it.
     lists: int
     score: float | None
+    license: str | None
+    pushed_at: str | None
+    # The day that a list first carried it, and whether one added it in the last 90 days.
+    listed_at: str | None
+    newly_listed: bool
 
 
 @dataclass(frozen=True)
@@ -47,6 +52,8 @@ class SearchHit(Hit):
     matched: Match | None
     # The words of this record that match the query, in lower case and without accents.
     words: list[str]
+    # The piece of a site's page that matches best.
+    passage: str | None
 
 
 class SearchResults(list[SearchHit]):
@@ -56,14 +63,23 @@ class SearchResults(list[SearchHit]):
         self,
         hits: Iterable[SearchHit],
         *,
+        total: int,
         has_more: bool,
         corrected: str | None,
+        other_reading: str | None,
+        unmatched: list[str],
         alternative_to: str | None,
     ) -> None:
         super().__init__(hits)
+        # How many results there are on all pages.
+        self.total = total
         self.has_more = has_more
         # What was searched for instead, if a word seemed mistyped.
         self.corrected = corrected
+        # What else may have been meant. Search for it `as_typed`.
+        self.other_reading = other_reading
+        # The words that nothing in the catalog has.
+        self.unmatched = unmatched
         # For "alternative to X", the repository, URL or name that X was taken for.
         self.alternative_to = alternative_to
 
@@ -106,6 +122,8 @@ class ListedIn:
     section: list[str]
     title: str | None
     description: str | None
+    url: str
+    listed_at: str | None
     vote: float
 
 
@@ -123,16 +141,16 @@ class Details(Hit):
 
     homepage: str | None
     forks: int | None
-    license: str | None
     fork_of: str | None
     created_at: str | None
-    pushed_at: str | None
     fetched_at: str | None
     old_names: list[str]
     outcome: str | None
     reason: str | None
     score_parts: ScoreParts
     listed_in: list[ListedIn]
+    # Entries for a file, page or issue in the repository. They say nothing of the whole.
+    entries_inside: list[ListedIn]
     star_history: list[StarCount]
     similar: list[Hit]
 
@@ -146,7 +164,10 @@ class ListEntry:
     url: str
     # Its current name, or None if it is no repository.
     repo: str | None
+    # Whether it is about something in that repository, and so has none of its stars or votes.
+    inside: bool
     first_seen: str
+    listed_at: str | None
     stars: int | None
     pushed_at: str | None
     archived: bool | None

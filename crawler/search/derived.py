@@ -18,11 +18,15 @@ from crawler.search.profiles import Profile, blurbs_of, read_profiles, title_of
 from crawler.search.score import score
 from crawler.search.sites import update_link_keys
 from crawler.search.spelling import learn_words
-from crawler.search.text import stemmed, words
+from crawler.search.text import spaced_words, stemmed
 from crawler.search.weights import reweigh_lists
 from crawler.storage import Storage
 from crawler.storage.database import Database
 
+STALE_LIST = """
+    SELECT 1 FROM stale WHERE key IN (SELECT key FROM list_weights)
+        OR (SELECT is_list FROM repos WHERE repos.key = stale.key) = 1 LIMIT 1
+"""
 KEYS_PER_TRANSACTION = 500
 NOTICEABLE_BACKLOG = 10_000
 
@@ -40,8 +44,10 @@ def refresh(db: Database) -> None:
     cutoff = db.value("SELECT max(noted_at) FROM stale")
     if cutoff is None:
         return
-    update_link_keys(db, cutoff)
-    reweigh_lists(db, cutoff)
+    has_stale_list = bool(db.value(STALE_LIST))
+    update_link_keys(db, cutoff, has_stale_list=has_stale_list)
+    if has_stale_list:
+        reweigh_lists(db, cutoff)
     after = ""
     while keys := _stale_keys(db, cutoff, after):
         _refresh_keys(db, keys, cutoff)
@@ -101,7 +107,7 @@ def _ranked_row(profile: Profile) -> _Ranked:
     fields = fields_of(profile)
     spelled = "|".join(fields)
     # A list's README has every word of its entries, and those are the better answers.
-    text = "" if profile.kind == "list" else " ".join(words(profile.text))
+    text = "" if profile.kind == "list" else spaced_words(profile.text)
     scored = score(profile)
     columns = {
         "key": profile.key,

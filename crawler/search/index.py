@@ -4,14 +4,15 @@ One table has each thing's labels, and the other the text of its README or page.
 """
 
 import math
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Sequence
 from typing import NamedTuple
 
 from crawler.search.fields import Fields
 from crawler.search.filters import RANKED, Condition
+from crawler.search.names import names_of
 from crawler.search.query import Term
-from crawler.search.text import stemmed
+from crawler.search.text import squashed, stem, stemmed, words
 from crawler.storage.database import Database
 
 LABELS = "search"
@@ -20,6 +21,7 @@ TEXTS = "search_text"
 Choice = Iterable[Iterable[str]]
 NOT_A_DUPLICATE = "(d.kind <> 'page' OR EXISTS (SELECT 1 FROM distinct_pages WHERE key = d.key))"
 NO_LIMIT = 10**9
+NAMESAKE_CANDIDATES = 500
 # How each database writes "and", "or" and a word.
 SYNTAX = {"sqlite": (" AND ", " OR ", '"{}"'), "postgres": (" & ", " | ", "'{}'")}
 # FTS5's weights for the columns of each table, and PostgreSQL's, which it wants in reverse.
@@ -44,6 +46,13 @@ class Document(NamedTuple):
 
     fields: Fields
     text: str
+
+
+class Named(NamedTuple):
+    """A thing that has the name which was asked for."""
+
+    key: str
+    score: float
 
 
 def add(db: Database, documents: Sequence[Document]) -> range:
@@ -243,11 +252,41 @@ def best_scored(db: Database, query: str, condition: Condition, limit: int) -> l
     return [key for (key,) in rows]
 
 
-def in_names(dialect: str, spellings: Iterable[Iterable[str]]) -> str:
-    """An expression for labels whose names have all the stems of any of the spellings."""
-    if dialect == "postgres":
-        return " | ".join(" & ".join(f"'{each}':A" for each in stems) for stems in spellings)
-    return f"names: ({expression(dialect, ([[each] for each in stems] for stems in spellings))})"
+def things_named(db: Database, names: Collection[str]) -> dict[str, list[Named]]:
+    """For each name that some have, the projects and links with just that name, best first."""
+    spellings = [stemmed(words(name)).split() for name in names]
+    spellings += [[stem(squashed(name))] for name in names]
+    # By names alone, or a thing is lost among the hundreds that are made for it.
+    if db.dialect == "postgres":
+        query = " | ".join(" & ".join(f"'{each}':A" for each in stems) for stems in spellings)
+    else:
+        query = f"names: ({expression('sqlite', ([[x] for x in stems] for stems in spellings))})"
+    keys = best_scored(db, query, ("d.kind <> 'list'", []), NAMESAKE_CANDIDATES)
+    rows = db.rows_in("SELECT key, title, score FROM ranked WHERE key IN ({})", keys)
+    typed = {squashed(name): name for name in names}
+    found = defaultdict(list)
+    for key, title, score in sorted(rows, key=lambda row: (-row[2], row[0])):
+        for name in names_of(key, title) & typed.keys():
+            found[typed[name]].append(Named(key, score))
+    return dict(found)
+
+
+def count_results(db: Database, terms: Sequence[Term], condition: Condition) -> int:
+    """How many things have any of the terms. A list must have them all, in its labels."""
+    where, params = condition
+    labels, texts = (f"SELECT rowid FROM {_matching(db, table)}" for table in (LABELS, TEXTS))
+    any_in = [
+        expression(db.dialect, [[forms_for(db.dialect, table, term)] for term in terms])
+        for table in (LABELS, TEXTS)
+    ]
+    count: int = db.value(
+        f"SELECT count(*) FROM {RANKED} WHERE d.id IN ({labels} UNION {texts})"
+        f" AND (d.kind <> 'list' OR d.id IN ({labels})) AND {where} AND {NOT_A_DUPLICATE}",
+        *any_in,
+        expression(db.dialect, [[term.loose_forms for term in terms]]),
+        *params,
+    )
+    return count
 
 
 def _matching(db: Database, table: str) -> str:

@@ -1,29 +1,38 @@
 """Read what the catalog knows of a key: its own facts, and who links to it in what words."""
 
 import math
+import re
 from collections import Counter, defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 import orjson
 
-from crawler.catalog.renames import all_keys, current_keys, new_names
+from crawler.catalog.renames import all_keys, current_key, current_keys, new_names
 from crawler.search.query import FILLERS
 from crawler.search.text import squashed, words
 from crawler.storage.database import Database
+from crawler.text.times import iso
 from crawler.urls import LINK_PREFIX
-from crawler.urls.github import GITHUB
+from crawler.urls.github import GITHUB, is_named_like_a_list
 
 Row = dict[str, Any]
 LISTINGS = """
-    SELECT {key}, s.repo, l.kind, l.target, l.title, l.description, l.section,
-        w.family, w.size, w.of_lists, s.key, l.page, l.position, l.url
+    SELECT {key}, s.repo, {kind}, l.target, l.title, l.description, l.section,
+        w.family, w.size, w.of_lists, s.key, l.page, l.position, l.url, l.listed_at
     FROM {links} JOIN repos s ON s.id = l.source_id LEFT JOIN list_weights w ON w.id = s.id
     WHERE l.removed_at IS NULL AND s.gone_at IS NULL AND {key} IN ({{}})
 """
-BY_NAME = LISTINGS.format(key="l.target_key", links="links l")
-BY_LINK_KEY = LISTINGS.format(key="k.key", links="link_keys k JOIN links l ON l.id = k.id")
+BY_NAME = LISTINGS.format(
+    key="l.target_key",
+    kind="CASE WHEN k.id IS NULL THEN l.kind ELSE 'inside' END",
+    links="links l LEFT JOIN link_keys k ON k.id = l.id",
+)
+BY_LINK_KEY = LISTINGS.format(
+    key="k.key", kind="l.kind", links="link_keys k JOIN links l ON l.id = k.id"
+)
 FACTS = """
     SELECT key, repo, description, topics, language, stars, archived, is_list,
         created_at, pushed_at, fetched_at, gone_at
@@ -31,7 +40,7 @@ FACTS = """
 """
 SUMMARIES = """
     SELECT d.key, d.kind, d.name, d.title, coalesce(r.description, d.blurb),
-        r.stars, r.language, r.topics, r.archived, d.lists, d.score
+        r.stars, r.language, r.topics, r.archived, r.license, r.pushed_at, d.lists, d.score
     FROM ranked d LEFT JOIN repos r ON r.key = d.key WHERE d.key IN ({})
 """
 # More listings than this add little but cost.
@@ -39,16 +48,28 @@ MOST_LISTINGS = 12
 # A blurb of fewer words says too little, and beyond the ample number a longer one says no more.
 FEWEST_WORDS = 3
 AMPLE_WORDS = 10
-
-
-def is_named_like_a_list(key: str) -> bool:
-    return key.partition("/")[2].startswith("awesome-")
+NEWLY_LISTED_DAYS = 90
+_ENDED = (
+    r"deprecated|unmaintained|obsolete|abandoned|discontinued|defunct|outdated|inactive|retired"
+    r"|archived|dead|graveyard|end of life|(?:no longer|not)(?: \w+)? "
+    r"(?:maintained|developed|supported|recommended|active|available|updated|working)"
+)
+_PAID = r"sponsors|sponsored(?: by)?|backers|supporters"
+_THINGS = (
+    r"and|or|old|a z|projects?|tools?|librar(?:y|ies)|packages?|plugins?|apps?|software|sites"
+    r"|services|resources|repos|repositories|links|lists?|entries|items|stuff"
+)
+# The words of a heading over entries that a list does not recommend. "Dead code" is a subject.
+NO_RECOMMENDATION = re.compile(
+    rf"(?:.*\b(?:{_ENDED}|{_PAID})|archive|attic|sponsor)(?: (?:{_THINGS}|{_ENDED}))*"
+)
 
 
 class Listing(NamedTuple):
     """A README's link to the thing."""
 
     source: str
+    # "entry", "mention", or "inside" for an entry that is about something in the repository.
     kind: str
     target: str | None
     title: str | None
@@ -62,15 +83,16 @@ class Listing(NamedTuple):
     page: str
     position: int
     url: str
+    listed_at: str | None = None
 
     @property
     def is_entry(self) -> bool:
         return self.family is not None and self.kind == "entry"
 
     @property
-    def is_of_a_part(self) -> bool:
-        """Whether it links to something within a repository, such as a file or an issue."""
-        return self.target is not None and self.url.rstrip("/").count("/") > 4
+    def is_recommendation(self) -> bool:
+        """Whether it is a list's entry, and under no heading such as "Deprecated" or "Sponsors"."""
+        return self.is_entry and _recommends(self.section_json)
 
     @property
     def section(self) -> list[str]:
@@ -108,10 +130,18 @@ def read_profiles(db: Database, keys: Collection[str]) -> list[Profile]:
         profiles[key].text = text
     for key, listings in read_listings(db, keys).items():
         profiles[key].listings = listings
-    gone = db.rows_in("SELECT key FROM visits WHERE outcome = 'gone' AND key IN ({})", keys)
-    left_out.update(key for (key,) in gone)
+    left_out |= _gone(db, keys)
     left_out.update(key for key, current in current_keys(db, keys).items() if key != current)
     names = new_names(db, keys)
+
+    # What points inside a repository goes with it.
+    inside = {
+        profile.key: current_key(db, profile.listings[0].target.lower())
+        for profile in profiles.values()
+        if profile.key.startswith(LINK_PREFIX) and profile.listings and profile.listings[0].target
+    }
+    gone_repos = _gone(db, inside.values())
+    left_out.update(key for key, repo in inside.items() if repo in gone_repos)
 
     known = [p for p in profiles.values() if p.key not in left_out and (p.name or p.listings)]
     for profile in known:
@@ -141,8 +171,11 @@ def read_listings(db: Database, keys: Collection[str]) -> dict[str, list[Listing
 def summaries(db: Database, keys: Sequence[str]) -> dict[str, Row]:
     """The row that a search or a ranking gives for each key that is indexed, in the same order."""
     rows = {}
+    listings = read_listings(db, keys)
+    new_since = iso(db.now() - NEWLY_LISTED_DAYS * 86400)[:10]
     for key, kind, name, title, description, *facts in db.rows_in(SUMMARIES, keys):
-        stars, language, topics, archived, lists, score = facts
+        stars, language, topics, archived, license, pushed_at, lists, score = facts
+        days = [x.listed_at for x in listings.get(key, ()) if x.listed_at and x.is_recommendation]
         is_page = kind == "page"
         is_repo = kind in ("project", "list")
         rows[key] = {
@@ -158,15 +191,18 @@ def summaries(db: Database, keys: Sequence[str]) -> dict[str, Row]:
             "fetched": is_page or archived is not None,
             "lists": lists,
             "score": None if is_page else score,
+            "license": license,
+            "pushed_at": pushed_at,
+            "listed_at": min(days, default=None),
+            "newly_listed": max(days, default="") >= new_since,
         }
     return {key: rows[key] for key in keys if key in rows}
 
 
 def describing(profile: Profile) -> list[Listing]:
-    """The listings that describe the thing: entries for the whole of it, where there are any."""
+    """The listings that describe the thing: its entries, or else the mentions of it."""
     entries = [each for each in profile.listings if each.is_entry]
-    whole = [each for each in entries if not each.is_of_a_part]
-    return (whole or entries or profile.listings)[:MOST_LISTINGS]
+    return (entries or [each for each in profile.listings if each.kind != "inside"])[:MOST_LISTINGS]
 
 
 def title_of(profile: Profile) -> str | None:
@@ -220,6 +256,17 @@ def _add_facts(db: Database, profiles: dict[str, Profile]) -> set[str]:
     ):
         profiles[key] = Profile(key, url, kind="page", title=title)
     return gone
+
+
+def _gone(db: Database, keys: Iterable[str]) -> set[str]:
+    query = "SELECT key FROM visits WHERE outcome = 'gone' AND key IN ({})"
+    return {key for (key,) in db.rows_in(query, keys)}
+
+
+@lru_cache(maxsize=4096)
+def _recommends(section_json: str) -> bool:
+    headings = (" ".join(words(heading)) for heading in orjson.loads(section_json))
+    return not any(map(NO_RECOMMENDATION.fullmatch, headings))
 
 
 def _prominence(listing: Listing) -> tuple[object, ...]:

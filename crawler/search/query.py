@@ -88,6 +88,11 @@ def matches(terms: Sequence[Term], text: str) -> bool:
     return terms_in(terms, text) == len(terms)
 
 
+def subject_stems(text: str) -> set[str]:
+    """The stems of those words of `text` that can say what a project is."""
+    return {stem(word) for word in words(text) if word not in FILLERS and word not in VAGUE}
+
+
 def _without_fillers(typed: list[str]) -> list[str]:
     paired = "".join(word for word in typed if len(word) == 2 and is_unspaced(word))
     kept = [w for w in typed if w not in FILLERS and not (is_unspaced(w) and w in set(paired))]

@@ -8,9 +8,8 @@ from crawler.search.profiles import Listing, Profile
 
 # A list this long has a vote of 0.71, and one of 2,000 a vote of 0.33.
 LONG_LIST = 250
-MENTION_SHARE = 0.25
-README_VOTE = 0.05
-MOST_README_VOTES = 0.25
+MENTION_VOTE = 0.05
+MOST_MENTION_VOTES = 0.25
 POINTS_PER_DOUBLING = 3
 UNKNOWN_STAR_POINTS = 1.0
 UNKNOWN_ACTIVITY_POINTS = 0.5
@@ -26,7 +25,7 @@ class Score(NamedTuple):
     """A score, with its parts."""
 
     total: float
-    # The independent lists that carry it, and their votes with those of other READMEs.
+    # The independent lists that carry it, and their votes with those of mentions.
     lists: int = 0
     votes: float = 0
     list_points: float = 0
@@ -42,9 +41,9 @@ def score(profile: Profile) -> Score:
     if profile.kind == "page":
         return Score(total=PAGE_SCORE)
     cast = counted_votes(profile)
-    from_lists = [vote for listing, vote in cast.items() if listing.family]
-    from_readmes = min(README_VOTE * (len(cast) - len(from_lists)), MOST_README_VOTES)
-    votes = sum(from_lists) + from_readmes
+    from_lists = [vote for listing, vote in cast.items() if listing.is_entry]
+    from_mentions = min(MENTION_VOTE * (len(cast) - len(from_lists)), MOST_MENTION_VOTES)
+    votes = sum(from_lists) + from_mentions
     list_points = POINTS_PER_DOUBLING * math.log2(1 + votes)
 
     for_stars = star_points(profile.stars)
@@ -92,11 +91,13 @@ def counted_votes(profile: Profile) -> dict[Listing, float]:
 
 
 def _vote(listing: Listing, target_owner: str) -> float:
-    is_own = _owner(listing.source_key) == target_owner
-    if listing.size is None:
-        return 0 if is_own else README_VOTE
-    vote = 1 / math.sqrt(1 + listing.size / LONG_LIST)
-    return vote * MENTION_SHARE if is_own or listing.kind != "entry" else vote
+    if _owner(listing.source_key) == target_owner or listing.kind == "inside":
+        return 0
+    if not listing.is_entry:
+        return MENTION_VOTE
+    if not listing.is_recommendation:
+        return 0
+    return 1 / math.sqrt(1 + (listing.size or 0) / LONG_LIST)
 
 
 def _owner(key: str) -> str:

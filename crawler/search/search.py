@@ -1,24 +1,26 @@
-"""Search: the index offers candidates, which are ordered by relevance and by their score."""
+"""Search the catalog. The index offers candidates, which are ordered by relevance and score."""
 
+import re
 from collections.abc import Sequence
 from functools import partial
+from itertools import islice
 from operator import itemgetter
 from typing import NamedTuple
 
 from crawler.errors import BadUsage
 from crawler.search import index
 from crawler.search.fields import Relevance, read_fields, subject_of
-from crawler.search.filters import RANKED, UNINDEXED_KIND, Condition, Filters
+from crawler.search.filters import RANKED, UNINDEXED_KIND, Condition, Filters, all_of
 from crawler.search.index import LABELS, NOT_A_DUPLICATE, TEXTS
-from crawler.search.names import find_key, share_of_name
+from crawler.search.names import find_key, names_of
 from crawler.search.profiles import Listing, Row, read_listings, summaries
 from crawler.search.query import Term, alternative_wanted, matches, parse, terms_in
 from crawler.search.score import star_points
 from crawler.search.semantic import Meaning
-from crawler.search.similar import alternatives
-from crawler.search.spelling import corrected
+from crawler.search.similar import Alternatives, alternatives
+from crawler.search.spelling import Reading, read_query
 from crawler.search.text import name_words, squashed, stem, words
-from crawler.storage.database import Database
+from crawler.storage.database import Database, marks
 from crawler.urls import LINK_PREFIX
 
 LONGEST_QUERY = 2000
@@ -42,6 +44,8 @@ LIST_WORTH = 0.6
 ASKED_LIST_WORTH = 1.5
 FIRST_PAGE = 20
 MOST_LISTINGS = 20
+PASSAGE_CHARS = 200
+MOST_PASSAGES = 20
 
 
 class Found(NamedTuple):
@@ -49,9 +53,10 @@ class Found(NamedTuple):
 
     keys: list[str]
     rows: list[Row]
-    has_more: bool
-    # What was searched for instead, if a word seemed mistyped.
-    corrected: str | None
+    total: int
+    reading: Reading
+    # The words of the query that nothing in the catalog has.
+    unmatched: list[str]
     # The name of the thing that these are alternatives to.
     alternative_to: str | None
 
@@ -62,34 +67,38 @@ def search(
     filters: Filters,
     limit: int,
     offset: int = 0,
+    *,
     meaning: Meaning | None = None,
+    as_typed: bool = False,
 ) -> Found:
+    """One page of the results for `text`. Every page is cut from the same ranking."""
     if len(text) > LONGEST_QUERY:
         raise BadUsage(f"A search can be at most {LONGEST_QUERY:,} characters long.")
-    condition, end = filters.sql(db), offset + limit
+    condition = filters.sql(db)
     named = find_key(db, text) if len(text.split()) == 1 else None
-    first = list(_ranks(db, {named: 1}, condition, "")) if named else []
-    mended = None if first else corrected(db, text)
-    text = mended or text
-    terms, wanted = parse(text), max(CANDIDATES, end + 1)
+    first = _ordered(db, {named: 1}, condition, "") if named else []
+    reading = Reading() if first or as_typed or _names_a_repo(text) else read_query(db, text)
+    text = reading.corrected or text
+    terms = parse(text)
 
-    original, fits = None, None
-    if (asked := alternative_wanted(text)) and (others := alternatives(db, *asked, condition)):
-        original, fits = others.name, others.fits
-        if meaning and others.description:
-            cosines = meaning.cosines(db, others.description, fits)
-            known = {key: cosines[key] for key in cosines.keys() & fits.keys()}
-            fits = _fused(fits, known, LESSER_MEANING_SHARE)
-    if not fits:
-        original, fits = None, _fits_by_words(db, terms, condition, wanted)
-        if meaning and terms:
-            share = MEANING_SHARE if len(terms) > 1 else LESSER_MEANING_SHARE
-            fits = _fused(fits, meaning.cosines(db, text, fits), share)
-        fits = _without_filler(db, fits, terms)
-    ranks = _ranks(db, fits, condition, text)
-    best = first + sorted(ranks.keys() - first, key=lambda key: (-ranks[key], key))
-    rows = _with_evidence(db, summaries(db, best[offset:end]), terms)
-    return Found(best[offset:end], rows, len(best) > end, mended, original)
+    asked = alternative_wanted(text)
+    others = alternatives(db, *asked, condition) if asked else None
+    if others:
+        keys = _ordered(db, _with_meaning(db, others, meaning), condition, text)
+        total = len(keys)
+        unmatched = [] if others.is_known else [others.name]
+    else:
+        keys, total = _ranking(db, text, condition, first, offset + limit, meaning)
+        unmatched = [] if first else [term.word for term in terms if not _is_indexed(db, term)]
+    page = keys[offset : offset + limit]
+    return Found(
+        keys=page,
+        rows=_with_evidence(db, summaries(db, page), terms),
+        total=total,
+        reading=reading,
+        unmatched=unmatched,
+        alternative_to=others.name if others else None,
+    )
 
 
 class Matcher:
@@ -124,17 +133,75 @@ def _keys_found(db: Database, text: str, filters: Filters) -> set[str]:
     page = search(db, text, filters, FIRST_PAGE)
     if page.alternative_to:
         return set(page.keys)
-    terms = parse(page.corrected or text)
+    terms = parse(page.reading.corrected or text)
     having = [index.keys_with(db, term, filters.sql(db)) for term in terms]
     with_most = {key for key in page.keys if 2 * sum(key in each for each in having) > len(terms)}
     return with_most | set.intersection(*having)
 
 
+def _names_a_repo(text: str) -> bool:
+    """Whether alternatives are asked for by an address, which is not for correcting."""
+    asked = alternative_wanted(text)
+    return asked is not None and "/" in asked[0]
+
+
+def _is_indexed(db: Database, term: Term) -> bool:
+    return any(
+        index.count(db, table, index.forms_for(db.dialect, table, term), most=1)
+        for table in (LABELS, TEXTS)
+    )
+
+
+def _ranking(
+    db: Database,
+    text: str,
+    condition: Condition,
+    first: list[str],
+    length: int,
+    meaning: Meaning | None,
+) -> tuple[list[str], int]:
+    """At least the first `length` results, and how many there are in all.
+
+    The ranking grows in rounds of ever more candidates. A round settles only the best third of
+    its own and never moves what is settled, so the order is the same however much is asked for.
+    """
+    terms = parse(text)
+    settled = dict.fromkeys(first)
+    total = len(first)
+    wanted = CANDIDATES
+    while terms:
+        fits = _fits_by_words(db, terms, condition, wanted)
+        is_last = len(fits) < wanted
+        if meaning:
+            share = MEANING_SHARE if len(terms) > 1 else LESSER_MEANING_SHARE
+            fits = _fused(fits, meaning.cosines(db, text, fits), share)
+        best = _ordered(db, _without_loose_lists(db, fits, terms), condition, text)
+        if is_last:
+            settled |= dict.fromkeys(best)
+            return list(settled), len(settled)
+        if wanted == CANDIDATES:
+            seen = list({*first, *best})
+            unseen = (f"d.key NOT IN ({marks(['', *seen])})", ["", *seen])
+            total = len(seen) + index.count_results(db, terms, all_of(condition, unseen))
+        settled |= dict.fromkeys(best[: wanted // 3])
+        if len(settled) >= length:
+            break
+        wanted *= 4
+    return list(settled), total
+
+
+def _with_meaning(db: Database, others: Alternatives, meaning: Meaning | None) -> dict[str, float]:
+    if not (meaning and others.description):
+        return others.fits
+    cosines = meaning.cosines(db, others.description, others.fits)
+    known = {key: cosines[key] for key in cosines.keys() & others.fits.keys()}
+    return _fused(others.fits, known, LESSER_MEANING_SHARE)
+
+
 def _fits_by_words(
     db: Database, terms: list[Term], condition: Condition, wanted: int
 ) -> dict[str, float]:
-    if not terms:
-        return {}
+    """How well the candidates' words fit. There are fewer than `wanted` only if that is all."""
     counts = [index.count(db, LABELS, term.loose_forms) for term in terms]
     rarities = index.rarities(db, counts)
     best_labels = partial(index.best_matches, db, LABELS, terms, condition, wanted)
@@ -142,12 +209,13 @@ def _fits_by_words(
     in_labels = best_labels(weights=rarities, among=required)
     if required and len(in_labels) < wanted:
         in_labels = best_labels(weights=rarities)
-    in_texts, partly = {}, {}
+    in_texts = {}
+    partly = {}
     # Ranking most of the texts is slow, so it is left out where labels give plenty.
     exact_counts = (index.count(db, LABELS, term.forms, COMMON) for term in terms)
     if min(counts) < COMMON or min(exact_counts) < COMMON:
         in_texts = index.best_matches(db, TEXTS, terms, condition, wanted, every=True)
-    if len(in_labels) + len(in_texts) < wanted and (len(terms) > 1 or not in_texts):
+    if len(in_labels | in_texts) < wanted and (len(terms) > 1 or not in_texts):
         partly = index.best_matches(db, TEXTS, terms, condition, wanted)
 
     relevance = Relevance(terms, rarities)
@@ -162,8 +230,10 @@ def _fits_by_words(
 
 
 def _required_terms(terms: list[Term], counts: list[int]) -> list[index.Choice]:
-    """Once the rarer words give plenty, a common one alone makes no candidate, but two do."""
-    rare, common, found = [], [], 0
+    """What a candidate must have: a rare term, or two common ones. Nothing if none is common."""
+    rare = []
+    common = []
+    found = 0
     for count, term in sorted(zip(counts, terms, strict=True), key=itemgetter(0)):
         if min(found, count) < COMMON:
             rare.append(term.loose_forms)
@@ -174,10 +244,11 @@ def _required_terms(terms: list[Term], counts: list[int]) -> list[index.Choice]:
 
 
 def _fused(fits: dict[str, float], cosines: dict[str, float], share: float) -> dict[str, float]:
-    """Each measure as a share of its best. What has no vector yet goes by its words alone."""
+    """Blend the fits by words and by meaning. What has no vector yet goes by its words alone."""
     if not cosines:
         return fits
-    best_fit, best_cosine = max(fits.values(), default=0) or 1, max(*cosines.values(), 0.1)
+    best_fit = max(fits.values(), default=0) or 1
+    best_cosine = max(*cosines.values(), 0.1)
     fused = {}
     for key in fits.keys() | cosines.keys():
         by_words = fits.get(key, 0) / best_fit
@@ -186,21 +257,21 @@ def _fused(fits: dict[str, float], cosines: dict[str, float], share: float) -> d
     return fused
 
 
-def _without_filler(db: Database, fits: dict[str, float], terms: list[Term]) -> dict[str, float]:
-    """A list is a result only if its name or description has every word."""
+def _without_loose_lists(
+    db: Database, fits: dict[str, float], terms: list[Term]
+) -> dict[str, float]:
+    """Leave out the lists whose names and descriptions lack any of the terms."""
     lists = f"SELECT key FROM ranked d WHERE {UNINDEXED_KIND} = 'list' AND key IN ({{}})"
-    filler = {
+    loose = {
         key
         for key, fields in read_fields(db, [key for (key,) in db.rows_in(lists, fits)]).items()
         if any(term.loose_forms.isdisjoint("".join(fields).split()) for term in terms)
     }
-    return {key: fit for key, fit in fits.items() if key not in filler}
+    return {key: fit for key, fit in fits.items() if key not in loose}
 
 
-def _ranks(
-    db: Database, fits: dict[str, float], condition: Condition, text: str
-) -> dict[str, float]:
-    """The rank of each key that meets the condition: its fit, by its score, kind and name."""
+def _ordered(db: Database, fits: dict[str, float], condition: Condition, text: str) -> list[str]:
+    """The keys that meet the condition, best first by their fit, score, kind and name."""
     where, params = condition
     query = f"""
         SELECT d.key, d.kind, d.title, d.score, r.stars FROM {RANKED}
@@ -211,16 +282,17 @@ def _ranks(
     list_worth = ASKED_LIST_WORTH if "awesome" in words(text) else LIST_WORTH
     ranks = {}
     for key, kind, title, score, stars in db.rows_in(query, fits, *params):
-        named = share_of_name(typed, key, title) ** 3
+        starting = [name for name in names_of(key, title) if name.startswith(typed)]
+        named = max((len(typed) / len(name) for name in starting), default=0) ** 3
         worth = {"list": list_worth, "link": 1 if named == 1 else LINK_WORTH}.get(kind, 1)
         # Stars count a second time, since a searcher mostly wants the answer that others use.
         quality = (1 + score + star_points(stars)) ** SCORE_POWER
         ranks[key] = fits[key] * quality * worth * bonus**named
-    return ranks
+    return sorted(ranks, key=lambda key: (-ranks[key], key))
 
 
 def _with_evidence(db: Database, rows: dict[str, Row], terms: Sequence[Term]) -> list[Row]:
-    """Add `matched`, the entry that has the most of the terms, and `words`, their spellings."""
+    """Add the entry and the passage that have the most of the terms, and the terms' spellings."""
     listings = read_listings(db, rows)
     forms = frozenset().union(*(term.loose_forms for term in terms))
     results = []
@@ -237,12 +309,38 @@ def _with_evidence(db: Database, rows: dict[str, Row], terms: Sequence[Term]) ->
                 "title": best.title,
                 "description": best.description,
             }
+        passage = _passage(db, key, terms) if row["kind"] == "page" else None
+        shown.append(passage)
         spelled = set(name_words(" ".join(filter(None, shown))))
         found = sorted(word for word in spelled if stem(word) in forms)
-        results.append(row | {"matched": matched, "words": found})
+        results.append(row | {"matched": matched, "words": found, "passage": passage})
     return results
 
 
 def _text_of(entry: Listing) -> str:
     parts = (entry.title, entry.description, *entry.section, subject_of(entry.source))
     return " ".join(filter(None, parts))
+
+
+def _passage(db: Database, key: str, terms: Sequence[Term]) -> str | None:
+    """The piece of a page's text that has the most of the terms, of those near their first uses."""
+    text: str = db.value("SELECT text FROM texts WHERE key = ?", key) or ""
+    passages = []
+    for term in terms:
+        # A stem's last letter may not be the word's: "librari".
+        starts = "|".join(re.escape(x[:-1] if len(x) > 3 else x) for x in sorted(term.loose_forms))
+        for match in islice(re.finditer(starts, text, re.IGNORECASE), MOST_PASSAGES):
+            passages.append(_text_around(text, match.start()))
+    best = max(passages, key=lambda passage: terms_in(terms, passage), default="")
+    return best if terms_in(terms, best) else None
+
+
+def _text_around(text: str, position: int) -> str:
+    start = max(position - PASSAGE_CHARS // 3, 0)
+    end = start + PASSAGE_CHARS
+    passage = text[start:end]
+    if start:
+        passage = "…" + re.sub(r"^\S{0,20}\s", "", passage)
+    if end < len(text):
+        passage = re.sub(r"\s\S{0,20}$", "", passage) + "…"
+    return " ".join(passage.split())

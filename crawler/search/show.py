@@ -1,13 +1,20 @@
 """Describe one repository or link, one list's contents, or the whole catalog."""
 
-from itertools import groupby
+from collections import defaultdict
 
 import orjson
 
 from crawler.catalog.outcomes import outcomes_of
 from crawler.catalog.renames import old_keys
-from crawler.errors import BadUsage
-from crawler.search.names import NotInCatalog, find_key, key_of, name_hint, why_missing
+from crawler.errors import BadUsage, CrawlerError
+from crawler.search.names import (
+    NotInCatalog,
+    did_you_mean,
+    find_key,
+    find_list,
+    namesakes,
+    why_missing,
+)
 from crawler.search.profiles import Profile, Row, read_profiles, summaries
 from crawler.search.score import counted_votes, score
 from crawler.search.similar import similar_to
@@ -16,45 +23,59 @@ from crawler.storage import Storage
 from crawler.storage.database import Database
 from crawler.urls import LINK_PREFIX
 
-MORE_FACTS = ("homepage", "forks", "license", "fork_of", "created_at", "pushed_at", "fetched_at")
+MORE_FACTS = ("homepage", "forks", "fork_of", "created_at", "fetched_at")
 SIMILAR = 8
 STARS = """
     SELECT h.day, h.stars FROM star_history h JOIN repos r ON r.id = h.repo_id
     WHERE r.key = ? ORDER BY h.day
 """
+OWN_SITE = """
+    SELECT l.url FROM link_keys k JOIN links l ON l.id = k.id WHERE k.key = ? AND k.key <> k.site
+    ORDER BY length(k.site), l.url DESC LIMIT 1
+"""
+# An entry that points inside a repository has neither that repository's stars nor its score.
+ENTRY_COLUMNS = {
+    "title": "e.title",
+    "description": "e.description",
+    "url": "e.url",
+    "repo": "coalesce(r.repo, e.current_name, nullif(e.key, e.site))",
+    "inside": "e.site IS NOT NULL AND e.target_key IS NOT NULL",
+    "first_seen": "e.first_seen",
+    "listed_at": "e.listed_at",
+    "stars": "CASE WHEN r.key = e.key THEN r.stars END",
+    "pushed_at": "r.pushed_at",
+    "archived": "r.archived",
+    "renamed": "coalesce(e.current_key <> e.target_key, FALSE)",
+    "gone": "r.gone_at IS NOT NULL OR coalesce(v.outcome = 'gone', FALSE)",
+    "lists": "coalesce(d.lists, 0)",
+    "score": "d.score",
+}
 ENTRIES = f"""
-    SELECT e.page, e.section, e.title, e.description, e.url,
-        coalesce(r.repo, e.current_name, nullif(e.key, e.site)), e.first_seen,
-        r.stars, r.pushed_at, r.archived, coalesce(e.current_key <> e.target_key, FALSE),
-        r.gone_at IS NOT NULL OR coalesce(v.outcome = 'gone', FALSE), coalesce(d.lists, 0), d.score
-    FROM {LIVE_ENTRIES} e LEFT JOIN repos r ON r.key = e.key LEFT JOIN ranked d ON d.key = e.key
-    LEFT JOIN visits v ON v.key = e.key
+    SELECT e.page, e.section, {", ".join(ENTRY_COLUMNS.values())}
+    FROM {LIVE_ENTRIES} e LEFT JOIN ranked d ON d.key = e.key
+    LEFT JOIN repos r ON r.key = coalesce(e.current_key, e.key)
+    LEFT JOIN visits v ON v.key = coalesce(e.current_key, e.key)
     WHERE e.source_id = ? ORDER BY e.page, e.position
 """
-ENTRY_FIELDS = (
-    *("title", "description", "url", "repo", "first_seen", "stars", "pushed_at"),
-    *("archived", "renamed", "gone", "lists", "score"),
-)
 
 
 def show(storage: Storage, db: Database, name: str) -> Row:
     """All that is known of a repository or link. If it is missing, the error says why."""
     key = find_key(db, name)
-    if not key:
-        raise BadUsage(f"'{name}' is not OWNER/REPO or a URL.{name_hint(db, name)}")
-    profiles = read_profiles(db, [key])
-    summary = summaries(db, [key]).get(key)
-    if not profiles or not summary:
-        if key.startswith(LINK_PREFIX):
-            raise NotInCatalog(f"{name} is missing: no list links to it.{name_hint(db, name)}")
-        raise NotInCatalog(f"{key} is missing: {why_missing(storage, db, key)}.")
+    summary = summaries(db, [key]).get(key) if key else None
+    profiles = read_profiles(db, [key]) if key else []
+    if not (key and summary and profiles):
+        raise _missing(storage, db, name, key)
     profile = profiles[0]
-    facts = db.row(f"SELECT {', '.join(MORE_FACTS)} FROM repos WHERE key = ?", key)
+    values = db.row(f"SELECT {', '.join(MORE_FACTS)} FROM repos WHERE key = ?", key)
+    facts = dict(zip(MORE_FACTS, values or [None] * len(MORE_FACTS), strict=True))
+    facts["homepage"] = facts["homepage"] or db.value(OWN_SITE, key)
     met = outcomes_of(storage, db, [key]).get(key)
     scored = score(profile)
+    listings = _listings(profile)
     return {
         **summary,
-        **dict(zip(MORE_FACTS, facts or [None] * len(MORE_FACTS), strict=True)),
+        **facts,
         "old_names": old_keys(db, key),
         "outcome": met.outcome if met else None,
         "reason": met.reason if met else None,
@@ -65,7 +86,10 @@ def show(storage: Storage, db: Database, name: str) -> Row:
             "activity": scored.activity_points,
             "factor": scored.factor,
         },
-        "listed_in": _listings(profile),
+        "listed_in": [each for each in listings if each["kind"] != "inside"],
+        "entries_inside": [
+            each | {"kind": "entry"} for each in listings if each["kind"] == "inside"
+        ],
         "star_history": [{"day": day, "stars": stars} for day, stars in db.rows(STARS, key)],
         "similar": similar_to(db, profile, summary["title"] or "", SIMILAR),
     }
@@ -73,14 +97,17 @@ def show(storage: Storage, db: Database, name: str) -> Row:
 
 def contents(db: Database, name: str) -> Row:
     """A list's summary, with its sections and their entries in order."""
-    key = key_of(db, name)
-    list_id = db.value("SELECT id FROM repos WHERE key = ? AND is_list = 1", key)
+    list_id, key = find_list(db, name)
     summary = summaries(db, [key]).get(key)
-    if list_id is None or not summary:
+    if not summary or summary["kind"] != "list":
         raise NotInCatalog(f"The catalog has no list {name}.")
+    # A section that goes on after one of its subsections is still one section.
+    entries = defaultdict(list)
+    for page, path, *values in db.rows(ENTRIES, list_id):
+        entries[page, path].append(_entry(values))
     sections = [
-        {"page": page or None, "path": orjson.loads(path), "entries": [_entry(x[2:]) for x in rows]}
-        for (page, path), rows in groupby(db.rows(ENTRIES, list_id), key=lambda row: row[:2])
+        {"page": page or None, "path": orjson.loads(path), "entries": each}
+        for (page, path), each in entries.items()
     ]
     return summary | {"sections": sections}
 
@@ -93,9 +120,19 @@ def totals(db: Database) -> dict[str, int]:
     return {f"{kind}s": counts.get(kind, 0) for kind in ("project", "list", "link", "page")}
 
 
-def _entry(values: tuple[object, ...]) -> Row:
-    entry = dict(zip(ENTRY_FIELDS, values, strict=True))
-    for flag in ("archived", "renamed", "gone"):
+def _missing(storage: Storage, db: Database, name: str, key: str | None) -> CrawlerError:
+    if key and not key.startswith(LINK_PREFIX):
+        return NotInCatalog(f"{key} is missing: {why_missing(storage, db, key)}.")
+    meant = namesakes(db, name)
+    if key:
+        message = f"{name} is missing: no list links to it.{did_you_mean(meant)}"
+        return NotInCatalog(message, suggestions=meant)
+    return BadUsage(f"'{name}' is not OWNER/REPO or a URL.{did_you_mean(meant)}", suggestions=meant)
+
+
+def _entry(values: list[object]) -> Row:
+    entry = dict(zip(ENTRY_COLUMNS, values, strict=True))
+    for flag in ("inside", "archived", "renamed", "gone"):
         if entry[flag] is not None:
             entry[flag] = bool(entry[flag])
     return entry
@@ -111,6 +148,8 @@ def _listings(profile: Profile) -> list[Row]:
             "section": listing.section,
             "title": listing.title,
             "description": listing.description,
+            "url": listing.url,
+            "listed_at": listing.listed_at,
             "vote": round(votes.get(listing, 0), 4),
         }
         for listing in profile.listings

@@ -9,9 +9,9 @@ from typing import NamedTuple
 
 from crawler.search import index
 from crawler.search.fields import Fields, Relevance, read_fields, subject_of
-from crawler.search.filters import EVERYTHING, RANKED, UNINDEXED_KIND, Condition
+from crawler.search.filters import RANKED, UNINDEXED_KIND, Condition
 from crawler.search.index import LABELS
-from crawler.search.names import find_key, share_of_name
+from crawler.search.names import find_key
 from crawler.search.profiles import (
     Listing,
     Profile,
@@ -49,7 +49,6 @@ SIZE_POWER = 1.5
 FULL_SECTION_WEIGHT = 0.6
 LEAST_FIT = 0.01
 CANDIDATES = 150
-NAMESAKE_CANDIDATES = 500
 # A search weighs fame more than `similar_to` does, and a famous neighbour is no alternative.
 FIT_POWER = 1.1
 # One thing may have several keys: its repository, its site, and its old names.
@@ -69,11 +68,14 @@ class Alternatives(NamedTuple):
     name: str
     description: str
     fits: dict[str, float]
+    is_known: bool = True
 
 
 def alternatives(db: Database, name: str, wish: str, condition: Condition) -> Alternatives | None:
     """Those that have the words of `wish` fit better. None if there are none."""
     keys = _keys_named(db, name)
+    if not keys and "/" in name and len(name.split()) == 1:
+        return Alternatives(name, "", {}, is_known=False)
     originals = sorted(read_profiles(db, keys), key=lambda profile: keys.index(profile.key))
     fits = _stand_ins(db, originals, name, condition)
     fits = {key: fit**FIT_POWER for key, fit in fits.items()}
@@ -101,18 +103,9 @@ def _keys_named(db: Database, name: str) -> list[str]:
     key = find_key(db, name) if len(name.split()) == 1 else None
     if key and db.value("SELECT 1 FROM ranked WHERE key = ?", key):
         return [key]
-    if not (typed := squashed(name)):
+    if not squashed(name):
         return []
-    # By names alone, or a thing is lost among the hundreds that are made for it.
-    query = index.in_names(db.dialect, [stemmed(words(name)).split(), [stem(typed)]])
-    found = index.best_scored(db, query, EVERYTHING, NAMESAKE_CANDIDATES)
-    rows = db.rows_in(
-        "SELECT key, title, score FROM ranked WHERE kind <> 'list' AND key IN ({})", found
-    )
-    named = sorted(
-        (-score, key) for key, title, score in rows if share_of_name(typed, key, title) == 1
-    )
-    return [key for _, key in named[:MOST_NAMESAKES]]
+    return [each.key for each in index.things_named(db, [name]).get(name, [])[:MOST_NAMESAKES]]
 
 
 def _stand_ins(

@@ -1,9 +1,9 @@
 """Correct a query by the catalog's own words."""
 
 from collections.abc import Iterable
+from typing import NamedTuple
 
 from crawler.search import index
-from crawler.search.filters import EVERYTHING
 from crawler.search.index import LABELS, TEXTS
 from crawler.search.query import Term, parse
 from crawler.search.text import words
@@ -14,46 +14,86 @@ LONGEST = 30
 # From this length a word may be two slips away from the one that was meant.
 LONG_WORD = 8
 MOST_GUESSES = 20
-# Finishing a word is a worse guess than mending one slip, and a better one than mending two.
-COMPLETION_DISTANCE = 1.5
-# Lists have typos too: a word this rare, and nothing's name, gives way to a far commoner one.
+# Lists have slips too, so a word that so few things have may still be one.
 RARE = 3
-FAR_COMMONER = 20
+# Each slip makes a word this many times less likely to be the one that was meant.
+SLIP_ODDS = 20
+# Finishing a word is a worse guess than mending one slip, and a better one than mending two.
+COMPLETION_SLIPS = 1.5
+# People search for names more often than lists write them: a name counts as this ^ its score uses.
+NAME_ODDS = 3
+
+
+class Reading(NamedTuple):
+    """How a query is read."""
+
+    # The query with its slips mended, or None if it seems to have none.
+    corrected: str | None = None
+    # The next likeliest query, which may be the one that was typed.
+    other: str | None = None
 
 
 def learn_words(db: Database, spelled: Iterable[str]) -> None:
+    """Add words to those that a query can be corrected to."""
     new = sorted(word for word in set(spelled) if _is_correctable(word))
     db.execute_values("INSERT INTO vocabulary VALUES {} ON CONFLICT DO NOTHING", zip(new))
 
 
-def corrected(db: Database, text: str) -> str | None:
-    """The query with each unknown word mended or completed, or None if there is no such word."""
-    mended = {term.word: word for term in parse(text) if (word := _meant(db, term))}
-    if not mended:
-        return None
-
-    def mend(chunk: str) -> str:
-        parts = words(chunk)
-        is_sound = mended.keys().isdisjoint(parts)
-        return chunk if is_sound else " ".join(mended.get(part, part) for part in parts)
-
-    return " ".join(map(mend, text.split()))
+def read_query(db: Database, text: str) -> Reading:
+    """Mend or complete each word of a query that the catalog has seldom or never."""
+    best = {}
+    second = {}
+    for term in parse(text):
+        spellings = _spellings(db, term)
+        if spellings and spellings[0] != term.word:
+            best[term.word] = spellings[0]
+        if len(spellings) > 1 and not second:
+            second[term.word] = spellings[1]
+    return Reading(
+        corrected=_respelled(text, best) if best else None,
+        other=_respelled(text, best | second) if second else None,
+    )
 
 
 def _is_correctable(word: str) -> bool:
     return SHORTEST <= len(word) <= LONGEST and word.isascii() and word.isalpha()
 
 
-def _meant(db: Database, term: Term) -> str | None:
+def _respelled(text: str, spellings: dict[str, str]) -> str:
+    chunks = []
+    for chunk in text.split():
+        mended = [spellings.get(word, word) for word in words(chunk)]
+        chunks.append(chunk if mended == words(chunk) else " ".join(mended))
+    return " ".join(chunks)
+
+
+def _spellings(db: Database, term: Term) -> list[str]:
+    """The one or two words that a term may stand for, likeliest first. None if it is common."""
     if not _is_correctable(term.word):
-        return None
+        return []
     uses = _uses(db, term, most=RARE + 1)
-    if uses > RARE or (uses and _is_a_name(db, term.word)):
-        return None
-    guesses = _guesses(db, term.word, is_known=bool(uses))
-    counts = {word: _uses(db, parse(word)[0]) for word in guesses}
-    likely = [word for word in guesses if counts[word] > uses * FAR_COMMONER]
-    return min(likely, key=lambda word: (guesses[word], -counts[word], word), default=None)
+    if uses > RARE:
+        return []
+    slips = _guesses(db, term.word, is_known=bool(uses))
+    named = index.things_named(db, [term.word, *slips])
+    odds = {}
+    for word, count in slips.items():
+        as_name = NAME_ODDS ** named[word][0].score if word in named else 0
+        if count <= max(COMPLETION_SLIPS, _most_slips(term.word)):
+            odds[word] = (as_name + _uses(db, parse(word)[0])) / SLIP_ODDS**count
+        elif as_name >= SLIP_ODDS**count:
+            # A well-known name may be a slip further away.
+            odds[word] = as_name / SLIP_ODDS**count
+    guesses = sorted((word for word in odds if odds[word]), key=lambda word: (-odds[word], word))
+    if not uses:
+        return guesses[:2]
+    if guesses and odds[guesses[0]] > uses:
+        return [term.word, guesses[0]] if term.word in named else [guesses[0], term.word]
+    return [term.word]
+
+
+def _most_slips(word: str) -> int:
+    return 2 if len(word) >= LONG_WORD else 1
 
 
 def _uses(db: Database, term: Term, most: int = index.NO_LIMIT) -> int:
@@ -63,27 +103,21 @@ def _uses(db: Database, term: Term, most: int = index.NO_LIMIT) -> int:
     return uses
 
 
-def _is_a_name(db: Database, word: str) -> bool:
-    keys = index.best_matches(db, LABELS, parse(word), EVERYTHING, RARE)
-    names = db.rows_in("SELECT title FROM ranked WHERE key IN ({})", keys)
-    return any(words(title or "") == [word] for (title,) in names)
-
-
 def _guesses(db: Database, word: str, *, is_known: bool) -> dict[str, float]:
-    """Words that might be meant, each with how far it is."""
+    """Words that might be meant, each with how many slips away it is."""
     # Few queries come this far, so the others don't pay for the import.
     from rapidfuzz.distance import OSA
     from rapidfuzz.process import extract
 
-    slips = 2 if len(word) >= LONG_WORD and not is_known else 1
+    most = _most_slips(word)
     completions = [] if is_known else _starting(db, word, len(word) + 1, LONGEST)[:MOST_GUESSES]
-    guesses = dict.fromkeys(completions, COMPLETION_DISTANCE)
+    guesses = dict.fromkeys(completions, COMPLETION_SLIPS)
     # The first letter is seldom the wrong one, and going by it spares reading every word.
-    for start in (word[0], ""):
-        alike = _starting(db, start, len(word) - slips, len(word) + slips)
-        near = extract(word, alike, scorer=OSA.distance, score_cutoff=slips, limit=MOST_GUESSES)
+    for start, cutoff in ((word[0], most + 1), ("", most)):
+        alike = _starting(db, start, len(word) - cutoff, len(word) + cutoff)
+        near = extract(word, alike, scorer=OSA.distance, score_cutoff=cutoff, limit=MOST_GUESSES)
         guesses |= {each: distance for each, distance, _ in near if distance}
-        if guesses or is_known:
+        if is_known or min(guesses.values(), default=most + 1) <= max(most, COMPLETION_SLIPS):
             break
     return guesses
 

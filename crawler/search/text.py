@@ -25,13 +25,18 @@ _COMPOUND = re.compile(r"\b([A-Za-z]++)[-.](?=([A-Za-z]+))")
 _HUMP = re.compile(r"[A-Z](?:(?<=[a-z].)|(?<=[A-Z].)(?=[a-z]{2}))")
 
 
-def words(text: str) -> list[str]:
-    """The words of `text`, in lower case and without accents."""
+def spaced_words(text: str) -> str:
+    """The words of `text` between spaces, in lower case and without accents."""
     encoded = text.encode("ascii", __name__).lower()
     for symbol, pattern, spelling in _SYMBOLS:
         if symbol in encoded:
             encoded = pattern.sub(spelling, encoded)
-    return encoded.translate(_SEPARATORS).decode().split()
+    return encoded.translate(_SEPARATORS).decode()
+
+
+def words(text: str) -> list[str]:
+    """The words of `text`, in lower case and without accents."""
+    return spaced_words(text).split()
 
 
 def label_words(text: str) -> list[str]:

@@ -5,17 +5,13 @@ import zlib
 from collections import Counter, defaultdict
 from typing import NamedTuple
 
-from crawler.search.profiles import is_named_like_a_list
 from crawler.search.sites import mark_stale
 from crawler.storage.database import Database, chunked
+from crawler.urls.github import is_named_like_a_list
 
 LISTS = """
     SELECT id, key, lower(fork_of) FROM repos WHERE is_list = 1 AND gone_at IS NULL
     ORDER BY fork_of IS NOT NULL, coalesce(stars, 0) DESC, key
-"""
-STALE_LIST = """
-    SELECT 1 FROM stale WHERE key IN (SELECT key FROM list_weights)
-        OR (SELECT is_list FROM repos WHERE repos.key = stale.key) = 1 LIMIT 1
 """
 CARRIED = (
     "SELECT source_id, target_key FROM links"
@@ -50,9 +46,7 @@ def are_copies(one: set[str], other: set[str]) -> bool:
 
 
 def reweigh_lists(db: Database, cutoff: float) -> None:
-    """Weigh all lists again if any is stale, and mark stale the entries of those that changed."""
-    if not db.value(STALE_LIST):
-        return
+    """Weigh all lists again, and mark stale the entries of those that changed."""
     stored = {
         list_id: Weight(*weight)
         for list_id, *weight in db.rows("SELECT id, key, family, size, of_lists FROM list_weights")

@@ -12,9 +12,9 @@ from pathlib import Path
 from crawler.extract.model import Repository
 from crawler.github import build_page, read_repository, render_markdown
 from crawler.search.derived import refresh_storage
-from crawler.search.profiles import is_named_like_a_list
 from crawler.storage import Storage
 from crawler.storage.database import chunked
+from crawler.urls.github import is_named_like_a_list
 from tests.catalog.filling import awesome, fill, renamed, repo
 from tests.standin import SHARED
 

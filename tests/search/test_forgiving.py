@@ -1,7 +1,7 @@
 import pytest
 
 from crawler.errors import BadUsage
-from crawler.search import search, similar
+from crawler.search import index, search, similar
 from tests.catalog.filling import awesome, entry, page, repo
 from tests.search.entries import names, site
 
@@ -118,7 +118,7 @@ def test_an_alternative_needs_no_more_than_the_two_chief_words(add, catalog):
 
 def test_a_name_is_found_among_all_that_mention_it(add, catalog, monkeypatch):
     monkeypatch.setattr(similar, "CANDIDATES", 2)
-    monkeypatch.setattr(similar, "NAMESAKE_CANDIDATES", 2)
+    monkeypatch.setattr(index, "NAMESAKE_CANDIDATES", 2)
     add(
         awesome("a/list", [entry(f"x/{name}", "Runs containers") for name in ("whale", "pod")]),
         *(repo(f"y/p{n}", description="Whale, whale, whale", stars=90_000) for n in range(3)),

@@ -49,8 +49,10 @@ def test_what_a_vote_is_worth(add, ranks):
         *(repo(f"user{number}/app", [mention("x/linked")]) for number in range(3)),
     )
     score = {name: row["score"] for name, row in ranks().items()}
-    assert score["x/entry"] > score["x/dumped"] > score["x/mention"] > score["x/linked"]
-    assert score["a/own"] == score["x/mention"]
+    assert score["x/entry"] > score["x/dumped"] > score["x/linked"] > score["x/mention"]
+    assert score["x/mention"] > score["a/own"]
+    lists = {name: row["lists"] for name, row in ranks().items()}
+    assert (lists["x/entry"], lists["x/mention"], lists["a/own"]) == (1, 0, 0)
 
 
 def test_activity_counts_where_known(add, ranks):
