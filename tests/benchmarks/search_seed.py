@@ -31,11 +31,12 @@ def fill(github, rng, every):
     with gzip.open(SHARED / "corpus" / "facts.jsonl.gz") as lines:
         for line in list(lines)[::every]:
             facts = json.loads(line)
+            stars = facts.get("stars") or 0
             created = rng.triangular(FIRST_CREATED, LAST_CREATED, LAST_CREATED)
             github.add(
                 facts["repo"],
                 # This puts more than GitHub's cap at one star count.
-                stars=100 if 90 <= facts["stars"] < 100 else facts["stars"],
+                stars=100 if 90 <= stars < 100 else stars,
                 description=facts.get("description"),
                 language=facts.get("language"),
                 created_at=f"{datetime.fromtimestamp(created, UTC):%Y-%m-%dT%H:%M:%SZ}",
