@@ -4,9 +4,8 @@ from dataclasses import dataclass
 
 from crawler.catalog.results import Content
 from crawler.catalog.visits import Visit
-from crawler.engine.frontier.rows import NewRow
+from crawler.engine.frontier import NewRow
 from crawler.engine.lease import Lease, LeaseOutcome
-from crawler.github.lookups import Lookup
 from crawler.storage.raw import RawPage
 
 DELTA_KEY = "deltafetch_key"
@@ -27,8 +26,6 @@ class Staged:
     status: int | None = None
     # The last visit stands, so its outlinks are followed with no parsing.
     reuses_previous: bool = False
-    # What the API has told so far, where one request was not enough.
-    lookup: Lookup | None = None
     # For an ordinary request whose response was parsed as a page: the row that it stands for.
     as_page: NewRow | None = None
     # What a worker process made of the response.

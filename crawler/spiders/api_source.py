@@ -3,16 +3,17 @@
 import asyncio
 from collections.abc import AsyncIterator, Iterable, Iterator
 from dataclasses import replace
+from itertools import chain
 from typing import TYPE_CHECKING, Any
 from urllib.parse import unquote
 
+from cachetools import LRUCache
 from scrapy import Request
 from scrapy.http import Response
 from scrapy.settings import BaseSettings
 from twisted.python.failure import Failure
 
 from crawler.catalog.results import Kind
-from crawler.catalog.staged import staged
 from crawler.engine.failures import RequestFailed, request_of
 from crawler.engine.job import extension
 from crawler.engine.lease import Again, Lease, LeaseOutcome, leases_of, yields_outcomes
@@ -28,6 +29,7 @@ if TYPE_CHECKING:
     from crawler.spiders.base import CatalogSpider
 
 LARGEST_BATCH = 50
+MAX_OPEN_LOOKUPS = 5000
 
 
 def api_client(settings: BaseSettings, *, needed_by: str) -> ApiClient:
@@ -44,17 +46,23 @@ class ApiSource:
     def __init__(self, spider: "CatalogSpider", client: ApiClient) -> None:
         self._spider = spider
         self.client = client
+        # By row. They are not kept with the leases, which go back to the queue during a long wait.
+        self._lookups: LRUCache[str, Lookup] = LRUCache(MAX_OPEN_LOOKUPS)
 
     def fits_a_batch(self, lease: Lease) -> bool:
         """Return whether a row may share a query with others."""
-        lookup = staged(lease).lookup
+        lookup = self._lookups.get(lease.row.url)
         return not lookup or not (lookup.needs_rest or _breaks_queries(lookup))
 
     def request_for(self, leases: list[Lease]) -> Request:
-        lookups = [_lookup_of(lease) for lease in leases]
+        lookups = [self._lookup_of(lease) for lease in leases]
         first = lookups[0]
         row = leases[0].row
-        common = {"errback": self._failed, "priority": row.priority, "meta": {"depth": row.depth}}
+        common: dict[str, Any] = {
+            "errback": self._failed,
+            "priority": row.priority,
+            "meta": {"depth": row.depth},
+        }
         if first.needs_rest:
             media_type = f"application/vnd.github.{'html' if first.is_rendered else 'raw'}+json"
             return self.client.get(
@@ -64,6 +72,14 @@ class ApiSource:
         return self.client.query(
             fields, fragments_for(lookups), callback=self._parse_query, **common
         )
+
+    def _lookup_of(self, lease: Lease) -> Lookup:
+        path = lease.row.url
+        if path not in self._lookups:
+            # It is OWNER/NAME, or OWNER/NAME/blob/REF/PATH.
+            owner, name, *blob = path.split("/", 3)
+            self._lookups[path] = Lookup(f"{owner}/{name}", file=unquote(blob[1]) if blob else None)
+        return self._lookups[path]
 
     @yields_outcomes
     def _failed(self, failure: Failure) -> Iterator[LeaseOutcome]:
@@ -75,24 +91,25 @@ class ApiSource:
         leases = leases_of(response.request)
         complete = []
         unanswered = []
+        outcomes = []
         for lease, result in zip(leases, self.client.results(response), strict=True):
-            outcome = _take_result(lease, result)
+            outcome = _take_result(lease, self._lookup_of(lease), result)
             if not outcome:
                 complete.append(lease)
             elif outcome.outcome is Again.RETRY and len(leases) > 1:
                 unanswered.append(lease)
-                yield LeaseOutcome(Again.POSTPONED, lease=lease)
+                outcomes.append(LeaseOutcome(Again.POSTPONED, lease=lease))
             else:
-                yield outcome
+                outcomes.append(outcome)
         self._update_batch_size(len(leases), unanswered)
-        for outputs in await asyncio.gather(*map(self._read, complete)):
-            for output in outputs:
-                yield output
+        outputs = await asyncio.gather(*map(self._read, complete))
+        for output in chain(outcomes, *outputs):
+            yield output
 
     def _update_batch_size(self, asked: int, unanswered: list[Lease]) -> None:
         if unanswered:
             # It goes first next time. If that query stops at it too, the size is not to blame.
-            first = _lookup_of(unanswered[0])
+            first = self._lookup_of(unanswered[0])
             first.times_first_unanswered += 1
             if _breaks_queries(first):
                 return
@@ -100,7 +117,7 @@ class ApiSource:
 
     async def _parse_file(self, response: Response) -> AsyncIterator[Any]:
         (lease,) = leases_of(response.request)
-        if outcome := _take_file(lease, response):
+        if outcome := _take_file(lease, self._lookup_of(lease), response):
             yield outcome
             return
         # The download's own outcome may be the 404 of a README that has just been deleted.
@@ -110,7 +127,7 @@ class ApiSource:
 
     async def _read(self, lease: Lease) -> Iterable[Any]:
         """Build the page of a complete lookup, and return what the spider makes of it."""
-        lookup = _lookup_of(lease)
+        lookup = self._lookups.pop(lease.row.url)
         workers = extension(self._spider.crawler, Workers)
         try:
             if page := await workers.run(page_for, lookup):
@@ -120,25 +137,16 @@ class ApiSource:
         except ProcessingFailed as error:
             return [LeaseOutcome(Outcome.FAILED, str(error), lease=lease)]
         lookup.leave_rendering_to_github()
+        self._lookups[lease.row.url] = lookup
         return [LeaseOutcome(Again.POSTPONED, lease=lease)]
-
-
-def _lookup_of(lease: Lease) -> Lookup:
-    page = staged(lease)
-    if not page.lookup:
-        # A row's `url` is OWNER/NAME, or OWNER/NAME/blob/REF/PATH.
-        owner, name, *blob = lease.row.url.split("/", 3)
-        page.lookup = Lookup(f"{owner}/{name}", file=unquote(blob[1]) if blob else None)
-    return page.lookup
 
 
 def _breaks_queries(lookup: Lookup) -> bool:
     return lookup.times_first_unanswered > 1
 
 
-def _take_result(lease: Lease, result: FieldResult) -> LeaseOutcome | None:
+def _take_result(lease: Lease, lookup: Lookup, result: FieldResult) -> LeaseOutcome | None:
     """Update a row's lookup from a query. Returns its outcome, or None if its page can be built."""
-    lookup = _lookup_of(lease)
     node = result.node
     if result.status is FieldStatus.MISSING:
         gone = LeaseOutcome(Outcome.GONE, "not found, or private", 404, lease=lease)
@@ -161,9 +169,8 @@ def _take_result(lease: Lease, result: FieldResult) -> LeaseOutcome | None:
     return None if lookup.is_complete else LeaseOutcome(Again.POSTPONED, lease=lease)
 
 
-def _take_file(lease: Lease, response: Response) -> LeaseOutcome | None:
+def _take_file(lease: Lease, lookup: Lookup, response: Response) -> LeaseOutcome | None:
     """Update a row's lookup from REST. Returns its outcome, or None if its page can be built."""
-    lookup = _lookup_of(lease)
     status = response.status
     if status == 200:
         lookup.text = response.body.decode(errors="replace")
@@ -196,8 +203,3 @@ def _read_from_page(lease: Lease, why: str) -> LeaseOutcome:
     """Move a row to the slot whose rows are never asked of the API."""
     reason = f"to be read from its page, since the API says: {why}"
     return LeaseOutcome(Again.CHANGED, reason, lease=lease, row=lease.row._replace(slot=TOPICS))
-
-
-from crawler.github.api import endpoints as endpoints  # noqa: E402  # MOVED
-
-token_from_environment = read_token  # MOVED

@@ -16,6 +16,7 @@ def api_error(status, body, **headers):
     return Reply(json.dumps(body), status, headers, content_type="application/json")
 
 
+@pytest.mark.slow
 def test_the_api_gives_the_same_catalog_in_few_requests(new_project, any_project, github):
     worlds.generated(github, 500)
     pages = new_project("pages").use(github)
@@ -98,6 +99,7 @@ def test_a_timeout_halves_the_batch(project, github):
     assert len(project.repos()) == 121
 
 
+@pytest.mark.slow
 def test_a_repository_that_always_times_out_fails_alone(project, github):
     add_list(github, LIST, *NAMES[:20])
     github.api.intercept = lambda visit: Reply(status=502) if b"project-7" in visit.body else None
@@ -106,6 +108,7 @@ def test_a_repository_that_always_times_out_fails_alone(project, github):
     assert [url for url, each in outcomes.items() if each["outcome"] != "ok"] == [f"/{NAMES[7]}"]
 
 
+@pytest.mark.slow
 def test_it_sleeps_until_the_quota_resets(project, github):
     add_list(github, LIST, "bo/jar")
 
@@ -145,6 +148,7 @@ def test_a_secondary_limit_with_no_time_waits_a_minute(project, github):
     assert limit.paused_until - limit.paused_at == pytest.approx(60)
 
 
+@pytest.mark.slow
 def test_secondary_limits_that_go_on_end_the_run(project, github):
     refusal = api_error(403, {"message": "a secondary rate limit"}, **{"Retry-After": "1"})
     github.api.intercept = lambda visit: refusal
@@ -173,6 +177,7 @@ def test_the_token_goes_nowhere_else(project, github, server):
     assert github.log and not any("Authorization" in visit.headers for visit in github.log)
 
 
+@pytest.mark.slow
 def test_either_source_continues_the_other_even_after_a_kill(project, github):
     add_list(github, LIST, *NAMES)
     project.use(github).crawl(LIST, CLOSESPIDER_PAGECOUNT=10)
@@ -186,12 +191,14 @@ def test_either_source_continues_the_other_even_after_a_kill(project, github):
     assert len(project.repos()) == 121 and len(github.paths()) == 61
 
 
+@pytest.mark.slow
 def test_an_unreachable_api_is_exit_1_and_fails_nothing(project):
     project.env["GITHUB_TOKEN"] = "unused"
     assert "connection refused" in project.crawl(source="api", code=1).err
     assert [each["outcome"] for each in project.export("outcomes")] == ["queued"]
 
 
+@pytest.mark.slow
 def test_a_proxys_page_in_place_of_an_answer_keeps_the_queue(project, github):
     add_list(github, LIST, *NAMES)
     github.api.intercept = lambda visit: Reply("<h1>Log in</h1>") if github.api.batches else None
@@ -225,6 +232,7 @@ def test_partial_answers_bring_the_batch_down_to_what_is_answered(project, githu
     assert len(project.repos()) == 121
 
 
+@pytest.mark.slow
 def test_a_slow_query_is_followed_by_a_rest(project, github):
     add_list(github, LIST, *NAMES[:60])
     github.api.seconds_a_repo = 0.03
@@ -232,6 +240,7 @@ def test_a_slow_query_is_followed_by_a_rest(project, github):
     assert gaps(github.api.log)[1] >= 1.5 * 1.3
 
 
+@pytest.mark.slow
 def test_a_spent_rest_quota_holds_up_no_query_even_on_enterprise_server(project, github):
     add_list(github, LIST, "r/link", *NAMES)
     github.add("r/link", "Words.", readme_symlink_to="docs/index.md")
@@ -253,6 +262,7 @@ def test_a_spent_rest_quota_holds_up_no_query_even_on_enterprise_server(project,
     assert log[log.index(refused) + 1].method == "POST"
 
 
+@pytest.mark.slow
 def test_two_kills_in_a_query_cost_few_more_queries(project, github):
     add_list(github, LIST, *NAMES)
     project.use(github).crawl(LIST, source="api", CLOSESPIDER_PAGECOUNT=1)
@@ -274,3 +284,10 @@ def test_a_closing_dot_is_part_of_a_name_only_if_github_has_that_name(project, g
     assert set(project.repos()) == {LIST, "bo/inc.", "bo/jar"}
     assert {link["target"] for link in project.export("links")} == {"bo/inc.", "bo/jar", "bo/none."}
     assert project.outcomes(github.url)["/bo/none."]["outcome"] == "gone"
+
+
+@pytest.mark.slow
+def test_a_readme_that_takes_a_second_query_outlasts_a_long_delay(project, github):
+    github.add("r/docs", "Words.", readme_path="docs/README.md")
+    project.use(github).crawl("r/docs", source="api", DOWNLOAD_DELAY=7, DOWNLOAD_DELAY_JITTER=0)
+    assert set(project.repos()) == {"r/docs"} and len(github.api.log) == 2
