@@ -15,8 +15,7 @@ from urllib.parse import parse_qsl, unquote_plus, urlsplit
 
 from crawler.errors import BadUsage
 from crawler.text import clean
-from crawler.urls import normalize_url
-from crawler.urls.parameters import without_parameters, without_session_ids
+from crawler.urls import normalize_url, without_parameters, without_session_ids
 
 logger = logging.getLogger(__name__)
 

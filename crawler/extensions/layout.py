@@ -6,8 +6,7 @@ from scrapy.crawler import Crawler
 
 from crawler.catalog.results import Kind
 from crawler.engine import signals
-from crawler.engine.components import extension
-from crawler.engine.job import Job, require_job
+from crawler.engine.job import Job, extension, require_job
 from crawler.errors import CrawlerError
 from crawler.parsing.parse import ParseInput, ParseResult
 from crawler.storage.outcomes import Outcome

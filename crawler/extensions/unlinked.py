@@ -10,9 +10,8 @@ from scrapy.exceptions import DontCloseSpider, NotConfigured
 from crawler.catalog.passes import seed_problem
 from crawler.catalog.results import Kind, Outlink
 from crawler.catalog.staged import UNLINKED
-from crawler.engine.components import extension
-from crawler.engine.frontier.rows import State
-from crawler.engine.job import Job, require_job
+from crawler.engine.frontier import State
+from crawler.engine.job import Job, extension, require_job
 from crawler.filters import FilterChain
 from crawler.spiders.codec import OUTLINK, PageCodec
 from crawler.storage.database import Database, chunked

@@ -8,9 +8,8 @@ from scrapy import signals
 from scrapy.crawler import Crawler
 
 from crawler.engine import internals
-from crawler.engine.components import extension
-from crawler.engine.interruption import Interruption
-from crawler.engine.job import Job
+from crawler.engine.downloader import Interruption
+from crawler.engine.job import Job, extension
 from crawler.errors import CrawlerError
 from crawler.parsing.parse import ParseInput, ParseResult
 from crawler.parsing.parser import Parser

@@ -1,6 +1,7 @@
 """Runs a crawl, in this process or for `crawler.crawl` in a fork, and raises what went wrong."""
 
 import asyncio
+import gc
 import multiprocessing
 import os
 import signal
@@ -147,7 +148,11 @@ def _run_to_end(process: CrawlerProcessBase, crawler: Crawler, arguments: dict[s
     crawling = process.crawl(crawler, **arguments)
     if isinstance(crawling, Deferred):
         crawling.addErrback(failures.append)
+    # At Python's default of 700, collecting takes a tenth of a crawl's time.
+    gc.set_threshold(20_000)
     process.start()
+    # A file that users' code left open is flushed at exit only if a collection has seen it.
+    gc.collect(generation=0)
     if failures:
         failures[0].raiseException()
     if isinstance(crawling, Task) and crawling.done() and not crawling.cancelled():

@@ -12,7 +12,7 @@ from crawler.engine.failures import Changed
 from crawler.engine.lease import leases_of
 from crawler.middlewares.status import is_redirect
 from crawler.spiders.codec import page_leases
-from crawler.urls.parameters import SESSION_NAMES
+from crawler.urls import SESSION_NAMES
 
 # In the `data` of a row that has been queued again for its cookie.
 ASKED_AGAIN = "asked_again"

@@ -11,7 +11,7 @@ from scrapy.exceptions import NotConfigured
 from scrapy.http import Response
 
 from crawler.errors import BadUsage
-from crawler.urls.origins import origin_of
+from crawler.urls import origin_of
 
 
 class Credentials:

@@ -15,9 +15,8 @@ from crawler.catalog.staged import UNLINKED, delta_key, staged
 from crawler.catalog.visits import Visit
 from crawler.config import options
 from crawler.engine import signals
-from crawler.engine.components import extension
-from crawler.engine.frontier.rows import REQUEST, Row
-from crawler.engine.job import Job
+from crawler.engine.frontier import REQUEST, Row
+from crawler.engine.job import Job, extension
 from crawler.engine.lease import Lease, LeaseOutcome
 from crawler.parsing.parse import RENDERED
 from crawler.spiders.codec import page_leases

@@ -9,8 +9,7 @@ from scrapy.spidermiddlewares.base import BaseSpiderMiddleware
 
 from crawler.catalog.results import Kind
 from crawler.engine import signals
-from crawler.engine.components import extension
-from crawler.engine.job import Job
+from crawler.engine.job import Job, extension
 from crawler.engine.lease import PARENT, Lease, LeaseOutcome, leases_of
 from crawler.spiders.codec import PageCodec, outlink_of
 from crawler.spiders.scope import BLOCKED

@@ -10,8 +10,7 @@ from scrapy.http import Headers, HtmlResponse, Response
 
 from crawler.catalog.results import Kind
 from crawler.catalog.staged import staged
-from crawler.engine.failures import Skipped, failure_of_status
-from crawler.engine.headers import redirect_target
+from crawler.engine.failures import Skipped, failure_of_status, redirect_target
 from crawler.engine.lease import Lease
 from crawler.extract.sitemap import looks_like_markup, looks_like_sitemap
 from crawler.spiders.codec import page_leases

@@ -14,12 +14,10 @@ from crawler.extract.limits import MAX_SITEMAP_BYTES
 from crawler.extract.model import Readme
 from crawler.extract.sitemap import read_sitemap
 from crawler.github import read_repository, read_sub_page, read_topic
-from crawler.github.keys import GITHUB, blob_url
 from crawler.storage.outcomes import Outcome
 from crawler.text.inflate import inflate
-from crawler.urls import normalize_url
-from crawler.urls.hash_routes import distinct_routes
-from crawler.urls.origins import host_of, origin_of
+from crawler.urls import distinct_routes, host_of, normalize_url, origin_of
+from crawler.urls.github import GITHUB, blob_url
 
 TOPIC_PAGE_SIZE = 20
 LAST_TOPIC_PAGE = 50

@@ -5,8 +5,7 @@ from typing import Any, Self
 from scrapy.crawler import Crawler
 
 from crawler.catalog.staged import Staged, staged
-from crawler.engine.components import extension
-from crawler.engine.job import Job
+from crawler.engine.job import Job, extension
 from crawler.spiders.codec import PageCodec
 
 

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import AsyncIterator, Iterable, Iterator
+from functools import cached_property
 from typing import Any
 
 from scrapy import Request
@@ -12,6 +13,8 @@ from crawler.catalog.results import Content, Kind, Outlink
 from crawler.catalog.staged import staged
 from crawler.config import options
 from crawler.engine.failures import Gone, RequestFailed, request_of
+from crawler.engine.frontier import Row
+from crawler.engine.job import Job, extension
 from crawler.engine.lease import Lease, LeaseOutcome, leases_of, yields_outcomes
 from crawler.github.search import checked_query
 from crawler.items import RepoItem
@@ -48,6 +51,17 @@ class GitHubCodec(PageCodec):
     def fits_a_batch(self, lease: Lease) -> bool:
         api = self._api_for(lease.row.slot)
         return not api or api.fits_a_batch(lease)
+
+    def is_known(self, outlink: Outlink, parent: Row) -> bool:
+        # Within the depth limit, each further link to a repository moves it up the queue.
+        if not 0 < self._depth_limit < parent.depth + outlink.step:
+            return False
+        name = outlink.url.removeprefix(f"{GITHUB}/")
+        return super().is_known(outlink._replace(url=name), parent)
+
+    @cached_property
+    def _depth_limit(self) -> int:
+        return extension(self._crawler, Job).plan.depth_limit
 
     def decode(self, leases: list[Lease]) -> Request:
         row = leases[0].row

@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Mapping
-from dataclasses import replace
 from typing import Any
 
 from cachetools import FIFOCache
@@ -13,10 +12,16 @@ from twisted.python.failure import Failure
 
 from crawler.catalog.results import Kind, Outlink
 from crawler.catalog.staged import staged
-from crawler.engine.codec import KEY, UNSTORED_META, RequestCodec, bounded
-from crawler.engine.frontier.rows import REQUEST, NewRow, Row
-from crawler.engine.lease import Lease, leases_of, record
-from crawler.engine.serialization import dump_request, load_request
+from crawler.engine.codec import (
+    KEY,
+    UNSTORED_META,
+    RequestCodec,
+    bounded,
+    dump_request,
+    load_request,
+)
+from crawler.engine.frontier import REQUEST, NewRow, Row
+from crawler.engine.lease import Lease, LeaseOutcome, leases_of
 from crawler.spiders.scope import Scope
 from crawler.storage.outcomes import Outcome
 
@@ -65,8 +70,8 @@ class PageCodec(RequestCodec):
         self.records = RecordLeases()
         self._callback = callback
         self._page_callbacks = (None, self._spider.parse, callback)
-        # A site's navigation comes up on every page. This has the least depth of each link, by
-        # the slot of the page that it was on.
+        # Most links come up again and again, as a site's navigation does. This has the depth of
+        # each row that was added, by the slot of the page that linked to it and by its `url`.
         self._known_links: FIFOCache[tuple[str, str], int] = FIFOCache(MAX_KNOWN_LINKS)
 
     def is_for_a_page(self, request: Request) -> bool:
@@ -128,15 +133,14 @@ class PageCodec(RequestCodec):
     def leases_of_item(self, item: object, request: Request | None) -> list[Lease]:
         return self.records.leases_of(item) or super().leases_of_item(item, request)
 
-    def finished(self, lease: Lease) -> None:
+    def finished(self, lease: Lease) -> LeaseOutcome | None:
+        """Return what parsing made of a page, unless its request has ended otherwise."""
         super().finished(lease)
         self.records.remove(lease)
         for child in lease.children:
-            if child.kind == Kind.PAGE and not child.refusal:
+            if child.kind in (Kind.PAGE, Kind.REPO) and not child.refusal:
                 self._known_links[lease.row.slot, child.url] = child.depth
-        outcome = staged(lease).outcome
-        if outcome and lease.outcome is Outcome.OK:
-            record(None, replace(outcome, lease=lease))
+        return staged(lease).outcome if lease.outcome is Outcome.OK else None
 
     def _encode_page(self, request: Request, parent: Row | None) -> NewRow:
         row = self._page_row(request, parent)

@@ -6,11 +6,10 @@ from collections.abc import Collection, Iterable
 from urllib.parse import quote
 
 from crawler.catalog.results import VIA, Kind, Outlink
-from crawler.engine.frontier.rows import NewRow, Row
+from crawler.engine.frontier import NewRow, Row
 from crawler.filters import ADS_AND_SOCIAL, drop_session_ids
-from crawler.github.keys import sub_page_key
-from crawler.urls.github import GITHUB, blob_file, repo_name, topic_name
-from crawler.urls.origins import host_of, hostname_of, origin_of
+from crawler.urls import host_of, hostname_of, origin_of
+from crawler.urls.github import GITHUB, blob_file, repo_name, sub_page_key, topic_name
 
 BLOCKED = "in BLOCKED_DOMAINS"
 OFFSITE = "outside the allowed domains"

@@ -26,9 +26,7 @@ from crawler.spiders.scope import SiteScope
 from crawler.spiders.seeds import read_seeds
 from crawler.spiders.sitemaps import SiteCodec, sitemap_requests
 from crawler.storage.outcomes import Outcome
-from crawler.urls import normalize_url
-from crawler.urls.hash_routes import drop_anchor
-from crawler.urls.sitemaps import is_named_like_a_sitemap
+from crawler.urls import drop_anchor, is_named_like_a_sitemap, normalize_url
 
 PATTERNS = ("include", "exclude", "record", "dont_record")
 _LOGIN = re.compile(r"://[^/?#\s]*@")

@@ -8,16 +8,14 @@ from twisted.python.failure import Failure
 
 from crawler.catalog.results import Kind, Outlink
 from crawler.catalog.staged import staged
-from crawler.engine.failures import Skipped, classify, request_of
-from crawler.engine.headers import redirect_target
+from crawler.engine.failures import Skipped, classify, redirect_target, request_of
 from crawler.engine.lease import Again, Lease, LeaseOutcome, leases_of, yields_outcomes
 from crawler.extract.limits import MAX_REDIRECTS, MAX_SITEMAP_BYTES
 from crawler.extract.sitemap import looks_like_sitemap
 from crawler.spiders.codec import OUTLINK, PageCodec
 from crawler.spiders.scope import BLOCKED, SiteScope
 from crawler.storage.outcomes import Outcome
-from crawler.urls import normalize_url
-from crawler.urls.sitemaps import USUAL_PATH, is_named_like_a_sitemap
+from crawler.urls import USUAL_SITEMAP_PATH, is_named_like_a_sitemap, normalize_url
 
 # In an outlink's `data`: nothing says that this sitemap exists.
 IS_GUESS = "is_guess"
@@ -45,7 +43,7 @@ def sitemap_requests(scope: SiteScope, origin: str, named: list[str]) -> Iterato
         for url in urls
     ]
     found_on = f"{origin}/robots.txt" if outlinks else None
-    guess = Outlink(origin + USUAL_PATH, Kind.SITEMAP, data={IS_GUESS: True})
+    guess = Outlink(origin + USUAL_SITEMAP_PATH, Kind.SITEMAP, data={IS_GUESS: True})
     for outlink in outlinks or [guess]:
         yield Request(outlink.url, meta={OUTLINK: outlink, "depth": 1, "found_on": found_on})
 
@@ -82,5 +80,5 @@ def _guess_missed(failure: Failure) -> Iterator[LeaseOutcome]:
     if missed.outcome is Again.RETRY and missed.status and not lease.row.attempts:
         yield LeaseOutcome(Again.RETRY, missed.reason, missed.status, counts_as_page=False)
     else:
-        reason = f"no sitemap at {USUAL_PATH}: {missed.reason}"
+        reason = f"no sitemap at {USUAL_SITEMAP_PATH}: {missed.reason}"
         yield LeaseOutcome(Outcome.SKIPPED, reason, counts_as_page=False)

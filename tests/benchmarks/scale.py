@@ -8,8 +8,7 @@ import time
 from pathlib import Path
 from statistics import median
 
-from crawler.engine.frontier.queue import Queue
-from crawler.engine.frontier.rows import NewRow
+from crawler.engine.frontier import NewRow, Queue
 from tests.benchmarks import real_size
 from tests.benchmarks.real_size import FLAT_OUT, SEED
 from tests.harness import Project, add_list, gaps, listing

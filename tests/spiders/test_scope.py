@@ -1,7 +1,7 @@
 import pytest
 
 from crawler.engine.addresses import is_private
-from crawler.engine.frontier.rows import Row
+from crawler.engine.frontier import Row
 from crawler.filters import ADS_AND_SOCIAL
 from crawler.spiders.scope import BLOCKED, OFFSITE, SiteScope
 
