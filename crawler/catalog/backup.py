@@ -1,83 +1,147 @@
-"""Copies a crawl from SQLite to PostgreSQL."""
+"""Writes a catalog to one file, which `restore` reads. docs/backup.md describes the format."""
 
-from contextlib import ExitStack
+import base64
+import bz2
+import gzip
+import hashlib
+import zipfile
+from collections.abc import Iterable
+from contextlib import closing, suppress
+from dataclasses import asdict, dataclass, field
+from typing import IO
 
-from crawler.engine.passes import lock_job
-from crawler.errors import StorageError
+import orjson
+
+from crawler import __version__
+from crawler.catalog.copying import Columns, select, tables_of
+from crawler.catalog.writer import named_pages
+from crawler.engine.frontier import REQUEST
+from crawler.errors import StorageError, UnreadablePage
 from crawler.storage import Storage
-from crawler.storage.database import Database
+from crawler.storage.database import Database, Record, chunked
+from crawler.storage.raw import RawStore
+from crawler.storage.schemas import CATALOG
+from crawler.text.times import iso
 
-# The search index and the ranks are built anew from these.
-CATALOG_TABLES = (
-    "meta",
-    "jobs",
-    "passes",
-    "visits",
-    "repos",
-    "links",
-    "renames",
-    "star_history",
-    "pages",
-    "texts",
-    "stale",
-    "events",
-    "list_pages",
-    "pending_entries",
-    "histories",
-    "listing_days",
-    "site_passes",
-    "held_answers",
-    "job_pages",
-    "samples",
-    "loose_pages",
-    "embedding",
-    "vectors",
-)
-FRONTIER_TABLES = ("job", "urls", "state", "delta_keys")
-NUMBERED_TABLES = ("passes", "links", "pages", "events", "urls")
-
-
-def migrate(source: Storage, target: Storage) -> int:
-    """Returns how many jobs were copied. The catalog goes last, so a failure can be repeated."""
-    with ExitStack() as stack:
-        old = stack.enter_context(source.existing_catalog())
-        new = stack.enter_context(target.catalog())
-        if new.value("SELECT count(*) FROM jobs"):
-            raise StorageError(f"{new.name} already holds a crawl. Name an empty database.")
-        moves = {}
-        for location, frontier in source.frontiers(old):
-            stack.enter_context(frontier)
-            stack.enter_context(lock_job(source.data_dir / location))
-            spider = old.value("SELECT spider FROM jobs WHERE location = ?", location)
-            name = f"{spider}-{frontier.value('SELECT digest FROM job')}"
-            # On PostgreSQL a job goes by its arguments, whatever its JOBDIR was.
-            moves[location] = target.job_location(name, None)
-            with target.frontier(moves[location]) as copy, copy.transaction():
-                _copy(frontier, copy, FRONTIER_TABLES)
-                copy.execute("UPDATE state SET value = ? WHERE name = 'location'", moves[location])
-        with new.transaction():
-            _copy(old, new, CATALOG_TABLES)
-            for location, moved_to in moves.items():
-                if moved_to not in moves:
-                    job = new.row("SELECT spider, arguments FROM jobs WHERE location = ?", location)
-                    assert job
-                    entry = {"location": moved_to, "spider": job[0], "arguments": job[1]}
-                    new.upsert("jobs", "location", [entry])
-                    new.execute("UPDATE passes SET job = ? WHERE job = ?", moved_to, location)
-                    new.execute("DELETE FROM jobs WHERE location = ?", location)
-            new.execute_values(
-                "INSERT INTO stale (key) VALUES {} ON CONFLICT DO NOTHING",
-                old.stream("SELECT key FROM ranked UNION SELECT key FROM list_weights"),
-            )
-    return len(moves)
+FORMAT = "awesome-crawler backup"
+VERSION = 1
+MANIFEST = "manifest.json"
+# `embed` makes the first two again, and the last is about one machine's files.
+LEFT_OUT = ("embedding", "vectors", "loose_pages")
+# Enough of a frontier for `status` and `export outcomes`. The rest holds cookies and pickles.
+JOB_COLUMNS = {
+    "digest": "TEXT",
+    "pass_id": "INTEGER",
+    "started_at": "REAL",
+    "depth_limit": "INTEGER",
+    "finished": "INTEGER",
+}
+URL_COLUMNS = {
+    "key": "TEXT",
+    "kind": "TEXT",
+    "lane": "TEXT",
+    "depth": "INTEGER",
+    "barred": "INTEGER",
+    "state": "TEXT",
+    "outcome": "TEXT",
+    "reason": "TEXT",
+    "found_on": "TEXT",
+    "data": "TEXT",
+}
 
 
-def _copy(source: Database, target: Database, tables: tuple[str, ...]) -> None:
-    for table in tables:
-        target.execute(f"DELETE FROM {table}")
-        rows = source.stream(f"SELECT * FROM {table}")
-        target.execute_values(f"INSERT INTO {table} VALUES {{}}", rows)
-        if table in NUMBERED_TABLES:
-            target.rows(
-                f"SELECT setval(pg_get_serial_sequence(?, 'id'), max(id)) FROM {table}", table
-            )
+@dataclass
+class Manifest:
+    """What a backup says of itself."""
+
+    made_at: str
+    release: str
+    catalog_format: int
+    # The jobs' locations, in the order of their numbers in the file.
+    jobs: list[str] = field(default_factory=list)
+    format: str = FORMAT
+    version: int = VERSION
+
+
+@dataclass
+class Summary:
+    """A backup's manifest, how many raw pages it holds, and how many more its records name."""
+
+    manifest: Manifest
+    pages: int = 0
+    missing_pages: int = 0
+
+
+def write_backup(storage: Storage, out: IO[bytes], raw: RawStore | None) -> Summary:
+    """Write the catalog as it is at one moment, with the pages in `raw` if that is given."""
+    with storage.existing_catalog() as catalog, zipfile.ZipFile(out, "w") as archive:
+        written = set()
+        # A refresh deletes the pages that it replaces. So all are copied before the snapshot is
+        # taken, and after it only the few that are new.
+        if raw:
+            written = _write_pages(archive, raw, named_pages(catalog))
+
+        manifest = Manifest(iso(catalog.now()), __version__, CATALOG.version)
+        # The frontiers go first, so that none says that a page is done which the catalog lacks.
+        for location, frontier in storage.frontiers(catalog):
+            with closing(frontier), frontier.snapshot():
+                _write_job(archive, len(manifest.jobs), frontier)
+            manifest.jobs.append(location)
+
+        summary = Summary(manifest)
+        with catalog.snapshot():
+            if raw:
+                named = named_pages(catalog)
+                written |= _write_pages(archive, raw, named - written)
+                summary.pages = len(named & written)
+                summary.missing_pages = len(named - written)
+            if summary.missing_pages and not summary.pages:
+                raise StorageError("No raw page could be read. Check RAW_HTML_STORE and its disk.")
+            for table, columns in tables_of(CATALOG, but=LEFT_OUT).items():
+                rows = catalog.stream(select(table, columns))
+                _write_table(archive, f"catalog/{table}", columns, rows)
+        archive.writestr(MANIFEST, orjson.dumps(asdict(manifest), option=orjson.OPT_INDENT_2))
+    return summary
+
+
+def _write_job(archive: zipfile.ZipFile, number: int, frontier: Database) -> None:
+    job = frontier.rows(select("job", JOB_COLUMNS))
+    _write_table(archive, f"jobs/{number}/job", JOB_COLUMNS, job)
+    # A spider's own request may have a secret in its URL.
+    urls = frontier.stream(f"{select('urls', URL_COLUMNS)} WHERE kind <> ? ORDER BY key", REQUEST)
+    _write_table(archive, f"jobs/{number}/urls", URL_COLUMNS, urls)
+
+
+def _write_table(
+    archive: zipfile.ZipFile, name: str, columns: Columns, rows: Iterable[Record]
+) -> None:
+    member = archive.open(f"{name}.jsonl.bz2", "w", force_zip64=True)
+    with member, bz2.open(member, "wb") as file:
+        file.write(_line(list(columns)))
+        for chunk in chunked(rows):
+            file.write(b"".join(map(_line, chunk)))
+
+
+def _line(row: object) -> bytes:
+    return orjson.dumps(row, default=_base64, option=orjson.OPT_APPEND_NEWLINE)
+
+
+def _base64(value: bytes) -> str:
+    return base64.b64encode(value).decode()
+
+
+def _write_pages(archive: zipfile.ZipFile, raw: RawStore, hashes: Iterable[str]) -> set[str]:
+    """Write the pages that are stored and whole, and return their hashes."""
+    written = set()
+    for sha256 in sorted(hashes):
+        with suppress(UnreadablePage):
+            page = raw.get_as_stored(sha256)
+            if hashlib.sha256(page.html()).hexdigest() == sha256:
+                gzipped = page.content if page.is_gzipped else gzip.compress(page.content)
+                archive.writestr(page_name(sha256), gzipped)
+                written.add(sha256)
+    return written
+
+
+def page_name(sha256: str) -> str:
+    return f"pages/{sha256[:2]}/{sha256}.html.gz"

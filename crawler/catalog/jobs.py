@@ -1,4 +1,4 @@
-"""Finds stored jobs and queues their failed URLs again, for `status` and `retry`."""
+"""Finds stored jobs, makes sure that none is running, and queues their failed URLs again."""
 
 import json
 from collections.abc import Iterator
@@ -6,10 +6,14 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
+from crawler.engine.passes import has_workers, lock_job
 from crawler.errors import StorageError
 from crawler.storage import Storage
 from crawler.storage.database import Database
 from crawler.storage.locations import NAMESPACE
+
+# As a frontier's `catalog_id`, this matches no catalog, so its job's next run starts a new pass.
+RESTORED = "restored"
 
 
 class StoredJob(NamedTuple):
@@ -89,6 +93,20 @@ def _no_job_message(storage: Storage, folder: Path | None) -> str:
     if folder:
         return f"There is no job in {folder}. Crawl with this JOBDIR first."
     return "Name the job's folder with -s JOBDIR=FOLDER. A crawl with no JOBDIR keeps no job."
+
+
+@contextmanager
+def no_crawl_running(storage: Storage, catalog: Database) -> Iterator[None]:
+    """Raise StorageError if one of the catalog's jobs is running. On SQLite, keep them out too."""
+    with ExitStack() as stack:
+        for (location,) in catalog.rows("SELECT location FROM jobs"):
+            if storage.database_url:
+                with storage.frontier(location) as frontier:
+                    if has_workers(frontier):
+                        raise StorageError(f"A crawl is using {location}. Stop it first.")
+            elif (storage.data_dir / location).is_dir():
+                stack.enter_context(lock_job(storage.data_dir / location))
+        yield
 
 
 def requeue_failed(db: Database, catalog: Database | None) -> int:

@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 import orjson
 
 from crawler.catalog import passes
+from crawler.catalog.jobs import RESTORED
 from crawler.catalog.losses import is_unconfirmed, is_unconfirmed_target, read_held, screen
 from crawler.catalog.passes import Sample, write_samples
 from crawler.catalog.results import VIA, FetchResult, HoldState, Kind, Note, moved, unpack_outlinks
@@ -89,8 +90,9 @@ class CatalogStore(Store):
         passes.end_pass_if_restored(frontier, db, self.id)
 
     def new_pass(self, previous: int) -> int:
+        query = "SELECT digest FROM job WHERE catalog_id IN (?, ?)"
+        job = self._frontier.value(query, self.id, RESTORED)
         query = "INSERT INTO passes (job, started_at) VALUES (?, ?) RETURNING id"
-        job = self._frontier.value("SELECT digest FROM job WHERE catalog_id = ?", self.id)
         with self.catalog.transaction():
             if job:
                 _remember_pages(self._frontier, self.catalog, job)

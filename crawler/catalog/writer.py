@@ -15,6 +15,7 @@ from crawler.storage.outcomes import Outcome
 from crawler.storage.raw import RawPage, RawStore
 from crawler.urls.github import split_sub_page_key
 
+NAME_RAW_PAGES = ("visits", "repos", "pages", "held_answers")
 READABLE = """
     SELECT key, html_sha256 FROM (
         SELECT key, html_sha256 FROM visits WHERE outcome <> 'gone'
@@ -30,6 +31,12 @@ COUNT_COMMIT = """
 def commits_of(db: Database, job: str) -> int:
     """Return how many times the catalog was written for a job."""
     return int(db.value("SELECT value FROM meta WHERE name = ?", f"commits of {job}") or 0)
+
+
+def named_pages(db: Database) -> set[str]:
+    """Return the hashes of all raw pages that the catalog needs."""
+    query = " UNION ".join(f"SELECT html_sha256 FROM {table}" for table in NAME_RAW_PAGES)
+    return {sha256 for (sha256,) in db.stream(query) if sha256}
 
 
 class CatalogWriter:
@@ -108,7 +115,7 @@ class CatalogWriter:
                 return
             unused -= self._held_by("loose_pages", unused)
             self._raw.clear_partial(unused)
-            for table in ("visits", "repos", "pages", "held_answers"):
+            for table in NAME_RAW_PAGES:
                 unused -= self._held_by(table, unused)
             self._raw.delete(unused)
 

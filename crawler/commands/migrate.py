@@ -5,6 +5,7 @@ import argparse
 from crawler.cli.command import CatalogCommand, refuse_arguments
 from crawler.errors import BadUsage
 from crawler.storage import Storage
+from crawler.text import counted
 
 
 class Command(CatalogCommand):
@@ -17,10 +18,10 @@ class Command(CatalogCommand):
         return "Copy the catalog and jobs in DATA_DIR to the PostgreSQL database at DATABASE_URL"
 
     def execute(self, storage: Storage, args: list[str], opts: argparse.Namespace) -> None:
-        from crawler.catalog.backup import migrate
+        from crawler.catalog.copying import migrate
 
         refuse_arguments(args, "migrate")
         if not storage.database_url:
             raise BadUsage("migrate needs -s DATABASE_URL=postgresql://...")
         jobs = migrate(Storage(storage.data_dir), storage)
-        print(f"Copied the catalog and {jobs:,} job(s). {storage.data_dir} is unchanged.")
+        print(f"Copied the catalog and {counted(jobs, 'job')}. {storage.data_dir} is unchanged.")

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import pytest
 
-from crawler.catalog.backup import migrate
+from crawler.catalog.copying import migrate
 from crawler.catalog.events import count_changes
 from crawler.changes import Selection, read_changes
 from crawler.storage import Storage, locations

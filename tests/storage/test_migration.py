@@ -1,25 +1,21 @@
 """What `migrate` copies. tests/e2e/test_several_machines.py goes on with a crawl after it."""
 
-from crawler.catalog.backup import CATALOG_TABLES, FRONTIER_TABLES, migrate
+import re
+from importlib.resources import files
+
+from crawler.catalog.copying import migrate, tables_of
 from crawler.storage import Storage
-
-# The search index and the ranks, which are built anew.
-DERIVED = {
-    *("homepages", "link_keys", "list_weights", "listed_sites", "ranked", "ranked_words"),
-    *("search", "search_state", "search_text", "vocabulary"),
-}
-TABLES = "SELECT name FROM pragma_table_list WHERE type <> 'view' AND type <> 'shadow'"
+from crawler.storage.schemas import CATALOG
 
 
-def tables_of(db):
-    with db:
-        return {name for (name,) in db.rows(TABLES) if not name.startswith("sqlite_")}
-
-
-def test_no_table_is_forgotten(tmp_path):
-    storage = Storage(tmp_path)
-    assert tables_of(storage.catalog()) == {*CATALOG_TABLES, *DERIVED}
-    assert tables_of(storage.frontier("job")) == {*FRONTIER_TABLES, "workers"}
+def test_the_tables_that_search_builds_are_not_copied():
+    scripts = [
+        path.read_text()
+        for path in files(CATALOG.package).iterdir()
+        if path.name.startswith(("search", "discovery"))
+    ]
+    built = set(re.findall(r"CREATE (?:VIRTUAL )?TABLE (\w+)", "".join(scripts)))
+    assert built & tables_of(CATALOG).keys() == {"embedding", "vectors"}
 
 
 def test_a_job_keeps_its_state_and_delta_keys_under_its_new_location(tmp_path, postgres):
