@@ -14,6 +14,7 @@ from typing import Any, NamedTuple
 
 from crawler.errors import BadUsage
 from crawler.github.api import quoted
+from crawler.text import clean
 
 # GitHub gives no more results than this for one search, however many it counts.
 MAX_RESULTS = 1000
@@ -67,13 +68,16 @@ class ResultPage:
         return [match["nameWithOwner"] for match in self.matches if not match["isPrivate"]]
 
 
-def checked_query(text: str) -> str:
+def checked_query(text: object) -> str:
     """Return a user's query in one spelling. Raises BadUsage for one that can't be meant."""
-    terms = _TERM.findall(text)
-    query = " ".join(terms)
+    if not isinstance(text, str):
+        raise BadUsage(f"search is {text!r:.200}: expected one query, as a string.")
+    if re.search(r"[\ud800-\udfff]", text):
+        raise BadUsage("search is not in UTF-8. Check the terminal's encoding.")
+    query = clean(text)
     if not query:
         raise BadUsage("search needs a query, such as search='stars:>=1000'.")
-    if len(query.encode(errors="replace")) > MAX_QUERY_BYTES:
+    if len(query.encode()) > MAX_QUERY_BYTES:
         raise BadUsage(f"search takes a query of at most {MAX_QUERY_BYTES} bytes.")
     if query.count('"') % 2:
         raise BadUsage(f"search={query!r} has a quotation mark that is never closed.")
@@ -127,13 +131,13 @@ def _creation_cuts(created: Range, parts: int, sample: list[dict[str, Any]]) -> 
         # Even cuts would take dozens of rounds to get down to this one second.
         second = times.pop()
         return [second, second + 1]
-    # An open end is taken to be where GitHub's history or the sample ends.
-    low = created.low
-    if low is None:
-        low = min([GITHUB_OPENED, *times])
-    high = created.high
-    if high is None:
-        high = max([int(time.time()), *times])
+    # The cuts go where repositories can be. The outer parts still reach to the range's ends.
+    low = min([GITHUB_OPENED, *times])
+    if created.low is not None:
+        low = max(low, created.low)
+    high = max([int(time.time()), *times])
+    if created.high is not None:
+        high = min(high, created.high)
     return [low + math.ceil((high - low) * part / parts) for part in range(1, parts)]
 
 

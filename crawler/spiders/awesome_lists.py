@@ -134,7 +134,7 @@ class AwesomeListsSpider(CatalogSpider):
     def _search_query(self) -> str | None:
         given = getattr(self, "search", None)
         # A subclass may have a method of this name.
-        return None if given is None or callable(given) else checked_query(str(given))
+        return None if given is None or callable(given) else checked_query(given)
 
     def _set_up_api(self, query: str | None) -> None:
         sources = ("api", "pages") if query else ("pages", "api")

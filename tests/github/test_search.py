@@ -43,6 +43,7 @@ WORLDS = {
         "Stars:50..150 created:>2012-03-04",
         "a created:*..2020-09-13T20:00:00+02:00",
         "created:<2020-09-14 stars:<101",
+        "created:1970..9000",
     ],
 )
 def test_the_parts_fit_and_hold_each_match_once(world, query):
@@ -75,13 +76,15 @@ def test_the_parts_keep_within_a_year_or_a_month(given, first, last):
 
 
 def test_a_query_has_one_spelling():
-    assert checked_query(' "two  words"\n stars:>=1 ') == '"two  words" stars:>=1'
+    assert checked_query('\ufeff "two words"\r\n\xa0stars:>=1 ') == '"two words" stars:>=1'
 
 
 @pytest.mark.parametrize(
     ("query", "message"),
     [
         (" ", "needs a query"),
+        (["stars:>1"], "expected one query"),
+        ("caf\udce9", "not in UTF-8"),
         ('"open', "never closed"),
         ("x" * 601, "at most 600 bytes"),
         ("stars:>=1k", "Can't read 'stars:>=1k'"),
