@@ -43,7 +43,7 @@ WORLDS = {
         "Stars:50..150 created:>2012-03-04",
         "a created:*..2020-09-13T20:00:00+02:00",
         "created:<2020-09-14 stars:<101",
-        "created:1970..9000",
+        "created:1970-01-01..9000-01-01",
     ],
 )
 def test_the_parts_fit_and_hold_each_match_once(world, query):
