@@ -80,6 +80,8 @@ EXTENSIONS_BASE = {
 DATA_DIR = "data"
 RAW_HTML_STORE = None
 RAW_HTML_GZIP = True
+DOCUMENT_SELECTOR = None
+DOCUMENT_DROP = None
 
 # Where GitHub is
 GITHUB_URL = os.environ.get("GITHUB_URL") or "https://github.com"

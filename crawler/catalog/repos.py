@@ -10,7 +10,14 @@ from crawler.catalog.results import FetchResult
 from crawler.catalog.visits import read_visits
 from crawler.storage.outcomes import Outcome
 
-COLUMNS = ("id", "key", "first_pass", "gone_at", *(name for name in REPO_FIELDS if name != "id"))
+COLUMNS = (
+    "id",
+    "key",
+    "first_pass",
+    "gone_at",
+    "readme_digest",
+    *(name for name in REPO_FIELDS if name != "id"),
+)
 # Not every source gives these, and a source's silence is no reason to forget them.
 REMEMBERED = ("language", "created_at", "pushed_at")
 
@@ -22,6 +29,7 @@ def write_repos(batch: Batch, results: Sequence[FetchResult]) -> dict[str, str]:
         assert result.content and result.content.record
         row = to_columns(RepoRecord, result.content.record)
         row |= {"key": result.key, "first_pass": batch.pass_id or 0, "gone_at": None}
+        row["readme_digest"] = result.content.main_digest
         rows[row["id"]] = row
         batch.texts[result.key] = result.content.text
 

@@ -80,8 +80,11 @@ class Content:
     record: dict[str, Any] | None = None
     links: list[Link] | None = None
     text: str = ""
-    # Stands for a page's whole main text, so that a new nonce or sidebar is no change.
+    # Stands for a README, or for a page's text without its menus, so that a new nonce is no loss.
     main_digest: str = ""
+    # The other page that it names as canonical or, if it `is_stub`, redirects to by a <meta> tag.
+    canonical: str | None = None
+    is_stub: bool = False
     # Pages with the same one, or the same HTML, are duplicates. Without one a page has none.
     twin_digest: str = ""
     # What its user should know of a page that was read. It is the reason of its outcome.

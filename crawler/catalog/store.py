@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 import orjson
 
 from crawler.catalog import passes
+from crawler.catalog.documents import note_documents
 from crawler.catalog.jobs import RESTORED
 from crawler.catalog.losses import is_unconfirmed, is_unconfirmed_target, read_held, screen
 from crawler.catalog.passes import Sample, write_samples
@@ -19,6 +20,7 @@ from crawler.engine.committer import Store
 from crawler.engine.frontier import REQUEST, Ack, State
 from crawler.engine.lease import Lease
 from crawler.engine.passes import living_workers
+from crawler.extract.model import DocumentRules
 from crawler.storage import Storage
 from crawler.storage.database import Database
 from crawler.storage.outcomes import Outcome
@@ -52,6 +54,7 @@ class CatalogStore(Store):
         raw: RawStore,
         entry: JobEntry,
         *,
+        document_rules: DocumentRules,
         keeps_raw_pages: bool,
         keeps_records: bool,
         confirm_loss_after: float,
@@ -59,6 +62,8 @@ class CatalogStore(Store):
         self._storage = storage
         self.raw = raw
         self._entry = entry
+        self._document_rules = document_rules
+        self._has_ended_pass = False
         # Whether the pipelines that stage them are on.
         self._keeps_raw_pages = keeps_raw_pages
         self._keeps_records = keeps_records
@@ -151,8 +156,12 @@ class CatalogStore(Store):
     def finish_pass(self) -> None:
         with self._writer.batch() as batch:
             passes.finish_pass(self._frontier, batch)
+        self._has_ended_pass = True
 
     def leave(self) -> None:
+        # Here, since it may take long, and `finish_pass` runs with the frontier locked.
+        if self._has_ended_pass:
+            note_documents(self._writer, self.catalog, self.raw, self._document_rules)
         self.stats = job_stats(self._frontier, self.catalog)
         if self._last_sample and self.stats:
             done, queued = self.stats.progress

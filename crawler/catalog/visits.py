@@ -124,7 +124,7 @@ class StoredRow(NamedTuple):
         return self.page.html()
 
 
-def stored_pages(db: Database, raw: RawStore, query: str) -> Iterator[StoredRow]:
+def stored_pages(db: Database, raw: RawStore, query: str, *params: Any) -> Iterator[StoredRow]:
     """Yield each row of `query`, whose columns start with `key` and end with `html_sha256`.
 
     A refresh deletes a raw page as soon as no row names it. So rows are read a few at a time, in
@@ -132,8 +132,8 @@ def stored_pages(db: Database, raw: RawStore, query: str) -> Iterator[StoredRow]
     """
     after = ""
     chunk = f"SELECT * FROM ({query}) q WHERE key > ? ORDER BY key LIMIT 200"
-    while rows := db.rows(chunk, after):
-        yield from filter(None, (_with_page(db, raw, query, row) for row in rows))
+    while rows := db.rows(chunk, *params, after):
+        yield from filter(None, (_with_page(db, raw, query, row, *params) for row in rows))
         after = rows[-1][0]
 
 
@@ -142,18 +142,18 @@ def stored_page(db: Database, raw: RawStore, query: str, key: str) -> StoredRow 
     return _with_page(db, raw, query, _row_with_key(db, query, key))
 
 
-def _row_with_key(db: Database, query: str, key: str) -> tuple[Any, ...] | None:
-    return db.row(f"SELECT * FROM ({query}) q WHERE key = ?", key)
+def _row_with_key(db: Database, query: str, key: str, *params: Any) -> tuple[Any, ...] | None:
+    return db.row(f"SELECT * FROM ({query}) q WHERE key = ?", *params, key)
 
 
 def _with_page(
-    db: Database, raw: RawStore, query: str, row: tuple[Any, ...] | None
+    db: Database, raw: RawStore, query: str, row: tuple[Any, ...] | None, *params: Any
 ) -> StoredRow | None:
     while row:
         try:
             return StoredRow(row, raw.get_as_stored(row[-1]))
         except UnreadablePage as error:
-            current = _row_with_key(db, query, row[0])
+            current = _row_with_key(db, query, row[0], *params)
             if current == row:
                 return StoredRow(row, error)
             row = current

@@ -15,7 +15,7 @@ from crawler.storage.outcomes import Outcome
 from crawler.storage.raw import RawPage, RawStore
 from crawler.urls.github import split_sub_page_key
 
-NAME_RAW_PAGES = ("visits", "repos", "pages", "held_answers")
+NAME_RAW_PAGES = ("visits", "repos", "pages", "held_answers", "document_versions")
 READABLE = """
     SELECT key, html_sha256 FROM (
         SELECT key, html_sha256 FROM visits WHERE outcome <> 'gone'

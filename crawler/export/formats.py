@@ -1,16 +1,15 @@
-"""Records as JSON Lines, JSON, CSV and Parquet."""
+"""Write records as JSON Lines, JSON, CSV and Parquet."""
 
 import codecs
 import csv
 import re
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable
 from typing import Any, BinaryIO
 
 import orjson
 
 from crawler.catalog.records import field_types
 from crawler.errors import needs_extra
-from crawler.export.records import RECORD_TYPES
 from crawler.storage.database import chunked
 
 Records = Iterable[dict[str, Any]]
@@ -28,21 +27,21 @@ def to_json(value: object) -> bytes:
     return RAW_IN_JSON.sub(lambda match: b"\\u%04x" % ord(match[0].decode()), encoded)
 
 
-def write_json_lines(fields: Sequence[str], records: Records, out: BinaryIO) -> None:
+def write_json_lines(record_type: type, records: Records, out: BinaryIO) -> None:
     for record in records:
         out.write(to_json(record) + b"\n")
 
 
-def write_json(fields: Sequence[str], records: Records, out: BinaryIO) -> None:
+def write_json(record_type: type, records: Records, out: BinaryIO) -> None:
     out.write(b"[")
     for index, record in enumerate(records):
         out.write((b",\n" if index else b"\n") + to_json(record))
     out.write(b"\n]\n")
 
 
-def write_csv(fields: Sequence[str], records: Records, out: BinaryIO) -> None:
+def write_csv(record_type: type, records: Records, out: BinaryIO) -> None:
     writer = csv.writer(codecs.getwriter("utf-8")(out))
-    writer.writerow(fields)
+    writer.writerow(field_types(record_type))
     writer.writerows(map(_cell, record.values()) for record in records)
 
 
@@ -53,18 +52,14 @@ def _cell(value: object) -> object:
     return to_json(value).decode() if isinstance(value, bool | list | dict) else value
 
 
-def write_parquet(fields: Sequence[str], records: Records, out: BinaryIO) -> None:
+def write_parquet(record_type: type, records: Records, out: BinaryIO) -> None:
     with needs_extra("parquet", "Parquet"):
         import pyarrow as pa
         from pyarrow.parquet import ParquetWriter
 
     by_type = {bool: pa.bool_(), int: pa.int64(), float: pa.float64(), list: pa.list_(pa.string())}
-    types = {
-        name: by_type.get(field_type, pa.string())
-        for record in RECORD_TYPES.values()
-        for name, field_type in field_types(record).items()
-    }
-    schema = pa.schema([(name, types.get(name, pa.string())) for name in fields])
+    fields = field_types(record_type)
+    schema = pa.schema([(name, by_type.get(each, pa.string())) for name, each in fields.items()])
     with ParquetWriter(out, schema, compression="zstd") as writer:
         rows = PARQUET_GROUP_DOCUMENTS if "markdown" in fields else PARQUET_GROUP_ROWS
         for chunk in chunked(records, rows):
@@ -75,7 +70,7 @@ def write_parquet(fields: Sequence[str], records: Records, out: BinaryIO) -> Non
             writer.write_table(pa.Table.from_pylist(chunk, schema))
 
 
-RECORD_FORMATS: dict[str, Callable[[Sequence[str], Records, BinaryIO], None]] = {
+RECORD_FORMATS: dict[str, Callable[[type, Records, BinaryIO], None]] = {
     ".jsonl": write_json_lines,
     ".jl": write_json_lines,
     ".ndjson": write_json_lines,

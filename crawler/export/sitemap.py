@@ -12,6 +12,7 @@ import orjson
 
 from crawler.catalog.visits import StoredRow, stored_pages
 from crawler.errors import BadUsage, CrawlerError
+from crawler.export.folder import origin_label
 from crawler.extract.web import read_web_page
 from crawler.storage.database import Database
 from crawler.storage.files import Target
@@ -91,14 +92,10 @@ def write_sitemaps(
                 notify("Search engines want a sitemap for each host. To get those, use -o FILE.")
             return
         for origin in origins:
-            file = target if origin == origins[0] else target.beside(_label(origin))
+            file = target if origin == origins[0] else target.beside(origin_label(origin))
             rows = listed.execute("SELECT url FROM urls WHERE origin = ?", [origin])
             _write(rows, file, suffix, notify)
             notify(f"The sitemap of {origin} is {file.name}")
-
-
-def _label(origin: str) -> str:
-    return re.sub(r"[^\w.]+", "-", origin.removeprefix("https://"))
 
 
 def _write(

@@ -25,12 +25,17 @@ TRANSPORT_HEADERS = ("content-encoding", "content-length", "transfer-encoding")
 
 def write_warc(
     db: Database, raw: RawStore, out: BinaryIO, suffix: str, on_problem: Callable[[str], None]
-) -> None:
-    """Write a response record a raw page. `on_problem` is told of each that can't be read."""
+) -> int:
+    """Write a response record for each raw page, and return how many pages there are.
+
+    `on_problem` is told of each that can't be read.
+    """
     writer = WARCWriter(out, gzip=suffix.endswith(".gz"))
     about = {"software": f"awesome-crawler {__version__}", "format": "WARC File Format 1.0"}
     writer.write_record(writer.create_warcinfo_record(None, about))
+    count = 0
     for stored in stored_pages(db, raw, RAW_PAGES):
+        count += 1
         _, url, headers, fetched_at, sha256 = stored.row
         try:
             body = stored.html()
@@ -47,6 +52,7 @@ def write_warc(
             warc_headers_dict={"WARC-Date": fetched_at, "WARC-Record-ID": f"<{record_id.urn}>"},
         )
         writer.write_record(record)
+    return count
 
 
 def _http_headers(stored: dict[str, str], length: int) -> StatusAndHeaders:

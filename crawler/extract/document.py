@@ -1,14 +1,25 @@
-"""A site's page as a document: its main content in Markdown, with its language and date."""
+"""A site's page as a document: its main text in Markdown, with its language and date."""
 
 import re
 from typing import NamedTuple
 
-from turbohtml import Document
+from turbohtml import Document, Element
 from turbohtml.extract import DateExtraction, dates
 
+from crawler.extract.frame import drop_frame
 from crawler.extract.html import base_url, drop_unshown, parse_html, shown_text, title_of
-from crawler.extract.main_text import drop_clutter, main_region
+from crawler.extract.main_text import (
+    drop_clutter,
+    drop_controls,
+    drop_surroundings,
+    find_title,
+    main_region,
+    outermost,
+)
 from crawler.extract.markdown import to_markdown
+from crawler.extract.model import DocumentRules
+from crawler.extract.notation import mark_drawn_formulas
+from crawler.extract.tabs import label_tabs
 from crawler.urls import normalize_url
 
 _LANGUAGE_TAG = re.compile(r"([A-Za-z]{2,3})((?:-[A-Za-z0-9]{2,8}){0,4})")
@@ -16,7 +27,13 @@ _DATED_METADATA = (
     "meta:not([name*=modified i], [property*=modified i], [property*=updated i]),"
     " link[rel=canonical], script[type*='ld+json']"
 )
-# A date in the running text may be the date of anything.
+# A date in the running text, or in a sidebar or a footer, may be the date of anything.
+_DATELINES = (
+    ":is(time, [itemprop=datePublished], [class*=publish i], [class*=byline i], [class*=meta],"
+    " [class*=posted], [class~=date], [class*=-date], [class*=_date], [class*=Date])"
+    ":not(:is(pre, code, td, nav, aside, body > footer) *)"
+)
+_DATELINE_CHARS = 300
 _PUBLICATION = DateExtraction(original=True, extensive_search=False)
 
 
@@ -27,26 +44,62 @@ class PageDocument(NamedTuple):
     markdown: str
     language: str | None
     published_at: str | None
+    # Whether the user's selector for the main text matches nothing here.
+    missed_selector: bool = False
 
 
-def read_document(html: str, url: str, content_language: str | None = None) -> PageDocument:
-    """`content_language` is the header of that name."""
+def read_document(
+    html: str,
+    url: str,
+    content_language: str | None = None,
+    rules: DocumentRules | None = None,
+) -> PageDocument:
+    """Make a page's document. `content_language` is the header of that name."""
+    rules = rules or DocumentRules()
     page = parse_html(html)
-    base, title = base_url(page, url), title_of(page)
+    base = base_url(page, url)
+    title = title_of(page)
     language = _language(page, content_language)
-    metadata = "".join(element.html for element in page.select(_DATED_METADATA))
-    drop_unshown(page)
-    content, _ = main_region(page)
-    # A sidebar's and a footer's dates are not the page's own.
-    published = dates(metadata + content.html, _PUBLICATION)
-    drop_clutter(content)
+    published_at = _published_at(page)
+    missed_selector = bool(rules.selector and not page.select_one(rules.selector))
+    content = _main_text(page, title, rules)
     heading = content.select_one("h1")
     return PageDocument(
         title=title or (heading and shown_text(heading)) or None,
         markdown=to_markdown(content, lambda href: absolute_url(href, base)),
         language=language,
-        published_at=published and published.date,
+        published_at=published_at,
+        missed_selector=missed_selector,
     )
+
+
+def _main_text(page: Document, stated_title: str | None, rules: DocumentRules) -> Element:
+    # The user's selectors are for the page as it was sent.
+    chosen = outermost(page.select(rules.selector)) if rules.selector else []
+    unwanted = page.select(rules.drop) if rules.drop else []
+    mark_drawn_formulas(page)
+    drop_unshown(page)
+    if not chosen:
+        drop_frame(page, rules.frame)
+    label_tabs(page)
+    for element in unwanted:
+        element.clear()
+    if chosen:
+        content = Element("div", children=[Element("div", children=[each]) for each in chosen])
+        drop_controls(content)
+        return content
+
+    title = find_title(page, stated_title)
+    if title and title.tag in ("div", "p"):
+        title.tag = "h1"
+    content, _ = main_region(page, title)
+    drop_controls(content)
+    drop_clutter(content)
+    if not rules.frame:
+        drop_surroundings(content)
+    if title and content not in title.ancestors and not content.select_one("h1"):
+        content.insert(0, title)
+    return content
 
 
 def _language(page: Document, header: str | None) -> str | None:
@@ -58,6 +111,14 @@ def _language(page: Document, header: str | None) -> str | None:
     return None
 
 
+def _published_at(page: Document) -> str | None:
+    region = page.select_one("main, [role=main]") or page
+    datelines = [each for each in region.select(_DATELINES) if len(each.text) < _DATELINE_CHARS]
+    elements = [*page.select(_DATED_METADATA), *outermost(datelines)]
+    found = dates("".join(each.html for each in elements), _PUBLICATION) if elements else None
+    return found and found.date
+
+
 def absolute_url(href: str, base: str) -> str | None:
-    """None for a link that only works within a browser, such as javascript: and data:."""
+    """Resolve a link. None is for one that only a browser can use, such as javascript:."""
     return href if href.startswith(("mailto:", "tel:")) else normalize_url(href, base)

@@ -1,6 +1,10 @@
 """Parse a site's page as a browser would, and read what it shows."""
 
-from turbohtml import Document, Node, PlainText, Text, parse
+import re
+from html import escape
+from itertools import islice
+
+from turbohtml import Comment, Document, Element, Node, PlainText, Text, parse
 
 from crawler.extract.lists.markup import parse_fragment
 from crawler.text import clean
@@ -13,6 +17,7 @@ _NEVER_SHOWN = ("script", "style", "template", "noscript", "iframe", "noframes",
 _BOXES = ("button", "label", "option", "textarea")
 # More than a plea to turn scripts on: some forums put the whole thread there.
 _NOSCRIPT_WORDS = 80
+_STREAMED_ID = re.compile(r"(.*)S:(\w+)")
 _PLAIN = PlainText(bullet="", layout="strict")
 
 
@@ -21,7 +26,38 @@ def parse_html(html: str) -> Document:
     page = parse(html, positions=False, allow_declarative_shadow_roots=False)
     if page.xpath(_NESTED_TO_THE_FULL):
         parse_fragment(html)
+    if "S:0" in html or "S:1" in html:
+        _place_streamed_parts(page)
+    if "shadowroot" in html:
+        for template in page.select("template:is([shadowrootmode], [shadowroot])"):
+            template.insert_adjacent_html("beforebegin", template.inner_html)
     return page
+
+
+def _place_streamed_parts(page: Document) -> None:
+    """Move what React sent late, in hidden boxes, to where its script would put it."""
+    slots = {each.attr("id"): each for each in page.select("template[id]")}
+    for part in page.select("[id*='S:']"):
+        name = _STREAMED_ID.fullmatch(part.attr("id") or "")
+        if not name or not part.closest("[hidden]"):
+            continue
+        boundary = slots.get(f"{name[1]}B:{name[2]}")
+        if boundary:
+            _drop_fallback(boundary)
+        slot = boundary or slots.get(f"{name[1]}P:{name[2]}")
+        if slot and part not in slot.ancestors:
+            slot.insert_before(*part.children)
+
+
+def _drop_fallback(boundary: Element) -> None:
+    """Drop "Loading…" and the like, which lasts until the comment that closes the boundary."""
+    open_boundaries = 1
+    for node in list(boundary.next_siblings):
+        if isinstance(node, Comment):
+            open_boundaries += node.data.startswith("$") - (node.data == "/$")
+        if not open_boundaries:
+            return
+        node.extract()
 
 
 def title_of(page: Document) -> str | None:
@@ -39,13 +75,30 @@ def base_url(page: Document, url: str) -> str:
 
 
 def drop_unshown(page: Document) -> None:
+    """Drop scripts, styles and all else that a reader is never shown as text."""
     for element in list(page.iter_elements(_NEVER_SHOWN)):
-        if element.tag != "noscript" or len(element.text.split()) < _NOSCRIPT_WORDS:
+        if element.tag != "noscript":
             element.extract()
-        else:
+        elif len(element.text.split()) >= _NOSCRIPT_WORDS:
             element.unwrap()
+        else:
+            element.replace_with(*_pictures_only_in(element), Text(""))
     for element in list(page.iter_elements(_BOXES)):
         element.append(Text(" "))
+
+
+def _pictures_only_in(noscript: Element) -> list[Element]:
+    """Return its pictures, but for counters and those that a lazy loader's <img> names too."""
+    beside = [*islice(noscript.previous_siblings, 2), *islice(noscript.next_siblings, 2)]
+    markup = "".join(
+        each.html for each in beside if isinstance(each, Element) and _is_picture(each)
+    )
+    pictures = noscript.select("img[src]:not([width='1'], [width='0'], [style*=none], [hidden])")
+    return [each for each in pictures if escape(each.attr("src") or "", quote=False) not in markup]
+
+
+def _is_picture(element: Element) -> bool:
+    return element.tag == "img" or (element.tag == "picture" and bool(element.select_one("img")))
 
 
 def shown_text(node: Node) -> str:

@@ -31,6 +31,11 @@ _BLOCKS = (*_FRAME_TAGS, "header", "div", "section", "ul", "ol", "form")
 _NAMED_PARTS = "p[class]:not(aside > *), p[id], td[class], td[id]"
 _HIDDEN = "[hidden]:not(:has(*)), [style*='display:'][style*=none]:not(:has(*))"
 _TOKEN = re.compile(r"\s*\S+\s*")
+_TITLES = (
+    "h1, h2, h3, :is(div, p):is(.title, [class$=_title], [class$=-title]):not(:has(p, h1, h2))"
+)
+_MOST_TITLES = 50
+_TITLE_LIKENESS = 0.3
 _SHORT_TEXT = 100
 _LONG_TEXT = 1_000
 
@@ -56,12 +61,20 @@ _SHORTEST_ARTICLE = 800
 _ARTICLE_LINK_SHARE = 0.3
 
 
-def main_region(page: Document) -> tuple[Element, list[Element]]:
-    """The region, and the frames that were taken out of it."""
+def main_region(page: Document, title: Element | None = None) -> tuple[Element, list[Element]]:
+    """Return the region that holds the page's text, and the boxes that were taken out of it.
+
+    A header that holds the page's `title` is not taken out.
+    """
     region = _landmark(page)
+    around_title = set(title.ancestors) if title else set()
     by_sign = defaultdict(list)
     for element in [*region.iter_elements(_BLOCKS), *region.select(_NAMED_PARTS)]:
-        if (sign := _frame_sign(element)) and not element.closest("pre, code"):
+        sign = _frame_sign(element)
+        if not sign or element.closest("pre, code"):
+            continue
+        # The header that has the page's title is the page's, and often has its summary.
+        if "header" not in sign or element not in around_title:
             by_sign[sign].append(element)
     # One hidden word is a token for the site's scripts.
     frames = [each for each in region.select(_HIDDEN) if _TOKEN.fullmatch(each.text)]
@@ -76,6 +89,34 @@ def main_region(page: Document) -> tuple[Element, list[Element]]:
     for frame in frames:
         frame.extract()
     return region, frames
+
+
+def find_title(page: Document, stated: str | None) -> Element | None:
+    """Return the heading that is most like the `stated` title, or else the only <h1>."""
+    wanted = _words(stated or "")
+    headings = [
+        each
+        for each in islice(page.select(_TITLES), _MOST_TITLES)
+        if _words(each.text) and not each.closest("nav, aside, footer, dialog, pre, [hidden]")
+    ]
+
+    def likeness(heading: Element) -> float:
+        words = _words(heading.text)
+        # A site's name is in its titles too, and its heading leads to the home page.
+        link = heading.select_one("a[href]") or heading.closest("a[href]")
+        leads_away = link is not None and "#" not in (link.attr("href") or "")
+        weight = (2 if heading.tag == "h1" else 1) / (4 if leads_away else 1)
+        return weight * len(words & wanted) / len(words | wanted)
+
+    best = max(headings, key=likeness, default=None)
+    if best and likeness(best) >= _TITLE_LIKENESS:
+        return best
+    tops = [each for each in headings if each.tag == "h1"]
+    return tops[0] if len(tops) == 1 else None
+
+
+def _words(text: str) -> set[str]:
+    return set(re.findall(r"\w+", text.lower()))
 
 
 def size_of(node: Node) -> int:
@@ -168,10 +209,18 @@ class _Size:
     prose: int = 0
 
 
-def drop_clutter(content: Element) -> None:
-    """Take controls, bylines, promotions and teasers out of a page's main region."""
+def drop_controls(content: Element) -> None:
+    """Take forms, buttons and hidden boxes out of a page's text."""
     _drop(content.select(_CONTROLS), content)
+
+
+def drop_clutter(content: Element) -> None:
+    """Take out what its class names as a byline, a promotion or the like."""
     _drop(_named_as_clutter(content), content)
+
+
+def drop_surroundings(content: Element) -> None:
+    """Take out the boxes beside an article, and teasers: a guess at a frame that is not known."""
     sizes = _measure(content, {})
     if sizes[content].prose >= _SHORTEST_ARTICLE:
         _drop(_beside_article(content, sizes), content)

@@ -3,89 +3,119 @@
 import re
 from collections.abc import Callable
 from copy import deepcopy
-from itertools import islice
 
 from turbohtml import Element, Markdown, Node, Text
 
+from crawler.extract.code import tidy_code
+from crawler.extract.notation import FORMULA, mark_written_formulas
 from crawler.text.plain_json import plain_json
 
 _STYLE = Markdown(tables=Markdown.Tables(cell_blocks="text"))
 _PERMALINK_TEXTS = {"", "#", "¶", "§", "🔗", "\u200b"}
-_LANGUAGE = re.compile(
-    r"(?:^| )(?:(?:language|lang|highlight-source|highlight)-|brush: ?)([\w+#-]+)"
-)
-_NO_LANGUAGE = {"default", "none", "text", "plaintext"}
-# A highlighter names the language on the block, or on one of the boxes that it puts around it.
-_HIGHLIGHTER_DEPTH = 6
-_LINE_NUMBERS = ".linenos, .lineno, .linenodiv, .line-numbers-rows, .gutter, .rouge-gutter, .lnt"
-
 # Spans that would multiply a table's size by more than this are ignored.
 _MOST_GROWTH = 10
-
 # The Markdown writer falls back to HTML tags throughout a page that emphasises any letter outside
 # ASCII. So emphasis goes through it as placeholders: noncharacters, which no text should hold.
 # Each kind's elements, its opening and closing placeholders, and its Markdown.
-_KINDS = (("strong, b", "\ufdd0", "\ufdd1", "**"), ("em, i", "\ufdd2", "\ufdd3", "*"))
-_BREAKS_EMPHASIS = "br, p, div, ul, ol, dl, pre, table, blockquote, h1, h2, h3, h4, h5, h6"
+_EMPHASES = (("strong, b", "\ufdd0", "\ufdd1", "**"), ("em, i", "\ufdd2", "\ufdd3", "*"))
+_VERBATIM = re.compile("\ufdd4\\d+\ufdd5")
+_BLOCKS = "p, div, ul, ol, dl, pre, table, blockquote, h1, h2, h3, h4, h5, h6"
 
 
 def to_markdown(content: Element, resolve: Callable[[str], str | None]) -> str:
-    """`resolve` makes a link absolute, or gives None for one to leave out. Alters `content`."""
-    _tidy_code(content)
+    """Return `content`, which this alters, as Markdown.
+
+    `resolve` makes a link absolute, or gives None for one to leave out.
+    """
+    tidy_code(content)
+    mark_written_formulas(content)
+    _tidy_text(content)
+    _resolve_pictures(content, resolve)
+    _resolve_links(content, resolve)
+    _make_tables_plain(content)
+    _emphasis_to_placeholders(content)
+    verbatim = _verbatim_to_placeholders(content)
+    markdown = _placeholders_to_asterisks(content.to_markdown(_STYLE))
+    markdown = _VERBATIM.sub(lambda match: verbatim.get(match[0], ""), markdown)
+    return str(plain_json(markdown))
+
+
+def _verbatim_to_placeholders(content: Element) -> dict[str, str]:
+    """Stand in for what the writer must not escape, and return the text of each placeholder."""
+    verbatim: dict[str, str] = {}
+
+    def placeholder(text: str) -> Text:
+        key = f"\ufdd4{len(verbatim)}\ufdd5"
+        verbatim[key] = text
+        return Text(key)
+
+    for formula in content.select(FORMULA):
+        tex = formula.text
+        formula.replace_with(
+            placeholder(tex.replace("|", "\\|") if formula.closest("td, th") else tex)
+        )
+    # Markdown has no sign for these, but takes HTML. A footnote's link needs none.
+    for script in content.select("sup, sub"):
+        if script.text.strip() and not script.select_one(f"a[href], {_BLOCKS}"):
+            script.insert(0, placeholder(f"<{script.tag}>"))
+            script.append(placeholder(f"</{script.tag}>"))
+    return verbatim
+
+
+def _tidy_text(content: Element) -> None:
+    """Put into plain text what the writer would garble or run together."""
+    for element in content.select("tt"):
+        element.tag = "span" if element.select_one(f"a[href], {_BLOCKS}") else "code"
+    for script in content.select("code :is(sup, sub)"):
+        text = script.text if script.text.isalnum() else f"({script.text})"
+        script.replace_with(Text(("^" if script.tag == "sup" else "_") + text))
+    content.remove("rp")
+    for reading in content.select("rt"):
+        reading.replace_with(Text(f"({reading.text})"))
+    # The writer spells a no-break space as an entity.
+    if "\xa0" in content.text:
+        for node in content.descendants:
+            if isinstance(node, Text) and "\xa0" in node.data and not node.closest("pre"):
+                node.data = node.data.replace("\xa0", " ")
+
+
+def _resolve_pictures(content: Element, resolve: Callable[[str], str | None]) -> None:
     for image in content.select("img"):
-        # Lazy loaders keep the picture here, and a placeholder in `src`.
-        source = image.attr("data-src") or image.attr("data-lazy-src") or image.attr("src")
-        if url := source and resolve(source):
+        # Lazy loaders keep the picture elsewhere, and a placeholder in `src`.
+        names = ("data-src", "data-lazy-src", "data-original", "src")
+        sources = [image.attr(name) for name in names]
+        sources += (image.attr("srcset") or image.attr("data-srcset") or "").split()[:1]
+        urls = (resolve(source.removesuffix(",")) for source in sources if source)
+        if url := next(filter(None, urls), None):
             image.attrs["src"] = url
         else:
             image.extract()
+
+
+def _resolve_links(content: Element, resolve: Callable[[str], str | None]) -> None:
     for link in content.select("a[href]"):
         href = link.attr("href") or ""
         link.attrs.pop("title", None)
-        is_permalink = "#" in href and link.text.strip() in _PERMALINK_TEXTS
-        if (is_permalink or not link.text.strip()) and not link.select_one("img"):
-            link.replace_with(Text(" " if link.text.isspace() else ""))
-        elif url := resolve(href):
+        text = link.text
+        is_permalink = "#" in href and text.strip() in _PERMALINK_TEXTS
+        if (is_permalink or not text.strip()) and not link.select_one("img"):
+            link.replace_with(Text(" " if text.isspace() else ""))
+            continue
+        url = resolve(href)
+        is_own_heading = href.startswith("#") and _is_whole_heading(link)
+        if url and not is_own_heading and not link.select_one("pre"):
             link.attrs["href"] = url
         else:
             link.unwrap()
-    _make_tables_plain(content)
-    _emphasis_to_placeholders(content)
-    return str(plain_json(_placeholders_to_asterisks(content.to_markdown(_STYLE))))
 
 
-def _tidy_code(content: Element) -> None:
-    """Make each block plain `<pre><code>`, whatever its highlighter made of it."""
-    content.remove("td:is(.linenos, .gutter, .rouge-gutter), .lntd:has(.lnt)")
-    for block in content.select("pre"):
-        block.remove(f"{_LINE_NUMBERS}, button")
-        for line_break in block.select("br"):
-            line_break.replace_with(Text("\n"))
-        for line in block.select("div, p, li"):
-            following = line.next_sibling
-            is_ended = isinstance(following, Text) and following.data.startswith("\n")
-            if following is not None and not (is_ended or line.text.endswith("\n")):
-                line.append(Text("\n"))
-        language = _language(block)
-        code = Element("code", {"class": f"language-{language}"} if language else {})
-        code.text = block.text
-        block.replace_with(Element("pre", children=[code]))
-
-
-def _language(block: Element) -> str | None:
-    ancestors = islice(block.ancestors, _HIGHLIGHTER_DEPTH if block.closest("td") else 2)
-    outer = [each for each in ancestors if isinstance(each, Element)]
-    for element in (*block.select("code")[:1], block, *outer):
-        named = _LANGUAGE.search(element.attr("class") or "")
-        language = (
-            element.attr("data-lang") or element.attr("data-language") or (named and named[1])
-        )
-        if language := language or block.attr("lang"):
-            return None if language in _NO_LANGUAGE else language
-    return None
+def _is_whole_heading(link: Element) -> bool:
+    heading = link.closest("h1, h2, h3, h4, h5, h6") or link.select_one("h1, h2, h3, h4, h5, h6")
+    return heading is not None and heading.text.strip() == link.text.strip()
 
 
 def _make_tables_plain(content: Element) -> None:
+    """Make tables fit Markdown's, which are plain grids with one line a cell."""
     # Innermost first, so that what a table still holds is all its own.
     for table in reversed(content.select("table")):
         rows = [row for row in table.select("tr") if row.closest("table") == table]
@@ -101,7 +131,7 @@ def _make_tables_plain(content: Element) -> None:
 
 
 def _fill_spans(rows: list[Element]) -> None:
-    """A cell is repeated in each row that it spans, and leaves its other columns empty."""
+    """Repeat a cell in each row that it spans, and leave its other columns empty."""
     grid = [row.select("th, td") for row in rows]
     spans = {
         cell: (min(_take_span(cell, "rowspan"), len(rows) - top), _take_span(cell, "colspan"))
@@ -132,7 +162,7 @@ def _take_span(cell: Element, name: str) -> int:
 
 
 def _emphasis_to_placeholders(content: Element) -> None:
-    for selector, opening, closing, _ in _KINDS:
+    for selector, opening, closing, _ in _EMPHASES:
         # Innermost first, so that an element within one of its own kind can be told.
         for element in reversed(content.select(selector)):
             is_nested = element.parent is not None and element.parent.closest(f"code, {selector}")
@@ -144,9 +174,9 @@ def _emphasis_to_placeholders(content: Element) -> None:
 
 def _placeholders_to_asterisks(markdown: str) -> str:
     # Asterisks count only where they touch their words.
-    markdown = re.sub("([\ufdd0\ufdd2]+)([ \xa0]+)", r"\2\1", markdown)
-    markdown = re.sub("(?<![ \xa0])([ \xa0]+)([\ufdd1\ufdd3]+)", r"\2\1", markdown)
-    for _, opening, closing, mark in _KINDS:
+    markdown = re.sub("([\ufdd0\ufdd2]+)( +)", r"\2\1", markdown)
+    markdown = re.sub("(?<! )( +)([\ufdd1\ufdd3]+)", r"\2\1", markdown)
+    for _, opening, closing, mark in _EMPHASES:
         markdown = markdown.replace(closing + opening, "").replace(opening + closing, "")
         markdown = markdown.replace(opening, mark).replace(closing, mark)
     return markdown
@@ -154,9 +184,10 @@ def _placeholders_to_asterisks(markdown: str) -> str:
 
 def _can_be_marked(element: Element) -> bool:
     text = element.text
-    if not text.strip() or element.select_one(_BREAKS_EMPHASIS):
+    if not text.strip() or element.select_one(f"br, {_BLOCKS}"):
         return False
-    before, after = _text(element.previous_sibling)[-1:], _text(element.next_sibling)[:1]
+    before = _text(element.previous_sibling)[-1:]
+    after = _text(element.next_sibling)[:1]
     # Between punctuation within and a letter without, they would show as asterisks.
     edges = ((before, text[0]), (after, text[-1]))
     return not any(outer.isalnum() and not re.match(r"[\w\s]", inner) for outer, inner in edges)

@@ -29,6 +29,8 @@ class Readme:
     # Links that look like repositories and are not: sponsors, topics, gists, look-alike hosts.
     near_misses: list[str] = field(default_factory=list)
     text: str = ""
+    # Stands for all of its HTML. "" where a repository has no README.
+    digest: str = field(default="", compare=False)
 
 
 @dataclass(slots=True)
@@ -53,3 +55,15 @@ class Repository:
     # Where the README itself is, as "REF/PATH".
     readme_file: str | None = None
     readme: Readme = field(default_factory=Readme)
+
+
+# The names of the boxes that a site puts around each page's text. See `crawler.extract.frame`.
+Frame = frozenset[str]
+
+
+class DocumentRules(NamedTuple):
+    """What to know of a page's site to make its document: the user's selectors, and its frame."""
+
+    selector: str | None = None
+    drop: str | None = None
+    frame: Frame = frozenset()

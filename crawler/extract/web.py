@@ -35,6 +35,7 @@ _OWN_CONTENT = "p, h1, a[href], img, video, input, pre, table"
 # "Loading…" and "Please enable JavaScript to continue." are shorter than this.
 _PLACEHOLDER_CHARS = 80
 _SHELL_CHARS = 300
+_LOADING = re.compile(r"loading\b[\w ]{0,30}(?:\.\.\.|…)|loading", re.I)
 
 
 @dataclass(slots=True)
@@ -53,6 +54,8 @@ class WebPage:
     nofollow: bool
     noindex: bool
     canonical: str | None
+    # Where it leads, if it has next to no text and redirects by a <meta> tag.
+    redirects_to: str | None
     # Whether it has next to nothing to show until its scripts have run.
     is_shell: bool
 
@@ -68,12 +71,15 @@ def read_web_page(
     hrefs = _distinct_hrefs(page)
     directives = _robots_directives(page, robots_header)
     canonical = _canonical_url(page, base)
+    refresh = page.select_one("meta[http-equiv=refresh i]")
+    refresh_url = refresh and normalize_url(_href(refresh) or url, base)
     has_scripts = _has_scripts(page)
 
     drop_unshown(page)
     region, around = main_region(page)
     main_text = shown_text(region)
     is_shell = has_scripts and len(main_text) < _SHELL_CHARS and _awaits_content(page, region)
+    is_stub = len(main_text) < _SHELL_CHARS and refresh_url != url
     region.extract()
     text = " ".join(filter(None, [main_text, *map(shown_text, [*around, page])]))
     return WebPage(
@@ -86,6 +92,7 @@ def read_web_page(
         nofollow="nofollow" in directives,
         noindex="noindex" in directives,
         canonical=canonical,
+        redirects_to=refresh_url if is_stub else None,
         is_shell=is_shell,
     )
 
@@ -188,6 +195,8 @@ def _awaits_content(page: Document, region: Element) -> bool:
     def is_blank(element: Element, content: str) -> bool:
         return len(shown_text(element)) < _PLACEHOLDER_CHARS and not element.select_one(content)
 
+    if _LOADING.fullmatch(shown_text(region)):
+        return True
     mounts = page.select(_MOUNT_POINTS)
     return is_blank(region, _OWN_CONTENT) or any(
         is_blank(mount, _OWN_CONTENT if mount.tag == "main" else "a[href]") for mount in mounts

@@ -1,5 +1,6 @@
 """Read GitHub's three kinds of page, and build pages like them from the API's results."""
 
+import hashlib
 import re
 from collections.abc import Collection
 from contextlib import suppress
@@ -7,6 +8,7 @@ from dataclasses import fields
 from typing import Any
 
 import orjson
+from lxml import etree
 
 from crawler.errors import BrokenBody, UnreadablePage, WrongPage
 from crawler.extract.lists.markup import Element, parse_fragment, parse_page, select
@@ -46,8 +48,10 @@ def read_home_page(parts: Parts, hosts: Collection[str] = ()) -> Repository:
 def _add_readme(facts: Repository, article: Element, hosts: Collection[str]) -> RenderedReadme:
     if facts.readme_truncated:
         facts.readme_file = facts.readme_file or DEFAULT_README
+    digest = hashlib.sha256(etree.tostring(article, with_tail=False)).hexdigest()[:32]
     document = RenderedReadme(article, facts.repo, facts.readme_file or DEFAULT_README, hosts)
     facts.is_list, facts.readme = document.read_as_readme(facts)
+    facts.readme.digest = digest
     return document
 
 

@@ -4,6 +4,7 @@ import logging
 import weakref
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
+from functools import cached_property
 from itertools import islice
 from os import PathLike
 from pathlib import Path
@@ -24,7 +25,7 @@ from crawler.text.times import Since
 # What `search` does not need is imported late, since that has a second to start and answer.
 if TYPE_CHECKING:
     from crawler.changes import ChangeRecord, ChangesPage
-    from crawler.export.documents import DocumentRecord
+    from crawler.export.documents import DocumentRecord, Documents
     from crawler.export.records import ScoredRepoRecord
     from crawler.storage.raw import RawStore
 
@@ -242,19 +243,17 @@ class Catalog:
         """The records of `export outcomes`."""
         return (OutcomeRecord(**record) for record in self._records("outcomes"))
 
-    def documents(self) -> Iterator["DocumentRecord"]:
-        """The records of `export documents`."""
-        from crawler.export.documents import read_documents
-
-        with self._connection() as db:
-            yield from read_documents(db, self._raw_pages())
+    def documents(
+        self, *, since: Since | None = None, under: str | None = None
+    ) -> Iterator["DocumentRecord"]:
+        """The records of `export documents`, with its `--since` and `--under`."""
+        with self._connections.one() as db:
+            yield from self._documents(db, since, under).read()
 
     def document(self, name: str) -> "DocumentRecord":
         """One README or page as Markdown, by a repository's name or a page's URL."""
-        from crawler.export.documents import find_document
-
-        with self._connection() as db:
-            found = find_document(db, self._raw_pages(), clean(name))
+        with self._connections.one() as db:
+            found = self._documents(db).find(clean(name))
         if not found:
             raise NotInCatalog(f"The catalog has no README or page for {name}.")
         return found
@@ -309,6 +308,16 @@ class Catalog:
             else:
                 yield db
 
+    def _documents(
+        self, db: Database, since: Since | None = None, under: str | None = None
+    ) -> "Documents":
+        from crawler.catalog.documents import document_rules
+        from crawler.export.documents import Documents
+
+        rules = document_rules(_PlainSettings(self._settings))
+        return Documents(db, self._raw_pages, rules, since, under)
+
+    @cached_property
     def _raw_pages(self) -> "RawStore":
         from crawler.storage.raw import open_raw_store
 

@@ -137,6 +137,9 @@ def _read_repo(source: ParseInput, html: bytes, content: Content) -> None:
     content.is_list = found.is_list
     content.links = found.readme.links
     content.text = found.readme.text
+    # The end of a README that is cut short may change unseen, so any new page may be a change.
+    is_cut = found.readme_truncated
+    content.main_digest = str(content.html_sha256) if is_cut else found.readme.digest
 
 
 def _read_sub_page(source: ParseInput, html: bytes, content: Content) -> None:
@@ -199,10 +202,20 @@ def _read_page(source: ParseInput, html: bytes, content: Content) -> None:
     content.record |= _common_fields(source, content)
     content.text = found.text
     content.main_digest = found.main_digest
+    content.is_stub = found.redirects_to is not None
+    content.canonical = found.redirects_to or _other_canonical(found.canonical, source.url)
     content.is_closed = html.rfind(b"</html>") >= 0 or html.rfind(b"</HTML>") >= 0
     path, _, query = re.sub(r"^https?://(www\.)?", "", source.url).partition("?")
     twin = f"{path.rstrip('/')}?{query} {found.text_digest}"
     content.twin_digest = hashlib.sha256(twin.encode()).hexdigest()[:32]
+
+
+def _other_canonical(canonical: str | None, url: str) -> str | None:
+    """Return the canonical URL if it makes the page a copy of another."""
+    home = f"{origin_of(url)}/"
+    # Many templates name the home page on every page, by mistake.
+    is_mistake = canonical == home and not url.startswith((f"{home}?", f"{home}index."))
+    return None if canonical == url or is_mistake else canonical
 
 
 def _read_sitemap(source: ParseInput, html: bytes, content: Content) -> None:

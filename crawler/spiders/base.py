@@ -21,6 +21,7 @@ from scrapy.utils.misc import load_object
 from scrapy.utils.spider import iterate_spider_output
 
 from crawler import settings as project_settings
+from crawler.catalog.documents import document_rules
 from crawler.catalog.results import VIA, Content, Kind, Outlink, unpack_outlinks
 from crawler.catalog.staged import Staged, staged
 from crawler.catalog.store import CatalogStore, JobEntry
@@ -150,6 +151,7 @@ class CatalogSpider(Spider):
             storage,
             open_raw_store(settings),
             JobEntry(location, self.name, seeds | self.job_arguments, self.github_url),
+            document_rules=document_rules(settings),
             keeps_raw_pages=self._keeps_raw_pages,
             keeps_records=_is_enabled(settings, "ITEM_PIPELINES", CatalogPipeline),
             confirm_loss_after=options.duration(settings, "CONFIRM_LOSS_AFTER"),

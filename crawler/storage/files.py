@@ -56,6 +56,11 @@ class Target:
         with self._translated_errors():
             return self._path.is_fifo() or self._path.is_char_device()
 
+    @property
+    def is_folder(self) -> bool:
+        with self._translated_errors():
+            return self._file.endswith(("/", os.sep)) or (self._file != "-" and self._path.is_dir())
+
     def suffix_among(self, suffixes: Sequence[str]) -> str:
         """Return the suffix that picks the format. A stream without one gets the first."""
         for suffix in suffixes:

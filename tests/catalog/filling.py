@@ -28,6 +28,7 @@ def repo(name, links=(), text="", **facts):
     record |= {"fetched_at": FETCHED_AT, "readme_truncated": False} | facts
     links = [entry(link) if isinstance(link, str) else link for link in links]
     content = Content(url, FETCHED_AT, outlinks=[], record=record, links=links, text=text)
+    content.main_digest = hashlib.sha256(text.encode()).hexdigest()
     return FetchResult(name.lower(), "repo", 1, outcome="ok", status=200, content=content)
 
 

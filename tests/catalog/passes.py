@@ -1,9 +1,22 @@
 """Whole passes, written as a crawl writes them."""
 
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
 from crawler.catalog.batch import Batch
+from crawler.catalog.documents import note_documents
 from crawler.catalog.passes import mark_finished
-from crawler.catalog.writer import write_results
+from crawler.catalog.writer import CatalogWriter, write_results
 from crawler.changes import changes_of_pass
+from crawler.extract.model import DocumentRules
+from crawler.storage.raw import FolderStore
+
+
+def compare_pages(db, pass_id):
+    """End a pass as a crawl that keeps no raw pages does."""
+    with TemporaryDirectory() as folder:
+        raw = FolderStore(Path(folder), gzipped=True)
+        note_documents(CatalogWriter(db, raw, "test", pass_id), db, raw, DocumentRules())
 
 
 def run_pass(db, *batches, at=None, job="job", finish=True):
@@ -17,6 +30,8 @@ def run_pass(db, *batches, at=None, job="job", finish=True):
             batch.finish()
         if finish:
             mark_finished(Batch(db, pass_id, now))
+    if finish:
+        compare_pages(db, pass_id)
     return sorted(
         (record.change, record.repo or record.url) for record in changes_of_pass(db, pass_id)
     )

@@ -10,6 +10,7 @@ from crawler.catalog.writer import write_results
 from crawler.changes import changes_of_pass
 from crawler.urls.github import blob_url
 from tests.catalog.filling import FETCHED_AT, awesome, gone, page, repo, sub_page
+from tests.catalog.passes import compare_pages
 
 LIST = "ann/awesome"
 URLS = [f"https://blog.example/{number}" for number in range(12)]
@@ -27,6 +28,7 @@ def refresh(db, *results, confirm_after=0):
             batch.finish()
         settle_losses(batch)
         mark_finished(batch)
+    compare_pages(db, pass_id)
     query = "SELECT count(*) FROM held_answers WHERE pass_id = ? AND state = 'unconfirmed'"
     return db.value(query, pass_id), [c.change for c in changes_of_pass(db, pass_id)]
 

@@ -1,5 +1,6 @@
 import json
 import os
+from hashlib import sha256
 
 import pytest
 from warcio.archiveiterator import ArchiveIterator
@@ -7,8 +8,8 @@ from warcio.archiveiterator import ArchiveIterator
 from crawler import workers
 from crawler.catalog.results import Content, FetchResult, Outlink
 from crawler.errors import CrawlerError
-from crawler.export.documents import find_document
-from crawler.extract.model import Repository
+from crawler.export.documents import Documents
+from crawler.extract.model import DocumentRules, Repository
 from crawler.github import build_page, build_sub_page, render_markdown
 from crawler.storage.raw import FolderStore
 from crawler.urls.github import blob_url, sub_page_key
@@ -47,7 +48,11 @@ def test_documents_are_the_readmes_and_the_live_distinct_pages(storage, exported
     store_pages(storage, bodies, {f"{SITE}/a": {"content-language": "en-GB"}})
     fill(storage, gone(f"{SITE}/lost", "page"))
     home = "https://github.com/a/B"
-    assert read_documents(exported("documents", "d.jsonl")) == [
+    documents = read_documents(exported("documents", "d.jsonl"))
+    for each in documents:
+        assert each.pop("sha256") == sha256(each["markdown"].encode()).hexdigest()
+        assert each.pop("gone") is False
+    assert documents == [
         {
             "url": home,
             "repo": "a/B",
@@ -88,7 +93,7 @@ def test_one_document_by_url_or_name(storage, db):
     raw = FolderStore(storage.data_dir / "pages", gzipped=True)
     expected = dict.fromkeys(["A/b", "a/old", "https://github.com/a/b#use"], "Readme")
     expected |= {SITE: "Home", f"{SITE}/#top": "Home", f"{SITE}/a/b": None, "": None}
-    found = {name: find_document(db, raw, name) for name in expected}
+    found = {name: Documents(db, raw, DocumentRules()).find(name) for name in expected}
     assert {name: each and each.markdown for name, each in found.items()} == expected
 
 

@@ -124,4 +124,4 @@ def test_content_that_looks_like_clutter_is_kept(html):
     ],
 )
 def test_language_and_date_are_those_that_the_page_states(head, language, published_at):
-    assert read_document(head, SITE)[2:] == (language, published_at)
+    assert read_document(head, SITE)[2:4] == (language, published_at)

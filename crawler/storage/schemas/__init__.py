@@ -17,7 +17,7 @@ CATALOG = Schema(
             "search.2.common.sql",
             "search.2.{dialect}.sql",
         ),
-        ("catalog.3.sql", "history.3.sql", "search.3.sql"),
+        ("catalog.3.sql", "history.3.sql", "documents.3.sql", "search.3.sql"),
     ),
     is_slow_to_upgrade=True,
 )

@@ -1,0 +1,172 @@
+"""Make each block of code a plain `<pre><code>`, whatever its highlighter made of it."""
+
+import re
+from itertools import count
+
+from turbohtml import Element, Text
+
+_LANGUAGE = re.compile(
+    r"(?:^| )(?:(?:language|lang|highlight-source|highlight)-|brush: ?|sourceCode )([\w+#-]+)"
+)
+_NO_LANGUAGE = {"default", "none", "text", "plaintext", "sourceCode"}
+# Some highlighters use no <pre>. They give each line a box, or keep white space by a style.
+_LINE = (
+    "div:is(.line, .code-line, .codeline, .cm-line, .token-line),"
+    " td:is(.blob-code, .line-content, .code-line, .hljs-ln-code, .js-file-line)"
+)
+_CODE_BOX = re.compile("code|fragment|highlight|syntax|source|listing|cm-content", re.I)
+_PREFORMATTED = (
+    "code:is([style*='white-space:pre'], [style*='white-space: pre'], :has(br)),"
+    " div[style*=mono i]:is([style*='white-space:pre'], [style*='white-space: pre'])"
+)
+_NUMBER_NAME = re.compile(r"\b(?:lnt?|line[-_]?n(?:o|um)\w*|gutter|lnr)\b|user-select: ?none", re.I)
+_NOT_CODE = "button, [role=tooltip], [hidden], .twoslash-popup-container, .line-numbers-rows"
+_BUTTON_LABELS = {"copy", "copy code", "copied", "copied!", "copy to clipboard"}
+# A highlighter's boxes hold, beside the block and its line numbers, at most a file's name.
+_CAPTION_CHARS = 100
+_MOST_WRAPPERS = 6
+
+
+def tidy_code(content: Element) -> None:
+    """Rewrite the blocks of code in `content`, without their line numbers, labels and buttons."""
+    _wrap_lines(content)
+    for block in content.select(_PREFORMATTED):
+        if _stands_alone(block) and not block.closest("pre") and not block.select_one("pre"):
+            block.wrap(Element("pre"))
+    # First, so that a column of line numbers is not taken for a block of its own.
+    for block in content.select("pre"):
+        _flatten(block)
+    for block in content.select("pre"):
+        if content in block.ancestors:
+            _drop_labels(block)
+
+
+def _wrap_lines(content: Element) -> None:
+    """Put a <pre> in place of each box whose children, or whose table's rows, are lines of code."""
+    boxes: dict[Element, list[Element]] = {}
+    for line in content.select(f":is({_LINE}):not(pre *)"):
+        box = line.closest("table") if line.tag == "td" else line.parent
+        if isinstance(box, Element):
+            boxes.setdefault(box, []).append(line)
+    for box, lines in boxes.items():
+        # Poems and addresses have lines too.
+        names = " ".join(each.attr("class") or "" for each in (lines[0], box, *_wrappers(box)[:2]))
+        if _CODE_BOX.search(names):
+            box.tag = "pre"
+            box.clear()
+            for line in lines:
+                line.tag = "div"
+                # Only no-break spaces can indent a line outside a <pre>.
+                for text in [each for each in line.descendants if isinstance(each, Text)]:
+                    text.data = text.data.replace("\xa0", " ")
+                box.append(line)
+
+
+def _stands_alone(element: Element) -> bool:
+    """Tell whether an element is a block, and no part of a sentence or a table's row."""
+    if element.closest("td, th, a, h1, h2, h3, h4") or element.parent is None:
+        return False
+    return element.tag == "div" or element.parent.text.strip() == element.text.strip()
+
+
+def _flatten(block: Element) -> None:
+    """Leave only the text of the code in a block, and its language."""
+    block.remove(_NOT_CODE)
+    for element in block.select("span, a, div, td"):
+        names = f"{element.attr('class')} {element.attr('style')}"
+        if _NUMBER_NAME.search(names) and _is_numbers(element.text) and element.text != block.text:
+            element.extract()
+    for row in block.select("tr"):
+        cells = row.select("td")
+        if len(cells) > 1 and (_is_numbers(cells[0].text) or not cells[0].text.strip()):
+            cells[0].extract()
+    for line_break in block.select("br"):
+        line_break.replace_with(Text("\n"))
+    _end_lines(block)
+    # One block may hold the same example in two languages, of which the page shows one.
+    versions = [each for each in block.select("code[class*=language-]") if each.parent == block]
+    if len(versions) < 2 or "".join(each.text for each in versions).strip() != block.text.strip():
+        versions = [block]
+    block.replace_with(*(_plain_block(each) for each in versions))
+
+
+def _end_lines(block: Element) -> None:
+    """End with a line break each line that a box of its own ends on the page."""
+    lines = block.select("div, p, li, tr")
+    if "\n" not in block.text.strip():
+        lines += block.select("span:is(.line, .code-line, .token-line)")
+    # Innermost first, so that a box around a line finds it ended.
+    for line in reversed(lines):
+        following = line.next_sibling
+        is_ended = isinstance(following, Text) and following.data.startswith("\n")
+        if following is not None and not is_ended and not line.text.endswith("\n"):
+            line.append(Text("\n"))
+
+
+def _plain_block(source: Element) -> Element:
+    language = _language(source)
+    code = Element("code", {"class": f"language-{language}"} if language else {})
+    code.text = source.text
+    return Element("pre", children=[code])
+
+
+def _language(block: Element) -> str | None:
+    wrappers = _wrappers(block)[: _MOST_WRAPPERS if block.closest("td") else 2]
+    for element in (*block.select("code")[:1], block, *wrappers):
+        named = _LANGUAGE.search(element.attr("class") or "")
+        stated = element.attr("data-lang") or element.attr("data-language")
+        if language := stated or (named and named[1]) or block.attr("lang"):
+            return None if language in _NO_LANGUAGE else language
+    return None
+
+
+def _wrappers(block: Element) -> list[Element]:
+    ancestors = zip(range(_MOST_WRAPPERS), block.ancestors, strict=False)
+    return [each for _, each in ancestors if isinstance(each, Element)]
+
+
+def _drop_labels(block: Element) -> None:
+    """Drop the line numbers, the language's name and the buttons that lie beside a block."""
+    code = block.text
+    language = (_language(block) or "text").lower()
+    labels = _BUTTON_LABELS | {language, "txt"}
+    inner = block
+    for wrapper in _wrappers(block):
+        beside = []
+        for each in wrapper.children:
+            if each != inner and isinstance(each, Element):
+                beside.append(each)
+            if len(beside) > _MOST_WRAPPERS:
+                return
+        numbers = [each for each in beside if _numbers_the_lines(each, code)]
+        others = [each for each in beside if each not in numbers]
+        for each in numbers:
+            each.extract()
+        if sum(len(each.text.strip()) for each in others) > _CAPTION_CHARS:
+            return
+        for each in others:
+            if each.tag in ("span", "div", "button") and each.text.strip().lower() in labels:
+                each.extract()
+        inner = wrapper
+
+
+def _numbers_the_lines(element: Element, code: str) -> bool:
+    """Tell whether an element beside a block is a column with a number for each of its lines."""
+    if element.tag not in ("td", "div", "span", "ul"):
+        return False
+    numbers = " ".join(element.stripped_strings).split()
+    if not _is_numbers(" ".join(numbers)):
+        return False
+    if re.search(r"line|gutter|\bln|user-select", element.html.partition(numbers[0] + "<")[0]):
+        return True
+    # With no such name, it may be a step's number or a program's output.
+    lines = len(code.strip("\n").splitlines())
+    return element.tag == "td" and element.previous_sibling is None and 1 < lines == len(numbers)
+
+
+def _is_numbers(text: str) -> bool:
+    """Tell whether a text is one number, or several that count up."""
+    numbers = text.split()
+    if not numbers or not numbers[0].isdecimal() or len(numbers[0]) > 6:
+        return False
+    return all(word == str(n) for word, n in zip(numbers[1:], count(int(numbers[0]) + 1)))

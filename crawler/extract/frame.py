@@ -1,0 +1,219 @@
+"""Learn a site's frame, the boxes that it puts around each page's text, and take it off a page.
+
+A box is named by its depth, tag, id and class, as in "3 div#top.wide", so that a menu is known
+whatever it lists. A second name adds a digest of its words, for boxes that look like any other.
+A name belongs to the frame if, on most pages that have it, the box lies at the start or the end
+of the page and holds little but links and words that other pages have too. What repeats in the
+middle of the text, such as a heading "Parameters", is content.
+"""
+
+import zlib
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from itertools import accumulate
+from typing import NamedTuple
+
+from turbohtml import Document, Element, Text
+
+from crawler.errors import LimitExceeded
+from crawler.extract.html import drop_unshown, parse_html
+from crawler.extract.model import Frame
+
+_SAMPLE_CHARS = 10_000_000
+# Words or boxes repeat if at least this many of the pages have them, and this share.
+_LEAST_PAGES = 3
+_LEAST_SHARE = 0.25
+# The share of a name's boxes that must look like frame.
+_AGREEMENT = 0.85
+# A frame holds a few words of its page: its title, its neighbours' titles, its date.
+_FEW_CHARS = 200
+_MOST_WORDED_PIECES = 500
+# What lies within these is a part of a text, never a part of the page's layout.
+_TEXT_TAGS = {"a", "p", "pre", "code", "li", "dl", "h1", "h2", "h3", "h4", "h5", "h6"}
+_TITLES = ("h1", "h2, h3, [class~=title]")
+
+
+class _Piece(NamedTuple):
+    """A text node or a picture, and the link that it is in."""
+
+    text: str
+    href: str | None
+
+
+class _Box(NamedTuple):
+    """An element, and where its pieces start and end among the page's."""
+
+    element: Element
+    depth: int
+    start: int
+    end: int
+
+
+def drop_frame(page: Document, frame: Frame) -> None:
+    """Take the boxes that `frame` names out of the page."""
+    body = page.select_one("body")
+    if not frame or body is None:
+        return
+    layout = _Layout(body)
+    places = {name.partition("\n")[0] for name in frame}
+    # A box that is known only by its place may hold the content of an unusual page.
+    largest = max(len(_unlinked(layout.pieces)) / 2, 5 * _FEW_CHARS)
+    for box in layout.boxes:
+        place = _place(box)
+        if place not in places:
+            continue
+        pieces = layout.pieces[box.start : box.end]
+        if _worded(place, pieces) in frame or (place in frame and len(_unlinked(pieces)) < largest):
+            box.element.extract()
+
+
+def learn_frame(pages: Iterable[str]) -> Frame:
+    """Return the names of the boxes that frame these pages of one site."""
+    layouts = list(_layouts(pages))
+    least = max(_LEAST_PAGES, _LEAST_SHARE * len(layouts))
+    pages_with = Counter(text for each in layouts for text in {text for text, _ in each.pieces})
+    repeated = {text for text, count in pages_with.items() if count >= least}
+
+    votes: dict[str, Counter[bool]] = defaultdict(Counter)
+    framed_pages: Counter[str] = Counter()
+    for layout in layouts:
+        judged = list(_Judge(layout, repeated).verdicts())
+        framed_pages.update({name for name, is_frame in judged if is_frame})
+        for name, is_frame in judged:
+            votes[name][is_frame] += 1
+    return frozenset(
+        name
+        for name, count in framed_pages.items()
+        if count >= least and votes[name][True] >= _AGREEMENT * votes[name].total()
+    )
+
+
+def _layouts(pages: Iterable[str]) -> Iterator["_Layout"]:
+    room = _SAMPLE_CHARS
+    for html in pages:
+        # A manual on one page would take all the room, and it shows no more of the frame.
+        if len(html) > room / 4:
+            continue
+        room -= len(html)
+        with suppress(LimitExceeded):
+            page = parse_html(html)
+            drop_unshown(page)
+            yield from map(_Layout, page.select("body"))
+
+
+class _Layout:
+    """A page as its pieces of text in order, and the boxes that hold them."""
+
+    def __init__(self, body: Element) -> None:
+        self.body = body
+        self.pieces: list[_Piece] = []
+        # Each after those within it.
+        self.boxes: list[_Box] = []
+        self._read(body, depth=1, href=None, has_boxes=True)
+
+    def _read(self, parent: Element, depth: int, href: str | None, has_boxes: bool) -> None:
+        for node in parent.children:
+            if isinstance(node, Text):
+                self._add(node.data, href)
+            elif isinstance(node, Element):
+                start = len(self.pieces)
+                tag = node.tag
+                if tag == "img":
+                    self._add(node.attr("alt") or (node.attr("src") or "").split("/")[-1], href)
+                link = node.attr("href") if tag == "a" else href
+                self._read(node, depth + 1, link, has_boxes and tag not in _TEXT_TAGS)
+                if has_boxes and len(self.pieces) > start:
+                    self.boxes.append(_Box(node, depth, start, len(self.pieces)))
+
+    def _add(self, text: str, href: str | None) -> None:
+        # Separators and permalink signs say nothing of whose a text is.
+        if any(map(str.isalnum, text)):
+            self.pieces.append(_Piece("".join(text.split()), href))
+
+
+def _place(box: _Box) -> str:
+    element = box.element
+    names = f"#{element.attr('id') or ''}.{element.attr('class') or ''}"
+    return f"{box.depth} {element.tag}{'.'.join(names.split())}".removesuffix("#.")
+
+
+def _worded(place: str, pieces: list[_Piece]) -> str:
+    # The links of "Next: ..." differ from page to page, and the words between them don't.
+    text = _unlinked(pieces) or "".join(text for text, _ in pieces)
+    return f"{place}\n{zlib.crc32(text.encode(errors='replace')):x}"
+
+
+def _unlinked(pieces: list[_Piece]) -> str:
+    return "".join(text for text, href in pieces if href is None)
+
+
+class _Judge:
+    """Tells which boxes of one sampled page look like frame."""
+
+    def __init__(self, layout: _Layout, repeated: set[str]) -> None:
+        self._layout = layout
+        self._repeated = repeated
+        # How many characters of the page's own text come before each piece.
+        sizes = (
+            len(text) * (href is None and text not in repeated) for text, href in layout.pieces
+        )
+        self._own_before = [0, *accumulate(sizes)]
+        self._own = self._own_before[-1]
+        whole = _Box(layout.body, 0, 0, len(layout.pieces))
+        self._title = self._find_title() or whole._replace(end=0)
+        self._text = next(filter(self._holds_the_text, layout.boxes), whole)
+
+    def verdicts(self) -> Iterator[tuple[str, bool]]:
+        """Yield each name of each box, and whether the box looks like frame."""
+        # A page with next to no text of its own can't show where a text starts and ends.
+        if self._own - self._own_in(self._title) < _FEW_CHARS / 10:
+            return
+        for box in self._layout.boxes:
+            place = _place(box)
+            is_frame = self._is_frame(box)
+            if "#" in place:
+                yield place, is_frame
+            if box.end - box.start <= _MOST_WORDED_PIECES:
+                yield _worded(place, self._layout.pieces[box.start : box.end]), is_frame
+
+    def _find_title(self) -> _Box | None:
+        for selector in _TITLES:
+            for box in self._layout.boxes:
+                if box.element.matches(selector):
+                    texts = {text for text, _ in self._layout.pieces[box.start : box.end]}
+                    if not texts <= self._repeated:
+                        return box
+        return None
+
+    def _own_in(self, box: _Box) -> int:
+        return self._own_before[box.end] - self._own_before[box.start]
+
+    def _holds_the_text(self, box: _Box) -> bool:
+        has_title = box.start <= self._title.start and self._title.end <= box.end
+        return has_title and self._own_in(box) >= 0.9 * self._own
+
+    def _is_frame(self, box: _Box) -> bool:
+        own = self._own_in(box)
+        before = self._own_before[box.start]
+        after = self._own - before - own
+        if own > _FEW_CHARS or min(before, after) > _FEW_CHARS:
+            return False
+        if _overlap(box, self._title) or box.element.tag == "pre" or box.element.select_one("pre"):
+            return False
+
+        pieces = self._layout.pieces[box.start : box.end]
+        links = {href: text for text, href in pieces if href is not None}
+        menu_links = sum(text in self._repeated or href[:1] == "#" for href, text in links.items())
+        if menu_links > 1:
+            return True
+        if own > sum(len(text) for text, _ in pieces) / 2:
+            return False
+        if box.end <= self._title.start or not _overlap(box, self._text):
+            return True
+        # Within the text, links to other pages are its "See also".
+        return after == 0 and menu_links == len(links) and (own == 0 or menu_links > 0)
+
+
+def _overlap(one: _Box, other: _Box) -> bool:
+    return one.start < other.end and other.start < one.end
