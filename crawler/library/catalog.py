@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any, Literal, Self, TypedDict, Unpack
 from crawler.catalog.records import LinkRecord, OutcomeRecord, PageRecord
 from crawler.errors import BadUsage, CrawlerError
 from crawler.library import records
-from crawler.search import derived, search, semantic, show, top
+from crawler.search import derived, search, semantic, show, subjects, top
 from crawler.search.filters import Filters, filter_values, why_empty
 from crawler.search.names import NotInCatalog
 from crawler.search.semantic import Meaning
@@ -212,6 +212,11 @@ class Catalog:
         with self._reading() as db:
             return records.Totals(**show.totals(db))
 
+    def subjects(self) -> dict[str, list[subjects.Subject]]:
+        """The lists by subject, under the headings of the largest list of lists."""
+        with self._reading() as db:
+            return subjects.subjects(db)
+
     def filter_values(self) -> dict[str, list[str]]:
         """The values of `language`, `license`, `topic` and `on_list`, commonest or best first."""
         with self._reading() as db:
@@ -247,12 +252,12 @@ class Catalog:
         self, *, since: Since | None = None, under: str | None = None
     ) -> Iterator["DocumentRecord"]:
         """The records of `export documents`, with its `--since` and `--under`."""
-        with self._connections.one() as db:
+        with self._connection() as db:
             yield from self._documents(db, since, under).read()
 
     def document(self, name: str) -> "DocumentRecord":
         """One README or page as Markdown, by a repository's name or a page's URL."""
-        with self._connections.one() as db:
+        with self._connection() as db:
             found = self._documents(db).find(clean(name))
         if not found:
             raise NotInCatalog(f"The catalog has no README or page for {name}.")

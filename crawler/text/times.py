@@ -40,7 +40,8 @@ def period_start(since: Since, now: float) -> str:
             return iso(max(now - parse_duration(text), 0))
     raise BadUsage(
         f"Can't tell when '{text}' is. Give a time back such as 12h, 7d, 6mo or 1y,"
-        " or a date such as 2026-01-31."
+        " or a date such as 2026-01-31.",
+        argument="since",
     )
 
 

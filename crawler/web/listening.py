@@ -35,13 +35,16 @@ def host_of(listener: socket.socket) -> str:
     return f"[{address}]" if ":" in address else address
 
 
+def config_for(app: Any) -> uvicorn.Config:
+    return uvicorn.Config(app, http=_Protocol, log_level="warning", timeout_graceful_shutdown=5)
+
+
 def run(app: Any, listener: socket.socket) -> None:
     """Serve until interrupted."""
-    config = uvicorn.Config(app, http=_Protocol, log_level="warning", timeout_graceful_shutdown=5)
     with closing(listener), suppress(KeyboardInterrupt):
         url = f"http://{host_of(listener)}:{listener.getsockname()[1]}/"
         print(f"The catalog is at {url} until you press Ctrl-C.", flush=True)
-        uvicorn.Server(config).run([listener])
+        uvicorn.Server(config_for(app)).run([listener])
 
 
 class _Protocol(H11Protocol):

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import asdict, is_dataclass
 from functools import wraps
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, cast
 
 import orjson
 from mcp.server import MCPServer
@@ -13,7 +13,7 @@ from pydantic import Field
 
 from crawler import __version__
 from crawler.errors import BadUsage, CrawlerError
-from crawler.library.catalog import LARGEST_NUMBER, Catalog, RankedKind
+from crawler.library.catalog import LARGEST_NUMBER, Catalog, FilterArguments, RankedKind
 from crawler.text import clipped, without_controls
 
 INSTRUCTIONS = (
@@ -33,7 +33,9 @@ ListName = Annotated[str, Field(description="A list, as OWNER/NAME")]
 OnList = Annotated[str | None, Field(description="Only from this list, as OWNER/NAME")]
 Language = Annotated[str | None, Field(description="Only in this programming language")]
 Topic = Annotated[str | None, Field(description="Only with this GitHub topic")]
-MinStars = Annotated[int | None, Field(ge=0, le=LARGEST_NUMBER)]
+License = Annotated[str | None, Field(description="Only these SPDX ids, such as MIT,Apache-2.0")]
+PushedSince = Annotated[str | None, Field(description="Only maintained: such as 6mo, or a date")]
+Stars = Annotated[int | None, Field(ge=0, le=LARGEST_NUMBER)]
 Archived = Annotated[bool | None, Field(description="false leaves out archived repositories")]
 MOST_SECTIONS = 200
 LATEST_STAR_COUNTS = 12
@@ -103,25 +105,25 @@ class Tools:
         language: Language = None,
         topic: Topic = None,
         on_list: OnList = None,
-        min_stars: MinStars = None,
+        license: License = None,
+        pushed_since: PushedSince = None,
+        min_stars: Stars = None,
+        max_stars: Stars = None,
         archived: Archived = None,
         limit: Limit = 10,
         offset: Offset = 0,
+        as_typed: Annotated[bool, Field(description="Take no word for a slip")] = False,
     ) -> Result:
         """Find projects, lists, outside links and crawled pages, best first. `lists` is how many
-        independent curated lists carry a result, and `matched` is the entry that fits best."""
+        independent curated lists carry a result, and `matched` is the entry that fits best.
+        `unmatched` has the words that nothing in the catalog has."""
+        filters = _filters_among(locals())
         hits = self._catalog.search(
-            query,
-            limit=limit + 1,
-            offset=offset,
-            language=language,
-            topic=topic,
-            on_list=on_list,
-            min_stars=min_stars,
-            archived=archived,
+            query, limit=limit + 1, offset=offset, as_typed=as_typed, **filters
         )
-        notes: Result = _brief({"corrected": hits.corrected, "alternative_to": hits.alternative_to})
-        return notes | _page_of([asdict(hit) | {"words": None} for hit in hits], offset, limit)
+        notes: Result = _brief(vars(hits) | {"has_more": None})
+        records = [asdict(hit) | {"words": None} for hit in hits]
+        return notes | self._results(records, offset, limit, filters)
 
     def top(
         self,
@@ -130,39 +132,36 @@ class Tools:
         language: Language = None,
         topic: Topic = None,
         on_list: OnList = None,
-        min_stars: MinStars = None,
+        license: License = None,
+        pushed_since: PushedSince = None,
+        min_stars: Stars = None,
+        max_stars: Stars = None,
         archived: Archived = None,
         limit: Limit = 10,
         offset: Offset = 0,
     ) -> Result:
-        """Rank with no query. `top` is the most vouched for, `novel` is good but young or little
-        known, and `rising` gained lists or stars in the last 30 days. Kind `list` ranks the lists
+        """Rank with no query. `top` is the most vouched for, `novel` is newly listed and likely
+        to grow, and `rising` gained lists or stars in the last 30 days. Kind `list` ranks the lists
         themselves, and `all` is projects with links outside GitHub."""
-        hits = getattr(self._catalog, ranking)(
-            kind,
-            limit=limit + 1,
-            offset=offset,
-            language=language,
-            topic=topic,
-            on_list=on_list,
-            min_stars=min_stars,
-            archived=archived,
-        )
-        return _page_of(hits, offset, limit)
+        filters = _filters_among(locals())
+        hits = getattr(self._catalog, ranking)(kind, limit=limit + 1, offset=offset, **filters)
+        return self._results(hits, offset, limit, filters)
 
     def show(self, name: Annotated[str, Field(description="OWNER/NAME, or a URL")]) -> Result:
         """One repository or listed link: its facts, what curators say of it (`listed_in`, the
         weightiest first, of `listed_in_total`), its latest star counts and its alternatives
-        (`similar`)."""
+        (`similar`). `entries_inside` are about a file or page in it, and not the whole."""
         thing = self._catalog.show(name)
         listings = sorted(thing.listed_in, key=lambda listing: -listing.vote)
-        cut = {"listed_in": None, "similar": None}
+        cut = {"listed_in": None, "entries_inside": None, "similar": None}
         facts: Result = _brief(
             asdict(thing) | cut | {"star_history": thing.star_history[-LATEST_STAR_COUNTS:]}
         )
         return facts | {
             "listed_in": _fitting(listings, MOST_CHARACTERS // 4),
             "listed_in_total": len(listings),
+            "entries_inside": _fitting(thing.entries_inside, MOST_CHARACTERS // 8),
+            "entries_inside_total": len(thing.entries_inside),
             "similar": _fitting(thing.similar, MOST_CHARACTERS // 4),
         }
 
@@ -193,14 +192,17 @@ class Tools:
         self,
         words: Annotated[str, Field(description="Only changes with all of these words")] = "",
         since: Annotated[str | None, Field(description="Such as 7d, 2w or 2026-01-31")] = None,
+        kind: Annotated[str | None, Field(description="Such as added, or removed,gone")] = None,
         on_list: OnList = None,
         limit: Limit = 20,
         offset: Offset = 0,
     ) -> Result:
-        """What is new, newest first: entries that lists added or removed, repositories that were
-        renamed, archived or are gone, and site pages that changed. A first crawl finds none."""
-        found = self._catalog.changes(words, since=since, on_list=on_list, limit=offset + limit + 1)
-        return _page_of([change._asdict() for change in found[offset:]], offset, limit)
+        """What is new, newest first: entries that lists added, relinked or removed, repositories
+        that were renamed, archived or are gone, and site pages that changed."""
+        found = self._catalog.changes(
+            words, since=since, kinds=kind, on_list=on_list, limit=limit + 1, offset=offset
+        )
+        return _page_of([change._asdict() for change in found], offset, limit)
 
     def document(
         self,
@@ -214,6 +216,21 @@ class Tools:
         more = {"characters": length, "next_offset": end if end < length else None}
         facts: Result = _brief(found._asdict() | more)
         return facts | {"markdown": without_controls(found.markdown[offset:end])}
+
+    def _results(
+        self, records: Sequence[Any], offset: int, limit: int, filters: FilterArguments
+    ) -> Result:
+        """Return a page of results, with a `note` if the catalog or a filter allows none."""
+        error = None if records else self._catalog.why_empty(**filters)
+        note = {"note": str(error)} if error else {}
+        return _page_of(records, offset, limit) | note
+
+
+def _filters_among(arguments: dict[str, Any]) -> FilterArguments:
+    """Pick the filters from a tool's arguments. The SDK needs each spelled out as a parameter."""
+    return cast(
+        FilterArguments, {name: arguments[name] for name in FilterArguments.__annotations__}
+    )
 
 
 def _as_json(value: object) -> str:

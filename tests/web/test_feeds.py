@@ -1,13 +1,13 @@
 import feedparser
 
 from crawler.search.derived import refresh
-from crawler.web.serve import feeds
+from crawler.web.serve import pages as site_pages
 from tests.catalog.filling import awesome, repo
 from tests.catalog.passes import run_pass
 
 
 def test_a_feed_has_next_pages_and_keeps_its_filters(open_site, storage, db, monkeypatch):
-    monkeypatch.setattr(feeds, "PAGE_SIZE", 2)
+    monkeypatch.setattr(site_pages, "FEED_ROWS", 2)
     names = [f"x/p{number}" for number in range(6)]
     run_pass(db, awesome("a/list", ["x/out"]))
     run_pass(db, awesome("a/list", names), [repo(name, language="Go") for name in names[1:]])

@@ -39,6 +39,10 @@ def test_the_command_answers_on_standard_input_and_output(project):
 
             found = await ask(client, "search", query="crawler", language="go")
             assert [hit["repo"] for hit in found["results"]] == ["x/spider"]
+            assert found["total"] == 1
+            small = await ask(client, "top", max_stars=10, pushed_since="2025-01-01")
+            assert [hit["repo"] for hit in small["results"]] == ["x/small"]
+            assert "license" in (await ask(client, "search", query="web", license="MIT"))["note"]
             assert (await ask(client, "top", ranking="rising"))["results"][0]["repo"] == "x/fresh"
             shown = await ask(client, "show", name="https://github.com/x/spider")
             assert "The one I use" in [each["description"] for each in shown["listed_in"]]

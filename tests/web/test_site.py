@@ -12,21 +12,8 @@ from parsel import Selector
 from crawler import Catalog
 from crawler.search.derived import refresh_storage
 from tests.catalog.filling import awesome, fill, repo
+from tests.web.reading import names, page, texts
 from tests.web.sample import GUIDE, HOSTILE, WIDGETS, fill_sample
-
-
-def page(site, path):
-    response = site.get(path)
-    assert response.status_code == 200, (path, response.text)
-    return Selector(response.text)
-
-
-def texts(selector, css):
-    return selector.css(css).xpath("normalize-space()").getall()
-
-
-def names(site, path):
-    return texts(page(site, path), "main .name")
 
 
 def test_every_link_leads_somewhere_and_text_stays_text(site):
@@ -95,7 +82,7 @@ def test_an_empty_view_says_why(site, path, said):
 def test_a_project(site):
     found = page(site, "/project/X/Spider")
     assert texts(found, "blockquote") == ["Crawls the web politely.", "The one I use"]
-    assert texts(found, ".quotes a") == ["a/list", "b/list", "c/list"]
+    assert texts(found, ".quotes a:first-child") == ["a/list", "b/list", "c/list"]
     points = [float(text.strip("+ ")) for text in texts(found, ".parts dd")]
     assert sum(points) == pytest.approx(float(texts(found, "#score b")[0]), abs=0.15)
     assert found.css("#stars svg").attrib["aria-label"].startswith("From 1,000 stars on 1 May 2026")
@@ -106,9 +93,9 @@ def test_a_project(site):
 def test_a_list(site):
     found = page(site, "/list/a/list")
     assert texts(found, "section h2") == ["Web › Crawlers", HOSTILE, "Tools"]
-    assert texts(found, "aside nav span") == ["Web", "Crawlers", HOSTILE, "Tools"]
-    assert texts(found, "#s1 .name") == ["small", "spider", "old", "dead"]
-    assert texts(found, "#s1 .flag") == ["archived", "now x/new", "gone"]
+    assert texts(found, "aside nav span")[1:] == ["Web", "Crawlers", HOSTILE, "Tools"]
+    assert texts(found, "#web\\/crawlers .name") == ["small", "spider", "old", "dead"]
+    assert texts(found, "#web\\/crawlers .flag") == ["archived", "now x/new", "gone"]
     assert names(site, "/list/a/list?sort=stars")[:4] == ["spider", "old", "dead", "small"]
     assert names(site, "/list/a/list?sort=pushed&sections=false")[:2] == ["small", "spider"]
     assert names(site, "/list/a/list?only=gone") == ["dead"]
@@ -156,7 +143,6 @@ def test_the_api_gives_the_catalogs_records_as_it_describes_them(site, sample):
     [
         ("/search?q=a&min_stars=many", 400, "'min_stars' is wrong"),
         (f"/search?q=a&min_stars={10**30}", 400, "'min_stars' is wrong"),
-        ("/search?q=a&langauge=go", 400, "no parameter 'langauge'"),
         ("/search?q=a&q=b", 400, "'q' is given twice"),
         ("/search?q=" + "a" * 2001, 400, "at most 2000"),
         ("/search?q=a&list=no/such", 404, "no/such is not in the catalog"),
@@ -173,7 +159,7 @@ def test_a_refusal_names_its_cause(site, path, status, cause):
     as_page, as_json = site.get(path), site.get(f"/api{path}")
     assert (as_page.status_code, as_json.status_code) == (status, status)
     assert cause in as_json.json()["error"]
-    assert cause in texts(Selector(as_page.text), ".empty")[0]
+    assert cause in texts(Selector(as_page.text), "main")[0]
 
 
 def test_only_reading_and_only_under_a_loopback_name(site):

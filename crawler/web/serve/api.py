@@ -28,15 +28,22 @@ class Results(Generic[T]):
 
 @dataclass
 class SearchResults(Results[records.SearchHit]):
-    """`corrected` is what was searched for instead, if a word seemed mistyped."""
+    """A stretch of a search's results, and how its words were read.
 
+    `corrected` was searched for instead, if a word seemed mistyped. `other_reading` is what else
+    may have been meant, and `unmatched` has the words that nothing in the catalog has.
+    """
+
+    total: int
     corrected: str | None
+    other_reading: str | None
+    unmatched: list[str]
     alternative_to: str | None
 
 
 @dataclass
 class Error:
-    """Why there is no answer."""
+    """Why a request was refused."""
 
     error: str
 
@@ -51,9 +58,14 @@ router = APIRouter(
 async def search(queries: SiteQueries, asked: Annotated[SearchWindow, Query()]) -> Response:
     """The best answers to a search, among projects, lists, outside links and pages."""
     hits = await queries.run(
-        Catalog.search, asked.q, limit=asked.limit, offset=asked.offset, **asked.filters()
+        Catalog.search,
+        asked.q,
+        limit=asked.limit,
+        offset=asked.offset,
+        as_typed=asked.as_typed,
+        **asked.filters(),
     )
-    return _json(SearchResults(list(hits), hits.has_more, hits.corrected, hits.alternative_to))
+    return _json(SearchResults(results=list(hits), **vars(hits)))
 
 
 @router.get("/top", response_model=Results[records.Hit])
@@ -94,10 +106,12 @@ async def contents(queries: SiteQueries, owner: str, name: str) -> Response:
 
 @router.get("/changes", response_model=Results[ChangeObject])
 async def changes(queries: SiteQueries, asked: Annotated[ChangesWindow, Query()]) -> Response:
-    """What was added, removed, renamed, archived, lost or changed, newest first."""
-    end = asked.offset + asked.limit
-    found = await queries.run(Catalog.changes, asked.q, limit=end + 1, **asked.selection())
-    return _json(Results([each._asdict() for each in found[asked.offset : end]], len(found) > end))
+    """What was added, relinked, removed, renamed, archived, lost or changed, newest first."""
+    found = await queries.run(
+        Catalog.changes, asked.q, limit=asked.limit + 1, offset=asked.offset, **asked.selection()
+    )
+    results = [each._asdict() for each in found[: asked.limit]]
+    return _json(Results(results, has_more=len(found) > asked.limit))
 
 
 @router.get("/totals", response_model=records.Totals)
@@ -115,5 +129,5 @@ async def _ranking(
     return _json(Results(hits[: asked.limit], len(hits) > asked.limit))
 
 
-def _json(answer: object) -> Response:
-    return Response(orjson.dumps(answer), media_type="application/json")
+def _json(value: object) -> Response:
+    return Response(orjson.dumps(value), media_type="application/json")

@@ -20,7 +20,7 @@ from crawler.errors import BadUsage, CrawlerError
 from crawler.search.names import NotInCatalog
 from crawler.storage import Storage
 from crawler.web import listening
-from crawler.web.serve import api, feeds, pages
+from crawler.web.serve import api, pages
 from crawler.web.serve.parameters import refuse_repeats
 from crawler.web.serve.queries import Queries
 from crawler.web.serve.rendering import render
@@ -64,7 +64,6 @@ def build_app(queries: Queries, hosts: Sequence[str] = LOOPBACK_NAMES) -> ASGIAp
     app.state.queries = queries
     app.include_router(api.router, prefix="/api")
     app.include_router(pages.router, include_in_schema=False)
-    app.include_router(feeds.router, include_in_schema=False)
     app.mount("/static", StaticFiles(packages=[("crawler.web", "static")]))
     return _with_headers(TrustedHostMiddleware(app, hosts, www_redirect=False))
 
@@ -85,38 +84,37 @@ def _with_headers(app: ASGIApp) -> ASGIApp:
 
 async def _catalog_error(request: Request, error: CrawlerError) -> Response:
     if isinstance(error, BadUsage):
-        return _refusal(request, 400, str(error))
+        return _refusal(request, 400, [error])
     if isinstance(error, NotInCatalog):
-        return _refusal(request, 404, str(error))
-    return _refusal(request, 503, str(error))
+        return _refusal(request, 404, [error])
+    return _refusal(request, 503, [error])
 
 
 async def _bad_parameters(request: Request, error: RequestValidationError) -> Response:
-    return _refusal(request, 400, " ".join(map(_cause, error.errors())))
+    return _refusal(request, 400, [_as_bad_usage(problem) for problem in error.errors()])
 
 
 async def _no_route(request: Request, error: HTTPException) -> Response:
     causes = {404: f"There is no page at {request.url.path}.", 405: "This site is read-only."}
     cause = causes.get(error.status_code, error.detail)
-    return _refusal(request, error.status_code, cause, error.headers)
+    response = _refusal(request, error.status_code, [CrawlerError(cause)])
+    response.headers.update(error.headers or {})
+    return response
 
 
-def _cause(problem: Mapping[str, Any]) -> str:
+def _as_bad_usage(problem: Mapping[str, Any]) -> BadUsage:
     name = problem["loc"][-1]
     if problem["type"] == "extra_forbidden":
-        return f"There is no parameter '{name}' here."
+        return BadUsage(f"There is no parameter '{name}' here.")
     if problem["type"] == "missing":
-        return f"The parameter '{name}' is required."
-    return f"The parameter '{name}' is wrong. {problem['msg']}."
+        return BadUsage(f"The parameter '{name}' is required.")
+    return BadUsage(f"The parameter '{name}' is wrong. {problem['msg']}.", argument=name)
 
 
-def _refusal(
-    request: Request, status: int, cause: str, headers: Mapping[str, str] | None = None
-) -> Response:
-    """Name the cause of an error: as JSON under /api/, and elsewhere as a page."""
+def _refusal(request: Request, status: int, errors: Sequence[CrawlerError]) -> Response:
+    """Name the errors: as JSON under /api/, and elsewhere as a page that keeps the form."""
     if request.url.path.startswith("/api/"):
-        return JSONResponse({"error": cause}, status, headers)
-    page = render(request, "error.html", heading=HTTPStatus(status).phrase, cause=cause)
+        return JSONResponse({"error": " ".join(map(str, errors))}, status)
+    page = render(request, "error.html", heading=HTTPStatus(status).phrase, errors=errors)
     page.status_code = status
-    page.headers.update(headers or {})
     return page

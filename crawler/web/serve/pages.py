@@ -1,4 +1,4 @@
-"""The site's pages."""
+"""The site's pages and feeds."""
 
 from collections.abc import Callable
 from typing import Annotated, Any
@@ -6,24 +6,33 @@ from typing import Annotated, Any
 from fastapi import APIRouter, Query, Request, Response
 from fastapi.responses import RedirectResponse
 
-from crawler.changes.formats import by_day_and_list, title_for
+from crawler.changes import ChangeRecord
+from crawler.changes.formats import atom_feed, markdown_digest, title_for
 from crawler.library.catalog import Catalog
 from crawler.library.records import Details
 from crawler.search.names import NotInCatalog
-from crawler.web.serve.layout import (
-    arranged,
-    entries_of,
-    flag_counts,
-    mentions,
-    outline,
-    quotes,
-    star_chart,
+from crawler.search.query import matches, parse
+from crawler.web.serve import layout
+from crawler.web.serve.parameters import (
+    FIELD_NAMES,
+    LAST_PAGE,
+    ChangesPage,
+    Filters,
+    LinkPage,
+    ListPage,
+    RankingPage,
+    SearchPage,
+    SubjectsPage,
 )
-from crawler.web.serve.parameters import ChangesPage, Link, ListPage, RankingPage, SearchPage
 from crawler.web.serve.queries import Queries, SiteQueries
 from crawler.web.serve.rendering import address, render
 
-FRONT_ROWS, ROWS, CHANGE_ROWS = 6, 25, 100
+FRONT_ROWS = 6
+ROWS = 25
+CHANGE_ROWS = 100
+FEED_ROWS = 500
+OFFERED_VALUES = 100
+# Several pages of a ranking cost little more than one, so they are read and cached together.
 BLOCK_ROWS = 5 * ROWS
 RANKINGS: dict[str, Callable[..., list[Any]]] = {
     "top": Catalog.top,
@@ -35,14 +44,33 @@ router = APIRouter()
 
 @router.get("/")
 async def front(request: Request, queries: SiteQueries) -> Response:
+    rankings = {}
+    for name in RANKINGS:
+        rankings[name] = (await _ranked(queries, name, RankingPage()))[:FRONT_ROWS]
+    added = await queries.run(Catalog.changes, kinds="added", limit=FRONT_ROWS)
     return render(
         request,
         "front.html",
         totals=await queries.run(Catalog.totals),
-        lists=await queries.run(Catalog.top, "list", limit=12),
-        changes=await queries.run(Catalog.changes, limit=FRONT_ROWS),
-        **{x: (await _ranked(queries, x, RankingPage()))[:FRONT_ROWS] for x in RANKINGS},
+        fields=await queries.run(Catalog.subjects),
+        changes=added or await queries.run(Catalog.changes, limit=FRONT_ROWS),
+        **rankings,
     )
+
+
+@router.get("/subjects")
+async def subjects(
+    request: Request, queries: SiteQueries, asked: Annotated[SubjectsPage, Query()]
+) -> Response:
+    terms = parse(asked.q)
+    fields = {}
+    for field, members in (await queries.run(Catalog.subjects)).items():
+        found = [
+            each for each in members if matches(terms, f"{each.name} {each.description or ''}")
+        ]
+        if found:
+            fields[field] = found
+    return render(request, "subjects.html", asked=asked, fields=fields)
 
 
 @router.get("/search")
@@ -52,8 +80,22 @@ async def search(
     if not asked.q:
         return RedirectResponse(address("/top", asked.given()))
     offset = (asked.page - 1) * ROWS
-    hits = await queries.run(Catalog.search, asked.q, limit=ROWS, offset=offset, **asked.filters())
-    return render(request, "search.html", asked=asked, hits=hits)
+    hits = await queries.run(
+        Catalog.search,
+        asked.q,
+        limit=ROWS,
+        offset=offset,
+        as_typed=asked.as_typed,
+        **asked.filters(),
+    )
+    return render(
+        request,
+        "search.html",
+        asked=asked,
+        hits=hits,
+        window={"limit": ROWS, "offset": offset or None},
+        **await _form(queries, asked, has_rows=bool(hits)),
+    )
 
 
 @router.get("/top")
@@ -62,10 +104,43 @@ async def search(
 async def ranking(
     request: Request, queries: SiteQueries, asked: Annotated[RankingPage, Query()]
 ) -> Response:
-    name, offset = request.url.path.lstrip("/"), (asked.page - 1) * ROWS
+    name = request.url.path.lstrip("/")
+    offset = (asked.page - 1) * ROWS
     hits = await _ranked(queries, name, asked)
-    values = {"hits": hits[:ROWS], "has_more": len(hits) > ROWS, "offset": offset}
-    return render(request, "ranking.html", asked=asked, ranking=name, **values)
+    return render(
+        request,
+        "ranking.html",
+        asked=asked,
+        ranking=name,
+        hits=hits[:ROWS],
+        has_more=len(hits) > ROWS,
+        window={"limit": ROWS, "offset": offset or None},
+        **await _form(queries, asked, has_rows=bool(hits)),
+    )
+
+
+async def _ranked(queries: Queries, name: str, asked: RankingPage) -> list[Any]:
+    """Return a ranking from the page's first row to the end of its block."""
+    block, within = divmod((asked.page - 1) * ROWS, BLOCK_ROWS)
+    hits = await queries.run(
+        RANKINGS[name],
+        asked.kind,
+        limit=BLOCK_ROWS + 1,
+        offset=block * BLOCK_ROWS,
+        **asked.filters(),
+    )
+    return hits[within:]
+
+
+async def _form(queries: Queries, asked: Filters, *, has_rows: bool) -> dict[str, Any]:
+    """Return the values that the filters offer, and the error that explains an empty page."""
+    error = None if has_rows else await queries.run(Catalog.why_empty, **asked.filters())
+    return {"offered": await queries.run(_commonest_values), "errors": [error] if error else []}
+
+
+def _commonest_values(catalog: Catalog) -> dict[str, list[str]]:
+    by_argument = catalog.filter_values().items()
+    return {FIELD_NAMES.get(name, name): values[:OFFERED_VALUES] for name, values in by_argument}
 
 
 @router.get("/project/{owner}/{name}")
@@ -74,8 +149,21 @@ async def project(request: Request, queries: SiteQueries, owner: str, name: str)
 
 
 @router.get("/link")
-async def link(request: Request, queries: SiteQueries, asked: Annotated[Link, Query()]) -> Response:
+async def link(
+    request: Request, queries: SiteQueries, asked: Annotated[LinkPage, Query()]
+) -> Response:
     return _details(request, await queries.run(Catalog.show, asked.url))
+
+
+def _details(request: Request, thing: Details) -> Response:
+    return render(
+        request,
+        "project.html",
+        thing=thing,
+        chart=layout.star_chart(thing.star_history),
+        quotes=layout.quotes(thing),
+        mentions=layout.mentions(thing),
+    )
 
 
 @router.get("/list/{owner}/{name}")
@@ -92,16 +180,20 @@ async def contents(
         # A list that no crawl has read yet still has what other lists say of it.
         await queries.run(Catalog.show, f"{owner}/{name}")
         return RedirectResponse(address(f"/project/{owner}/{name}"))
-    sections, entries = arranged(found, asked), entries_of(found)
+    chosen = layout.sections_under(found.sections, asked.section) if asked.section else []
+    sections = chosen or found.sections
+    entries = layout.entries_of(sections)
     return render(
         request,
         "list.html",
         asked=asked,
         list=found,
-        sections=sections,
-        outline=outline(sections),
+        has_section=bool(chosen),
+        sections=layout.arranged(sections, asked),
+        outline=list(layout.outline(found.sections)),
         entries=entries,
-        flag_counts=flag_counts(entries),
+        highlights=layout.highlights(entries),
+        flag_counts=layout.flag_counts(entries),
         has_pushes=any(entry.pushed_at for entry in entries),
     )
 
@@ -110,34 +202,74 @@ async def contents(
 async def changes(
     request: Request, queries: SiteQueries, asked: Annotated[ChangesPage, Query()]
 ) -> Response:
-    end = asked.page * CHANGE_ROWS
-    found = await queries.run(Catalog.changes, asked.q, limit=end + 1, **asked.selection())
-    values = {"days": by_day_and_list(found[end - CHANGE_ROWS : end]), "has_more": len(found) > end}
-    return render(
-        request, "changes.html", asked=asked, heading=title_for(asked.q, asked.list), **values
+    offset = (asked.page - 1) * CHANGE_ROWS
+    found = await queries.run(
+        Catalog.changes_page, asked.q, limit=CHANGE_ROWS, offset=offset, **asked.selection()
     )
+    return render(
+        request,
+        "changes.html",
+        asked=asked,
+        heading=title_for(asked.q, asked.list),
+        found=found,
+        window={"limit": CHANGE_ROWS, "offset": offset or None},
+    )
+
+
+@router.get("/changes.atom")
+async def atom(
+    request: Request, queries: SiteQueries, asked: Annotated[ChangesPage, Query()]
+) -> Response:
+    records, has_more = await _feed_page(queries, asked)
+    first = request.url.remove_query_params("page") if asked.page > 1 else request.url
+    links = {"self": str(request.url), "first": str(first)}
+    if has_more and asked.page < LAST_PAGE:
+        links["next"] = _next_url(request, asked)
+    feed = atom_feed(
+        records,
+        title=title_for(asked.q, asked.list),
+        subtitle=_where_the_rest_is(request, asked) if has_more else None,
+        links=links,
+    )
+    return Response(feed, media_type="application/atom+xml; charset=utf-8")
+
+
+@router.get("/changes.md")
+async def digest(
+    request: Request, queries: SiteQueries, asked: Annotated[ChangesPage, Query()]
+) -> Response:
+    records, has_more = await _feed_page(queries, asked)
+    text = markdown_digest(records, title=title_for(asked.q, asked.list))
+    if has_more:
+        text += f"\n{_where_the_rest_is(request, asked)}\n"
+    return Response(text, media_type="text/markdown")
+
+
+async def _feed_page(queries: Queries, asked: ChangesPage) -> tuple[list[ChangeRecord], bool]:
+    """Return the changes of a feed's page, and whether there are older ones."""
+    offset = (asked.page - 1) * FEED_ROWS
+    records = await queries.run(
+        Catalog.changes, asked.q, limit=FEED_ROWS + 1, offset=offset, **asked.selection()
+    )
+    return records[:FEED_ROWS], len(records) > FEED_ROWS
+
+
+def _next_url(request: Request, asked: ChangesPage) -> str:
+    return str(request.url.include_query_params(page=asked.page + 1))
+
+
+def _where_the_rest_is(request: Request, asked: ChangesPage) -> str:
+    if asked.page == LAST_PAGE:
+        return "There are older changes. The command `changes -o FILE` writes all."
+    return f"A page has {FEED_ROWS} changes. Older ones are at {_next_url(request, asked)}"
 
 
 @router.get("/api/")
-async def api_guide(request: Request) -> Response:
-    return render(request, "api.html", operations=request.app.openapi()["paths"])
-
-
-async def _ranked(queries: Queries, name: str, asked: RankingPage) -> list[Any]:
-    """From the page's first row on. Several pages cost little more than one, so they share."""
-    block, within = divmod((asked.page - 1) * ROWS, BLOCK_ROWS)
-    hits = await queries.run(
-        RANKINGS[name],
-        asked.kind,
-        limit=BLOCK_ROWS + 1,
-        offset=block * BLOCK_ROWS,
-        **asked.filters(),
-    )
-    return hits[within:]
-
-
-def _details(request: Request, thing: Details) -> Response:
-    said = {"quotes": quotes(thing), "mentions": mentions(thing)}
-    return render(
-        request, "project.html", thing=thing, chart=star_chart(thing.star_history), **said
-    )
+async def api_guide(request: Request, queries: SiteQueries) -> Response:
+    best = {}
+    for hit in reversed(await queries.run(Catalog.top, "all", limit=BLOCK_ROWS)):
+        best[hit.kind] = hit
+    for hit in await queries.run(Catalog.top, "list", limit=ROWS):
+        if hit.fetched:
+            best.setdefault("list", hit)
+    return render(request, "api.html", operations=request.app.openapi()["paths"], best=best)

@@ -1,6 +1,9 @@
-"""What a query string may say. The pages and the API take the same filters."""
+"""What a query string may say. The pages and the API take the same filters.
 
-from typing import Annotated, Any, Literal
+The API refuses a name that it does not know. Pages ignore it, since shared addresses gain some.
+"""
+
+from typing import Annotated, Any, Literal, cast
 
 from fastapi import Request
 from pydantic import BaseModel, ConfigDict, Field, model_validator
@@ -14,19 +17,20 @@ from crawler.text import clean
 FARTHEST_OFFSET = 10_000
 LAST_PAGE = 100
 Text = Annotated[str, Field(max_length=LONGEST_QUERY)]
+Count = Annotated[int, Field(ge=0, le=LARGEST_NUMBER)]
+# The parameters whose names are not those of `Catalog`'s arguments.
+FIELD_NAMES = {"on_list": "list", "kinds": "kind"}
 
 
 async def refuse_repeats(request: Request) -> None:
-    """Or all but the last of `topic=a&topic=b` would be ignored."""
+    """Refuse `topic=a&topic=b`, of which all but the last would be ignored."""
     for name in request.query_params:
-        if len(request.query_params.getlist(name)) > 1:
+        if name in NAMES and len(request.query_params.getlist(name)) > 1:
             raise BadUsage(f"The parameter '{name}' is given twice. It takes one value.")
 
 
 class Parameters(BaseModel):
-    """Refuses a name that it does not know. A form sends its empty fields, which mean nothing."""
-
-    model_config = ConfigDict(extra="forbid")
+    """A query string. A form sends its empty fields, which mean nothing."""
 
     @model_validator(mode="before")
     @classmethod
@@ -35,7 +39,7 @@ class Parameters(BaseModel):
         return {name: value for name, value in cleaned.items() if value != ""}
 
     def given(self) -> dict[str, Any]:
-        """Those that differ from their defaults, less the page: for links to related views."""
+        """Return those that differ from their defaults, less the page, for links to other views."""
         return self.model_dump(exclude_defaults=True, exclude={"page"})
 
 
@@ -44,29 +48,26 @@ class Filters(Parameters):
 
     language: Text | None = Field(default=None, description="Only in this language")
     topic: Text | None = Field(default=None, description="Only with this GitHub topic")
-    list: Text | None = Field(default=None, description="Only entries of this list, as OWNER/NAME")
-    min_stars: int | None = Field(
-        default=None, ge=0, le=LARGEST_NUMBER, description="Only with this many stars or more"
-    )
+    list: Text | None = Field(default=None, description="Only from this list, by its name")
+    license: Text | None = Field(default=None, description="Only these SPDX ids, with commas")
+    pushed_since: Text | None = Field(default=None, description="Such as 6mo, or a date")
+    min_stars: Count | None = Field(default=None, description="Only with this many stars or more")
+    max_stars: Count | None = Field(default=None, description="Only with this many stars or fewer")
     archived: bool | None = Field(
         default=None, description="true for only archived ones, false for none"
     )
 
     def filters(self) -> FilterArguments:
-        return {
-            "language": self.language,
-            "topic": self.topic,
-            "on_list": self.list,
-            "min_stars": self.min_stars,
-            "archived": self.archived,
-        }
+        """Return the keyword arguments of `Catalog.search` and the rankings."""
+        values = {name: getattr(self, name) for name in Filters.model_fields}
+        values["on_list"] = values.pop("list")
+        return cast(FilterArguments, values)
 
 
 class Period(Filters):
     """What narrows the changes."""
 
     q: Text = Field(default="", description="Only changes that have all of these words")
-    list: Text | None = Field(default=None, description="Only of this list and its entries")
     since: Text | None = Field(default=None, description="A time back such as 7d, or a date")
     kind: Text | None = Field(
         default=None, description="Only added, removed and so on; several with commas"
@@ -86,48 +87,65 @@ class Numbered(Parameters):
 class Window(Parameters):
     """A stretch of the API's results."""
 
+    model_config = ConfigDict(extra="forbid")
+
     limit: int = Field(default=20, ge=1, le=200, description="How many results, up to 200")
     offset: int = Field(default=0, ge=0, le=FARTHEST_OFFSET, description="How many to skip")
 
 
 class SearchPage(Numbered, Filters):
-    """/search"""
+    """The parameters of /search."""
+
+    q: Text = ""
+    as_typed: bool = False
+
+
+class SubjectsPage(Parameters):
+    """The parameters of /subjects."""
 
     q: Text = ""
 
 
 class RankingPage(Numbered, Filters):
-    """/top, /novel and /rising"""
+    """The parameters of /top, /novel and /rising."""
 
     kind: RankedKind = "project"
 
 
 class ChangesPage(Numbered, Period):
-    """/changes"""
+    """The parameters of /changes."""
 
 
 class ListPage(Parameters):
-    """/list/OWNER/NAME"""
+    """The parameters of /list/OWNER/NAME."""
 
     sort: Literal["listed", "stars", "pushed", "lists", "added", "name"] = "listed"
     sections: bool = True
     only: Literal["gone", "archived", "renamed"] | None = None
+    section: Text | None = None
 
 
-class Link(Parameters):
-    """/link and /api/link"""
+class LinkPage(Parameters):
+    """The parameters of /link."""
 
     url: Text = Field(description="The address that a list gives")
 
 
+class Link(LinkPage):
+    """The parameters of /api/link."""
+
+    model_config = ConfigDict(extra="forbid")
+
+
 class SearchWindow(Window, Filters):
-    """/api/search"""
+    """The parameters of /api/search."""
 
     q: Text = Field(description='Words, a name, a URL, or "alternative to NAME"')
+    as_typed: bool = Field(default=False, description="true to take no word for a slip")
 
 
 class RankingWindow(Window, Filters):
-    """/api/top, /api/novel and /api/rising"""
+    """The parameters of /api/top, /api/novel and /api/rising."""
 
     kind: RankedKind = Field(
         default="project", description="project, list, or all: projects and links"
@@ -135,4 +153,11 @@ class RankingWindow(Window, Filters):
 
 
 class ChangesWindow(Window, Period):
-    """/api/changes"""
+    """The parameters of /api/changes."""
+
+
+NAMES = {
+    name
+    for parameters in (SearchPage, ChangesPage, ListPage, Link, Window)
+    for name in parameters.model_fields
+}

@@ -1,7 +1,7 @@
 """Renders the templates, and gives them addresses, short wordings and marked words."""
 
 import re
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from datetime import UTC, date, datetime
 from functools import lru_cache
 from urllib.parse import quote, unquote, urlencode
@@ -9,15 +9,22 @@ from urllib.parse import quote, unquote, urlencode
 from fastapi import Request
 from fastapi.responses import HTMLResponse
 from markupsafe import Markup, escape
+from rich.emoji import Emoji
 
 from crawler.changes import Change, ChangeRecord
+from crawler.changes.formats import spoken_counts
+from crawler.errors import CrawlerError
 from crawler.library.records import Hit, ListEntry
+from crawler.search.names import did_you_mean
 from crawler.search.text import is_unspaced, name_words, squashed
+from crawler.terminal import program
 from crawler.text import clean, clipped, counted
 from crawler.urls import normalize_url
-from crawler.web.serve.parameters import LAST_PAGE
+from crawler.web.serve.layout import anchor, path_of
+from crawler.web.serve.parameters import FIELD_NAMES, LAST_PAGE, NAMES, Filters, Period
 from crawler.web.templating import environment_for
 
+FORM_FIELDS = Period.model_fields.keys()
 _URL_SAFE = re.compile(r"[\w./:~-]*", re.ASCII)
 LONGEST_URL = 60
 _WORD = re.compile(r"(?i:\.net\b)|[^\W_]+(?:\+\+|#)?")
@@ -25,10 +32,24 @@ _PLAIN_WORD = re.compile("[A-Za-z][a-z]*")
 _COMPOUND = re.compile(rf"(?:{_WORD.pattern})(?:[-.](?:{_WORD.pattern}))*")
 
 
-def render(request: Request, template: str, /, **values: object) -> HTMLResponse:
-    """Return a template as a page."""
-    page = _environment.get_template(template)
-    return HTMLResponse(page.render(path=request.url.path, **values))
+def render(
+    request: Request, template: str, /, errors: Sequence[CrawlerError] = (), **values: object
+) -> HTMLResponse:
+    """Return a template as a page. Its form notes each of the `errors` that is about a field."""
+    by_field = {FIELD_NAMES.get(each.argument or "", each.argument): each for each in errors}
+    page = _environment.get_template(template).render(
+        path=request.url.path,
+        query={name: value for name, value in request.query_params.items() if name in NAMES},
+        errors=errors,
+        slips={name: error for name, error in by_field.items() if name in FORM_FIELDS},
+        **values,
+    )
+    return HTMLResponse(page)
+
+
+def cause(error: CrawlerError) -> str:
+    """Return an error's message less its suggestions, which a page gives as links."""
+    return str(error).removesuffix(did_you_mean(error.suggestions))
 
 
 def address(path: str, given: Mapping[str, object] | None = None, /, **changed: object) -> str:
@@ -53,8 +74,14 @@ def page_of(hit: Hit) -> str | None:
 
 
 def page_of_entry(entry: ListEntry) -> str | None:
-    has_page = entry.score is not None and not entry.gone
-    return _details(entry.repo, entry.url) if has_page else normalize_url(entry.url)
+    if entry.score is None or entry.gone:
+        return normalize_url(entry.url)
+    return _details(None if entry.inside else entry.repo, entry.url)
+
+
+def page_of_name(name: str) -> str:
+    """Return the page of a repository's name or of a link's URL."""
+    return _details(None if "//" in name else name, name)
 
 
 def page_of_change(change: ChangeRecord) -> str | None:
@@ -70,6 +97,12 @@ def _details(repo: str | None, url: str) -> str:
 
 def _quoted(text: str) -> str:
     return text if _URL_SAFE.fullmatch(text) else quote(text, safe="/:")
+
+
+def blurb(text: str | None) -> str:
+    """Show a description as GitHub does, with its emoji, and without a dash before it."""
+    text = re.sub(r"^[-–—:]+ +", "", text or "")
+    return Emoji.replace(text) if ":" in text else text
 
 
 def compact(number: int) -> str:
@@ -148,13 +181,20 @@ def _spellings(word: str) -> frozenset[str]:
 
 _environment = environment_for(__package__, "templates")
 _environment.globals |= {
+    "FILTERS": list(Filters.model_fields),
+    "KINDS": [("All", ""), *((kind.capitalize(), kind.value) for kind in Change)],
     "LAST_PAGE": LAST_PAGE,
+    "PROGRAM": program(),
     "address": address,
     "page_of": page_of,
     "page_of_change": page_of_change,
+    "page_of_name": page_of_name,
 }
 _environment.filters |= {
     "age": age,
+    "anchor": anchor,
+    "blurb": blurb,
+    "cause": cause,
     "compact": compact,
     "counted": counted,
     "day": day,
@@ -162,5 +202,7 @@ _environment.filters |= {
     "marked": marked,
     # A filter is called in a fraction of the time that a function is.
     "page_of_entry": page_of_entry,
+    "path_of": path_of,
     "short_url": short_url,
+    "spoken_counts": spoken_counts,
 }
