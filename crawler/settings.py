@@ -50,10 +50,15 @@ CATALOG_COMPONENTS: dict[str, dict[str, int | None]] = {
         "crawler.pipelines.dedupe.DedupePipeline": 950,
     },
     "EXTENSIONS": {
+        "crawler.engine.politeness.Politeness": 10,  # add-on
+        "crawler.engine.addresses.AddressGuard": 20,  # add-on
         "crawler.extensions.workers.Workers": 25,
         "crawler.engine.job.Job": 30,  # add-on
+        "crawler.engine.downloader.Interruption": 40,  # add-on
         "crawler.extensions.throttle.AdaptiveThrottle": 50,  # add-on
         "crawler.extensions.session.Session": 60,  # add-on
+        "crawler.extensions.spider_errors.SpiderErrors": 70,  # add-on
+        "crawler.extensions.close_spider.CloseSpider": 90,  # add-on
         "crawler.extensions.layout.LayoutWatch": 100,
         "crawler.extensions.unlinked.UnlinkedPages": 105,
         "crawler.extensions.progress.Progress": 110,

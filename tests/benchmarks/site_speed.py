@@ -1,30 +1,36 @@
 """Pages a second on copies of Python's documentation: us, stock Scrapy, spider-rs and wget2.
 
+Our crawl is then run again, as a refresh with nothing changed.
 Needs Debian's nginx, wget2 and python3.11-doc, and npm, which installs spider-rs into .tools.
 """
 
 import argparse
 import gzip
-import os
 import re
 import subprocess
 import sys
 import tempfile
-import time
 from collections import defaultdict
 from pathlib import Path
 from urllib.parse import urljoin
 
 from tests.benchmarks.real_size import FLAT_OUT
-from tests.benchmarks.speed import PEERS, STOCK_SETTINGS, empty_files, print_speeds
-from tests.harness import ROOT, Project, Running, free_port
+from tests.benchmarks.speed import (
+    OURS,
+    PEERS,
+    REFRESH,
+    STOCK_SETTINGS,
+    empty_files,
+    print_speeds,
+    timed_run,
+)
+from tests.harness import ROOT, Project, free_port
 from tests.services import Nginx
 from tests.standin import html
 
 DOCS = Path("/usr/share/doc/python3.11/html")
 NPM_PREFIX = ROOT / ".tools/spider-rs"
 NPM_PACKAGES = ["@spider-rs/spider-rs@0.0.157", "@spider-rs/spider-rs-linux-x64-gnu@0.0.157"]
-OURS = "awesome-crawler"
 
 
 def build_site(root, copies):
@@ -77,17 +83,6 @@ def pages_stored(name, folder):
     return sum(1 for _ in folder.rglob("*.html"))
 
 
-def timed_run(name, command, env, folder):
-    env = env | {"NODE_PATH": str(NPM_PREFIX / "node_modules")}
-    if name != OURS:
-        del env["SCRAPY_SETTINGS_MODULE"]
-    os.sync()
-    started = time.monotonic()
-    # wget2 exits with 8 after any 404, and the documentation has a few broken links.
-    Running(command, folder, env, "log").wait(None if name == "wget2" else 0, timeout=600)
-    return time.monotonic() - started
-
-
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--copies", type=int, default=4)
@@ -96,22 +91,29 @@ def main():
     options = parser.parse_args()
     if "spider-rs" in (options.only or ["spider-rs"]) and not NPM_PREFIX.exists():
         subprocess.run(["npm", "install", "--prefix", NPM_PREFIX, *NPM_PACKAGES], check=True)
-    speeds, disks = defaultdict(list), {}
+    runs = defaultdict(list)
+    notes = {}
     with tempfile.TemporaryDirectory() as scratch, Nginx(Path(scratch, "site")) as nginx:
         paths = build_site(nginx.root, options.copies)
         project = Project(Path(scratch, "project"))
+        env = project.env | {"NODE_PATH": str(NPM_PREFIX / "node_modules")}
         for _ in range(options.runs):
             for name, command in commands(project, f"{nginx.url}/").items():
                 if options.only and name not in options.only:
                     continue
                 folder = Path(tempfile.mkdtemp(dir=scratch))
-                speeds[name].append(len(paths) / timed_run(name, command, project.env, folder))
+                # wget2 exits with 8 after any 404, and the documentation has a few broken links.
+                code = None if name == "wget2" else 0
+                runs[name].append(timed_run(name, command, env, folder, code))
                 missed = paths - {path for path, gzipped in nginx.take_served() if gzipped}
                 assert not missed, f"{name} did not fetch {len(missed)} gzipped: {min(missed)}"
                 stored = pages_stored(name, folder)
                 assert stored >= len(paths), f"{name} stored {stored} of {len(paths)} pages"
-                disks[name] = empty_files(folder)
-    print_speeds(len(paths), speeds, disks)
+                if name == OURS:
+                    runs[REFRESH].append(timed_run(name, command, env, folder))
+                    notes[REFRESH] = f"{len(nginx.take_served()):,} sent again"
+                notes[name] = f"{empty_files(folder) / 1e6:.0f} MB"
+    print_speeds(len(paths), runs, notes)
 
 
 if __name__ == "__main__":

@@ -7,6 +7,8 @@ import signal
 import subprocess
 from dataclasses import replace
 
+import pytest
+
 from crawler.catalog.records import LINK_FIELDS, REPO_FIELDS
 from tests.harness import add_list, listing
 from tests.services import wait_until
@@ -74,6 +76,7 @@ def test_records_facts_entries_outcomes_and_raw_pages(any_project, github):
     assert "3 ok, 1 gone, 5 skipped" in project.run("status").out
 
 
+@pytest.mark.slow
 def test_every_repository_is_asked_for_once_and_gets_its_least_depth(any_project, github):
     depths = worlds.generated(github, 300)
     any_project.use(github).crawl("awesome/root", DEPTH_LIMIT=3, CONCURRENT_REQUESTS_PER_DOMAIN=8)
@@ -102,6 +105,7 @@ def test_a_page_served_under_an_old_name_is_not_asked_for_again(project, github)
     assert project.outcomes(github.url)["/old/awesome"]["outcome"] == "moved"
 
 
+@pytest.mark.slow
 def test_breadth_first_and_the_most_listed_first(project, github):
     add_list(github, "a/awesome", "p/once", "p/twice", "p/thrice")
     add_list(github, "b/awesome", "p/twice", "p/thrice")
@@ -153,6 +157,7 @@ def test_a_split_list_is_read_whole_and_survives_an_unreadable_part(any_project,
     assert {link["target"] for link in project.export("links")} == {"a/front", "b/go"}
 
 
+@pytest.mark.slow
 def test_a_readme_that_the_home_page_cuts_is_read_whole(project, github):
     github.made_up = True
     filler = "".join(f"\n{'word ' * 200}{number}\n" for number in range(600))
@@ -163,6 +168,7 @@ def test_a_readme_that_the_home_page_cuts_is_read_whole(project, github):
     assert "0 entries added, 0 removed" in project.crawl(LIST).err
 
 
+@pytest.mark.slow
 def test_a_run_of_unreadable_pages_stops_the_crawl_and_keeps_them(project, github):
     names = [f"new/layout-{number}" for number in range(200)]
     add_list(github, LIST, *names)
@@ -175,6 +181,7 @@ def test_a_run_of_unreadable_pages_stops_the_crawl_and_keeps_them(project, githu
     assert len(project.raw_pages()) == len(failed) + 1
 
 
+@pytest.mark.slow
 def test_an_entry_that_stands_twice_in_a_section_is_one_link_that_audit_finds(project, github):
     add_list(github, LIST, "bo/jar", "cy/moss", "bo/jar")
     project.use(github).crawl(LIST, DEPTH_LIMIT=1)
@@ -188,6 +195,7 @@ def test_no_readable_seed_is_exit_1(project, github):
     assert ended.err.endswith("Error: No seed could be read. no/such: gone (HTTP 404)\n")
 
 
+@pytest.mark.slow
 def test_a_feed_has_records_with_links_and_says_when_it_is_partial(project, github):
     add_list(github, LIST, "bo/jar")
     crawl = ("crawl", "awesome_lists", "-O", "feed.jl")
@@ -200,6 +208,7 @@ def test_a_feed_has_records_with_links_and_says_when_it_is_partial(project, gith
     assert "this run's items only" in project.run(*crawl, seeds=LIST).err
 
 
+@pytest.mark.slow
 def test_a_large_crawl_says_once_how_long_it_will_take(project, github):
     github.made_up = True
     github.add(LIST, listing(*(f"owner/project-{number}" for number in range(2500))))
@@ -208,6 +217,7 @@ def test_a_large_crawl_says_once_how_long_it_will_take(project, github):
     assert re.search(r"at least 2\d min", hint)
 
 
+@pytest.mark.slow
 def test_a_long_crawl_indexes_as_it_goes(project, github):
     add_list(github, LIST, "bo/jar", "cy/hangs")
     github.pages["/cy/hangs"] = Reply(fault="hang")
@@ -224,6 +234,7 @@ def test_a_long_crawl_indexes_as_it_goes(project, github):
     assert "Traceback" not in running.signal(signal.SIGINT).wait(0).err
 
 
+@pytest.mark.slow
 def test_a_terminal_gets_a_live_display(project, github):
     add_list(github, LIST, *(f"owner/project-{number}" for number in range(8)))
     command = project.use(github).command("crawl", "awesome_lists", seeds=LIST, DOWNLOAD_DELAY=0.2)

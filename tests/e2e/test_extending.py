@@ -59,6 +59,7 @@ def test_a_users_components_add_to_ours(mine, server):
     assert mine.raw_pages().keys() == {page["html_sha256"] for page in pages}
 
 
+@pytest.mark.slow
 def test_a_repository_survives_being_made_a_dict(mine, github):
     add_list(github, "ann/awesome-things", "bo/jar")
     mine.use(github).crawl("ann/awesome-things", source="api", ITEM_PIPELINES='{"mine.Dict": 1}')
@@ -66,6 +67,7 @@ def test_a_repository_survives_being_made_a_dict(mine, github):
     assert [link["target"] for link in mine.export("links")] == ["bo/jar"]
 
 
+@pytest.mark.slow
 def test_a_pipeline_that_raises_shows_its_traceback_once(mine, server):
     add_pages(server, 3)
     log = mine.start("crawl", "site", seeds=server.url, ITEM_PIPELINES='{"mine.Broken": 1}').wait(0)
@@ -86,6 +88,7 @@ class Forgetful:
 """
 
 
+@pytest.mark.slow
 def test_files_that_a_pipeline_never_closes_are_flushed_as_in_stock_scrapy(project, server):
     add_pages(server, 3)
     (project.folder / "forgetful.py").write_text(FORGETFUL)
@@ -95,6 +98,7 @@ def test_files_that_a_pipeline_never_closes_are_flushed_as_in_stock_scrapy(proje
         assert len((project.folder / name).read_text().splitlines()) == 4
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("setting", "path", "pages", "raw_pages"),
     [
@@ -201,6 +205,7 @@ print(running.stats.get_value("finish_reason"))
 """
 
 
+@pytest.mark.slow
 def test_a_script_can_crawl_again_and_again_and_hears_of_a_dead_seed(project, server):
     add_pages(server, 2)
     server.pages["/page-0"] = html(text="rhubarb")

@@ -1,5 +1,7 @@
 from collections import Counter
 
+import pytest
+
 from tests.harness import add_list, add_pages, gaps
 from tests.services import wait_until
 from tests.standin import Reply, html
@@ -50,6 +52,7 @@ def test_each_kind_of_failure_has_its_outcome_and_retry_mends_it(any_project, gi
     assert len(project.repos()) == 8
 
 
+@pytest.mark.slow
 def test_retries_wait_longer_each_time_and_the_dead_letter_comes_last(project, server):
     add_pages(server, 40)
     server.pages["/page-0"] = Reply(status=500)
@@ -60,6 +63,7 @@ def test_retries_wait_longer_each_time_and_the_dead_letter_comes_last(project, s
     assert server.paths()[-3:] == ["/page-0"] * 3
 
 
+@pytest.mark.slow
 def test_an_outage_pauses_the_host_and_fails_nothing(project, server):
     paths = add_pages(server, 60)
     running = project.start("crawl", "site", seeds=server.url, DOWNLOAD_DELAY=0.02)
@@ -71,6 +75,7 @@ def test_an_outage_pauses_the_host_and_fails_nothing(project, server):
     assert len(project.export("pages")) == len(paths) + 1
 
 
+@pytest.mark.slow
 def test_an_outage_that_lasts_ends_the_run_and_keeps_the_queue(project, server):
     add_pages(server, 60)
     running = project.start(
@@ -83,12 +88,14 @@ def test_an_outage_that_lasts_ends_the_run_and_keeps_the_queue(project, server):
     assert outcomes - {"skipped"} == {"ok", "queued"}
 
 
+@pytest.mark.slow
 def test_no_network_is_exit_1_with_the_cause(project):
     ended = project.crawl(code=1)
     assert f"Error: Can't reach {project.env['GITHUB_URL']}" in ended.err
     assert "connection refused" in ended.err
 
 
+@pytest.mark.slow
 def test_redirect_loops_end_with_an_outcome(any_project, server):
     server.pages |= {
         "/": html("/a", "/b", "/self", "/endless/0", "/nowhere"),
@@ -112,6 +119,7 @@ def test_redirect_loops_end_with_an_outcome(any_project, server):
     assert len(server.paths()) == len(set(server.paths()))
 
 
+@pytest.mark.slow
 def test_a_users_pipeline_can_edit_drop_or_break_one_record(project, server):
     add_pages(server, 3)
     (project.folder / "mine.py").write_text(
@@ -135,12 +143,14 @@ def test_a_users_pipeline_can_edit_drop_or_break_one_record(project, server):
     assert len(project.raw_pages()) == 2
 
 
+@pytest.mark.slow
 def test_a_long_header_is_read(project, server):
     server.pages["/"] = Reply(html(), headers={"Content-Security-Policy": "x" * 20_000})
     project.crawl_site(server.url)
     assert len(project.export("pages")) == 1
 
 
+@pytest.mark.slow
 def test_idle_connections_do_not_use_up_the_open_files(project, new_server):
     servers = [new_server(f"127.0.1.{number}") for number in range(1, 131)]
     for server in servers:

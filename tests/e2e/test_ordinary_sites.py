@@ -6,6 +6,8 @@ from base64 import b64encode
 from itertools import count
 from urllib.parse import quote
 
+import pytest
+
 from tests.harness import robots
 from tests.standin import Reply, html
 
@@ -50,6 +52,7 @@ def test_the_way_in_may_need_a_cookie(any_project, server):
     assert "0 pages added, 0 changed, 0 gone" in ended.err
 
 
+@pytest.mark.slow
 def test_cookies_outlive_a_pause_and_can_be_turned_off(new_project, server):
     server.pages["/"] = Reply(html("/a"), headers={"Set-Cookie": "a=1"})
     server.pages["/a"] = needs_cookie("a", html(title="with"), html(title="without"))
@@ -66,6 +69,7 @@ def test_a_cookie_header_of_the_users_own_is_kept(project, server):
     assert {visit.headers["Cookie"] for visit in server.log} == {"user=ann"}
 
 
+@pytest.mark.slow
 def test_a_host_and_its_www_twin_are_one_site(project, new_server):
     proxy = new_server()
     one, two = (f"{name}.localhost:{proxy.port}" for name in ("one", "two"))
@@ -95,6 +99,7 @@ class Mine(SiteSpider):
 """
 
 
+@pytest.mark.slow
 def test_a_seeds_password_goes_only_to_its_origin_and_is_kept_nowhere(project, new_server):
     site, other = new_server(), new_server()
     password = "s3cret,p@ss/é"
@@ -123,6 +128,7 @@ def test_a_seeds_password_goes_only_to_its_origin_and_is_kept_nowhere(project, n
         assert b"s3cret" not in path.read_bytes() and token.encode() not in path.read_bytes(), path
 
 
+@pytest.mark.slow
 def test_session_ids_in_links_make_no_new_pages(project, new_server):
     ids = count(1)
 
@@ -202,6 +208,7 @@ def test_a_guess_at_a_sitemap_that_misses_is_no_failure(project, new_server):
     assert "URLs: 12 ok, 6 skipped\n" in ended.err
 
 
+@pytest.mark.slow
 def test_sloppy_headers(project, server):
     def page(title, *, coding=None, pack=bytes, **reply):
         body = pack(html(title=title, text="x" * 2000).encode())
@@ -236,6 +243,7 @@ def test_sloppy_headers(project, server):
     assert all(outcomes[path]["reason"].startswith(why) for path, (_, why) in others.items())
 
 
+@pytest.mark.slow
 def test_seeds_that_lead_nowhere_say_why(project, new_server):
     empty, moved, elsewhere = new_server(), new_server(), new_server("127.0.0.2")
     empty.pages["/map.xml"] = sitemap()

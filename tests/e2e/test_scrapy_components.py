@@ -27,6 +27,7 @@ def hear(crawler, name):
 SIGNALS = ["request_reached_downloader", "response_downloaded", "request_left_downloader"]
 
 
+@pytest.mark.slow
 def test_the_downloaders_signals_are_sent(project, server):
     server.pages["/"] = html()
     (project.folder / "mine.py").write_text(f"SIGNALS = {SIGNALS}\n{EXTENSION}")
@@ -38,6 +39,7 @@ def test_the_downloaders_signals_are_sent(project, server):
     assert project.crawl_site(server.url).out.split() == SIGNALS
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("enabled", "sent"), [(None, None), (True, "a=1")])
 def test_github_gets_cookies_only_if_they_are_turned_on(project, github, enabled, sent):
     add_list(github, "ann/awesome", "bo/jar")
@@ -70,6 +72,7 @@ class Restless(scrapy.Spider):
 """
 
 
+@pytest.mark.slow
 def test_a_plain_spider_is_never_idle_between_a_download_and_its_callback(project, server):
     server.pages |= {f"/{number}": html(f"/{number + 1}") for number in range(10)}
     (project.folder / "restless.py").write_text(RESTLESS_SPIDER)

@@ -1,3 +1,5 @@
+import pytest
+
 from tests.harness import add_list, add_pages, gaps, robots
 
 LIST = "ann/awesome-things"
@@ -7,6 +9,7 @@ def stored(project):
     return {path: path.read_bytes() for path in project.folder.glob("[dj]*/**/*") if path.is_file()}
 
 
+@pytest.mark.slow
 def test_shell_fetch_and_parse_touch_no_job_or_catalog(project, github):
     add_list(github, LIST, "bo/jar", "cy/moss")
     github.rename("old/name", LIST)
@@ -31,6 +34,7 @@ def test_shell_fetch_and_parse_touch_no_job_or_catalog(project, github):
     assert "/bo/jar" not in github.paths()
 
 
+@pytest.mark.slow
 def test_a_plain_spider_in_the_project_is_polite_too(project, server):
     add_pages(server, 2)
     server.pages["/robots.txt"] = robots("User-agent: *\nDisallow: /page-1\nCrawl-delay: 0.3")

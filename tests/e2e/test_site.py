@@ -1,6 +1,8 @@
 import json
 from pathlib import Path
 
+import pytest
+
 from tests.harness import add_pages
 from tests.services import wait_until
 from tests.standin import Reply, html, worlds
@@ -35,6 +37,7 @@ def test_scope_by_default_by_domains_and_blocked(new_project, new_server):
     assert project.outcomes()[f"{blocked.url}/"]["reason"] == "in BLOCKED_DOMAINS"
 
 
+@pytest.mark.slow
 def test_a_seeds_redirect_carries_its_scope_even_across_a_pause(project, new_server):
     # Ports stand in for http and https, and a proxy for the name server.
     proxy = new_server()
@@ -53,6 +56,7 @@ def test_a_seeds_redirect_carries_its_scope_even_across_a_pause(project, new_ser
     assert sorted(proxy.paths()) == sorted(proxy.pages)
 
 
+@pytest.mark.slow
 def test_scope_is_checked_again_when_a_job_resumes(project, server):
     add_pages(server, 3)
     project.crawl_site(server.url, CLOSESPIDER_PAGECOUNT=1)
@@ -87,6 +91,7 @@ def test_nofollow_non_html_and_duplicates(any_project, server):
     assert next(visit.written for visit in server.log if visit.path == "/download") < 15_000_000
 
 
+@pytest.mark.slow
 def test_own_filters_and_patterns(project, server):
     paths = ["/keep/", "/keep/draft", "/keep/secret", "/other"]
     server.pages |= {"/": html(*paths), "/keep": Reply.redirect("/keep/"), "/keep/": html()}
@@ -102,6 +107,7 @@ def test_own_filters_and_patterns(project, server):
     assert len(project.export("pages")) == 2
 
 
+@pytest.mark.slow
 def test_connections_are_kept_alive(project, server):
     add_pages(server, 100)
     project.crawl_site(server.url, CONCURRENT_REQUESTS_PER_DOMAIN=4)
@@ -124,6 +130,7 @@ def process(page):
 """
 
 
+@pytest.mark.slow
 def test_a_processor_that_raises_hangs_or_dies_fails_only_its_page(project, server):
     bad = ["raises", "hangs", "dies"]
     server.pages |= {f"/{name}": html(f"/after-{name}", title=name) for name in bad}
@@ -143,6 +150,7 @@ def test_a_processor_that_raises_hangs_or_dies_fails_only_its_page(project, serv
         assert cause in outcomes[f"/{name}"]["reason"]
 
 
+@pytest.mark.slow
 def test_processors_add_fields_and_repositories_on_github_too(project, github):
     github.add("bo/jar", stars=3)
     github.add("gil/gale")
@@ -155,6 +163,7 @@ def test_processors_add_fields_and_repositories_on_github_too(project, github):
     assert extras == {"bo/jar": {"double": 6}, "gil/gale": {"double": 0}}
 
 
+@pytest.mark.slow
 def test_the_pool_pushes_back_and_no_worker_outlives_a_kill(project, server):
     paths = add_pages(server, 300)
     server.pages |= {path: html(title="spins", text=path) for path in paths}
@@ -182,6 +191,7 @@ def is_running(pid):
         return False
 
 
+@pytest.mark.slow
 def test_pages_can_be_followed_and_not_recorded_and_one_filter_added(project, server):
     headers = {"ETag": '"1"', "Server-Timing": "db;dur=5", "Set-Cookie": "a=1", "X-Auth-Token": "1"}
     server.pages |= {

@@ -35,6 +35,7 @@ def test_links_and_redirects_do_not_lead_to_private_addresses(project, new_serve
     assert "/" in inner.paths() and by_name.paths() == ["/"]
 
 
+@pytest.mark.slow
 def test_the_address_connected_to_is_checked_too(project, new_server):
     """As if a name had resolved to a public address for the first check, and then changed."""
     seed, inner = new_server("127.0.0.2"), new_server()
@@ -49,6 +50,7 @@ def test_the_address_connected_to_is_checked_too(project, new_server):
     assert "private address" in project.outcomes()[f"{inner.url}/"]["reason"]
 
 
+@pytest.mark.slow
 def test_a_proxy_on_loopback_works_and_is_no_way_round(project, new_server):
     proxy, inner = new_server(), new_server("127.0.0.3")
     seed = new_server("127.0.0.2")
@@ -60,6 +62,7 @@ def test_a_proxy_on_loopback_works_and_is_no_way_round(project, new_server):
     assert not seed.log and not inner.log
 
 
+@pytest.mark.slow
 def test_a_page_past_a_limit_fails_alone_with_the_reason(project, server):
     bomb = gzip.compress(bytes(200_000_000), 1)
     pages = {
@@ -80,6 +83,7 @@ def test_a_page_past_a_limit_fails_alone_with_the_reason(project, server):
     assert "longer than URLLENGTH_LIMIT" in [each["reason"] for each in outcomes.values()]
 
 
+@pytest.mark.slow
 def test_control_characters_do_not_reach_the_terminal(project, server):
     server.pages |= {
         "/": html("/a\x1b[2J", "/odd", title="\x1b]0;owned\x07 \x9b31m"),
@@ -91,6 +95,7 @@ def test_control_characters_do_not_reach_the_terminal(project, server):
     assert not set(printed) & set("\x1b\x07\x9b")
 
 
+@pytest.mark.slow
 def test_tls_is_verified(project, new_server):
     key, certificate = project.folder / "key.pem", project.folder / "certificate.pem"
     request = "req -x509 -newkey rsa:2048 -nodes -subj /CN=test -addext subjectAltName=IP:127.0.0.1"
