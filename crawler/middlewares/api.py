@@ -43,7 +43,7 @@ from crawler.github.api import (
     read_result,
 )
 from crawler.text.times import local_time
-from crawler.urls import host_of, origin_of
+from crawler.urls import host_of, hostname_of, origin_of
 
 logger = logging.getLogger(__name__)
 
@@ -124,8 +124,11 @@ def _send_one_at_a_time(settings: BaseSettings, url: str) -> None:
     """Limit the API's host to one request at a time, as GitHub asks, whatever else is set."""
     slots = settings.getdict("DOWNLOAD_SLOTS")
     host = host_of(url)
-    slots[host] = {**slots.get(host, {}), "concurrency": 1}
-    settings.set("DOWNLOAD_SLOTS", slots, priority="cmdline")
+    given = slots.get(host) or slots.get(hostname_of(url)) or {}
+    # The engine reports a value of any other type.
+    if isinstance(given, dict):
+        slots[host] = given | {"concurrency": 1}
+        settings.set("DOWNLOAD_SLOTS", slots, priority="cmdline")
 
 
 class ApiMiddleware:
