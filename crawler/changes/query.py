@@ -13,7 +13,7 @@ from crawler.catalog.events import Change
 from crawler.catalog.renames import all_keys_sql
 from crawler.errors import BadUsage
 from crawler.search.filters import Filters
-from crawler.search.names import NotInCatalog, key_of
+from crawler.search.names import find_list
 from crawler.search.query import parse
 from crawler.search.search import Matcher
 from crawler.storage.database import Database, marks
@@ -151,10 +151,7 @@ def _condition(db: Database, selection: Selection) -> tuple[str, list[Any]]:
         where += f" AND change IN ({marks(kinds)})"
         params += kinds
     if (name := selection.filters.on_list) is not None:
-        key = key_of(db, name)
-        list_id = db.value("SELECT id FROM repos WHERE key = ?", key)
-        if list_id is None:
-            raise NotInCatalog(f"The list {name} is not in the catalog.")
+        list_id, key = find_list(db, name, "on_list")
         where += f" AND {OF_LIST}"
         params += [list_id, key, list_id]
     return where, params

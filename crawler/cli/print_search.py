@@ -14,6 +14,8 @@ from crawler.text import counted
 
 MOST_LISTINGS = 20
 WIDEST_NAME = 48
+# What was listed years ago has a novelty that is not worth explaining.
+LEAST_NOVELTY = 0.01
 # For each field of a row that can be a column: its header, and how a value is written.
 COLUMNS = {
     "novelty": ("novelty", "{:.2f}"),
@@ -33,7 +35,10 @@ CHOICE_FIELDS = ("stars", "lists", "pushed_at", "license", "listed_at")
 def print_ranking(rows: list[Row]) -> None:
     """Print a table of results."""
     only_pages = all(row["kind"] == "page" for row in rows)
-    show(_table(rows, [] if only_pages else [x for x in RANKING_FIELDS if x in rows[0]]))
+    fields = [] if only_pages else [x for x in RANKING_FIELDS if x in rows[0]]
+    if "novelty" in fields and any(row["listed_at"] for row in rows):
+        fields.append("listed_at")
+    show(_table(rows, fields))
 
 
 def print_alternatives(rows: list[Row]) -> None:
@@ -95,6 +100,9 @@ def _parts(repo: Row) -> Iterator[RenderableType]:
     yield _facts(repo)
     yield heading(f"Score {repo['score']:.1f}")
     yield _score(repo)
+    if repo["novelty_parts"] and repo["novelty_parts"]["novelty"] >= LEAST_NOVELTY:
+        yield heading(f"Novelty {repo['novelty_parts']['novelty']:.2f}")
+        yield _novelty(repo)
     for title, field in (("Linked from", "listed_in"), ("Entries inside it", "entries_inside")):
         if listings := repo[field]:
             yield heading(title)
@@ -141,6 +149,18 @@ def _score(repo: Row) -> Table:
     result.add_row(f"+ {parts['activity']:.1f}", text(pushed))
     if repo["archived"]:
         result.add_row(f"× {parts['factor']}", "archived")
+    return result
+
+
+def _novelty(repo: Row) -> Table:
+    parts = repo["novelty_parts"]
+    stars = "stars unknown" if repo["stars"] is None else counted(repo["stars"], "star")
+    added = counted(parts["added_that_week"], "entry", "entries")
+    result = table(number(), whole())
+    first = f"first listed on {repo['listed_at']}, by {parts['first_list']}"
+    result.add_row(f"{100 * parts['age']:.1f}", text(first))
+    result.add_row(f"× {parts['stars']:.2f}", stars)
+    result.add_row(f"× {parts['bulk']:.2f}", f"that list added {added} that week")
     return result
 
 

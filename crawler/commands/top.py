@@ -27,7 +27,7 @@ class Command(RankingCommand):
         parser.add_argument("--lists", action="store_true", help="rank lists, not projects")
         parser.add_argument("--all", action="store_true", help="rank entries outside GitHub too")
         parser.add_argument(
-            "--novel", action="store_true", help="favour the young, newly listed or little known"
+            "--novel", action="store_true", help="favour the newly listed that are likely to grow"
         )
         parser.add_argument(
             "--rising", action="store_true", help="rank by the lists and stars gained in 30 days"
@@ -45,7 +45,17 @@ class Command(RankingCommand):
         with open_catalog(storage) as catalog:
             rank = catalog.novel if opts.novel else catalog.rising if opts.rising else catalog.top
             hits = rank(kind, limit=limit, **filters)
+            if (opts.novel or opts.rising) and not catalog.totals().histories:
+                notify(
+                    "This ranking goes by when lists added their entries, and no list's history"
+                    f" has been read. For that, run: {program()} history"
+                )
             if opts.rising and not hits:
-                notify("Nothing has risen in the last 30 days. It takes two crawls to tell.")
+                notify("Nothing has risen in the last 30 days. For stars, it takes two crawls.")
             else:
                 self.print_hits(catalog, hits, opts)
+            if opts.novel and hits and not opts.json:
+                notify(
+                    "Novelty is a guess at growth, and growth is not quality."
+                    " Eight or nine picks in ten won't double their stars in a year."
+                )

@@ -112,6 +112,19 @@ class ScoreParts:
 
 
 @dataclass(frozen=True)
+class NoveltyParts:
+    """novelty = 100 × age × stars × bulk, which are factors from 0 to 1."""
+
+    novelty: float
+    # The list that had it first, and how many entries that list added in the same week.
+    first_list: str
+    added_that_week: int
+    age: float
+    stars: float
+    bulk: float
+
+
+@dataclass(frozen=True)
 class ListedIn:
     """A README's link to a thing, and what it says there."""
 
@@ -148,6 +161,8 @@ class Details(Hit):
     outcome: str | None
     reason: str | None
     score_parts: ScoreParts
+    # None unless it is known when each of its lists added it.
+    novelty_parts: NoveltyParts | None
     listed_in: list[ListedIn]
     # Entries for a file, page or issue in the repository. They say nothing of the whole.
     entries_inside: list[ListedIn]
@@ -203,6 +218,8 @@ class Totals:
     lists: int
     links: int
     pages: int
+    # The lists whose git history has been read.
+    histories: int = 0
 
 
 def build(record_type: type[T], row: dict[str, Any]) -> T:

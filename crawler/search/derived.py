@@ -5,6 +5,7 @@ stays stale until its row is written, and if it changed again meanwhile it is le
 """
 
 import hashlib
+from collections import Counter
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
@@ -14,6 +15,7 @@ from typing import Any, NamedTuple
 from crawler.errors import StorageError, StorageUnavailable
 from crawler.search import index
 from crawler.search.fields import Fields, fields_of
+from crawler.search.novelty import Week, stored_novelty, weekly_additions
 from crawler.search.profiles import Profile, blurbs_of, read_profiles, title_of
 from crawler.search.score import score
 from crawler.search.sites import update_link_keys
@@ -48,9 +50,10 @@ def refresh(db: Database) -> None:
     update_link_keys(db, cutoff, has_stale_list=has_stale_list)
     if has_stale_list:
         reweigh_lists(db, cutoff)
+    additions = weekly_additions(db)
     after = ""
     while keys := _stale_keys(db, cutoff, after):
-        _refresh_keys(db, keys, cutoff)
+        _refresh_keys(db, keys, cutoff, additions)
         after = keys[-1]
     if index.clear_if_mostly_dead(db):
         refresh(db)
@@ -94,8 +97,8 @@ def _stale_keys(db: Database, cutoff: float, after: str) -> list[str]:
     return [key for (key,) in db.rows(query, after, cutoff, KEYS_PER_TRANSACTION)]
 
 
-def _refresh_keys(db: Database, keys: list[str], cutoff: float) -> None:
-    rows = {profile.key: _ranked_row(profile) for profile in read_profiles(db, keys)}
+def _refresh_keys(db: Database, keys: list[str], cutoff: float, additions: Counter[Week]) -> None:
+    rows = {each.key: _ranked_row(each, additions) for each in read_profiles(db, keys)}
     with db.transaction():
         settled = db.rows_in(
             "DELETE FROM stale WHERE noted_at <= ? AND key IN ({}) RETURNING key", keys, cutoff
@@ -103,7 +106,7 @@ def _refresh_keys(db: Database, keys: list[str], cutoff: float) -> None:
         _write_ranked(db, {key: rows.get(key) for (key,) in sorted(settled)})
 
 
-def _ranked_row(profile: Profile) -> _Ranked:
+def _ranked_row(profile: Profile, additions: Counter[Week]) -> _Ranked:
     fields = fields_of(profile)
     spelled = "|".join(fields)
     # A list's README has every word of its entries, and those are the better answers.
@@ -118,7 +121,7 @@ def _ranked_row(profile: Profile) -> _Ranked:
         "blurb": None if profile.description else next(iter(blurbs_of(profile)), None),
         "lists": scored.lists,
         "votes": scored.votes,
-        "novelty": scored.votes * scored.obscurity,
+        "novelty": stored_novelty(profile, scored.votes, additions),
         "score": scored.total,
     }
     stems = Fields._make(stemmed(field.split()) for field in fields)

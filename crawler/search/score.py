@@ -16,9 +16,6 @@ UNKNOWN_ACTIVITY_POINTS = 0.5
 ARCHIVED_SHARE = 0.4
 # Pages have no votes or stars, so all rank as a modest project does.
 PAGE_SCORE = 5.0
-# With 10,000 stars a project is known.
-FAMOUS_STAR_POINTS = 4
-UNKNOWN_OBSCURITY = 0.1
 
 
 class Score(NamedTuple):
@@ -33,8 +30,6 @@ class Score(NamedTuple):
     activity_points: float = 0
     # What multiplies the sum of the points.
     factor: float = 1
-    # From 0 to 2: how young, plus how little known.
-    obscurity: float = 0
 
 
 def score(profile: Profile) -> Score:
@@ -47,9 +42,7 @@ def score(profile: Profile) -> Score:
     list_points = POINTS_PER_DOUBLING * math.log2(1 + votes)
 
     for_stars = star_points(profile.stars)
-    unknown = little_known(profile.stars)
-    activity_points = _recency(profile.pushed_at, profile.fetched_at, UNKNOWN_ACTIVITY_POINTS)
-    young = _recency(profile.created_at, profile.fetched_at, 0)
+    activity_points = _recency(profile.pushed_at, profile.fetched_at)
 
     factor = ARCHIVED_SHARE if profile.archived else 1
     total = factor * (list_points + for_stars + activity_points)
@@ -61,19 +54,11 @@ def score(profile: Profile) -> Score:
         star_points=round(for_stars, 4),
         activity_points=round(activity_points, 4),
         factor=factor,
-        obscurity=round(young + unknown, 4),
     )
 
 
 def star_points(stars: int | None) -> float:
     return UNKNOWN_STAR_POINTS if stars is None else math.log10(1 + stars)
-
-
-def little_known(stars: int | None) -> float:
-    """How little known a project is, from 1 for no stars to 0 for the famous."""
-    if stars is None:
-        return UNKNOWN_OBSCURITY
-    return max(0, 1 - star_points(stars) / FAMOUS_STAR_POINTS)
 
 
 def counted_votes(profile: Profile) -> dict[Listing, float]:
@@ -104,7 +89,7 @@ def _owner(key: str) -> str:
     return key.partition("/")[0]
 
 
-def _recency(moment: str | None, fetched_at: str | None, if_unknown: float) -> float:
+def _recency(moment: str | None, fetched_at: str | None) -> float:
     """How recent a moment is: 1, halved for each year before the fetch.
 
     Counting from the fetch, and not from today, lets a score change only with the catalog.
@@ -114,5 +99,5 @@ def _recency(moment: str | None, fetched_at: str | None, if_unknown: float) -> f
             datetime.fromisoformat(fetched_at or "") - datetime.fromisoformat(moment or "")
         ).days
     except (ValueError, TypeError):
-        return if_unknown
+        return UNKNOWN_ACTIVITY_POINTS
     return float(0.5 ** (max(days, 0) / 365))

@@ -15,6 +15,7 @@ from crawler.search.names import (
     namesakes,
     why_missing,
 )
+from crawler.search.novelty import novelty_parts
 from crawler.search.profiles import Profile, Row, read_profiles, summaries
 from crawler.search.score import counted_votes, score
 from crawler.search.similar import similar_to
@@ -86,6 +87,7 @@ def show(storage: Storage, db: Database, name: str) -> Row:
             "activity": scored.activity_points,
             "factor": scored.factor,
         },
+        "novelty_parts": novelty_parts(db, profile),
         "listed_in": [each for each in listings if each["kind"] != "inside"],
         "entries_inside": [
             each | {"kind": "entry"} for each in listings if each["kind"] == "inside"
@@ -117,7 +119,8 @@ def totals(db: Database) -> dict[str, int]:
     counts: dict[str, int] = dict(db.rows("SELECT kind, count(*) FROM ranked GROUP BY kind"))
     if "page" in counts:
         counts["page"] = db.value("SELECT count(*) FROM distinct_pages")
-    return {f"{kind}s": counts.get(kind, 0) for kind in ("project", "list", "link", "page")}
+    found = {f"{kind}s": counts.get(kind, 0) for kind in ("project", "list", "link", "page")}
+    return found | {"histories": db.value("SELECT count(head) FROM histories")}
 
 
 def _missing(storage: Storage, db: Database, name: str, key: str | None) -> CrawlerError:

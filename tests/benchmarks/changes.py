@@ -20,7 +20,7 @@ from crawler.changes import Selection, read_changes, read_page
 from crawler.extract.model import Link
 from crawler.search.derived import refresh
 from crawler.search.filters import Filters
-from crawler.search.top import gains
+from crawler.search.top import rising
 from crawler.storage import Storage
 from crawler.storage.database import chunked
 from crawler.text.times import iso
@@ -112,7 +112,7 @@ def main():
         with measured("By a word"):
             list(read_changes(db, Selection("parser")))
         with measured("Rising"):
-            gains(db, ("d.kind = ?", ["project"]), 20)
+            rising(db, "project", Filters(), 20)
 
 
 if __name__ == "__main__":

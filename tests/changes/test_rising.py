@@ -1,7 +1,8 @@
 import time
 
 from crawler.search.derived import refresh
-from crawler.search.top import gains
+from crawler.search.filters import Filters
+from crawler.search.top import rising
 from crawler.text.times import iso
 from tests.catalog.filling import awesome, outside, repo
 from tests.catalog.passes import run_pass
@@ -11,9 +12,12 @@ def ago(days):
     return time.time() - days * 86400
 
 
-def risen(db, where="TRUE", *params):
+def risen(db, **filters):
     refresh(db)
-    return {key: gain[1:] for key, gain in gains(db, (where, params), 10).items()}
+    return {
+        row["repo"] or row["url"]: (row["lists_gained"], row["stars_gained"])
+        for row in rising(db, "all", Filters(**filters), 10)
+    }
 
 
 def test_stars_count_by_how_recent_and_how_unusual_they_are(db):
@@ -33,7 +37,7 @@ def test_stars_count_by_how_recent_and_how_unusual_they_are(db):
         ("x/famous", (0, 1000)),
         ("x/rarely-seen", (0, 30)),
     ]
-    assert list(risen(db, "r.stars > ?", 2000)) == ["x/famous"]
+    assert list(risen(db, min_stars=2000)) == ["x/famous"]
 
 
 def test_lists_count_once_a_family_and_only_while_they_keep_the_entry(db):
@@ -57,4 +61,13 @@ def test_an_outside_entry_rises_unless_it_is_a_repositorys_own_site(db):
     run_pass(db, awesome("a/one", []), repo("x/tool", homepage="https://tool.example"))
     links = [outside("https://www.tool.example/", "Tool"), outside("https://book.example/", "Book")]
     run_pass(db, awesome("a/one", links))
-    assert risen(db) == {"x/tool": (1, None), "//book.example": (1, None)}
+    assert risen(db) == {"x/tool": (1, None), "https://book.example/": (1, None)}
+
+
+def test_a_recent_choice_rises_above_an_earlier_one_and_a_bulk_import(db):
+    bulk = [f"bulk/p{number}" for number in range(5)]
+    run_pass(db, awesome("a/one", []), awesome("b/two", []), at=ago(90))
+    run_pass(db, awesome("a/one", ["x/earlier"]), at=ago(16))
+    run_pass(db, awesome("a/one", ["x/earlier", "z/recent"]), awesome("b/two", bulk), at=ago(1))
+    assert list(risen(db)) == ["z/recent", "x/earlier", *bulk]
+    assert list(risen(db, on_list="b/two")) == bulk

@@ -1,7 +1,9 @@
 import pytest
 
+from crawler.search.derived import refresh
 from crawler.search.filters import Filters
 from crawler.search.top import novel, top
+from crawler.text.times import iso
 from tests.catalog.filling import awesome, gone, mention, renamed, repo
 
 
@@ -84,20 +86,58 @@ def test_the_gone_are_left_out_and_old_names_count_for_the_new(add, ranks):
     assert {name: row["lists"] for name, row in ranks().items()} == {"X/New": 2}
 
 
-def test_novel_favours_the_young_the_little_known_and_the_newly_listed(add, db, ranks):
+def listed(db, days_ago, list_name, names):
+    """Date some of a list's entries, as `history` does."""
+    db.execute_in(
+        "UPDATE links SET listed_at = ?"
+        " WHERE source_id = (SELECT id FROM repos WHERE key = ?) AND target_key IN ({})",
+        names,
+        iso(db.now() - days_ago * 86400)[:10],
+        list_name,
+    )
+    db.upsert("stale", "key", [{"key": name} for name in names])
+    refresh(db)
+
+
+def test_with_no_dates_novel_favours_the_young_and_the_little_known(add, ranks):
     old = {"created_at": "2012-01-01T00:00:00Z"}
-    names = ["x/famous", "x/young", "x/obscure", "x/archived"]
     add(
-        awesome("a/list", names),
+        awesome("a/list", ["x/famous", "x/young", "y/obscure", "x/archived", "x/idle"]),
         repo("x/famous", stars=80_000, **old),
         repo("x/young", stars=20_000, created_at="2026-01-01T00:00:00Z"),
-        repo("x/obscure", stars=200, **old),
+        repo("y/obscure", stars=200, **old),
         repo("x/archived", stars=1, archived=True),
+        repo("x/idle", pushed_at="2020-01-01T00:00:00Z"),
         repo("x/unlisted", stars=1),
     )
-    assert list(ranks(novel)) == ["x/young", "x/obscure", "x/famous"]
-    db.execute("INSERT INTO passes VALUES (2, 'job', ?, NULL)", db.now())
-    added = [repo("y/Added", stars=300, **old), repo("y/renowned", stars=90_000, **old)]
-    add(awesome("a/list", [*names, "y/Added", "y/renowned"]), *added, pass_id=2)
+    assert list(ranks(novel)) == ["x/young", "y/obscure", "x/famous"]
+
+
+def test_novel_goes_by_the_first_listing_and_show_explains_it(add, db, ranks, catalog):
+    days = {"f/fresh": 1, "e/earlier": 100, "u/unnoticed": 8, "r/renowned": 15, "o/old": 2000}
+    stars = {"u/unnoticed": 3, "r/renowned": 90_000}
+    add(
+        awesome("a/list", days),
+        *(awesome(f"{owner}/list", ["o/old", "e/earlier"]) for owner in "bcd"),
+        *(repo(name, stars=stars.get(name, 200)) for name in days),
+    )
+    for name, days_ago in days.items():
+        listed(db, days_ago, "a/list", [name])
+    for owner in "bcd":
+        listed(db, 0, f"{owner}/list", ["o/old", "e/earlier"])
+    novelties = {name: row["novelty"] for name, row in ranks(novel).items()}
+    assert list(novelties) == ["f/fresh", "e/earlier", "u/unnoticed", "r/renowned", "o/old"]
+    parts = catalog.show("e/earlier").novelty_parts
+    assert (parts.first_list, parts.added_that_week) == ("a/list", 1)
+    assert (parts.age, parts.stars, parts.bulk) == (0.4629, 0.472, 1)
+    assert parts.novelty == pytest.approx(novelties["e/earlier"]) == pytest.approx(21.85, abs=0.01)
+
+
+def test_a_bulk_import_does_not_fill_the_page_of_the_novel(add, db, ranks):
+    bulk = [f"bulk{number}/p" for number in range(40)]
+    add(awesome("a/dump", bulk), awesome("b/list", ["x/recent", "y/years-ago"]))
+    listed(db, 1, "a/dump", bulk)
+    listed(db, 100, "b/list", ["x/recent"])
+    listed(db, 900, "b/list", ["y/years-ago"])
     order = list(ranks(novel))
-    assert order.index("y/Added") < order.index("x/obscure") < order.index("y/renowned")
+    assert (order[0], order[6], len(order)) == ("x/recent", "y/years-ago", 42)
