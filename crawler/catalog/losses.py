@@ -76,6 +76,9 @@ class Held(NamedTuple):
         if isinstance(result.content, dict):
             content = Content(**result.content)
             content.outlinks = content.outlinks and to_outlinks(content.outlinks)
+            if isinstance(content.processors, list):
+                # Format 2 kept no versions.
+                content.processors = dict.fromkeys(content.processors, "")
             result.content = content
         return result
 

@@ -160,11 +160,12 @@ def _result(page: _Page, content: Content, report: Reparsed) -> FetchResult:
     if not page.was_read and visit.outcome != Outcome.OK:
         result.outcome = Outcome.OK
         report.mended.append(visit.key)
-    absent = [name for name in visit.processor_names() if name not in content.processors]
+    earlier = visit.processor_versions()
+    absent = {path: earlier[path] for path in earlier if path not in content.processors}
     # Format 1 did not say which processors had run.
     if content.record and (absent or (page.extra and not content.processors)):
         content.record["extra"] = page.extra | content.record["extra"]
-        content.processors += absent
+        content.processors |= absent
         urls = {outlink.url for outlink in content.outlinks or ()}
         # The links that those processors added stay too.
         theirs = [o for o in unpack_outlinks(visit.leads) if o.url not in urls and not o.kind]

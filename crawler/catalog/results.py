@@ -91,8 +91,8 @@ class Content:
     note: str | None = None
     # Whether a site's page has its `</html>`.
     is_closed: bool = False
-    # The page processors that gave the record's `extra`.
-    processors: list[str] = field(default_factory=list)
+    # The page processors that gave the record's `extra`, each with its version or "".
+    processors: dict[str, str] = field(default_factory=dict)
 
 
 class LossKind(StrEnum):

@@ -5,6 +5,7 @@ import shlex
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import orjson
 
@@ -69,6 +70,13 @@ def search_totals(frontier: Database) -> SearchTotals | None:
     return SearchTotals(**totals) if totals else None
 
 
+class Outside(NamedTuple):
+    """How many stored pages of a job's sites it no longer records, and the other jobs that do."""
+
+    pages: int
+    jobs: list[str]
+
+
 @dataclass
 class JobStats:
     """A job's pass, over all its runs."""
@@ -97,6 +105,9 @@ class JobStats:
     outdated: int = 0
     empty_shells: int = 0
     not_recorded: int = 0
+    # What earlier crawls left behind. Only the run that finishes a pass looks for it.
+    outside: Outside | None = None
+    outdated_extras: Counter[str] = field(default_factory=Counter)
 
     def every_outcome(self) -> dict[str, int]:
         """Return the outcomes with the zeros, as `status --json` and `crawler.crawl` give them."""
@@ -161,15 +172,34 @@ def closing_lines(
         yield "Run the same command again to continue."
     elif stats.outcomes[Outcome.FAILED]:
         yield f"`{name} export outcomes` says what failed; `{name} retry` queues it again."
+    yield from _describe_leftovers(stats, settings)
     step = "export documents -o pages.jsonl" if stats.is_of_a_site else "top"
     yield f"Next: {name} {step}{_storage_option(settings)}"
 
 
+def _describe_leftovers(stats: JobStats, settings: Settings) -> Iterator[str]:
+    if stats.outside:
+        command = shlex.join(["prune", *stats.outside.jobs])
+        yield (
+            f"Outside this crawl: {counted(stats.outside.pages, 'stored page')}, still in exports. "
+            f"To delete them: {program()} {command}{_storage_option(settings)}"
+        )
+    for path, count in stats.outdated_extras.items():
+        yield (
+            f"Outdated: the `extra` of {counted(count, 'record')} is from another version of "
+            f"{path}. `{program()} reparse` with the same PAGE_PROCESSORS runs this one."
+        )
+
+
 def _storage_option(settings: Settings) -> str:
-    if settings.get("DATABASE_URL"):
-        return ", with the same DATABASE_URL"
-    data_dir = str(settings.get("DATA_DIR"))
-    return "" if data_dir == "data" else f" -s {shlex.quote(f'DATA_DIR={data_dir}')}"
+    """Word the settings that lead another command to this crawl's catalog and raw pages."""
+    words = ""
+    for name, default in (("DATA_DIR", "data"), ("RAW_HTML_STORE", "")):
+        value = str(settings.get(name) or default)
+        if value != default:
+            words += f" -s {shlex.quote(f'{name}={value}')}"
+    # The URL may hold a password.
+    return f"{words}, with the same DATABASE_URL" if settings.get("DATABASE_URL") else words
 
 
 def describe(stats: JobStats) -> list[str]:

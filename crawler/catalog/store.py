@@ -11,10 +11,11 @@ from crawler.catalog.documents import note_documents
 from crawler.catalog.jobs import RESTORED
 from crawler.catalog.losses import is_unconfirmed, is_unconfirmed_target, read_held, screen
 from crawler.catalog.passes import Sample, write_samples
+from crawler.catalog.prune import pages_outside
 from crawler.catalog.results import VIA, FetchResult, HoldState, Kind, Note, moved, unpack_outlinks
 from crawler.catalog.staged import DELTA_KEY, Staged, delta_key, staged
 from crawler.catalog.stats import JobStats, job_stats
-from crawler.catalog.visits import Visit, read_visits, updated_visit
+from crawler.catalog.visits import Visit, count_outdated_extras, read_visits, updated_visit
 from crawler.catalog.writer import CatalogWriter
 from crawler.engine.committer import Store
 from crawler.engine.frontier import REQUEST, Ack, State
@@ -58,6 +59,7 @@ class CatalogStore(Store):
         keeps_raw_pages: bool,
         keeps_records: bool,
         confirm_loss_after: float,
+        processors: dict[str, str],
     ) -> None:
         self._storage = storage
         self.raw = raw
@@ -68,6 +70,7 @@ class CatalogStore(Store):
         self._keeps_raw_pages = keeps_raw_pages
         self._keeps_records = keeps_records
         self._confirm_loss_after = confirm_loss_after
+        self._processors = processors
         self._catalog: Database | None = None
         self.samples: list[Sample] = []
         self._last_sample: Sample | None = None
@@ -163,6 +166,11 @@ class CatalogStore(Store):
         if self._has_ended_pass:
             note_documents(self._writer, self.catalog, self.raw, self._document_rules)
         self.stats = job_stats(self._frontier, self.catalog)
+        if self.stats and self.stats.finished:
+            self.stats.outdated_extras = count_outdated_extras(self.catalog, self._processors)
+            if self.stats.is_of_a_site:
+                location = self._entry.location
+                self.stats.outside = pages_outside(self._storage, self.catalog, location)
         if self._last_sample and self.stats:
             done, queued = self.stats.progress
             self.samples.append(self._last_sample._replace(done=done, queued=queued, pause=None))

@@ -1,5 +1,6 @@
 """Reads and writes the last visit to each key, and reads the raw pages that visits brought."""
 
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, fields, replace
 from typing import Any, NamedTuple
@@ -46,8 +47,8 @@ class Visit:
     def response_headers(self) -> dict[str, str]:
         return dict(orjson.loads(self.headers or "{}"))
 
-    def processor_names(self) -> list[str]:
-        return self.processors.split(",") if self.processors else []
+    def processor_versions(self) -> dict[str, str]:
+        return _unpack_processors(self.processors)
 
 
 COLUMNS = [field.name for field in fields(Visit)]
@@ -104,11 +105,31 @@ def updated_visit(old: Visit | None, result: FetchResult, now: float, pass_id: i
         visit.headers = orjson.dumps(content.headers).decode()
         visit.data = orjson.dumps(result.data).decode() if result.data else None
         visit.is_closed = int(content.is_closed)
-        visit.processors = ",".join(content.processors) if content.record else None
+        processors = ",".join(f"{path}@{version}" for path, version in content.processors.items())
+        visit.processors = processors if content.record else None
         if content.outlinks is not None:
             visit.leads = pack_outlinks(content.outlinks)
             visit.is_list = int(content.is_list)
     return visit
+
+
+def _unpack_processors(stored: str | None) -> dict[str, str]:
+    entries = (entry.partition("@") for entry in (stored or "").split(",") if entry)
+    return {path: version for path, _, version in entries}
+
+
+def count_outdated_extras(db: Database, versions: dict[str, str]) -> Counter[str]:
+    """Count, for each of these processors, the records that another version of it has read."""
+    query = """
+        SELECT processors, count(*) FROM visits
+        WHERE processors <> '' AND outcome <> 'gone' AND html_sha256 IS NOT NULL GROUP BY 1
+    """
+    counts: Counter[str] = Counter()
+    for processors, count in db.rows(query) if versions else ():
+        for path, version in _unpack_processors(processors).items():
+            if version and versions.get(path, version) != version:
+                counts[path] += count
+    return counts
 
 
 class StoredRow(NamedTuple):

@@ -16,7 +16,7 @@ COMMAND_GROUPS = {
     "Find projects": ["search", "top", "show", "changes", "serve", "mcp"],
     "Get the data out": ["export", "report", "browse"],
     "Maintain a list": ["audit"],
-    "Keep a catalog": ["backup", "restore", "reparse", "migrate"],
+    "Keep a catalog": ["backup", "restore", "prune", "reparse", "migrate"],
     "Look at one page": ["shell", "fetch", "parse", "view"],
 }
 SCRAPYS_COMMANDS = [

@@ -18,7 +18,9 @@ class Command(CatalogCommand):
         return "Rebuild the records from the stored raw pages, with no request"
 
     def execute(self, storage: Storage, args: list[str], opts: argparse.Namespace) -> None:
+        from crawler.catalog.documents import document_rules, note_documents
         from crawler.catalog.reparse import mark_mended, reparse
+        from crawler.catalog.writer import CatalogWriter
         from crawler.parsing.parser import Parser
         from crawler.search import derived
         from crawler.storage.raw import open_raw_store
@@ -32,6 +34,10 @@ class Command(CatalogCommand):
             for _, frontier in storage.frontiers(catalog):
                 with frontier:
                     mark_mended(frontier, report.mended)
+            if report.mended:
+                # Their raw pages have replaced those of the last pass.
+                writer = CatalogWriter(catalog, raw, owner="reparse", pass_id=None)
+                note_documents(writer, catalog, raw, document_rules(self.settings))
             derived.refresh(catalog)
         print(
             f"Read {report.pages:,} pages again; {len(report.mended):,} of them had failed before."

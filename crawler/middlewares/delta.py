@@ -45,8 +45,9 @@ class DeltaMiddleware(DeltaFetch):  # type: ignore[misc]
         self._settings = crawler.settings
         self._render = getattr(crawler.spider, "job_arguments", {}).get("render")
         self._processors = set(options.functions(crawler.settings, "PAGE_PROCESSORS"))
-        # Reused pages that some of those processors have not seen.
+        # Reused pages that some of those processors have not seen, and that others have.
         self._unprocessed = 0
+        self._overprocessed = 0
         crawler.signals.connect(self._mark_reusable, signals.leases_received)
         crawler.signals.connect(self._tell_of_unprocessed, scrapy_signals.spider_closed)
 
@@ -160,8 +161,9 @@ class DeltaMiddleware(DeltaFetch):  # type: ignore[misc]
     def _count_if_unprocessed(self, visit: Visit | None) -> None:
         if not visit or visit.processors is None or visit.pass_id == self._pass_id:
             return
-        if not self._processors.issubset(visit.processor_names()):
-            self._unprocessed += 1
+        earlier = set(visit.processor_versions())
+        self._unprocessed += bool(self._processors - earlier)
+        self._overprocessed += bool(earlier - self._processors)
 
     def _tell_of_unprocessed(self) -> None:
         if self._unprocessed:
@@ -169,6 +171,12 @@ class DeltaMiddleware(DeltaFetch):  # type: ignore[misc]
                 self._settings,
                 f"{self._unprocessed:,} reused pages were read without some of these "
                 f"PAGE_PROCESSORS. `{program()} reparse` with the same setting runs them.",
+            )
+        if self._overprocessed:
+            say(
+                self._settings,
+                f"{self._overprocessed:,} reused pages keep the `extra` of processors that are not "
+                "in PAGE_PROCESSORS. A crawl with -s DELTAFETCH_RESET=True drops it.",
             )
 
 

@@ -1,7 +1,10 @@
 """Reads pages in the pool: our extractors first, then the user's processors."""
 
+import hashlib
+import inspect
 import logging
-from collections.abc import Sequence
+import pkgutil
+from collections.abc import Iterable, Sequence
 from typing import Any, Self
 
 from scrapy.settings import BaseSettings
@@ -22,6 +25,7 @@ class Parser:
 
     def __init__(self, size: int, timeout: float, processors: Sequence[str]) -> None:
         self.processors = processors
+        self._versions = processor_versions(processors)
         self._failed_places: set[str] = set()
         self.pool = Pool(size, timeout, [process.__module__, *processors])
 
@@ -66,5 +70,18 @@ class Parser:
                 logger.error("%s, at %s\n%s", result.reason, source.url, answer.traceback)
         else:
             record["extra"] = dict(answer.fields)
-            result.content.processors = list(self.processors)
+            result.content.processors = dict(self._versions)
             outlinks += map(Outlink, answer.urls)
+
+
+def processor_versions(paths: Iterable[str]) -> dict[str, str]:
+    """Map each processor's path to a hash of its module's source, or to "" if it has none."""
+    versions = {}
+    for path in paths:
+        module = inspect.getmodule(pkgutil.resolve_name(path))
+        try:
+            source = inspect.getsource(module) if module else ""
+        except (OSError, TypeError):
+            source = ""
+        versions[path] = source and hashlib.sha256(source.encode()).hexdigest()[:8]
+    return versions

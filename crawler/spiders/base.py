@@ -39,6 +39,7 @@ from crawler.filters import FilterChain
 from crawler.middlewares.scope import ScopeMiddleware
 from crawler.middlewares.status import SITEMAP_FLAG, is_redirect, redirect_url
 from crawler.parsing.parse import RENDERED, ParseInput, ParseResult
+from crawler.parsing.parser import processor_versions
 from crawler.pipelines.catalog import CatalogPipeline
 from crawler.pipelines.raw_html import RawHtmlPipeline
 from crawler.spiders.codec import OUTLINK, PageCodec
@@ -155,6 +156,7 @@ class CatalogSpider(Spider):
             keeps_raw_pages=self._keeps_raw_pages,
             keeps_records=_is_enabled(settings, "ITEM_PIPELINES", CatalogPipeline),
             confirm_loss_after=options.duration(settings, "CONFIRM_LOSS_AFTER"),
+            processors=processor_versions(options.functions(settings, "PAGE_PROCESSORS")),
         )
         has_scope = _is_enabled(settings, "SPIDER_MIDDLEWARES", ScopeMiddleware)
         return JobPlan(

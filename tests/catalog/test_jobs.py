@@ -48,9 +48,10 @@ def test_a_pass_is_counted_by_outcome_note_and_kind_of_reason(frontier, db):
         "Failed: 2 timeout",
         "Empty without JavaScript: 1 of 2 ok. To run it, add -a render=auto.",
     ]
-    first, *_, last = closing_lines(stats, "closespider_timeout", 3, {"DATA_DIR": "my data"})
+    settings = {"DATA_DIR": "my data", "RAW_HTML_STORE": "s3://pages"}
+    first, *_, last = closing_lines(stats, "closespider_timeout", 3, settings)
     assert first.startswith("Paused at CLOSESPIDER_TIMEOUT")
-    assert last.endswith("top -s 'DATA_DIR=my data'")
+    assert last.endswith("top -s 'DATA_DIR=my data' -s RAW_HTML_STORE=s3://pages")
 
 
 def test_the_notes_that_released_frontiers_hold_keep_their_values():
