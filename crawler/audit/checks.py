@@ -18,13 +18,14 @@ from crawler.audit.links import (
     anchor_key,
     html_anchors,
     markdown_anchors,
+    names_an_anchor,
 )
 from crawler.errors import WrongPage
 from crawler.extract.lists.markup import parse_page, select
 from crawler.github import read_repository, readme_element
 from crawler.github.api import quoted, repository_field
 from crawler.storage.files import Target
-from crawler.storage.outcomes import PERMANENT_REDIRECTS, Outcome
+from crawler.storage.outcomes import Outcome
 from crawler.text.encoding import decode_html
 from crawler.urls.github import GITHUB, repo_name
 
@@ -93,59 +94,6 @@ def remember_failures(data_dir: Path, checks: Mapping[str, UrlCheck], now: str) 
     return {url: before[url] for url in failed & before.keys()}
 
 
-# Redirects
-
-_LOGIN_WORDS = r"(?:log[-_]?[io]n|sign[-_]?(?:in|on|up)|sso|o?auth2?|authorize|authwall|consent)"
-_LOGIN_PATH = re.compile(rf"/(?:wp-|service)?{_LOGIN_WORDS}(?:\.\w+)?(?:/|\Z)", re.IGNORECASE)
-_LOGIN_HOST = re.compile(rf"(?:{_LOGIN_WORDS}|accounts?)\.")
-_FRONT_PATH = re.compile(
-    r"(?:/[a-z]{2}(?:[-_][a-z]{2})?)?(?:/(?:home|(?:index|default)\.\w+))?/*", re.IGNORECASE
-)
-_ERROR_PATH = re.compile(r"/(?:404|not[-_]?found|page[-_]not[-_]found)(?:\.\w+)?/?\Z", re.I)
-
-
-def check_redirects(url: str, hops: Sequence[tuple[int, str]]) -> UrlCheck:
-    """Decide whether a link that ends in a page has moved, given each redirect's status and URL."""
-    if not hops:
-        return UrlCheck(url, Outcome.OK)
-    last = hops[-1][1]
-    # A repository may well be called "auth".
-    if _is_login(last) and not _is_login(url) and not repo_name(last):
-        return UrlCheck(url, Outcome.FAILED, f"redirects to a login, {last.partition('?')[0]}")
-    if _is_front_page(last) and not _is_front_page(url) and not _got_its_own_site(url, last):
-        return UrlCheck(url, Outcome.FAILED, f"redirects to the front page, {last}")
-    if _is_error_page(last) and not _is_error_page(url):
-        return UrlCheck(url, Outcome.FAILED, f"redirects to an error page, {last}")
-    new_url = url
-    for status, target in hops:
-        if status not in PERMANENT_REDIRECTS:
-            break
-        new_url = target
-    has_moved = new_url.partition("#")[0] != url
-    return UrlCheck(url, Outcome.OK, moved_to=new_url if has_moved else None)
-
-
-def _is_login(url: str) -> bool:
-    parts = urlsplit(url)
-    return bool(_LOGIN_HOST.match(parts.netloc) or _LOGIN_PATH.search(parts.path))
-
-
-def _is_front_page(url: str) -> bool:
-    return bool(_FRONT_PATH.fullmatch(urlsplit(url).path))
-
-
-def _is_error_page(url: str) -> bool:
-    return bool(_ERROR_PATH.search(urlsplit(url).path)) and not repo_name(url)
-
-
-def _got_its_own_site(old: str, new: str) -> bool:
-    """Return whether the new host bears the page's name, as from ann.github.io/moss to moss.dev."""
-    name = urlsplit(old).path.rstrip("/").rpartition("/")[2].lower()
-    old_labels = urlsplit(old).netloc.split(".")[:-1]
-    new_labels = urlsplit(new).netloc.split(".")[:-1]
-    return name in new_labels and name not in old_labels
-
-
 # Pages
 
 _MAY_ADD_ANCHORS = "//script | //frame | //meta[translate(@http-equiv, 'REFSH', 'refsh')='refresh']"
@@ -159,8 +107,25 @@ def is_html(content_type: str) -> bool:
     return bool(re.search(r"text/html|xhtml", content_type, re.IGNORECASE))
 
 
-def read_page(check: UrlCheck, anchors: Sequence[str], body: bytes, content_type: str) -> None:
+def read_page(
+    check: UrlCheck, anchors: Sequence[str], redirect_fragment: str, body: bytes, content_type: str
+) -> None:
     """Add to `check` what a page says: a repository's facts, and which anchors are missing."""
+    if not redirect_fragment:
+        _read_anchors_and_facts(check, anchors, body, content_type)
+        return
+    # A browser puts a redirect's fragment in place of the link's.
+    is_anchor = names_an_anchor(redirect_fragment, on_github=check.url.startswith(GITHUB))
+    _read_anchors_and_facts(check, [redirect_fragment] if is_anchor else [], body, content_type)
+    if check.missing_anchors and check.anchors_are_certain:
+        check.outcome = Outcome.FAILED
+        check.reason = f"redirects to #{redirect_fragment}, which the page does not have"
+    check.missing_anchors = []
+
+
+def _read_anchors_and_facts(
+    check: UrlCheck, anchors: Sequence[str], body: bytes, content_type: str
+) -> None:
     if is_repo_home(check.url):
         _read_repo_home(check, anchors, body)
     elif not anchors or not is_html(content_type):

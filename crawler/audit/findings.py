@@ -34,11 +34,14 @@ class WrittenLink:
     # A published list's sub-page.
     page: str | None = None
     # These are known only where the Markdown itself was read. `source` is the URL's own
-    # characters, escapes included, which start at `offset`.
+    # characters, escapes included, which start at `offset` on `line`.
     file: str | None = None
     line: int | None = None
     offset: int | None = None
     source: str | None = None
+    # Where the link's text starts. For a reference link, that is far from its URL.
+    text_line: int | None = None
+    text_offset: int | None = None
 
     @property
     def url(self) -> str:
@@ -58,6 +61,8 @@ class Finding:
     detail: str
     repo: str | None = None
     new_url: str | None = None
+    # What `--fix` writes in place of the link's source, if that is not just `new_url`.
+    new_source: str | None = None
     # When a run first failed to get an answer.
     since: str | None = None
     # Whether the project itself is gone or archived, and not just one of its pages.
@@ -67,8 +72,9 @@ class Finding:
     paste: str | None = None
     # The pages of a site that hold the link.
     pages: list[str] = field(default_factory=list)
-    # The entry that a duplicate repeats.
-    original: WrittenLink | None = None
+    # For a duplicate: the URLs of all its copies, and how many of those copies come before it.
+    same_as: frozenset[str] = frozenset()
+    earlier_copies: int = 0
 
     @property
     def is_problem(self) -> bool:
@@ -89,6 +95,9 @@ class Report:
     is_from_catalog: bool = False
     warnings: list[str] = field(default_factory=list)
     accepted: int = 0
+    ignored: int = 0
+    # With `--offline`, how many links would have needed a request.
+    left_unchecked: int | None = None
     fixed: list[Finding] = field(default_factory=list)
 
     def of_kind(self, kind: FindingKind) -> list[Finding]:

@@ -4,8 +4,9 @@ import re
 import unicodedata
 from bisect import bisect_right
 from collections import defaultdict, deque
-from collections.abc import Collection, Iterator
-from dataclasses import dataclass
+from collections.abc import Collection
+from dataclasses import dataclass, field
+from functools import cached_property
 from html import unescape
 from typing import NamedTuple, Self
 from urllib.parse import unquote
@@ -29,6 +30,14 @@ from crawler.urls.github import DEFAULT_README, repo_name
 LINE_END = re.compile(r"\r\n?|\n")
 # What reading one of GitHub's pages may raise.
 UNREADABLE = (BrokenBody, LimitExceeded, UnreadablePage, WrongPage)
+# The attributes by which GitHub lets an element lead to a page, a picture or a video.
+_URL_ATTRIBUTES = {
+    "a": ("href",),
+    "img": ("src", "srcset"),
+    "source": ("src", "srcset"),
+    "video": ("src", "poster"),
+    "audio": ("src",),
+}
 _LINK_NUMBER = re.compile(r"#@(\d+)\Z")
 
 
@@ -44,10 +53,19 @@ class ListPage:
     sub_pages: list[str]
     # None where only GitHub's rendering was to be had.
     text: str | None = None
+    # The offsets of the brackets, and of the URLs after them, that came out as plain text.
+    unlinked_offsets: list[int] = field(default_factory=list)
 
     @property
     def path(self) -> str:
         return self.file.partition("/")[2]
+
+    def line_at(self, offset: int) -> int:
+        return bisect_right(self._line_starts, offset)
+
+    @cached_property
+    def _line_starts(self) -> list[int]:
+        return [0, *(end.end() for end in LINE_END.finditer(self.text or ""))]
 
 
 class PublishedPage(NamedTuple):
@@ -93,28 +111,28 @@ def read_markdown(text: str, repo: str, file: str, hosts: Collection[str]) -> Li
     page = read_rendered(render(text), repo, file, hosts)
     page.text = text
     positions = _Positions(text)
-    line_starts = [0, *(end.end() for end in LINE_END.finditer(text))]
+    page.unlinked_offsets = positions.unlinked
     line = 1
     for link in page.links:
-        link.offset, link.source = positions.take(link.href)
+        positions.locate(link)
         if link.offset is not None:
-            line = bisect_right(line_starts, link.offset)
+            line = page.line_at(link.offset)
         link.file = page.path
         link.line = line
+        link.text_line = line if link.text_offset is None else page.line_at(link.text_offset)
     return page
 
 
 def read_rendered(root: Element, repo: str, file: str, hosts: Collection[str]) -> ListPage:
     """Read a page from its HTML. This changes the tree."""
     anchors = markdown_anchors(root)
-    hrefs = {element: href for element, href in _linking_elements(root) if _is_authored(element)}
     links: list[WrittenLink] = []
     section: tuple[str, ...] = ()
-    for element in root.iter("a", "img", *HEADINGS):
+    for element in root.iter(*_URL_ATTRIBUTES, *HEADINGS):
         if element.tag in HEADINGS:
             section = (clean(text_of(element)),)
-        elif element in hrefs:
-            href = hrefs[element]
+            continue
+        for href in _urls_of(element):
             title = clean(text_of(element) if element.tag == "a" else element.get("alt", ""))
             if element.tag == "a" and href and not href.startswith("#"):
                 # So that each entry tells which of several equal links it is.
@@ -136,64 +154,88 @@ def render(text: str) -> Element:
     return parse_fragment(markdown_to_html(text))
 
 
-def _linking_elements(root: Element) -> Iterator[tuple[Element, str]]:
-    """Yield each link and image outside code, with where it leads."""
-    for element in root.iter("a", "img"):
-        # GitHub serves other sites' images through a proxy.
-        names = ("href",) if element.tag == "a" else ("data-canonical-src", "src")
-        href = next((element.get(name) for name in names if name in element.attrib), None)
-        if href is not None and next(element.iterancestors("pre", "code"), None) is None:
-            yield element, href.strip(" \t\r\n")
-
-
-def _is_authored(element: Element) -> bool:
-    """Return False for the links that GitHub puts beside a heading and around an image."""
+def _urls_of(element: Element) -> list[str]:
+    """Return the URLs that the author gave an element."""
     wraps_image = len(element) == 1 and element.get("rel", "").startswith("noopener noreferrer")
-    return not (wraps_image or element.get("aria-label", "").startswith("Permalink"))
+    if wraps_image or element.get("aria-label", "").startswith("Permalink"):
+        # GitHub puts these links around an image and beside a heading.
+        return []
+    if _is_in_code(element) and element.get("href", "").endswith(element.text or "\n"):
+        # A bare URL between <code> tags is an example.
+        return []
+    if "data-canonical-src" in element.attrib:
+        # GitHub serves other sites' images through a proxy.
+        return [element.get("data-canonical-src", "")]
+    urls = []
+    for name in _URL_ATTRIBUTES[element.tag]:
+        value = element.get(name)
+        if value and name == "srcset":
+            candidates = re.split(r",\s|(?<=\d[wx]),", value)
+            urls += [each.split()[0] for each in candidates if each.strip()]
+        elif value is not None:
+            urls.append(value.strip(" \t\r\n"))
+    return urls
+
+
+def _is_in_code(element: Element) -> bool:
+    return next(element.iterancestors("pre", "code"), None) is not None
 
 
 # Where each link is written
 
-# The mark goes after what makes a bare URL a link.
 _WEB = r"(?:https?://|www\.)"
-_CANDIDATE = re.compile(
+_TO_MARK = re.compile(
+    # A URL. Its mark goes after what makes a bare URL a link.
     r"(?:\]\(\s*<?"
-    r"|^[ \t>]*\[(?!\^)[^\]\n]{1,999}\]:[ \t]*<?(?=\S)"
-    r"""|\b(?:href|src)\s*=\s*["']?"""
+    r"|(?:^|(?<=[\r\ufeff]))[ \t>]*\[(?!\^)[^\]\r\n]{1,999}\]:\s*<?(?=\S)"
+    r"""|\b(?:href|src|srcset|poster)\s*=\s*["']?"""
     # A URL that is a reference's label must stay equal to the label of its definition.
-    rf"|(?<!\[)(?={_WEB}))(?P<url>{_WEB}?)",
+    rf"|(?<!\[)(?={_WEB}))(?P<url>{_WEB}?)"
+    # Or a bracket that may start a link, and so not that of a label, a footnote or a task.
+    r"|(?<![\]\\!])(?P<bracket>!?\[)(?!\^|[ x]\]\s)",
     re.IGNORECASE | re.MULTILINE,
 )
-_MARK = re.compile(r"zqj(\d+)jqz")
+_MARK = re.compile(r"zq([ub])(\d+)jqz")
+_URL_MARK = re.compile(r"zqu(\d+)jqz")
+_LAST_BRACKET_MARK = re.compile(r"zqb(\d+)jqz\Z")
 _ESCAPE = re.compile(r"\\([!-/:-@\[-`{-~])")
 # The longest that a URL's escapes are taken to make it.
 _MOST_EXTRA_CHARS = 200
 
 
 class _Positions:
-    """Finds the offsets of a text's links, in the order that they are rendered.
+    """Finds where a text's links are written, and what looks like a link but is rendered as text.
 
     The renderer tells only a block's lines, and none for raw HTML or a reference's definition. So
-    a mark that holds its own offset goes into all that could be a URL, and the marks that come out
-    in an `href` or a `src` belong to real links.
+    a mark that holds its own offset goes into all that could be a URL, and before each bracket.
+    The marks that come out in a link, or just before one, tell where that link is written.
     """
 
     def __init__(self, text: str) -> None:
         self._text = text
-        self._offsets: dict[str, deque[int]] = defaultdict(deque)
-        marked = _CANDIDATE.sub(lambda found: f"{found[0]}zqj{found.start('url')}jqz", text)
-        for _, href in _linking_elements(render(marked)):
-            if mark := _MARK.search(href):
-                self._offsets[_MARK.sub("", href).strip()].append(int(mark[1]))
+        # The offsets of the URL and of the text of each link, by its href, in the page's order.
+        self._offsets: dict[str, deque[tuple[int, int | None]]] = defaultdict(deque)
+        root = render(_TO_MARK.sub(_with_mark, text))
+        linked = set()
+        for element in root.iter(*_URL_ATTRIBUTES):
+            text_offset = _bracket_before(element)
+            linked.add(text_offset)
+            for href in _urls_of(element):
+                if mark := _URL_MARK.search(href):
+                    self._offsets[_MARK.sub("", href).strip()].append((int(mark[1]), text_offset))
+        etree.strip_elements(root, "pre", "code", with_tail=False)
+        in_text = {int(mark[2]) for mark in _MARK.finditer(text_of(root))}
+        self.unlinked = sorted(in_text - linked)
 
-    def take(self, href: str) -> tuple[int | None, str | None]:
-        """Return the next such link's offset, and the characters that spell it."""
-        if offsets := self._offsets.get(href):
-            offset = offsets.popleft()
-            return offset, self._spelling(href, offset)
+    def locate(self, link: WrittenLink) -> None:
+        """Give a link its offsets and its source. Call it for each link in turn."""
+        if offsets := self._offsets.get(link.href):
+            link.offset, link.text_offset = offsets.popleft()
+            link.source = self._spelling(link.href, link.offset)
+            return
         # A guess is good enough for a line, and not for `--fix`.
-        offset = self._text.find(href.removeprefix("mailto:"))
-        return offset if offset >= 0 else None, None
+        offset = self._text.find(link.href.removeprefix("mailto:"))
+        link.offset = offset if offset >= 0 else None
 
     def _spelling(self, href: str, offset: int) -> str | None:
         if self._text.startswith(href, offset):
@@ -208,10 +250,26 @@ class _Positions:
         return None
 
 
+def _with_mark(found: re.Match[str]) -> str:
+    if found["bracket"]:
+        return f"zqb{found.start()}jqz{found[0]}"
+    return f"{found[0]}zqu{found.start('url')}jqz"
+
+
+def _bracket_before(element: Element) -> int | None:
+    """Return the offset in the bracket's mark that an element follows at once, if there is one."""
+    previous = element.getprevious()
+    parent = element.getparent()
+    assert parent is not None
+    before = parent.text if previous is None else previous.tail
+    mark = _LAST_BRACKET_MARK.search((before or "")[-20:])
+    return int(mark[1]) if mark else None
+
+
 # Anchors
 
-# The top of the page, a script's route or state, and text to highlight.
-_NO_ANCHOR = re.compile(r"(?:top)?\Z|[/!?]|.*(?:=|:~:)", re.IGNORECASE)
+# The top of the page, a picture's theme, a script's route or state, and text to highlight.
+_NO_ANCHOR = re.compile(r"(?:top|gh-\w+-mode-only)?\Z|[/!?]|.*(?:=|:~:)", re.IGNORECASE)
 # GitHub's own: tabs of a home page, and lines of a file.
 _GITHUB_ANCHOR = re.compile(r"readme|.+-ov-file|start-of-content|L\d+(?:C\d+)?(?:-L?[\dC]+)?")
 # Parts of emoji, which GitHub's anchors have kept in some years and not in others.

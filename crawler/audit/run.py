@@ -1,9 +1,9 @@
 """Runs an audit of files, a published list or a crawled site."""
 
+import os
 import re
 import time
-from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from os.path import isdir, isfile
 from pathlib import Path
@@ -13,21 +13,20 @@ from crawler.audit.accepted import Accepted
 from crawler.audit.checks import CheckResults, UrlCheck, remember_failures
 from crawler.audit.findings import Finding, FindingKind, Report, WrittenLink
 from crawler.audit.fix import fix_file
-from crawler.audit.git import Checkout, is_markdown, read_text
+from crawler.audit.git import Checkout, added_lines, is_markdown, read_text
 from crawler.audit.links import (
-    LINE_END,
     ListPage,
-    anchor_key,
     names_an_anchor,
     read_markdown,
     split_repo_link,
 )
+from crawler.audit.redirects import doubt_shared_targets
 from crawler.audit.site import CrawledSite
+from crawler.audit.slips import defined_labels
 from crawler.audit.targets import (
     LocalPlanner,
     Plan,
     Planner,
-    path_in_repo,
     target_of,
     urls_to_check,
 )
@@ -42,6 +41,7 @@ from crawler.urls.github import GITHUB, blob_url
 
 # Stands in for the name of a list that is only on disk.
 _UNKNOWN_REPO = "0-0/0-0"
+_MOST_SLIPS_IN_A_LINK = 3
 _PATH = re.compile(r"\.{0,2}/|~/|\.+\Z|[^/]*\.(?:rst|adoc|txt|html)\Z|readme\b[^/]*\Z", re.I)
 
 
@@ -51,7 +51,9 @@ class Options:
 
     check: bool = False
     changed_since: str | None = None
+    offline: bool = False
     fix: bool = False
+    ignore: Collection[FindingKind] = ()
     strict: bool = False
     accept: bool = False
 
@@ -142,19 +144,27 @@ class Auditor:
         self._options = options
 
     def files(self, paths: Sequence[Path]) -> Report:
-        changed_since = self._options.changed_since
-        read = [self._plan_file(path, changed_since) for path in paths]
-        pages = [page for page, _ in read]
-        plans = [plan for _, plan in read]
-        report = self._report(", ".join(map(str, paths)), plans, self._check(plans))
-        # A pull request answers only for itself, and several files may be several lists.
-        self._advise(report, pages, suggest=len(paths) == 1 and changed_since is None)
-        self._accepted.leave_out(report)
-        if self._options.fix:
+        options = self._options
+        # Slips are mended first, so that the links which they hid are checked too.
+        fixed = [each for path in paths if options.fix for each in self._fix_slips(path)]
+        pages, plans = zip(*map(self._plan_file, paths), strict=True)
+        results = self._check(plans)
+        report = self._report(", ".join(map(str, paths)), plans, results)
+        if options.offline:
+            report.left_unchecked = sum(len(plan.targets) for plan in plans)
+        else:
+            # A pull request answers only for itself, and several files may be several lists.
+            self._advise(report, pages, suggest=len(paths) == 1 and options.changed_since is None)
+        self.leave_out(report)
+        if options.changed_since is None:
+            report.warnings += self._unused_rules(paths, plans, results.checks)
+        if options.fix:
             for path, page in zip(paths, pages, strict=True):
                 findings = [each for each in report.findings if each.link.file == str(path)]
-                report.fixed += fix_file(path, page.text or "", findings)
-            report.findings = [each for each in report.findings if each not in report.fixed]
+                fixed += fix_file(path, page, findings)
+            mended = set(fixed)
+            report.findings = [each for each in report.findings if each not in mended]
+            report.fixed = fixed
         return report
 
     def published_list(self, name: str) -> Report:
@@ -175,28 +185,80 @@ class Auditor:
         if results.pages[""].is_truncated:
             report.warnings.append("Only the start of the README was read. Audit it as a file.")
         self._advise(report, pages, suggest=True)
-        return self._accepted.leave_out(report)
+        return self.leave_out(report)
 
     def site(self, site: CrawledSite) -> Report:
         links = [WrittenLink(url) for url in site.holders]
         plan = Plan(links, [target_of(link, link.href, self._hosts) for link in links])
         report = self._report(site.url, [plan], self._check([plan], site=site.url))
         report.findings = site.with_pages(report.findings)
-        return self._accepted.leave_out(report)
+        return self.leave_out(report)
 
-    def _plan_file(self, file: Path, changed_since: str | None) -> tuple[ListPage, Plan]:
-        checkout = Checkout(file, self._hosts)
-        repo = checkout.repo or _UNKNOWN_REPO
-        page = read_markdown(read_text(file), repo, f"HEAD/{checkout.path_of(file)}", self._hosts)
-        for link in page.links:
+    def leave_out(self, report: Report) -> Report:
+        """Take the accepted and the ignored findings out of a report, and count them."""
+        unaccepted = [each for each in report.findings if not self._accepted.covers(each)]
+        wanted = [each for each in unaccepted if each.kind not in self._options.ignore]
+        report.accepted += len(report.findings) - len(unaccepted)
+        report.ignored += len(unaccepted) - len(wanted)
+        report.findings = wanted
+        return report
+
+    def _plan_file(self, file: Path) -> tuple[ListPage, Plan]:
+        checkout = Checkout(file)
+        paths = checkout.paths_of(file)
+        repo = next(iter(checkout.repos(self._hosts)), _UNKNOWN_REPO)
+        page = read_markdown(read_text(file), repo, f"HEAD/{paths[0]}", self._hosts)
+        planner = LocalPlanner(page, self._hosts, checkout, checkout, paths)
+        if self._options.changed_since is None:
+            plan = planner.plan()
+        else:
+            commit = checkout.fork_point(self._options.changed_since)
+            old_path = commit.path_then(paths)
+            old_text = commit.text(old_path)
+            old_page = read_markdown(old_text, repo, f"HEAD/{old_path}", self._hosts)
+            old_paths = [old_path, *paths[1:]]
+            old_plan = LocalPlanner(old_page, self._hosts, checkout, commit, old_paths).plan()
+            plan = planner.plan(former_labels=defined_labels(old_text))
+            plan.keep_only(_changed_links(plan, old_plan, added_lines(old_text, page.text or "")))
+        for link in plan.links:
             link.file = str(file)
-        plan = LocalPlanner(page, self._hosts, checkout).plan()
-        if changed_since is not None:
-            commit = checkout.fork_point(changed_since)
-            plan.keep_only(_changed_links(page, checkout, commit, self._hosts))
         return page, plan
 
+    def _fix_slips(self, file: Path) -> list[Finding]:
+        """Mend what needs no request. One cure may bring another slip to light."""
+        fixed = []
+        for _ in range(_MOST_SLIPS_IN_A_LINK):
+            page, plan = self._plan_file(file)
+            wanted = [
+                finding
+                for finding in plan.findings
+                if finding.kind not in self._options.ignore and not self._accepted.covers(finding)
+            ]
+            mended = fix_file(file, page, wanted)
+            if not mended:
+                break
+            fixed += mended
+        return fixed
+
+    def _unused_rules(
+        self, files: Sequence[Path], plans: Sequence[Plan], checks: Mapping[str, UrlCheck]
+    ) -> Iterator[str]:
+        """Yield a warning for each line of `.audit-accepted` that could be deleted."""
+        settled = {url for url, check in checks.items() if check.outcome != Outcome.FAILED}
+        targets = (target for plan in plans for target in plan.targets)
+        unsettled = {target.link for target in targets if not settled.issuperset(target.urls)}
+        links = (link for plan in plans for link in plan.links)
+        checkout = Checkout(files[0])
+        audited = [path for file in files for path in checkout.paths_of(file)]
+        for rule in self._accepted.unused(links, unsettled):
+            # The checkout's other files share its rules.
+            if not checkout.mentions(rule.url.removesuffix("*"), apart_from=audited):
+                place = f"{os.path.relpath(self._accepted.path)}:{rule.line}"
+                yield f"{place} no longer matches anything: {rule.kind} {rule.url}"
+
     def _urls(self, plans: Sequence[Plan]) -> dict[str, list[str]]:
+        if self._options.offline:
+            return {}
         targets = (target for plan in plans for target in plan.targets)
         return urls_to_check(each for each in targets if not self._accepted.skips(each.link))
 
@@ -210,6 +272,7 @@ class Auditor:
         checks = results.checks
         for url in self._urls(plans).keys() - checks.keys():
             checks[url] = UrlCheck(url, Outcome.FAILED, "the check gave no answer")
+        doubt_shared_targets(checks.values())
         since = remember_failures(self._storage.data_dir, checks, now=iso(time.time()))
         is_whole = all(plan.changed is None for plan in plans)
         report = Report(
@@ -235,7 +298,7 @@ class Auditor:
         try:
             with current_catalog(self._storage, notify) as db:
                 add_successors(db, report, links)
-                if suggest:
+                if suggest and FindingKind.SUGGESTION not in self._options.ignore:
                     add_suggestions(db, report, links, pages[0].repo, self._hosts, pages)
         except StorageError as error:
             report.warnings.append(f"There are no successors or suggestions. {error}")
@@ -245,32 +308,12 @@ def has_catalog(storage: Storage) -> bool:
     return bool(storage.database_url) or storage.catalog_path.exists()
 
 
-def _changed_links(
-    page: ListPage, checkout: Checkout, commit: str, hosts: Collection[str]
-) -> set[WrittenLink]:
-    """Return the links that are on a new line, or whose heading or file was taken away."""
-    old_text = checkout.text_at(commit, page.path)
-    old = read_markdown(old_text, page.repo, page.file, hosts)
+def _changed_links(plan: Plan, old: Plan, new_lines: Collection[int]) -> set[WrittenLink]:
+    """Return the links that are new or on a new line, and those that the change broke."""
     old_hrefs = {link.href for link in old.links}
-    lost_anchors = old.anchors - page.anchors
-    deleted = checkout.deleted_since(commit)
-    lines = _lines(page.text or "")
-    # By content, so that sorting a section changes nothing.
-    added = Counter(lines) - Counter(_lines(old_text))
-
-    def is_deleted(href: str) -> bool:
-        target = path_in_repo(href, page.path)
-        return any(name == target or name.startswith(f"{target}/") for name in deleted)
-
-    return {
-        link
-        for link in page.links
-        if lines[(link.line or 1) - 1] in added
-        or link.href not in old_hrefs
-        or (link.href.startswith("#") and anchor_key(link.href[1:]) in lost_anchors)
-        or is_deleted(link.href)
-    }
-
-
-def _lines(text: str) -> list[str]:
-    return [line.strip() for line in LINE_END.split(text.removeprefix("\ufeff"))]
+    broken_before = {finding.link.href for finding in old.findings}
+    changed = {finding.link for finding in plan.findings if finding.link.href not in broken_before}
+    for link in plan.links:
+        if link.href not in old_hrefs or link.line in new_lines or link.text_line in new_lines:
+            changed.add(link)
+    return changed

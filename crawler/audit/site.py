@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable
 
 from crawler.audit.findings import Finding, FindingKind, Report, WrittenLink
+from crawler.audit.targets import is_for_a_cdn
 from crawler.catalog.outcomes import outcomes_of
 from crawler.catalog.results import Kind, unpack_outlinks
 from crawler.errors import CrawlerError
@@ -40,7 +41,8 @@ class CrawledSite:
             elif outcome != Outcome.GONE and packed is not None and _is_below(link_key(key), top):
                 times.append(checked_at)
                 for link in dict.fromkeys(_bare(each.url) for each in unpack_outlinks(packed)):
-                    self.holders[link].append(key)
+                    if not is_for_a_cdn(link):
+                        self.holders[link].append(key)
         if not times:
             hint = f"Crawl it with: crawl site -a seeds={url}"
             if url in self._redirects:

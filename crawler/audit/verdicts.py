@@ -2,7 +2,9 @@
 
 import re
 import time
+from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping
+from dataclasses import replace
 from datetime import datetime
 from urllib.parse import quote, unquote
 
@@ -13,13 +15,16 @@ from crawler.audit.slips import WEB
 from crawler.audit.targets import Plan, Target
 from crawler.storage.outcomes import Outcome
 from crawler.urls import link_key
+from crawler.urls.github import repo_name
 
 STALE_YEARS = 3
 _YEAR_SECONDS = 365.25 * 86400
 # What would end a URL, or start some markup, somewhere in Markdown or in an attribute.
 _MARKUP = re.compile(r"""[\s"'()*<>\\`|]""")
-# What a repository's URL may hold and still mean the same place. A branch is no other place.
-_SAME_PLACE = re.compile(r"^\.git|^/+(tree|blob)/[^/#?]+|/readme\.md|#readme(-ov-file)?$|#$")
+# What a repository's URL may hold and still mean the same place, such as the default branch.
+_SAME_PLACE = re.compile(
+    r"^\.git|^/+(tree|blob)/(main|master|head)(?=[/#?]|$)|/readme\.md|#readme(-ov-file)?$|#$"
+)
 # A query picks what is shown only on pages such as a search of the issues.
 _IDLE_QUERY = re.compile(r"^((?:\.git)?/*|/+(?:tree|blob)/[^?#]*)\?[^#]*")
 # How a list tells apart packages of one repository that have no URL of their own.
@@ -39,22 +44,29 @@ def judge(
         home = checks.get(target.repo_url or "")
         if target.repo and home and home.repo:
             new_names[target.repo.lower()] = home.repo
-        for finding in _judge_target(target, home, checks.get(target.url), hosts):
+        full_stop = _stuck_full_stop(target, checks, hosts)
+        page = checks.get(target.url)
+        for finding in [full_stop] if full_stop else _judge_target(target, home, page, hosts):
             finding.repo = target.repo
             if finding.kind == FindingKind.UNKNOWN:
                 since = failing_since.get(target.url)
                 finding.since = since or failing_since.get(target.repo_url or "")
             findings.append(finding)
-    findings += _duplicates(plan, new_names, hosts)
+    # A duplicate comes first, since deleting it settles the link's other findings too.
+    findings = [*_duplicates(plan, new_names, findings, hosts), *findings]
 
     order = {link: number for number, link in enumerate(plan.links)}
-    # The uses of a reference share one definition, which is reported once.
-    firsts: dict[object, Finding] = {}
+    kept: dict[object, Finding] = {}
     for finding in sorted(findings, key=lambda finding: order[finding.link]):
         link = finding.link
-        place = link if link.offset is None else (link.file, link.offset)
-        firsts.setdefault((finding.kind, place), finding)
-    return list(firsts.values())
+        if finding.kind == FindingKind.DUPLICATE:
+            finding.link = replace(link, line=link.text_line)
+            kept[finding] = finding
+        else:
+            # The uses of a reference share one definition, which is reported once.
+            place = link if link.offset is None else (link.file, link.offset)
+            kept.setdefault((finding.kind, place), finding)
+    return list(kept.values())
 
 
 def idle_years(pushed_at: str | None, checked_at: float | None = None) -> int:
@@ -63,6 +75,26 @@ def idle_years(pushed_at: str | None, checked_at: float | None = None) -> int:
         return 0
     idle = (checked_at or time.time()) - datetime.fromisoformat(pushed_at).timestamp()
     return int(idle / _YEAR_SECONDS)
+
+
+def _stuck_full_stop(
+    target: Target, checks: Mapping[str, UrlCheck], hosts: Collection[str]
+) -> Finding | None:
+    """Return a finding if a name ends in a dot, and the repository exists only without it."""
+    name = (target.repo or "").removesuffix(".")
+    dotted = checks.get(target.repo_url or "")
+    plain = checks.get((target.repo_url or "").removesuffix("."))
+    if name == target.repo or not dotted:
+        return None
+    # A crawl records it as a rename.
+    is_stuck = (dotted.repo or "").lower() == name.lower()
+    if dotted.outcome == Outcome.GONE and plain and plain.outcome == Outcome.OK:
+        is_stuck = True
+    parts = split_repo_link(target.link.url, hosts)
+    if not is_stuck or not parts:
+        return None
+    detail = f"'.' is stuck to the name of {name}"
+    return Finding(FindingKind.MALFORMED, target.link, detail, new_url=parts.renamed(name))
 
 
 def _judge_target(
@@ -107,47 +139,55 @@ def _judge_target(
 
 
 def _with_fragment_of(old: str, new: str) -> str:
-    """Return the server's URL with the link's fragment, safe to write where the link stands."""
+    """Return the server's URL, safe to write. Unless it has a fragment, it keeps the link's."""
     new = _MARKUP.sub(lambda found: quote(found[0]), new)
     # "&#38;" holds no fragment.
     fragment = re.search(r"(?<!&)#.*", old)
-    return new.partition("#")[0] + fragment[0] if fragment else new
+    return new + fragment[0] if fragment and "#" not in new else new
 
 
 def _duplicates(
-    plan: Plan, new_names: Mapping[str, str], hosts: Collection[str]
+    plan: Plan, new_names: Mapping[str, str], findings: list[Finding], hosts: Collection[str]
 ) -> Iterator[Finding]:
-    firsts: dict[object, WrittenLink] = {}
+    """Yield a finding for each entry that repeats another, once its other `findings` are mended."""
+    new_urls = {finding.link: finding.new_url for finding in findings if finding.new_url}
+    by_place = defaultdict(list)
     for link in plan.links:
-        if not link.is_entry:
-            continue
-        first = firsts.setdefault(_place(link, new_names, hosts), link)
-        if first is link:
-            continue
-        if plan.changed is not None and link not in plan.changed:
-            if first not in plan.changed:
-                continue
-            # A new entry is the duplicate, even if it stands above the old one.
-            link, first = first, link
-        parts = split_repo_link(link.href, hosts)
-        repo = parts.name if parts else None
-        yield Finding(FindingKind.DUPLICATE, link, _also_at(first, link), repo=repo, original=first)
+        if link.is_entry:
+            by_place[_place(link, new_urls.get(link, link.href), new_names, hosts)].append(link)
+    for copies in by_place.values():
+        # The entry to delete is the new one, or the one with the old URL, wherever it stands.
+        copies.sort(key=lambda link: (link in (plan.changed or ()), link in new_urls))
+        same_as = frozenset(link.href for link in copies)
+        for number, link in enumerate(copies[1:], 1):
+            if plan.changed is None or link in plan.changed:
+                yield Finding(
+                    FindingKind.DUPLICATE,
+                    link,
+                    _also_at(copies[0], link),
+                    repo=repo_name(link.href, hosts),
+                    same_as=same_as,
+                    earlier_copies=number,
+                )
 
 
 def _also_at(other: WrittenLink, link: WrittenLink) -> str:
-    line = f" ({other.location})" if other.line else ""
+    line = f" ({other.file}:{other.text_line})" if other.text_line else ""
     if (other.page, other.section) == (link.page, link.section):
         return f"more than once in this section{line}"
     return f"also under {' › '.join(other.section) or 'the top'}{line}"
 
 
-def _place(link: WrittenLink, new_names: Mapping[str, str], hosts: Collection[str]) -> object:
-    """Return a value that is equal for two entries if they point at the same place."""
-    parts = split_repo_link(link.href, hosts)
+def _place(
+    link: WrittenLink, url: str, new_names: Mapping[str, str], hosts: Collection[str]
+) -> object:
+    """Return a value that is equal for two entries if their URLs lead to the same place."""
+    parts = split_repo_link(url, hosts)
     if not parts:
-        return link_key(link.href) or link.href
+        return link_key(url) or url
     key = new_names.get(parts.name.lower(), parts.name).lower()
     if _PART_OF.match(link.description or ""):
         return key, "part", link.title
     inner = _SAME_PLACE.sub("", _IDLE_QUERY.sub(r"\1", unquote(parts.after).lower()))
+    inner = re.sub(r"^/+blob/", "/tree/", inner)
     return key, re.sub(r"/+(?=[#?])", "", inner).strip("/")

@@ -12,29 +12,58 @@ from pathlib import Path
 from rich.text import Text
 
 from crawler.audit.findings import Finding, FindingKind, Report
-from crawler.cli.console import heading, show, text
-from crawler.storage.files import storage_errors
+from crawler.cli.console import heading, show
+from crawler.storage.files import Target, storage_errors
+from crawler.terminal import notify
 from crawler.text import clean, counted
 from crawler.text.times import spoken_duration
 
 # How many findings of a kind that does not fail the audit are printed.
 MOST_OF_A_KIND = 10
+# GitHub shows no more annotations of one level for a step.
+MOST_ANNOTATIONS = 10
 # GitHub drops a summary of more than 1 MiB.
 MOST_SUMMARY_BYTES = 900_000
 
 
-def print_audit(report: Report, *, strict: bool) -> None:
+def print_audit(report: Report, *, strict: bool, as_json: bool) -> None:
+    """Print a report and its warnings, and tell GitHub Actions if this is a step of a workflow."""
+    for warning in report.warnings:
+        notify(_inert(warning))
+    if as_json:
+        from crawler.export.formats import to_json
+
+        with Target(None).open() as out:
+            for row in report.rows():
+                # Escaped as JSON allows, so that the value stays the same.
+                out.write(to_json(row).replace(b"##[", rb"##\u005b") + b"\n")
+    else:
+        _print_for_people(report, strict)
+    if os.environ.get("GITHUB_ACTIONS") == "true":
+        _report_to_actions(report, strict)
+
+
+def _inert(line: str) -> str:
+    """Break up what the runner of GitHub Actions obeys as a command, anywhere in a line."""
+    return line.replace("##[", "## [")
+
+
+def _print_for_people(report: Report, strict: bool) -> None:
     unknown = report.of_kind(FindingKind.UNKNOWN)
     stale = report.of_kind(FindingKind.STALE)
     show(
-        text(_headline(report), "bold"),
-        text(_age(report), "dim"),
+        _text(_headline(report), "bold"),
+        _text(_age(report), "dim"),
         *_group("Fixed", report.fixed, "green"),
         *_group("Problems", report.problems, "red"),
         *_group("Could not be checked", unknown, "yellow", most=None if strict else MOST_OF_A_KIND),
         *_group("Advice only: long without a push", stale, "blue", most=MOST_OF_A_KIND),
         *_suggestions(report.of_kind(FindingKind.SUGGESTION)),
     )
+
+
+def _text(value: object, style: str = "") -> Text:
+    return Text(_inert(clean(str(value or ""))), style)
 
 
 def _headline(report: Report) -> str:
@@ -44,6 +73,7 @@ def _headline(report: Report) -> str:
         "unknown": len(report.of_kind(FindingKind.UNKNOWN)),
         "fixed": len(report.fixed),
         "accepted": report.accepted,
+        "ignored": report.ignored,
     }
     rest = "".join(f"; {count:,} {name}" for name, count in others.items() if count)
     return f"{report.subject}: {counted(report.count, *report.unit)}; {verdict}{rest}"
@@ -52,6 +82,8 @@ def _headline(report: Report) -> str:
 def _age(report: Report) -> str:
     checked = datetime.fromisoformat(report.checked_at)
     when = checked.strftime("%Y-%m-%d %H:%M UTC")
+    if report.left_unchecked is not None:
+        return f"Offline: {counted(report.left_unchecked, 'link')} to the web not checked."
     if not report.is_from_catalog:
         return f"Checked {when}."
     old = spoken_duration(max(time.time() - checked.timestamp(), 0))
@@ -60,6 +92,8 @@ def _age(report: Report) -> str:
 
 def _explanation(finding: Finding) -> str:
     explanation = finding.detail
+    if finding.kind == FindingKind.MALFORMED and (cure := finding.new_source or finding.new_url):
+        explanation += f"; write {cure}"
     if finding.since:
         explanation += f", since {finding.since[:10]}"
     if finding.successors:
@@ -75,9 +109,9 @@ def _group(
     for finding in findings[:most]:
         yield _line(finding, style)
         for page in finding.pages:
-            yield Text("  on ").append(text(page))
+            yield Text("  on ").append(_text(page))
     if most and len(findings) > most:
-        yield text(f"and {len(findings) - most:,} more, which --json gives", "dim")
+        yield _text(f"and {len(findings) - most:,} more, which --json gives", "dim")
 
 
 def _line(finding: Finding, style: str) -> Text:
@@ -85,11 +119,11 @@ def _line(finding: Finding, style: str) -> Text:
     place = "" if link.line else " › ".join(filter(None, (link.page, *link.section)))
     is_about_repo = finding.kind in (FindingKind.RENAMED, FindingKind.ARCHIVED, FindingKind.STALE)
     parts = (
-        text(link.line and link.location),
+        _text(link.line and link.location),
         Text(f"{finding.kind:10}", style),
-        text(finding.repo if is_about_repo else link.url, "cyan"),
-        text(place and f"[{place}]", "dim"),
-        text(_explanation(finding)),
+        _text(finding.repo if is_about_repo else link.url, "cyan"),
+        _text(place and f"[{place}]", "dim"),
+        _text(_explanation(finding)),
     )
     return Text(" ").join(filter(None, parts))
 
@@ -102,35 +136,42 @@ def _suggestions(suggestions: list[Finding]) -> Iterator[Text]:
         section = " › ".join(finding.link.section) or "the top"
         lines_by_place[f"{finding.link.location or ''} [{section}]"].append(finding.paste or "")
     for place, lines in lines_by_place.items():
-        yield text(place, "dim")
-        yield from map(Text, lines)
+        yield _text(place, "dim")
+        yield from (Text(_inert(line)) for line in lines)
 
 
 # GitHub Actions
 
 
-def report_to_actions(report: Report, *, strict: bool) -> None:
-    """Write annotations and a job summary, if this is a step of a workflow."""
-    if os.environ.get("GITHUB_ACTIONS") != "true":
-        return
-    # The runner reads standard error too, and standard output may be `--json`.
+def _report_to_actions(report: Report, strict: bool) -> None:
+    failures = set(report.failures(strict=strict))
+    by_level = defaultdict(list)
     for finding in report.findings:
-        if finding.kind != FindingKind.SUGGESTION:
-            print(_annotation(finding, strict), file=sys.stderr)
+        if finding in failures:
+            by_level["error"].append(finding)
+        elif finding.kind != FindingKind.SUGGESTION:
+            by_level["warning" if finding.kind == FindingKind.UNKNOWN else "notice"].append(finding)
+    for level, findings in by_level.items():
+        annotations = [_annotation(level, finding) for finding in findings]
+        if len(annotations) > MOST_ANNOTATIONS:
+            more = len(annotations) - MOST_ANNOTATIONS + 1
+            last = f"::{level} title=audit::And {more:,} more, which the job's summary lists."
+            annotations[MOST_ANNOTATIONS - 1 :] = [last]
+        # The runner reads standard error too, and standard output may be `--json`.
+        print(_inert("\n".join(annotations)), file=sys.stderr)
     if name := os.environ.get("GITHUB_STEP_SUMMARY"):
         with storage_errors(Path(name)), Path(name).open("a", encoding="utf-8") as summary:
             summary.writelines(_summary(report))
 
 
-def _annotation(finding: Finding, strict: bool) -> str:
-    is_unknown = finding.kind == FindingKind.UNKNOWN
-    level = "warning" if is_unknown else "notice"
-    if finding.is_problem or (is_unknown and strict):
-        level = "error"
+def _annotation(level: str, finding: Finding) -> str:
     link = finding.link
     place = ""
     if link.file and link.line:
-        file = os.path.relpath(link.file, os.environ.get("GITHUB_WORKSPACE") or None)
+        # A diff shows the file that a symbolic link leads to.
+        file = os.path.relpath(
+            Path(link.file).resolve(), os.environ.get("GITHUB_WORKSPACE") or None
+        )
         place = f"file={_escaped(file).replace(':', '%3A').replace(',', '%2C')},line={link.line},"
     message = _escaped(clean(f"{link.url}: {_explanation(finding)}"))
     return f"::{level} {place}title={finding.kind}::{message}"

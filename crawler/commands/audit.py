@@ -2,10 +2,10 @@
 
 import argparse
 
-from crawler.cli.console import print_json
+from crawler.audit.findings import FindingKind
 from crawler.cli.search_command import DiscoveryCommand
+from crawler.errors import BadUsage
 from crawler.storage import Storage
-from crawler.terminal import notify
 
 
 class Command(DiscoveryCommand):
@@ -28,28 +28,40 @@ class Command(DiscoveryCommand):
         add = parser.add_argument
         add("--check", action="store_true", help="check a LIST or URL now, with requests")
         add("--changed-since", metavar="REF", help="only the lines of FILE changed since a git ref")
-        add("--fix", action="store_true", help="rewrite renamed and moved URLs in FILE")
+        add("--offline", action="store_true", help="only what needs no request")
+        add("--fix", action="store_true", help="mend slips and renamed or moved URLs in FILE")
+        add(
+            "--ignore",
+            action="append",
+            default=[],
+            metavar="FINDING",
+            help="leave out a kind of finding, or several with commas",
+        )
         add("--strict", action="store_true", help="also fail on links that could not be checked")
         add("--accept", action="store_true", help="add what fails now to .audit-accepted")
 
     def execute(self, storage: Storage, args: list[str], opts: argparse.Namespace) -> None:
         from crawler.audit.run import Options
-        from crawler.cli.print_audit import print_audit, report_to_actions
+        from crawler.cli.print_audit import print_audit
         from crawler.library.audit import audit
 
         options = Options(
             check=opts.check,
             changed_since=opts.changed_since,
+            offline=opts.offline,
             fix=opts.fix,
+            ignore=_finding_kinds(opts.ignore),
             strict=opts.strict,
             accept=opts.accept,
         )
         report = audit(self.settings, args, options)
         self.exitcode = 1 if report.failures(strict=opts.strict) else 0
-        for warning in report.warnings:
-            notify(warning)
-        if opts.json:
-            print_json(report.rows())
-        else:
-            print_audit(report, strict=opts.strict)
-        report_to_actions(report, strict=opts.strict)
+        print_audit(report, strict=opts.strict, as_json=opts.json)
+
+
+def _finding_kinds(values: list[str]) -> set[FindingKind]:
+    names = [name.strip().lower() for value in values for name in value.split(",")]
+    for name in names:
+        if name not in set(FindingKind):
+            raise BadUsage(f"--ignore takes {', '.join(FindingKind)}; not '{name}'.")
+    return set(map(FindingKind, names))

@@ -1,6 +1,7 @@
 """Audits what a command's arguments name, with the link checker and the catalog of its settings."""
 
 import hashlib
+import os
 import shutil
 import time
 from collections.abc import Sequence
@@ -43,7 +44,9 @@ def audit(settings: Settings, words: Sequence[str], options: Options) -> Report:
     subject = _find_subject(words, storage, hosts)
     if not isinstance(subject, Files) and (options.fix or options.changed_since is not None):
         raise BadUsage("--fix and --changed-since need a FILE, such as README.md.")
-    folder = Checkout(subject.paths[0], hosts).root if isinstance(subject, Files) else Path()
+    if options.offline and options.check:
+        raise BadUsage("--offline makes no request, and --check asks for them. Choose one.")
+    folder = Checkout(subject.paths[0]).root if isinstance(subject, Files) else Path()
     accepted = Accepted(folder)
     auditor = Auditor(_SpiderChecker(settings, storage), storage, hosts, accepted, options)
     match subject:
@@ -52,17 +55,17 @@ def audit(settings: Settings, words: Sequence[str], options: Options) -> Report:
         case PublishedList(name) if options.check:
             report = auditor.published_list(name)
         case PublishedList(name):
-            report = accepted.leave_out(_stored_list(settings, storage, name))
+            report = auditor.leave_out(_stored_list(settings, storage, name))
         case Site(url) if options.check:
             with storage.existing_catalog() as db:
                 site = CrawledSite(db, url)
             report = auditor.site(site)
         case Site(url):
-            report = accepted.leave_out(_stored_site(settings, storage, url))
+            report = auditor.leave_out(_stored_site(settings, storage, url))
     if options.accept:
         failures = report.failures(strict=options.strict)
         accepted.add(failures)
-        accepted.leave_out(report)
+        auditor.leave_out(report)
         notify(f"Findings added to {accepted.path}: {len(failures):,}")
     return report
 
@@ -71,6 +74,10 @@ def _find_subject(
     words: Sequence[str], storage: Storage, hosts: list[str]
 ) -> Files | PublishedList | Site:
     """Read the arguments. A catalog knows the GitHub that it was crawled from, and likely names."""
+    with suppress(BadUsage):
+        subject = subject_of(words, hosts)
+        if isinstance(subject, Files):
+            return subject
     hint = ""
     with suppress(StorageError), storage.existing_catalog() as db:
         hosts = [*hosts, host_of(github_url(db))]
@@ -128,9 +135,9 @@ class _SpiderChecker:
         """Run a spider to its end. `identity` is JSON that stands for all that it asks."""
         from scrapy.crawler import AsyncCrawlerProcess
 
-        from crawler.library.running import run_crawl
+        from crawler.library.crawling import run_crawl
 
-        token = read_token()
+        token = self._token()
         job = self._job_folder([JOB_FORMAT, identity, bool(token), self._settings["GITHUB_URL"]])
         feed = job / "results.jl"
         settings = self._settings.copy()
@@ -154,6 +161,18 @@ class _SpiderChecker:
         with suppress(OSError):
             self._jobs_folder.rmdir()
         return results
+
+    def _token(self) -> str | None:
+        """Return GITHUB_TOKEN, unless it is for another GitHub than the one that links lead to."""
+        # A runner of GitHub Enterprise sets these two variables, and the token, to its own server.
+        runner_host = host_of(os.environ.get("GITHUB_SERVER_URL", ""))
+        api_host = host_of(self._settings["GITHUB_API_URL"]).removeprefix("api.")
+        links_host = host_of(self._settings["GITHUB_URL"])
+        token = read_token()
+        if token and api_host == runner_host != links_host:
+            notify(f"{api_host}'s API can't answer for {links_host}, so its pages are asked for.")
+            return None
+        return token
 
     def _job_folder(self, identity: object) -> Path:
         """Delete old jobs, and return the folder of one with this identity, or a new one."""

@@ -10,7 +10,8 @@ import sys
 import time
 from collections.abc import AsyncIterator, Iterator, Mapping, Sequence
 from dataclasses import asdict
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
+from urllib.parse import urldefrag
 
 import orjson
 from scrapy import Request, Spider, signals
@@ -20,27 +21,26 @@ from scrapy.http import Headers, Response
 from scrapy.utils.asyncio import create_looping_call
 from twisted.python.failure import Failure
 
-from crawler.audit import checks
+from crawler.audit import checks, redirects
 from crawler.audit.accepted import Accepted
 from crawler.audit.checks import UrlCheck
 from crawler.audit.git import is_markdown
 from crawler.audit.links import UNREADABLE, PublishedPage
 from crawler.audit.targets import Planner, urls_to_check
 from crawler.config import options
-from crawler.engine.components import extension, register
-from crawler.engine.failures import Cause, RequestFailed, classify, request_of
-from crawler.engine.headers import redirect_target
-from crawler.engine.politeness.pacing import Politeness
+from crawler.engine.failures import Cause, RequestFailed, classify, redirect_target, request_of
+from crawler.engine.job import extension, register
+from crawler.engine.politeness import Politeness
 from crawler.engine.signals import Health, host_answered
 from crawler.extract.limits import MAX_REDIRECTS
 from crawler.github.api import FieldStatus
-from crawler.github.keys import GITHUB, blob_url
 from crawler.github.lookups import Lookup, fragments_for
 from crawler.middlewares.api import ApiClient, QueryFailed
 from crawler.storage.outcomes import PERMANENT_REDIRECTS, Outcome
 from crawler.terminal import ProgressDisplay
 from crawler.text.times import spoken_duration
-from crawler.urls.origins import host_of, hostname_of, origin_of
+from crawler.urls import host_of, hostname_of, origin_of
+from crawler.urls.github import GITHUB, blob_url
 
 SETTINGS = {
     "REQUEST_FINGERPRINTER_CLASS": f"{__name__}.Fingerprinter",
@@ -68,13 +68,31 @@ COMPONENTS: dict[str, dict[str, int | None]] = {
 # How long a host's rate limits are waited out. Without GitHub a list is hardly checked at all.
 SITE_LIMITS = {"max_rate_limits": 3, "max_wait": 30}
 GITHUB_LIMITS = {"max_rate_limits": 3, "max_wait": 330}
+MISSING = (404, 410)
 REDIRECTS = (*PERMANENT_REDIRECTS, 302, 303, 307)
 # A body this small is read, which keeps the connection open for the next link.
 SMALL_BODY_BYTES = 100_000
 # One link that never answers takes fewer tries than this.
 FAILURES_OF_A_HOST = 4
-# The status and the target of each redirect so far.
-Hops = list[Any]
+
+
+class Progress(NamedTuple):
+    """How far the check of one URL has come. It travels in a request's `cb_kwargs`."""
+
+    url: str
+    anchors: Sequence[str] = ()
+    hops: redirects.Hops = ()
+    # Whether it gave a 404 before, and whether that is known not to be its host's fault.
+    was_missing: bool = False
+    host_works: bool = False
+
+    @property
+    def current_url(self) -> str:
+        return urldefrag(self.hops[-1][1]).url if self.hops else self.url
+
+    def result(self, outcome: Outcome, reason: str) -> dict[str, Any]:
+        place = f" at {self.current_url}" if self.hops else ""
+        return _item(UrlCheck(self.url, outcome, reason + place))
 
 
 class LinkCheckSpider(Spider):
@@ -85,6 +103,8 @@ class LinkCheckSpider(Spider):
     site: str | None = None
     github_url: str
     github_api: ApiClient | None = None
+    # By origin, the address of a page that has worked in this run.
+    working_pages: dict[str, str]
     # How many URLs this run has queued.
     url_count = 0
 
@@ -97,6 +117,7 @@ class LinkCheckSpider(Spider):
         register(settings, COMPONENTS)
         spider = super().from_crawler(crawler, *args, name="audit", **kwargs)
         spider.github_url = options.base_url(settings, "GITHUB_URL")
+        spider.working_pages = {spider.github_url: f"{spider.github_url}/robots.txt"}
         if token:
             spider.github_api = ApiClient(settings, token, largest_batch=100, required=False)
         crawler.signals.connect(spider.skip_large_body, signals.headers_received)
@@ -113,7 +134,7 @@ class LinkCheckSpider(Spider):
             if self.github_api and not anchors and checks.api_field(url):
                 for_api.append(url)
             else:
-                yield self._page_request(url, list(anchors))
+                yield self._page_request(Progress(url, anchors))
         yield from self._query(for_api)
 
     # GitHub's API
@@ -145,7 +166,9 @@ class LinkCheckSpider(Spider):
             elif result.status is FieldStatus.UNANSWERED:
                 yield from self._use_pages([url], result.message)
             elif not check:
-                yield self._page_request(url, [])
+                # If the API and a page both deny a repository, that is no outage.
+                is_missing = result.status is FieldStatus.MISSING
+                yield self._page_request(Progress(url, host_works=is_missing))
             elif check.outcome == Outcome.GONE and not again:
                 missing_once.append(url)
             else:
@@ -170,85 +193,143 @@ class LinkCheckSpider(Spider):
         reason = reason.removesuffix(".")
         yield {"warning": f"GitHub's API did not answer, so its pages were asked for: {reason}."}
         for url in urls:
-            yield self._page_request(url, [])
+            yield self._page_request(Progress(url))
 
     # Pages
 
     def _address_of(self, url: str) -> str:
         return self.github_url + url.removeprefix(GITHUB) if origin_of(url) == GITHUB else url
 
-    def _page_request(
-        self, url: str, anchors: list[str], hops: Hops | None = None, *, again: bool = False
+    def _page_request(self, progress: Progress) -> Request:
+        address = self._address_of(progress.current_url)
+        return self._request(address, progress, self.parse_page, self.page_failed)
+
+    def _request(
+        self, address: str, progress: Progress, callback: Any, errback: Any, **state: Any
     ) -> Request:
-        address = self._address_of((hops[-1][1] if hops else url).partition("#")[0])
         on_github = origin_of(address) == self.github_url
         is_trusted = on_github or hostname_of(address) == hostname_of(self.site or "")
         limits = GITHUB_LIMITS if on_github else SITE_LIMITS
         return Request(
             address,
-            callback=self.parse_page,
-            errback=self.page_failed,
-            cb_kwargs={"url": url, "anchors": anchors, "hops": hops or [], "again": again},
+            callback=callback,
+            errback=errback,
+            cb_kwargs={"progress": progress._asdict(), **state},
             meta={**limits, "dont_redirect": True, "untrusted": not is_trusted},
             # A second try waits for the host's other links, which gives a hiccup time to pass.
-            priority=-1 if again else 0,
+            priority=-1 if progress.was_missing else 0,
         )
 
     def skip_large_body(self, headers: Headers, body_length: object, request: Request) -> None:
         """Stop a large download that is not HTML, so that a video costs no more than a page."""
         is_small = isinstance(body_length, int) and 0 <= body_length <= SMALL_BODY_BYTES
-        if "url" in request.cb_kwargs and not (is_small or checks.is_html(_content_type(headers))):
+        is_html = checks.is_html(_content_type(headers))
+        if "progress" in request.cb_kwargs and not (is_small or is_html):
             raise StopDownload(fail=False)
 
-    async def parse_page(
-        self, response: Response, url: str, anchors: list[str], hops: Hops, again: bool
-    ) -> AsyncIterator[Any]:
+    async def parse_page(self, response: Response, progress: dict[str, Any]) -> AsyncIterator[Any]:
+        state = Progress(**progress)
         status = response.status
-        # On GitHub 451 is a takedown. Elsewhere it may be meant only for our country.
-        is_missing = status in (404, 410) or (status == 451 and checks.is_repo_home(url))
         if status in REDIRECTS:
-            yield self._follow(response, url, anchors, hops, again)
+            yield self._follow(response, state)
         elif 200 <= status < 300:
-            check = checks.check_redirects(url, hops)
-            if check.outcome == Outcome.OK:
-                checks.read_page(check, anchors, response.body, _content_type(response.headers))
-            yield _item(check)
-        elif not is_missing:
-            yield _item(UrlCheck(url, Outcome.FAILED, f"HTTP {status}{_where(hops)}"))
-        elif again:
-            yield _item(UrlCheck(url, Outcome.GONE, f"HTTP {status}{_where(hops)}"))
+            yield self._found(response, state)
+        # On GitHub 451 is a takedown. Elsewhere it may be meant only for our country.
+        elif status in MISSING or (status == 451 and checks.is_repo_home(state.url)):
+            if not state.was_missing:
+                await asyncio.sleep(options.duration(self.settings, "RETRY_DELAY"))
+            yield self._missing(response, state)
         else:
-            await asyncio.sleep(options.duration(self.settings, "RETRY_DELAY"))
-            yield self._page_request(url, anchors, hops, again=True)
-
-    def _follow(
-        self, response: Response, url: str, anchors: list[str], hops: Hops, again: bool
-    ) -> Any:
-        target = redirect_target(response)
-        if not target:
-            return _item(UrlCheck(url, Outcome.FAILED, "a redirect to no web address"))
-        if origin_of(target) == self.github_url and origin_of(url) == GITHUB:
-            # GitHub sends a folder's link on to a page that its robots.txt forbids.
-            asked = response.url.lower()
-            if "/blob/" in asked and target.lower() == asked.replace("/blob/", "/tree/", 1):
-                return _item(UrlCheck(url, Outcome.OK))
-            target = GITHUB + target.removeprefix(self.github_url)
-        if len(hops) >= MAX_REDIRECTS or any(target == earlier for _, earlier in hops):
-            return _item(UrlCheck(url, Outcome.FAILED, "redirect loop"))
-        return self._page_request(url, anchors, [*hops, [response.status, target]], again=again)
+            yield state.result(Outcome.FAILED, f"HTTP {status}")
 
     async def page_failed(self, failure: Failure) -> AsyncIterator[Any]:
         request = request_of(failure)
         failed = _failure_of(failure)
-        url = request.cb_kwargs["url"]
+        state = Progress(**request.cb_kwargs["progress"])
         if failed.cause == Cause.HOST_NOT_FOUND:
             await asyncio.sleep(options.duration(self.settings, "RETRY_DELAY"))
             hostname = hostname_of(request.url)
             if await asyncio.to_thread(checks.is_vanished, hostname):
-                yield _item(UrlCheck(url, Outcome.GONE, f"the host {hostname} no longer exists"))
+                yield state.result(Outcome.GONE, f"the host {hostname} no longer exists")
                 return
-        reason = failed.reason + _where(request.cb_kwargs["hops"])
-        yield _item(UrlCheck(url, Outcome.FAILED, reason))
+        yield state.result(Outcome.FAILED, failed.reason)
+
+    def _follow(self, response: Response, state: Progress) -> Any:
+        target = redirect_target(response)
+        if not target:
+            return state.result(Outcome.FAILED, "a redirect to no web address")
+        if origin_of(target) == self.github_url and origin_of(state.url) == GITHUB:
+            # GitHub sends a folder's link on to a page that its robots.txt forbids.
+            asked = response.url.lower()
+            if "/blob/" in asked and target.lower() == asked.replace("/blob/", "/tree/", 1):
+                return _item(UrlCheck(state.url, Outcome.OK))
+            target = GITHUB + target.removeprefix(self.github_url)
+        _, mark, fragment = _header(response.headers, "Location").partition("#")
+        target += mark + fragment
+        if len(state.hops) >= MAX_REDIRECTS or any(target == url for _, url in state.hops):
+            return _item(UrlCheck(state.url, Outcome.FAILED, "redirect loop"))
+        # A redirect that depends on the reader's language is as good as temporary.
+        is_by_language = "accept-language" in _header(response.headers, "Vary").lower()
+        hop = (302 if is_by_language else response.status, target)
+        return self._page_request(state._replace(hops=[*state.hops, hop]))
+
+    def _found(self, response: Response, state: Progress) -> Any:
+        self.working_pages[origin_of(response.url)] = response.url
+        check = redirects.check_redirects(state.url, state.hops)
+        if check.outcome == Outcome.OK:
+            fragments = (urldefrag(url).fragment for _, url in reversed(state.hops))
+            fragment = next(filter(None, fragments), "")
+            content_type = _content_type(response.headers)
+            checks.read_page(check, state.anchors, fragment, response.body, content_type)
+        test = redirects.catch_all_test(state.url, state.hops) if check.moved_to else None
+        if not test:
+            return _item(check)
+        address, target = test
+        return self._request(
+            self._address_of(address),
+            state,
+            self.parse_made_up_page,
+            self.made_up_page_failed,
+            check=asdict(check),
+            target=target,
+        )
+
+    def parse_made_up_page(
+        self, response: Response, progress: dict[str, Any], check: dict[str, Any], target: str
+    ) -> Iterator[Any]:
+        """Believe a move, unless a page that can't exist is sent to the same place."""
+        if redirects.without_query(redirect_target(response) or "") == target:
+            reason = f"redirects to {target}, as any missing page there does"
+            yield _item(UrlCheck(progress["url"], Outcome.FAILED, reason))
+        else:
+            yield {"check": check}
+
+    def made_up_page_failed(self, failure: Failure) -> Iterator[Any]:
+        yield {"check": request_of(failure).cb_kwargs["check"]}
+
+    def _missing(self, response: Response, state: Progress) -> Any:
+        """Call a page gone if it is missing twice, and a page known to work answers in between."""
+        working_page = self.working_pages.get(origin_of(response.url))
+        if working_page and not state.host_works:
+            state = state._replace(was_missing=True)
+            return self._request(
+                working_page, state, self.parse_working_page, self.working_page_failed
+            )
+        if state.was_missing:
+            return state.result(Outcome.GONE, f"HTTP {response.status}")
+        return self._page_request(state._replace(was_missing=True))
+
+    def parse_working_page(self, response: Response, progress: dict[str, Any]) -> Iterator[Any]:
+        state = Progress(**progress)
+        if response.status in MISSING:
+            reason = f"HTTP {response.status}, but so is a page that is known to work"
+            yield _item(UrlCheck(state.url, Outcome.FAILED, reason))
+        else:
+            yield self._page_request(state._replace(host_works=True))
+
+    def working_page_failed(self, failure: Failure) -> Iterator[Any]:
+        state = Progress(**request_of(failure).cb_kwargs["progress"])
+        yield self._page_request(state._replace(host_works=True))
 
 
 class ListCheckSpider(LinkCheckSpider):
@@ -338,12 +419,12 @@ def _failure_of(failure: Failure) -> RequestFailed:
     return classify(failure.value)
 
 
+def _header(headers: Headers, name: str) -> str:
+    return b", ".join(headers.getlist(name)).decode(errors="replace")
+
+
 def _content_type(headers: Headers) -> str:
-    return (headers.get("Content-Type") or b"text/html").decode("latin-1")
-
-
-def _where(hops: Hops) -> str:
-    return f" at {hops[-1][1]}" if hops else ""
+    return _header(headers, "Content-Type") or "text/html"
 
 
 class Fingerprinter:

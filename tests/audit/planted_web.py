@@ -17,6 +17,8 @@ class Planted(NamedTuple):
     url: str
     # What `audit` should say, if anything.
     finding: str | None
+    # How the link is written, if not as `[text](url)`.
+    markup: str | None = None
 
 
 class PlantedWeb:
@@ -36,7 +38,8 @@ class PlantedWeb:
         for _ in range(plain):
             self._page("a working page", WORKS, None, html(), times=1)
         self._plant_faults()
-        self._plant_redirects()
+        self._plant_broken_markup()
+        self._plant_redirects(host)
         if troubled:
             self._plant_hard_cases(host, slow_seconds)
         self._plant_on_github()
@@ -56,6 +59,8 @@ class PlantedWeb:
             entry = f"[tool {number}]({planted.url})"
             if number % 5 == 4 or not planted.url.startswith("http"):
                 entry = f"Tool {number}, which is described [elsewhere]({planted.url}) at length"
+            if planted.markup:
+                entry = planted.markup.format(text=f"tool {number}", url=planted.url)
             lines.append(f"- {entry} - A tool.")
             by_line[len(lines)] = planted
         (folder / "README.md").write_text("\n".join(lines) + "\n")
@@ -76,9 +81,10 @@ class PlantedWeb:
             server.pages[path] = reply
             self.planted.append(Planted(case, truth, server.url + path + end, finding))
 
-    def _link(self, case, truth, finding, make_url):
+    def _link(self, case, truth, finding, make_url, markup=None):
         for _ in range(self.each):
-            self.planted.append(Planted(case, truth, make_url(next(self._numbers)), finding))
+            url = make_url(next(self._numbers))
+            self.planted.append(Planted(case, truth, url, finding, markup))
 
     def _plant_faults(self):
         page = '<h2 id="usage">Usage</h2>'
@@ -95,11 +101,45 @@ class PlantedWeb:
         site = self.servers[0].url
         self._link("a mistyped scheme", BROKEN, "malformed", lambda n: f"h{site}/{n}")
 
-    def _plant_redirects(self):
+    def _plant_broken_markup(self):
+        def working_page(number):
+            self.servers[0].pages[f"/p/{number}"] = html()
+            return f"{self.servers[0].url}/p/{number}"
+
+        for case, markup in (
+            ("a space before (", "[{text}] ({url})"),
+            ("no closing )", "[{text}]({url}"),
+            ("swapped brackets", "({text})[{url}]"),
+            ("an undefined reference", "[{text}][no-such-label]"),
+        ):
+            self._link(case, BROKEN, "malformed", working_page, markup)
+        self._link("tags in brackets", WORKS, None, working_page, "[{text}]({url}) [Go][MIT]")
+        picture = '<picture><source srcset="{url}"></picture>'
+        self._link("a missing picture", BROKEN, "gone", lambda n: f"dark-{n}.png", picture)
+        self._link("a dead anchor by its folder", BROKEN, "gone", lambda n: f"./#heading-{n}")
+        email = f"{self.servers[0].url}/cdn-cgi/l/email-protection"
+        self._link("a CDN's link", WORKS, None, lambda n: f"{email}#{n}")
+
+    def _plant_redirects(self, host):
         for server in self.servers:
             server.pages |= {"/": html(), "/login": html(), "/new": html()}
+
+        def moved(fragment="", end=""):
+            def make_url(number):
+                server = next(self._sites)
+                server.pages[f"/p/{number}"] = Reply.redirect(f"/new/{number}{fragment}")
+                server.pages[f"/new/{number}"] = '<h2 id="tls">TLS</h2>'
+                return f"{server.url}/p/{number}{end}"
+
+            return make_url
+
+        self._link("a permanent redirect", WORKS, "moved", moved())
+        self._link("a redirect with a fragment", WORKS, "moved", moved("#tls", "#certs"))
+        sold = host()
+        sold.pages["/offers"] = html()
+        sold.answer = lambda visit: Reply.redirect("/offers")
+        self._link("a redirect of every page", BROKEN, "unknown", lambda n: f"{sold.url}/p/{n}")
         self._page("a redirect to a 404", BROKEN, "gone", Reply.redirect("/nowhere"))
-        self._page("a permanent redirect", WORKS, "moved", Reply.redirect("/new"))
         self._page("a temporary redirect", WORKS, None, Reply.redirect("/new", 302))
         self._page("a redirect to a login", WORKS, "unknown", Reply.redirect("/login"))
 
@@ -154,6 +194,9 @@ class PlantedWeb:
             github.rename(f"old/r{number}", f"new/r{number}")
             return f"{github.url}/old/r{number}"
 
+        def dotted(number):
+            return f"{github.url}/{github.add(f'ann/v{number}.').name}"
+
         def folder(number):
             github.pages[f"/ann/r{number}/blob/main/docs"] = Reply.redirect(
                 f"/Ann/r{number}/tree/main/docs"
@@ -170,3 +213,4 @@ class PlantedWeb:
         self._link("a dead file in a repository", BROKEN, "gone", repo("/blob/main/b.md"))
         self._link("a dead anchor in a README", BROKEN, "gone", repo("#install"))
         self._link("a full stop after a name", BROKEN, "malformed", repo("."))
+        self._link("a name that ends in a dot", WORKS, None, dotted)

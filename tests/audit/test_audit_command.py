@@ -1,6 +1,7 @@
 """The real command, against loopback servers."""
 
 import json
+import re
 import subprocess
 
 import pytest
@@ -117,6 +118,58 @@ def test_enterprise_servers_api_is_found_from_its_rest_path(project, github):
     assert (found(ended), ended.err, github.paths()) == ([(1, "stale")], "", [])
 
 
+def test_an_enterprise_runners_token_is_not_used_for_another_github(project, github):
+    github.add("x/y")
+    write_list(project.use(github), f"{GH}/x/y")
+    project.env["GITHUB_SERVER_URL"] = github.api_url
+    assert "can't answer for" in project.run("audit", "README.md").err
+    assert (github.api.log, github.paths()) == ([], ["/x/y"])
+
+
+def test_nothing_is_gone_while_pages_that_work_are_missing_too(project, github, server):
+    github.intercept = lambda visit: Reply(status=404)
+    server.script("/first", Reply(html()))
+    # It answers once its first page has.
+    server.pages["/second"] = Reply(status=404, delay=0.3)
+    write_list(project.use(github), f"{GH}/x/y", f"{server.url}/first", f"{server.url}/second")
+    project.env["GITHUB_TOKEN"] = ""
+    ended = project.run("audit", "README.md", "--json", ALLOWED_PRIVATE_HOSTS=server.host)
+    assert found(ended) == [(1, "unknown"), (3, "unknown")]
+    assert ended.out.count("so is a page that is known to work") == 2
+
+
+def test_fix_writes_only_an_address_that_is_the_page_for_every_reader(project, server):
+    mended = {
+        "/ssl#certs": ("/guide#tls", "/guide#tls"),
+        "/old": ("/app/#/tools", "/app/#/tools"),
+        "/shop#top": ("/store;jsessionid=1F?utm_source=old", "/store#top"),
+        "/faq": ("/guide#none", "/faq"),
+        **{f"/post/{number}": ("/offers", f"/post/{number}") for number in range(4)},
+    }
+    for path, (target, _) in mended.items():
+        server.pages[path.partition("#")[0]] = Reply.redirect(target)
+    server.pages["/help"] = Reply(
+        status=301, headers={"Location": "/app/", "Vary": "Accept-Language"}
+    )
+    for path in ("/guide", "/app/", "/store;jsessionid=1F?utm_source=old", "/offers"):
+        server.pages[path] = '<h2 id="tls">TLS</h2>'
+    write_list(project, *(server.url + path for path in [*mended, "/help"]))
+    ended = project.run("audit", "README.md", "--json", "--fix", ALLOWED_PRIVATE_HOSTS=server.host)
+    assert [finding for _, finding in found(ended)] == ["moved"] * 3 + ["unknown"] * 5
+    written = re.findall(rf"{server.url}(.*?)\)", (project.folder / "README.md").read_text())
+    assert written == [new for _, new in mended.values()] + ["/help"]
+
+
+def test_offline_makes_no_request_and_ignore_leaves_a_kind_out(project, github):
+    write_list(project.use(github), f"{GH}/x/none", f"{GH}/x/none", "#nowhere")
+    ended = project.run("audit", "README.md", "--offline", "--ignore", "duplicate", code=1)
+    assert "3 links; 1 gone; 1 ignored\nOffline: 2 links to the web not checked." in ended.out
+    project.run("audit", "README.md", "--offline", "--ignore", "duplicate,Gone")
+    assert (github.log, github.api.log, project.data.exists()) == ([], [], False)
+    assert "not 'dead'" in project.run("audit", "README.md", "--ignore", "dead", code=2).err
+    assert "Choose one" in project.run("audit", LIST, "--offline", "--check", code=2).err
+
+
 def test_a_bad_token_is_said_and_pages_are_asked_for(project, github):
     write_list(project, f"{GH}/x/none")
     project.use(github).env["GITHUB_TOKEN"] = "wrong"
@@ -203,7 +256,7 @@ def test_a_sites_broken_links_come_with_every_page_that_holds_them(project, serv
     other = new_server("127.0.0.2")
     paths = add_pages(server, 3)
     for path in paths:
-        server.pages[path] = html("/dead#part", title=path)
+        server.pages[path] = html("/dead#part", "/cdn-cgi/l/email-protection#1f", title=path)
     server.pages["/"] = html(*paths, "/dead?utm_source=x", "/old", "/fine", f"{other.url}/out")
     server.pages |= {"/old": Reply.redirect("/dead"), "/fine": Reply.redirect(paths[0])}
     project.crawl_site(server.url)

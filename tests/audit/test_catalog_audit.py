@@ -58,8 +58,8 @@ def test_only_the_same_place_twice_is_a_duplicate(add, findings):
     add(*(repo(f"x/{name}") for name in ("twice", "base", "base2", "mono", "guide")))
     assert findings() == [
         ("duplicate", "X/Twice"),
-        ("renamed", "x/former"),
         ("duplicate", "x/former"),
+        ("renamed", "x/former"),
     ]
 
 

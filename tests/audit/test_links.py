@@ -71,28 +71,116 @@ def test_an_entry_is_told_from_a_mention_of_the_same_url():
 
 
 @pytest.mark.parametrize(
-    ("url", "slip"),
+    ("url", "slip", "cure"),
     [
-        ("https://github.com/x/stop.", "'.' is stuck"),
-        ("https://github.com/x/stop，很好", "'，很好' is stuck"),
-        ("https://a.example/to\u200bol", "zero width space"),
-        ("www.site.example/tool", "no https://"),
-        ("github.com/x/y", "no https://"),
-        ("site.org", "no https://"),
-        ("hhttps://a.example/", "mistyped"),
-        ("https;//a.example/", "mistyped"),
-        ("https//a.example/", "mistyped"),
-        ("https://github.com/https://github.com/x/y", "twice"),
-        ("http://https://a.example/", "twice"),
-        ("[y](https://a.example/)", "pasted"),
-        ("https://a.example:port/", "no browser"),
-        ("", "empty"),
+        ("https://github.com/x/stop,", "',' is stuck", "https://github.com/x/stop"),
+        ("https://github.com/x/stop，很好", "'，很好' is stuck", None),
+        ("https://a.example/to\u200bol", "zero width space", "https://a.example/tool"),
+        ("https://a.example/?v=1%e2%80%8b", "zero width space", "https://a.example/?v=1"),
+        ("www.site.example/tool", "no https://", "https://www.site.example/tool"),
+        ("github.com/x/y", "no https://", "https://github.com/x/y"),
+        ("site.org", "no https://", "https://site.org"),
+        ("hhttps://a.example/", "mistyped", "https://a.example/"),
+        ("https;//a.example/", "mistyped", "https://a.example/"),
+        ("http//a.example/", "mistyped", "http://a.example/"),
+        ("https://github.com/https://github.com/x/y", "twice", "https://github.com/x/y"),
+        ("https://github.com/github.com/x/y", "twice", "https://github.com/x/y"),
+        ("http://https://a.example/", "twice", "https://a.example/"),
+        ("[y](https://a.example/)", "pasted", "https://a.example/"),
+        ("(https://a.example/a_(b))", "stray", "https://a.example/a_(b)"),
+        ("“https://a.example/”", "stray", "https://a.example/"),
+        ("https://a.example:port/", "no browser", None),
+        ("", "empty", None),
     ],
 )
-def test_a_slip_is_malformed(seen_at_once, url, slip):
-    ((kind, detail),) = seen_at_once(f"[tool]({url})")
-    assert kind == "malformed"
-    assert slip in detail
+def test_a_slip_is_malformed_and_mended_if_its_cure_is_sure(audit, readme, url, slip, cure):
+    (finding,) = audit(f"[tool]({url})").findings
+    assert (finding.kind, finding.new_url) == ("malformed", cure)
+    assert slip in finding.detail
+    assert len(audit(None, fix=True).findings) == (cure is None)
+    assert readme.read_text() == f"[tool]({cure or url})"
+
+
+U = "https://a.example/tool"
+
+
+@pytest.mark.parametrize(
+    ("written", "is_mended"),
+    [
+        (f"[Tool] ({U})", True),
+        (f"[Tool]({U}", True),
+        (f"[Tool]({U}]", True),
+        (f"(Tool)[{U}]", True),
+        (f"[Tool][{U}]", True),
+        (f"[Tool]（{U}）", True),
+        (f"[Tool]{U})", True),
+        (f"[Tool]{{{U}}}", True),
+        (f"[Tool]\n({U})", False),
+        (f"[Tool]({U} name)", False),
+        (f'[Tool]({U} "title)', False),
+        (f"[Tool({U})", False),
+        (f"Tool]({U})", False),
+        (f'<a href="{U}>Tool</a>', False),
+        ("[Tool](#two words)", False),
+        ("[Tool] (#tools)", None),
+        ("[Tool][no-such-label]", False),
+        ("[Tool][No Such Label]", False),
+        ("[Tool][]", False),
+        ("[Tool]", False),
+        (f"[Tool]({U}) ![Free][Free Icon]", False),
+        (f"[Tool]({U}) by [Ann][ann]", False),
+    ],
+)
+@pytest.mark.parametrize("line_end", ["\n", "\r\n"])
+def test_what_was_meant_as_a_link_and_shows_as_text_is_malformed(
+    audit, readme, written, is_mended, line_end
+):
+    template = "# Tools\n\n- {} - Does (some) work.\n"
+    text = template.format(written).replace("\n", line_end)
+    assert [(each.link.line, each.kind) for each in audit(text).findings] == [(3, "malformed")]
+    assert len(audit(None, fix=True).fixed) == (is_mended is not False)
+    if is_mended:
+        assert readme.read_text() == template.format(f"[Tool]({U})")
+
+
+def test_markdown_in_a_block_of_html_is_malformed(seen_at_once):
+    ((_, detail),) = seen_at_once(f"<details>\n[Tool]({U})\n</details>\n")
+    assert "blank line" in detail
+
+
+@pytest.mark.parametrize(
+    "written",
+    [
+        f"[Tool]({U}) - Reads a[i][j] and [0][1]. [Go][MIT]",
+        f"[**120**星][2y] [C] [Tool]({U})",
+        f"[WIP] - [Tool]({U})",
+        f"[Tool]({U}) [[paper]({U}/p)][[code]({U}/c)] [PDF] (in French)",
+        f"[ ] [Tool]({U})[^1]\n\n[^1]: A note.",
+        f"[Mac]\n  - [Tool]({U})",
+        f"`[Tool] ({U})` and \\[Tool\\]({U})",
+        f"[Tool] ({U})\n\n[tool]: {U}",
+        "Fixed [in 2.0] (#123)",
+    ],
+)
+def test_other_words_in_brackets_are_not(seen_at_once, written):
+    assert seen_at_once(f"- {written}\n") == []
+
+
+@pytest.mark.parametrize(
+    "markup",
+    [
+        '<picture><source media="(prefers-color-scheme: dark)" srcset="{}"></picture>',
+        '<img src="here.png" srcset="here.png 1x,{} 2x">',
+        '<video src="here.png" poster="{}"></video>',
+        '<video><source src="{}"></video>',
+        '<code><img src="{}"></code>',
+        "![a][picture]\n\n[picture]: {}#gh-dark-mode-only",
+    ],
+)
+def test_every_way_to_show_a_picture_is_checked(seen_at_once, tmp_path, markup):
+    (tmp_path / "here.png").touch()
+    assert seen_at_once(markup.format("here.png")) == []
+    assert seen_at_once(markup.format("lost.png")) == [("gone", "no such file")]
 
 
 @pytest.mark.parametrize(
@@ -124,6 +212,24 @@ def test_anchors_are_made_as_github_makes_them(seen_at_once):
     ]
 
 
+@pytest.mark.parametrize(
+    ("written", "mended"),
+    [
+        ("[a](#instalation)", "[a](#installation)"),
+        ("[a](#q&a)", "[a](#q--a)"),
+        ("[Installation](#setup)", "[Installation](#installation)"),
+        ("[a](README.md#installations)", "[a](README.md#installation)"),
+        ("[a](#python-2)", "[a](#python-2)"),
+        ("[a](#parserz)", "[a](#parserz)"),
+    ],
+)
+def test_an_anchor_is_mended_only_if_it_can_mean_no_other(audit, readme, written, mended):
+    headings = "# Installation\n# Q & A\n# Python 3\n# Parser\n# Parsers\n"
+    assert "the nearest is" in audit(headings + written).findings[0].detail
+    audit(None, fix=True)
+    assert readme.read_text() == headings + mended
+
+
 def test_relative_links_are_checked_on_disk(seen_at_once, tmp_path):
     (tmp_path / "node.js").mkdir()
     (tmp_path / "node.js" / "a b.md").write_text("# Usage")
@@ -146,5 +252,5 @@ def test_a_file_that_was_edited_meanwhile_is_not_overwritten(tmp_path):
     moved = Finding("moved", read(text).links[0], "", new_url="https://new.example/")
     (tmp_path / "README.md").write_text("edited")
     with pytest.raises(CrawlerError, match="changed while"):
-        fix_file(tmp_path / "README.md", text, [moved])
+        fix_file(tmp_path / "README.md", read(text), [moved])
     assert (tmp_path / "README.md").read_text() == "edited"
