@@ -11,7 +11,10 @@ from crawler.storage.database import Database
 
 LISTS = """
     SELECT d.key, d.name, r.description FROM repos r JOIN ranked d ON d.key = r.key
-    WHERE d.kind = 'list' ORDER BY d.score DESC, d.key
+    WHERE d.kind = 'list' AND EXISTS (
+        SELECT 1 FROM links WHERE source_id = r.id AND kind = 'entry' AND removed_at IS NULL
+    )
+    ORDER BY d.score DESC, d.key
 """
 ENTRIES_FOR_LISTS = f"""
     SELECT l.source_id, d.key, l.section FROM ranked d CROSS JOIN links l
@@ -33,7 +36,7 @@ class Subject(NamedTuple):
 
 
 def subjects(db: Database) -> dict[str, list[Subject]]:
-    """Return the fetched lists, best first, under the headings of the largest list of lists."""
+    """Return the lists with entries, best first, under the headings of the largest list of lists."""
     lists = db.rows(LISTS)
     field_of = _fields(db)
     if len(field_of) < LEAST_SHARE_FILED * len(lists):

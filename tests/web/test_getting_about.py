@@ -25,7 +25,7 @@ def subjects_site(open_site, tmp_path_factory):
         awesome("all/lists", [entry(name, section=(field,)) for name, field in FILED.items()]),
         awesome("one/awesome-rust", [*tools, entry("t/plain", section=("C",))]),
         awesome("two/awesome-go", [TOOLS[5]], description="For gophers"),
-        awesome("a/awesome-tea", ["t/pot"]),
+        awesome("a/awesome-tea", [entry("t/pot", "A pot for gamse")]),
         repo(TOOLS[3], stars=900, license="MIT", pushed_at="2026-01-02T00:00:00Z"),
         repo(TOOLS[4], stars=50, license="MIT", pushed_at="2020-01-02T00:00:00Z"),
     )
@@ -121,12 +121,11 @@ def test_did_you_mean_is_a_link(subjects_site):
     assert texts(mended, ".count") == ["14 results"]
 
 
-def test_a_search_says_how_it_read_the_words(site):
-    corrected = page(site, "/search?q=crawlre")
-    assert texts(corrected, ".notice b") == ["crawler"]
-    as_typed = follow(site, corrected, "crawlre")
-    assert texts(as_typed, ".empty h2") == ["Nothing matches “crawlre”"]
-    assert texts(page(site, "/search?q=knitting+crawler"), ".notice b") == ["knitting"]
+def test_a_search_says_how_it_read_the_words(subjects_site):
+    corrected = page(subjects_site, "/search?q=gamse")
+    assert texts(corrected, ".notice b") == ["games"]
+    assert texts(follow(subjects_site, corrected, "gamse"), ".name") == ["t/pot"]
+    assert texts(page(subjects_site, "/search?q=knitting+games"), ".notice b") == ["knitting"]
 
 
 def test_a_sites_page_shows_its_matching_passage(site):
