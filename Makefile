@@ -1,5 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
+# `make test MARKS=` runs the slow tests too.
+MARKS := not slow
 
 .PHONY: crawl demo test lint bench lock
 .DEFAULT_GOAL := demo
@@ -26,7 +28,7 @@ demo: .venv/.demo
 	@$(BIN)/python -m tests.demo
 
 test: .venv/.dev
-	$(BIN)/pytest --numprocesses=4 --dist=worksteal $(ARGS)
+	$(BIN)/pytest --numprocesses=4 --dist=worksteal -m '$(MARKS)' $(ARGS)
 
 lint: .venv/.dev
 	$(BIN)/ruff check .

@@ -36,7 +36,7 @@ class Subject(NamedTuple):
 
 
 def subjects(db: Database) -> dict[str, list[Subject]]:
-    """Return the lists with entries, best first, under the headings of the largest list of lists."""
+    """Return the lists, best first, under the headings of the largest list of lists."""
     lists = db.rows(LISTS)
     field_of = _fields(db)
     if len(field_of) < LEAST_SHARE_FILED * len(lists):

@@ -39,6 +39,7 @@ Stars = Annotated[int | None, Field(ge=0, le=LARGEST_NUMBER)]
 Archived = Annotated[bool | None, Field(description="false leaves out archived repositories")]
 MOST_SECTIONS = 200
 LATEST_STAR_COUNTS = 12
+NO_HISTORY = "Listings before the first crawl are undated until the user runs `history`."
 READ_ONLY = ToolAnnotations(read_only_hint=True, open_world_hint=False)
 
 
@@ -141,11 +142,14 @@ class Tools:
         offset: Offset = 0,
     ) -> Result:
         """Rank with no query. `top` is the most vouched for, `novel` is newly listed and likely
-        to grow, and `rising` gained lists or stars in the last 30 days. Kind `list` ranks the lists
-        themselves, and `all` is projects with links outside GitHub."""
+        to grow, which is not quality, and `rising` gained lists or stars in the last 30 days.
+        Kind `list` ranks the lists themselves, and `all` is projects with links outside GitHub."""
         filters = _filters_among(locals())
         hits = getattr(self._catalog, ranking)(kind, limit=limit + 1, offset=offset, **filters)
-        return self._results(hits, offset, limit, filters)
+        result = self._results(hits, offset, limit, filters)
+        if ranking != "top" and not self._catalog.totals().histories:
+            result.setdefault("note", NO_HISTORY)
+        return result
 
     def show(self, name: Annotated[str, Field(description="OWNER/NAME, or a URL")]) -> Result:
         """One repository or listed link: its facts, what curators say of it (`listed_in`, the

@@ -8,11 +8,13 @@ import time
 from urllib.parse import urlencode, urlsplit
 
 import pytest
+from playwright.sync_api import expect, sync_playwright
 
 from crawler.storage import Storage
 from tests.catalog.filling import awesome, entry, failed, fill, gone, renamed, repo
 from tests.web.sample import GUIDE, HOSTILE, fill_sample
 
+pytestmark = pytest.mark.slow
 QUIET = [
     "--disable-gpu",
     "--disable-quic",
@@ -25,10 +27,9 @@ QUIET = [
 
 @pytest.fixture(scope="module")
 def browser():
-    playwright = pytest.importorskip("playwright.sync_api")
     if not (chromium := shutil.which("chromium")):
         pytest.skip("chromium is not on PATH")
-    with playwright.sync_playwright() as driver:
+    with sync_playwright() as driver:
         yield driver.chromium.launch(executable_path=chromium, args=QUIET)
 
 
@@ -128,7 +129,7 @@ def test_browse(project, tab):
 SCREENS = [
     *("", "search?q=web+crawler&min_stars=1", "search?q=qqqqzz", "top?kind=all", "rising", "api/"),
     *("project/x/spider", "project/x/evil", f"link?{urlencode({'url': GUIDE})}"),
-    *("list/a/list", "changes"),
+    *("list/a/list", "changes", "subjects", "search?q=alternative+to+x/spider"),
 ]
 BRIGHTNESS = "+getComputedStyle(document.body).backgroundColor.match(/\\d+/)[0]"
 
@@ -178,6 +179,40 @@ def test_serve(project, tab):
     assert [each for each in requests if not each.startswith(url)] == []
     assert tab.request.get(url, headers={"Host": "other.example"}).status == 400
     assert running.signal(signal.SIGINT).wait(0).err == ""
+
+
+@pytest.mark.parametrize("width", [360, 1280])
+def test_getting_about_in_a_long_list(project, tab, width):
+    entries = [
+        entry(f"x/tool-{number}", "A tool", section=(f"Part {number // 10}",))
+        for number in range(600)
+    ]
+    fill(project.storage(), awesome("a/awesome-tools", entries), repo("x/tool-405", stars=9000))
+    tab.set_viewport_size({"width": width, "height": 800})
+    tab.goto(announced_url(project.start("serve", "--port", 0), project.folder))
+
+    def tap(name):
+        tab.get_by_role("link", name=name, exact=True).last.click()
+
+    tap("tools")
+    expect(tab.locator("#the-best .name").first).to_have_text("tool-405")
+    assert tab.evaluate("document.querySelector('aside nav').scrollWidth") < width
+    tap("Contents ↑")
+    expect(tab.get_by_placeholder("Search this list")).to_be_in_viewport()
+    tap("Part 40 10")
+    tap("Stars")
+    expect(tab.locator(".entries .name").first).to_have_text("tool-405")
+    expect(tab.locator(".entries .name").first).to_be_in_viewport()
+
+
+def test_a_slip_is_mended_by_keyboard(project, tab):
+    fill_sample(project.storage())
+    url = announced_url(project.start("serve", "--port", 0), project.folder)
+    tab.goto(f"{url}search?q=crawler&topic=scrapping&utm_source=mail")
+    tab.locator("[aria-invalid]").focus()
+    tab.keyboard.press("Tab")
+    tab.keyboard.press("Enter")
+    expect(tab.locator(".name")).to_have_text(["x/spider"])
 
 
 @pytest.mark.parametrize("command", ["browse", "serve"])

@@ -20,6 +20,7 @@ from packaging.utils import canonicalize_name
 from tests.harness import FAST, ROOT, Project, add_list, environment, free_port
 from tests.services import wait_until
 
+pytestmark = pytest.mark.slow
 LIST = "ann/awesome-things"
 BIN = Path(sys.executable).parent
 CHECKOUT = [

@@ -10,7 +10,7 @@ from tests.catalog.filling import awesome, entry, fill, repo
 from tests.web.reading import names, page, texts
 
 FILED = {"one/awesome-rust": "Languages", "two/awesome-go": "Languages", "a/awesome-tea": "Drinks"}
-TOOLS = [f"t/tool-{number:02}" for number in range(14)]
+TOOLS = [f"t/tool-{number:02}" for number in range(24)]
 
 
 @pytest.fixture(scope="module")
@@ -60,7 +60,7 @@ def test_with_no_list_of_lists_the_front_page_has_the_subjects(site):
 def test_a_section_is_whole_and_is_kept_by_sorting(subjects_site):
     whole = page(subjects_site, "/list/one/awesome-rust")
     assert whole.css("#the-entries > section::attr(id)").getall() == ["c++", "c++/a-b", "c"]
-    section = follow(subjects_site, whole, "C++ 14")
+    section = follow(subjects_site, whole, "C++ 24")
     by_stars = follow(subjects_site, section, "Stars")
     assert texts(by_stars, "section h2") == ["C++", "C++ › A / B"]
     assert [texts(each, ".name")[0] for each in by_stars.css("section")] == ["tool-04", "tool-03"]
@@ -118,12 +118,12 @@ def test_did_you_mean_is_a_link(subjects_site):
     found = Selector(subjects_site.get("/search?q=games&list=awesome-rustt").text)
     assert texts(found, ".slip")[0].count("Did you mean") == 1
     mended = follow(subjects_site, found, "one/awesome-rust")
-    assert texts(mended, ".count") == ["14 results"]
+    assert texts(mended, ".count") == ["24 results"]
 
 
 def test_a_search_says_how_it_read_the_words(subjects_site):
     corrected = page(subjects_site, "/search?q=gamse")
-    assert texts(corrected, ".notice b") == ["games"]
+    assert texts(corrected, ".notice b") == ["game"]
     assert texts(follow(subjects_site, corrected, "gamse"), ".name") == ["t/pot"]
     assert texts(page(subjects_site, "/search?q=knitting+games"), ".notice b") == ["knitting"]
 

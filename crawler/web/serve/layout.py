@@ -8,6 +8,7 @@ from operator import attrgetter
 from typing import Any, NamedTuple
 
 from crawler.library.records import Details, ListedIn, ListEntry, Section, StarCount
+from crawler.urls.github import is_named_like_a_list
 from crawler.web.serve.parameters import ListPage
 
 FLAGS = ("gone", "archived", "renamed")
@@ -94,6 +95,8 @@ def highlights(entries: list[ListEntry]) -> dict[str, list[ListEntry]]:
     if len(living) <= 2 * HIGHLIGHTS:
         return {}
     best = sorted(living, key=lambda entry: entry.score or 0, reverse=True)
+    # Other lists go last: a list about a subject often ends with some that are not.
+    best.sort(key=lambda entry: is_named_like_a_list(entry.repo or ""))
     dated = [entry for entry in best if entry.listed_at]
     newest = sorted(dated, key=attrgetter("listed_at"), reverse=True)
     return {"Best": best[:HIGHLIGHTS], "Newest": newest[:HIGHLIGHTS]}

@@ -113,6 +113,7 @@ async def ranking(
         asked=asked,
         ranking=name,
         hits=hits[:ROWS],
+        has_history=(await queries.run(Catalog.totals)).histories > 0,
         has_more=len(hits) > ROWS,
         window={"limit": ROWS, "offset": offset or None},
         **await _form(queries, asked, has_rows=bool(hits)),
