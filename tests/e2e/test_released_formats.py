@@ -1,6 +1,7 @@
 """What each release's own code stored opens whole, and its unfinished jobs finish."""
 
 import json
+import signal
 import subprocess
 
 import pytest
@@ -11,6 +12,7 @@ from tests.standin import GitHub, Reply, Server, html, worlds
 pytestmark = pytest.mark.slow
 
 RELEASES = {"format 1": "d9ab554", "format 2": "b590dbb"}
+JSON_LD = "crawler.processors.json_ld"
 KINDS = ("repos", "links", "pages")
 LISTS = {"seeds": "awesome/root", "DEPTH_LIMIT": 3}
 # One process for all kinds, since each start costs a second.
@@ -107,3 +109,25 @@ def test_the_releases_catalog_opens_and_its_jobs_finish(release, clean, any_proj
     assert_same(project.snapshot(*KINDS), clean_project.snapshot(*KINDS))
     used = {record["html_sha256"] for kind in ("repos", "pages") for record in project.export(kind)}
     assert used <= set(project.raw_pages())
+
+
+@pytest.mark.parametrize("release", [RELEASES["format 2"]], indirect=True)
+def test_a_refresh_that_was_paused_with_responses_held_back_finishes(release, project, server):
+    server.pages["/"] = html("/emptied", "/edited", "/gone", "/last", title="Home")
+    for path in ("/emptied", "/edited", "/gone", "/last"):
+        server.pages[path] = html(title=path, text="Some words. " * 30)
+    project.settings |= {"CONCURRENT_REQUESTS_PER_DOMAIN": 1, "PAGE_PROCESSORS": JSON_LD}
+    project.env["PYTHONPATH"] = str(release)
+    project.start("crawl", "site", seeds=server.url).wait(0)
+    server.pages["/emptied"] = html(title="Oops")
+    server.pages["/edited"] = html(title="New", text="Some more words. " * 30)
+    del server.pages["/gone"]
+    server.script("/last", Reply(fault="hang"))
+    running = project.start("crawl", "site", seeds=server.url)
+    server.wait_for(lambda: server.paths().count("/last") == 2, timeout=60)
+    assert "Waiting: 2 " in running.signal(signal.SIGTERM).wait(0).err
+
+    project.env["PYTHONPATH"] = str(ROOT)
+    ended = project.crawl_site(server.url)
+    assert "1 changed, 1 gone" in ended.err and "Unconfirmed: 1 " in ended.err
+    assert "replaced 1 record" in project.crawl_site(server.url, CONFIRM_LOSS_AFTER="1s").err
