@@ -25,8 +25,8 @@ LARGEST_VERIFIED_BYTES = 256 * 1024 * 1024
 BUSY_SECONDS = 10
 # A new row changes a page of each index, which is written to the log and again at a checkpoint.
 # Small pages and rare checkpoints keep that down.
-PAGE_BYTES = 2048
-CHECKPOINT_BYTES = 64_000_000
+PAGE_BYTES = 1024
+CHECKPOINT_BYTES = 256_000_000
 CACHE_KIB = 32_000
 COPY_NAME = "copy.db"
 
