@@ -85,8 +85,10 @@ class CatalogStore(Store):
         return self._catalog
 
     def open(self, frontier: Database) -> None:
-        self._frontier, entry = frontier, self._entry
-        db = self._catalog = self._storage.catalog(verify=True)
+        self._frontier = frontier
+        self._catalog = self._storage.catalog(verify=True)
+        db = self._catalog
+        entry = self._entry
         arguments = orjson.dumps(entry.arguments).decode()
         with db.transaction():
             db.execute("INSERT INTO meta VALUES ('id', ?) ON CONFLICT DO NOTHING", uuid.uuid4().hex)
@@ -107,7 +109,8 @@ class CatalogStore(Store):
             return int(self.catalog.value(query, self._entry.location, self.catalog.now()))
 
     def join(self, pass_id: int, worker: str) -> None:
-        self._pass_id, self._job = pass_id, self._frontier.value("SELECT digest FROM job")
+        self._pass_id = pass_id
+        self._job = self._frontier.value("SELECT digest FROM job")
         self._writer = CatalogWriter(self.catalog, self.raw, self._owner(worker), pass_id)
         self._delete_orphan_pages()
         query = "SELECT DISTINCT lane FROM urls WHERE depth = 0 AND barred = 0 AND found_on <> ''"
@@ -148,10 +151,12 @@ class CatalogStore(Store):
         return acks
 
     def _write_samples(self) -> None:
-        count = len(self.samples)
-        write_samples(self.catalog, self._pass_id, self.samples[:count])
-        self._last_sample = self.samples[count - 1] if count else self._last_sample
-        del self.samples[:count]
+        # A copy, since the crawl's own thread may add one meanwhile.
+        samples = list(self.samples)
+        if samples:
+            write_samples(self.catalog, self._pass_id, samples)
+            self._last_sample = samples[-1]
+            del self.samples[: len(samples)]
 
     def problem(self) -> str | None:
         return passes.search_problem(self._frontier) or passes.seed_problem(self._frontier)
@@ -185,6 +190,7 @@ class CatalogStore(Store):
         return f"{self._entry.location}#{worker}"
 
     def _delete_orphan_pages(self) -> None:
+        """Delete the raw pages that this job's dead workers wrote without their records."""
         owners = self.catalog.rows("SELECT DISTINCT owner FROM loose_pages")
         alive = set(map(self._owner, living_workers(self._frontier)))
         for (owner,) in owners:
@@ -198,7 +204,7 @@ class CatalogStore(Store):
 def _stage_previous(
     leases: Sequence[Lease], catalog: Database, raw: RawStore | None, pass_id: int
 ) -> None:
-    """`raw` is None for a crawl that keeps no raw pages, and so misses none."""
+    """Give each lease its last visit. `raw` is None for a crawl that keeps no raw pages."""
     visits = read_visits(catalog, [lease.row.key for lease in leases])
     to_fetch = _without_raw_page(visits, raw) if raw else set()
     for key, held in read_held(catalog, visits).items():
@@ -233,8 +239,9 @@ def _results_to_write(
     expects_record: bool,
     confirm_loss_after: float,
 ) -> tuple[list[Ack], list[FetchResult]]:
-    """Also returns the acknowledgements, amended where the catalog knows better than the engine."""
-    acks, results = list(acks), []
+    """Return the acknowledgements, amended where the catalog knows better, and the results."""
+    acks = list(acks)
+    results = []
     for index, lease in enumerate(leases):
         if acks[index].state is not State.DONE:
             continue
@@ -251,7 +258,7 @@ def _results_to_write(
 
 
 def _raw_pages_of(leases: Sequence[Lease], results: Sequence[FetchResult]) -> list[RawPage]:
-    """Those that the results name, or the answers that they hold back."""
+    """Return the staged raw pages that the results name, held results included."""
     answers = ((result.hold and result.hold.result) or result for result in results)
     named = {answer.content.html_sha256 for answer in answers if answer.content}
     pages = (staged(lease).raw for lease in leases)
@@ -261,7 +268,9 @@ def _raw_pages_of(leases: Sequence[Lease], results: Sequence[FetchResult]) -> li
 def _results_of(
     lease: Lease, ack: Ack, pass_id: int, *, expects_record: bool
 ) -> tuple[Ack, list[FetchResult]]:
-    page, previous = staged(lease), staged(lease).previous
+    """Return a lease's acknowledgement, and its result. A renamed repository has two."""
+    page = staged(lease)
+    previous = page.previous
     row = page.as_page or ack.row
     if row.kind in (REQUEST, Kind.SEARCH):
         return ack, []
@@ -273,7 +282,7 @@ def _results_of(
             return ack._replace(outcome=previous.outcome, reason=reason), [result]
         if page.parsed and expects_record:
             ack = ack._replace(outcome=Outcome.SKIPPED, reason=DROPPED)
-            # It is no word of the server's.
+            # With a status, this would count as the server's saying that there is no page.
             result.status = None
         elif not page.reuses_previous:
             # Nothing of it is stored, so there must be no visit for a later crawl to reuse.
@@ -281,20 +290,24 @@ def _results_of(
     content = page.content
     if content and not page.raw:
         content = replace(content, html_sha256=None)
-    result.outcome, result.reason = Outcome(str(ack.outcome)), ack.reason
-    result.content, result.new_name = content, page.new_name
+    result.outcome = Outcome(str(ack.outcome))
+    result.reason = ack.reason
+    result.content = content
+    result.new_name = page.new_name
     if page.new_name and content and content.record:
         # Served under its old name. The new name's row will find this visit and reuse it.
         old = moved(result, page.new_name, content.fetched_at)
-        result.key, result.new_name = page.new_name.lower(), None
+        result.key = page.new_name.lower()
+        result.new_name = None
         new_key = lease.children[0].key if lease.children else None
         return ack._replace(outcome=old.outcome, reason=old.reason, moved_to=new_key), [old, result]
     return ack, [result]
 
 
 def _amended(lease: Lease, ack: Ack, written: FetchResult) -> Ack:
-    """The acknowledgement of a row for which the catalog is to get this result."""
-    page, previous = staged(lease), staged(lease).previous
+    """Return a row's acknowledgement, once it is known whether its result is held back."""
+    page = staged(lease)
+    previous = page.previous
     if written.key != (page.as_page or ack.row).key:
         return ack
     if is_unconfirmed(written):

@@ -287,18 +287,15 @@ class CatalogSpider(Spider):
         if not has_job(self.crawler):
             yield from self._requests_without_a_job(row, outlinks)
             return
+        job = extension(self.crawler, Job)
         meta = {PARENT: lease, **self._link_meta}
         for outlink in outlinks:
             if outlink.kind == Kind.OTHER:
                 # It is never fetched, but "why is it missing?" should have an answer.
                 skipped = self.scope.row_for(outlink, row.depth + outlink.step, row.name)
-                self._job.add(skipped, lease)
+                job.add(skipped, lease)
             elif not self.codec.is_known(outlink, row):
                 yield Request(outlink.url, meta={OUTLINK: outlink, **meta})
-
-    @cached_property
-    def _job(self) -> Job:
-        return extension(self.crawler, Job)
 
     @cached_property
     def _link_meta(self) -> dict[str, Any]:

@@ -117,3 +117,10 @@ def test_every_link_to_a_repository_counts_within_the_depth_limit(tmp_path):
         return len(requests)
 
     assert [requests_from(depth) for depth in (2, 2, 1, 1, 2)] == [1, 0, 1, 1, 0]
+
+
+def test_a_lists_outside_link_is_recorded_with_no_request_under_scrapyd_too(tmp_path):
+    bench = Bench(tmp_path, AwesomeListsSpider, seeds="ann/awesome", _job="scrapyd's id")
+    lease = bench.lease("https://github.com/ann/awesome")
+    assert not list(bench.spider.requests_for(lease, [Outlink(ELSEWHERE, Kind.OTHER)], True))
+    assert bench.skipped() == {ELSEWHERE: "not a repository"}
