@@ -22,7 +22,8 @@ class Command(CheckedCommand, crawl.Command):
     def long_desc(self) -> str:
         return (
             "Run a spider. The same command resumes a stopped crawl, and refreshes a finished one. "
-            "awesome_lists takes -a seeds=OWNER/REPO,... and seeds_file, follow and source. "
+            "awesome_lists takes -a seeds=OWNER/REPO,... and seeds_file, search, follow and "
+            "source. "
             "site takes -a seeds=URL,... and seeds_file, domains, include, exclude, record, "
             "dont_record, filters and render."
         )
