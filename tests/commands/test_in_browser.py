@@ -74,7 +74,7 @@ def test_the_report(any_project, tab):
     assert all(line.bounding_box()["width"] > 300 for line in tab.locator("polyline").all())
     assert (tab.locator("polyline").count(), tab.locator("#pace rect").count()) == (4, 2)
     assert re.search(r"gone\s+HTTP 404\s+1", tab.inner_text("#outcomes"))
-    changes = ["1 added", "1 removed", "1 renamed", "1 lost"]
+    changes = ["1 added", "1 renamed", "1 lost", "1 removed"]
     assert tab.locator("#changes h3").all_inner_texts() == changes
     tab.set_viewport_size({"width": 360, "height": 800})
     assert tab.evaluate("document.documentElement.scrollWidth") == 360
