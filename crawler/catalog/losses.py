@@ -234,8 +234,8 @@ def write_held(batch: Batch, results: Sequence[FetchResult]) -> None:
         batch.replace_raw_page(sha256, None)
     rows = []
     for key, hold in {result.key: result.hold for result in results if result.hold}.items():
-        row = {"key": key, "pass_id": batch.pass_id, "state": hold.state, "since": hold.since}
-        row |= hold.loss._asdict()
+        row = hold.loss._asdict()
+        row.update(key=key, pass_id=batch.pass_id, state=hold.state, since=hold.since)
         result = hold.result
         row["html_sha256"] = result and result.content and result.content.html_sha256
         row["answer"] = result and zlib.compress(orjson.dumps(result, default=_to_json))

@@ -171,7 +171,8 @@ def _rows(
             raise ValueError(f"{table} has other columns")
         # About a megabyte of whole lines at a time. A longer line than the limit is bad JSON.
         while lines := file.read(1 << 20) + file.readline(MAX_BYTES):
-            by_column = zip(*map(orjson.loads, lines.splitlines()), strict=True)
+            rows = [orjson.loads(line) for line in lines.splitlines()]
+            by_column = zip(*rows, strict=True)
             checked = [
                 _checked(f"{table}.{name}", sql_type, values)
                 for (name, sql_type), values in zip(columns.items(), by_column, strict=True)

@@ -132,7 +132,7 @@ def job_stats(frontier: Database, catalog: Database | None) -> JobStats | None:
     if not catalog:
         return stats
 
-    notes = Counter(dict(frontier.rows_in(BY_NOTE, Note)))
+    notes: Counter[str] = Counter(dict(frontier.rows_in(BY_NOTE, Note)))
     stats.reused = notes[Note.REUSED]
     stats.empty_shells = notes[Note.EMPTY_SHELL]
     stats.not_recorded = notes[Note.NOT_RECORDED]

@@ -8,8 +8,6 @@ import hashlib
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
-from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any, NamedTuple
 
 from crawler.errors import StorageError, StorageUnavailable
@@ -24,6 +22,7 @@ from crawler.search.text import spaced_words, stemmed
 from crawler.search.weights import reweigh_lists
 from crawler.storage import Storage
 from crawler.storage.database import Database
+from crawler.storage.sqlite import SQLite
 
 STALE_LIST = """
     SELECT 1 FROM stale WHERE key IN (SELECT key FROM list_weights)
@@ -81,11 +80,9 @@ def made_current(db: Database, notify: Callable[[str], None]) -> Iterator[Databa
         try:
             refresh(db)
         except StorageError as error:
-            if db.dialect == "sqlite" and not isinstance(error, StorageUnavailable):
-                copy = Storage(Path(stack.enter_context(TemporaryDirectory())))
-                db.execute("VACUUM INTO ?", str(copy.catalog_path))
+            if isinstance(db, SQLite) and not isinstance(error, StorageUnavailable):
                 notify(f"{db.name} can't be written, so a temporary copy is indexed.")
-                db = stack.enter_context(copy.catalog())
+                db = stack.enter_context(db.writable_copy())
                 refresh(db)
             else:
                 notify(f"The newest records are left out. {error}")

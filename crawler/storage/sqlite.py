@@ -1,6 +1,7 @@
 """A SQLite file."""
 
 import fcntl
+import hashlib
 import logging
 import os
 import sqlite3
@@ -8,10 +9,8 @@ import time
 import zlib
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager
-from dataclasses import replace
-from functools import cache
 from pathlib import Path
-from tempfile import TemporaryDirectory
+from tempfile import gettempdir
 from typing import Any
 
 from crawler.errors import StorageError, StorageUnavailable
@@ -28,7 +27,6 @@ BUSY_SECONDS = 10
 PAGE_BYTES = 1024
 CHECKPOINT_BYTES = 256_000_000
 CACHE_KIB = 32_000
-COPY_NAME = "copy.db"
 
 
 class _ReadOnly(StorageError):
@@ -117,13 +115,38 @@ class SQLite(Database):
             with _upgrade_lock(self.path):
                 self._migrate()
         except _ReadOnly:
-            self._connection.close()
-            source = self._uri(self._mode)
-            folder = _upgraded_copy(self.name, source, self.path.stat().st_mtime_ns, self.schema)
-            self.path = Path(folder.name, COPY_NAME)
+            with self.writable_copy() as copy:
+                self._connection.close()
+                self.path = copy.path
             # Writes must fail as they would on the file itself, or they would be lost.
             self._connection = self._connect("mode=ro")
             self._configure(durable=False)
+
+    def writable_copy(self) -> "SQLite":
+        """Open a temporary copy of a read-only file. Commands share it until the file changes."""
+        with storage_errors(Path(gettempdir())):
+            folder = _folder_of_copies()
+            copy = self.path
+            if copy.parent != folder:
+                files = [self.path, Path(f"{self.path}-wal")]
+                written = [file.stat() for file in files if file.exists() and file.stat().st_size]
+                state = [(status.st_size, status.st_mtime_ns) for status in written]
+                prefix = _short_hash(self.path.resolve())
+                copy = folder / f"{prefix}-{_short_hash((self.schema.version, state))}.db"
+                with _upgrade_lock(copy):
+                    if not copy.exists():
+                        for outdated in folder.glob(f"{prefix}*"):
+                            outdated.unlink()
+                        self._copy_to(copy)
+        return SQLite(copy, self.schema, durable=False)
+
+    def _copy_to(self, path: Path) -> None:
+        if self.schema.is_slow_to_upgrade:
+            logger.warning("%s can't be written, so it is copied to %s.", self.name, path)
+        partial = path.with_suffix(".part")
+        with self._translated_errors(), closing(sqlite3.connect(partial)) as copy:
+            self._connection.backup(copy)
+        partial.replace(path)
 
     def _migrate(self) -> None:
         self._use_write_ahead_log()
@@ -216,19 +239,17 @@ class SQLite(Database):
             raise
 
 
-@cache
-def _upgraded_copy(
-    name: str, source: str, changed_at: int, schema: Schema
-) -> TemporaryDirectory[str]:
-    """Return a folder with an upgraded copy of a file. It lasts until the process ends."""
-    if schema.is_slow_to_upgrade:
-        logger.warning("%s is read-only and in an older format, so a copy is upgraded.", name)
-    folder = TemporaryDirectory(prefix="awesome-crawler-")
-    copy = Path(folder.name, COPY_NAME)
-    with closing(sqlite3.connect(source, uri=True)) as old, closing(sqlite3.connect(copy)) as new:
-        old.backup(new)
-    SQLite(copy, replace(schema, is_slow_to_upgrade=False), durable=False).close()
+def _folder_of_copies() -> Path:
+    folder = Path(gettempdir(), f"awesome-crawler-{os.getuid()}")
+    folder.mkdir(mode=0o700, exist_ok=True)
+    status = folder.lstat()
+    if status.st_uid != os.getuid() or status.st_mode & 0o077:
+        raise StorageError(f"Others can use {folder}. Delete it, or set TMPDIR.")
     return folder
+
+
+def _short_hash(value: object) -> str:
+    return hashlib.sha256(repr(value).encode()).hexdigest()[:16]
 
 
 @contextmanager

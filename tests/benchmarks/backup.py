@@ -55,10 +55,14 @@ def check_during_a_crawl(scratch, github, postgres):
         assert not summary.missing_pages
         exports.append({kind: copy.export(kind) for kind in KINDS})
     assert exports[0] == exports[1], "the two databases differ"
-    repos = {repo["repo"] for repo in exports[0]["repos"]}
-    assert exports[0]["repos"] == [x for x in project.export("repos") if x["repo"] in repos]
-    links = [(x["source"], x["url"]) for x in project.export("links") if x["source"] in repos]
-    assert [(x["source"], x["url"]) for x in exports[0]["links"]] == links
+    # The crawl went on, and may since have read the rest of a long README, or a sub-page.
+    later = project.repos()
+    for repo in exports[0]["repos"]:
+        assert repo | {"readme_truncated": 0} == later[repo["repo"]] | {"readme_truncated": 0}, repo
+    later_links = {(link["source"], link["url"]) for link in project.export("links")}
+    is_whole = {repo["repo"]: not repo["readme_truncated"] for repo in exports[0]["repos"]}
+    for link in exports[0]["links"]:
+        assert not is_whole[link["source"]] or (link["source"], link["url"]) in later_links, link
     counts = ", ".join(f"{len(records):,} {kind}" for kind, records in exports[0].items())
     print(f"Equal on both databases, and to the crawl's: {counts}; {summary.pages} raw pages")
 

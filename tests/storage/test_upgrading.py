@@ -1,6 +1,7 @@
 """Opening a catalog of format 1. tests/catalog/test_format_1_history.py checks its content."""
 
 import sqlite3
+import tempfile
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
@@ -8,6 +9,7 @@ from dataclasses import replace
 import pytest
 
 from crawler.errors import StorageError
+from crawler.search.derived import current_catalog
 from crawler.storage import Storage, locations, sqlite
 from crawler.storage.schemas import CATALOG
 from crawler.storage.sqlite import SQLite
@@ -92,8 +94,13 @@ def test_a_read_only_catalog_opens_refuses_writes_and_stays_as_it_is(tmp_path, m
         return connect(f"{uri}?{mode}" if str(name).startswith(uri) else name, **options)
 
     monkeypatch.setattr(sqlite3, "connect", read_only)
+    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
     with storage.catalog() as db:
         assert db.value("SELECT count(*) FROM events") == 3
         with pytest.raises(StorageError, match=f"{storage.catalog_path}: it or its folder is read"):
             db.execute("DELETE FROM events")
+    with current_catalog(storage, lambda _: None):
+        pass
+    with storage.catalog() as db:
+        assert db.value("SELECT count(*) FROM ranked") == 4, "the copy's index is kept"
     assert storage.catalog_path.read_bytes() == before
