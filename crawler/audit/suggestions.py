@@ -11,51 +11,45 @@ from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import NamedTuple
 
-import orjson
-
 from crawler.audit.findings import Finding, FindingKind, Report, WrittenLink
 from crawler.audit.links import LINE_END, ListPage
 from crawler.audit.verdicts import STALE_YEARS, idle_years
-from crawler.catalog.renames import RESOLVED_LINKS, all_keys, current_keys
+from crawler.catalog.renames import current_key, current_keys, new_names
 from crawler.search.names import find_key
-from crawler.search.profiles import Profile, read_listings, read_profiles
+from crawler.search.profiles import Listing, Profile, read_listings, read_profiles
+from crawler.search.query import subject_stems
 from crawler.search.similar import similar_to
-from crawler.search.text import stem, words
+from crawler.search.sites import LIVE_ENTRIES
+from crawler.search.text import label_words, squashed, stem
+from crawler.search.weights import are_copies
 from crawler.storage.database import Database
 from crawler.text import clean
-from crawler.urls import link_key
+from crawler.urls import LINK_PREFIX, link_key
 from crawler.urls.github import GITHUB, is_named_like_a_list, repo_name
 
 MOST_SUCCESSORS = 3
 MOST_SUGGESTIONS = 10
 MOST_LISTS = 60
-MOST_CANDIDATES = 500
-# With fewer words than this in common with any section, one in a hundred was wanted.
-LEAST_FIT = 0.09
-# A list keeps to a language if this share of its entries do.
-USUAL_SHARE = 0.7
+MOST_CANDIDATES = 300
+# Below this score, hardly any suggestion was one that a list had chosen.
+LEAST_SCORE = 0.04
+# A suggestion's section must be this far ahead of the next best, or it is often the wrong one.
+LEAST_LEAD = 0.03
 
-_ENTRIES = f"""
-    SELECT l.current_key, l.source_id, l.section, {{columns}}
-    FROM {RESOLVED_LINKS} l
-    JOIN list_weights w ON w.id = l.source_id JOIN repos s ON s.id = l.source_id
-    WHERE l.kind = 'entry' AND l.removed_at IS NULL AND l.target_key IS NOT NULL
-        AND l.{{by}} IN ({{{{}}}})
-    ORDER BY l.id
+_SECTIONS = f"""
+    SELECT w.key, w.family, l.section, l.key
+    FROM list_weights w JOIN {LIVE_ENTRIES} l ON l.source_id = w.id
+    WHERE w.key IN ({{}}) AND l.key IS NOT NULL
 """
-_LISTINGS = _ENTRIES.format(
-    columns="s.repo, w.family, l.current_name, l.title, l.description",
-    by="target_key",
-)
-_SECTIONS = _ENTRIES.format(columns="w.family", by="source_id")
 _FACTS = """
-    SELECT key, repo, description, homepage, stars, language, archived, pushed_at, is_list
+    SELECT key, repo, description, homepage, stars, language, archived, pushed_at, is_list, fork_of
     FROM repos WHERE key IN ({})
 """
 _EVER_LINKED = """
     SELECT l.target_key FROM links l JOIN repos r ON r.id = l.source_id
     WHERE r.key = ? AND l.target_key IS NOT NULL
 """
+_SITE_KEYS = "SELECT site, key FROM link_keys WHERE site IN ({})"
 _GONE = "SELECT key FROM visits WHERE outcome = 'gone' AND key IN ({})"
 
 Section = tuple[str, ...]
@@ -63,39 +57,56 @@ Vector = dict[str, float]
 
 
 class Suggestion(NamedTuple):
-    """A repository that other lists carry, and our sections for it, the best first."""
+    """A repository that other lists carry, and our section for it."""
 
     repo: str
     title: str
     description: str | None
     lists: list[str]
-    sections: list[Section]
-
-
-class _Listing(NamedTuple):
-    """A repository's entry in one list."""
-
-    key: str
-    list_id: int
-    section_json: str
-    list_name: str
-    family: str
-    spelling: str
-    title: str | None
-    description: str | None
+    section: Section
 
 
 class _Facts(NamedTuple):
-    """What a fetched repository says of itself."""
+    """What a repository says of itself. Nothing is known of one that has not been fetched."""
 
-    repo: str
-    description: str | None
-    homepage: str | None
-    stars: int | None
-    language: str | None
-    archived: int
-    pushed_at: str | None
-    is_list: int
+    repo: str | None = None
+    description: str | None = None
+    homepage: str | None = None
+    stars: int | None = None
+    language: str | None = None
+    archived: int = 0
+    pushed_at: str | None = None
+    is_list: int = 0
+    fork_of: str | None = None
+
+
+class _Project(NamedTuple):
+    """One of our entries or a candidate, with all that other lists and it itself say of it."""
+
+    key: str
+    facts: _Facts
+    listings: list[Listing]
+
+    @property
+    def name(self) -> str:
+        return self.key.rpartition("/")[2]
+
+    @property
+    def is_list(self) -> bool:
+        return is_named_like_a_list(self.key) or bool(self.facts.is_list)
+
+    def word_counts(self) -> Counter[str]:
+        """Count in how many entries each word is said of it, or heads it."""
+        counts: Counter[str] = Counter()
+        for each in self.listings:
+            counts.update(_stems(self.name, each.title, each.description, *each.section[-2:]))
+        return counts
+
+    def is_about(self, subject: set[str]) -> bool:
+        """Return whether it, or a list that has it, uses a word of the subject."""
+        lists = (each.source_key.partition("/")[2] for each in self.listings)
+        said = _stems(self.facts.description, self.facts.language, *lists)
+        return not subject.isdisjoint(said.union(self.word_counts()))
 
 
 def add_successors(db: Database, report: Report, links: Iterable[WrittenLink]) -> None:
@@ -142,7 +153,7 @@ def add_suggestions(
     texts = {page.links[0].file: page.text for page in pages if page.links}
     last_entries = {link.section: link for link in links if link.is_entry}
     for found in suggest(db, links, own_repo, hosts, MOST_SUGGESTIONS):
-        above = last_entries[found.sections[0]]
+        above = last_entries[found.section]
         url = f"{GITHUB}/{found.repo}"
         link = WrittenLink(
             url,
@@ -150,7 +161,7 @@ def add_suggestions(
             section=above.section,
             page=above.page,
             file=above.file,
-            line=above.line,
+            line=above.text_line,
         )
         paste = paste_line(found.title, url, found.description, above, texts.get(above.file))
         detail = f"on {', '.join(found.lists)}"
@@ -164,234 +175,210 @@ def suggest(
 ) -> list[Suggestion]:
     """Return the repositories that the list of these links is likeliest to take."""
     own = _OwnList(db, links, own_repo, hosts)
-    listings = own.listings_elsewhere(db, own.sections)
-    near = _Neighbours(db, own.sections, listings)
-    candidates = sorted(near.beside - own.carried, key=lambda key: (-near.section_share[key], key))
-    candidates = candidates[:MOST_CANDIDATES]
-    listings |= own.listings_elsewhere(db, candidates)
-    facts = {key: _Facts(*rest) for key, *rest in db.rows_in(_FACTS, {*candidates, *own.sections})}
-    keys = own.would_take(db, candidates, facts)
-    said = {key: _words_of(each) for key, each in listings.items()}
-    sections = _Sections(own.entries, said, near)
-    taste = _Taste(own, [facts[key] for key in own.sections if key in facts], map(said.get, keys))
-    fits = {key: fit for key in keys if (fit := sections.best_fit(said[key])) >= LEAST_FIT}
-
-    def score(key: str) -> float:
-        return (
-            0.9 * math.log(near.section_share[key])
-            + 0.45 * math.log(near.list_share[key])
-            + 2 * fits[key]
-            + taste.score(key, said[key], facts.get(key))
-        )
-
-    return [
-        _suggestion(listings[key], facts.get(key), sections.best_for(key, listings[key], said[key]))
-        for key in sorted(fits, key=lambda key: -score(key))[:limit]
-    ]
+    neighbours = _Neighbours(db, own)
+    shares = neighbours.shares
+    keys = sorted(shares.keys() - own.carried, key=lambda key: (-shares[key], key))
+    keys = [key for key in keys if not key.startswith(LINK_PREFIX)][:MOST_CANDIDATES]
+    gone = {key for (key,) in db.rows_in(_GONE, keys)}
+    sections = _Sections(own, neighbours)
+    scored = []
+    for project in _read_projects(db, set(keys) - gone, own.key).values():
+        if not own.would_take(project):
+            continue
+        section, fit = sections.place(project)
+        score = shares[project.key] * fit * own.star_factor(project)
+        if section is not None and score >= LEAST_SCORE:
+            scored.append((-score, project.key, project, section))
+    return [_suggestion(db, project, section) for _, _, project, section in sorted(scored)[:limit]]
 
 
-def _suggestion(
-    listings: list[_Listing], facts: _Facts | None, sections: list[Section]
-) -> Suggestion:
-    repo = facts.repo if facts else listings[0].spelling
+def _suggestion(db: Database, project: _Project, section: Section) -> Suggestion:
+    listings = project.listings
+    spellings = (each.target for each in listings if (each.target or "").lower() == project.key)
+    renamed = new_names(db, [project.key]).get(project.key)
+    repo = project.facts.repo or renamed or next(spellings, None) or project.key
     name = repo.partition("/")[2]
     titles = (each.title for each in listings if _stems(each.title) == _stems(name))
-    described = sorted((each.description for each in listings if each.description), key=len)
-    typical = described[len(described) // 2] if described else None
+    blurbs = sorted((each.description for each in listings if each.description), key=len)
     return Suggestion(
         repo,
         title=next(titles, None) or name,
-        description=facts.description if facts and facts.description else typical,
-        lists=sorted({each.list_name for each in listings}),
-        sections=sections,
+        description=project.facts.description or (blurbs[len(blurbs) // 2] if blurbs else None),
+        lists=sorted({each.source for each in listings}),
+        section=section,
     )
 
 
+def _read_projects(db: Database, keys: Collection[str], own_key: str) -> dict[str, _Project]:
+    facts = {key: _Facts(*rest) for key, *rest in db.rows_in(_FACTS, keys)}
+    listings = read_listings(db, keys)
+    projects = {}
+    for key in keys:
+        elsewhere = (each for each in listings.get(key, ()) if each.source_key != own_key)
+        recommendations = [each for each in elsewhere if each.is_recommendation]
+        projects[key] = _Project(key, facts.get(key, _Facts()), recommendations)
+    return projects
+
+
 class _OwnList:
-    """The list that suggestions are for. Its repositories go by their current keys."""
+    """The list that suggestions are for: what it has, and what its entries have in common."""
 
     def __init__(
         self, db: Database, links: Sequence[WrittenLink], repo: str, hosts: Collection[str]
     ) -> None:
-        written = {link: (repo_name(link.href, hosts) or "").lower() for link in links}
+        self.key = current_key(db, repo.lower())
+        keys = _keys_of(db, links, hosts)
+        self.entries = {link: key for link, key in keys.items() if link.is_entry}
+        self.projects = _read_projects(db, set(self.entries.values()), self.key)
         # What it once had, its maintainer has turned down.
-        once_had = [key for (key,) in db.rows(_EVER_LINKED, repo.lower())]
-        current = current_keys(db, {repo.lower(), *written.values(), *once_had})
-        self.key = current[repo.lower()]
-        self.carried = set(current.values())
-        # Each entry's key, which is empty if it is no repository.
-        self.entries = {link: current[key] for link, key in written.items() if link.is_entry}
-        self.sections: dict[str, set[Section]] = defaultdict(set)
+        once_had = current_keys(db, [key for (key,) in db.rows(_EVER_LINKED, self.key)])
+        self.carried = {self.key, *keys.values(), *once_had.values()}
+
+        # An entry may link to a project's site, its package or a former address.
+        self._sites = {link_key(link.href) for link in links} - {None}
+        self._names: set[str] = set()
         for link, key in self.entries.items():
-            if key:
-                self.sections[key].add(link.section)
-        forks = db.rows("SELECT key FROM repos WHERE is_list = 1 AND lower(fork_of) = ?", self.key)
-        self._copies = {self.key, *(key for (key,) in forks)}
+            host, *path = key.removeprefix(LINK_PREFIX).split("/")
+            self._names.update(map(squashed, [link.title or "", *path[-1:]]))
+            if key.startswith(LINK_PREFIX):
+                self._names.add(squashed(host.partition(".")[0]))
+        self._names.discard("")
 
-    def listings_elsewhere(self, db: Database, keys: Collection[str]) -> dict[str, list[_Listing]]:
-        listings = defaultdict(list)
-        for listing in map(_Listing._make, db.rows_in(_LISTINGS, sorted(all_keys(db, keys)))):
-            if listing.list_name.lower() not in self._copies:
-                listings[listing.key].append(listing)
-        return listings
+        projects = self.projects.values()
+        self._is_of_lists = 2 * sum(project.is_list for project in projects) > len(projects)
+        stars = [each.facts.stars for each in projects if each.facts.stars is not None]
+        self._usual_stars = statistics.median(stars) if stars else 0
+        self._languages = Counter(each.facts.language for each in projects if each.facts.language)
+        # The words of the list's name, if others often use them of its entries.
+        self._subject = subject_stems(self.key.partition("/")[2]) - _stems("awesome")
+        known = [project for project in projects if project.listings]
+        if 3 * sum(project.is_about(self._subject) for project in known) <= len(known):
+            self._subject = set()
 
-    def would_take(
-        self, db: Database, candidates: Sequence[str], facts: Mapping[str, _Facts]
-    ) -> list[str]:
-        """Leave out the dead, what the list has by its own site, and lists if it has none."""
-        gone = {key for (key,) in db.rows_in(_GONE, candidates)}
-        by_site = [link for link, key in self.entries.items() if not key]
-        sites = {link_key(link.href) for link in by_site} - {None}
-        titles = {link.title.lower() for link in by_site if link.title}
+    def would_take(self, project: _Project) -> bool:
+        """Return whether a project is alive, is of the list's kind, and is not in it already."""
+        facts = project.facts
+        if not project.listings or facts.archived or idle_years(facts.pushed_at) >= STALE_YEARS:
+            return False
+        names = [project.name, *(each.title or "" for each in project.listings)]
+        if not self._names.isdisjoint(map(squashed, names)):
+            return False
+        if link_key(facts.homepage or "") in self._sites:
+            return False
+        if (facts.fork_of or "/").lower() in self.carried:
+            return False
+        if self._subject and not project.is_about(self._subject):
+            return False
+        return project.is_list == self._is_of_lists and not self._is_foreign(facts.language)
 
-        def is_list(key: str) -> bool:
-            return is_named_like_a_list(key) or (key in facts and bool(facts[key].is_list))
+    def star_factor(self, project: _Project) -> float:
+        """Return 1, or less for a project that has fewer stars than is usual in the list."""
+        if project.facts.stars is None:
+            return 1
+        return min(math.sqrt((project.facts.stars + 1) / (self._usual_stars + 1)), 1)
 
-        kinds = set(map(is_list, self.sections))
+    def _is_foreign(self, language: str | None) -> bool:
+        """Return whether most of the entries share a language, and under a tenth have this one."""
+        total = self._languages.total()
+        has_own_language = 2 * max(self._languages.values(), default=0) > total
+        return bool(language and has_own_language and 10 * self._languages[language] < total)
 
-        def would_take(key: str) -> bool:
-            known = facts.get(key)
-            if known and (known.archived or idle_years(known.pushed_at) >= STALE_YEARS):
-                return False
-            if known and link_key(known.homepage or "") in sites:
-                return False
-            return is_list(key) in kinds and key.partition("/")[2] not in titles
 
-        return [key for key in candidates if key not in gone and would_take(key)]
+def _keys_of(
+    db: Database, links: Sequence[WrittenLink], hosts: Collection[str]
+) -> dict[WrittenLink, str]:
+    """Return the catalog's key for each link. A project's own site has the project's."""
+    written = {}
+    for link in links:
+        if key := (repo_name(link.href, hosts) or "").lower() or link_key(link.href):
+            written[link] = key
+    keys = set(written.values())
+    current = current_keys(db, keys) | dict(db.rows_in(_SITE_KEYS, keys))
+    return {link: current[key] for link, key in written.items()}
 
 
 class _Neighbours:
-    """The lists that overlap ours. `ours` has the sections that each of our keys stands in."""
+    """The sections of other lists that hold some of our entries."""
 
-    def __init__(
-        self,
-        db: Database,
-        ours: Mapping[str, Collection[Section]],
-        listings: Mapping[str, list[_Listing]],
-    ) -> None:
-        # For each key that is not ours: the sum, over its lists, of the share of the list that
-        # is ours, and of the share of its section that is.
-        self.list_share: dict[str, float] = defaultdict(float)
-        self.section_share: dict[str, float] = defaultdict(float)
-        # The keys that stand beside one of ours, in a list that shares more than that one.
-        self.beside: set[str] = set()
-        # How much each of their sections is like each of ours.
-        self.likeness: dict[tuple[int, str], dict[Section, float]] = {}
-        self._ours = ours
-        self._sizes = Counter(section for sections in ours.values() for section in sections)
+    def __init__(self, db: Database, own: _OwnList) -> None:
+        # For each key beside one of ours: the sum, over its lists, of our share of its section.
+        self.shares: dict[str, float] = defaultdict(float)
+        # How much each of their sections, by list and heading, is like each of ours.
+        self.likeness: dict[tuple[str, str], dict[Section, float]] = {}
+        self._sizes = Counter(link.section for link in own.entries)
+        self._ours: dict[str, set[Section]] = defaultdict(set)
+        for link, key in own.entries.items():
+            self._ours[key].add(link.section)
 
-        shared: Counter[int] = Counter()
-        for each in listings.values():
-            shared.update({listing.list_id for listing in each})
-        closest = sorted(shared, key=lambda list_id: (-shared[list_id], list_id))[:MOST_LISTS]
-        sections: dict[int, dict[str, set[str]]] = defaultdict(lambda: defaultdict(set))
+        shared: Counter[str] = Counter()
+        for project in own.projects.values():
+            shared.update({listing.source_key for listing in project.listings})
+        # One shared entry can be chance.
+        closest = [name for name in sorted(shared) if shared[name] > 1]
+        closest = sorted(closest, key=lambda name: -shared[name])[:MOST_LISTS]
+        lists: dict[str, dict[str, set[str]]] = defaultdict(lambda: defaultdict(set))
         families = {}
-        for key, list_id, section_json, family in db.rows_in(_SECTIONS, closest):
-            sections[list_id][section_json].add(key)
-            families[list_id] = family
-        # A list and its copies are one opinion.
-        closest_of_family = {families[list_id]: list_id for list_id in reversed(closest)}
-        for list_id in closest_of_family.values():
-            self._add_list(list_id, sections[list_id], shared[list_id])
+        for name, family, section_json, key in db.rows_in(_SECTIONS, closest):
+            lists[name][section_json].add(key)
+            families[name] = family
+        # A list and its copies are one opinion, that of the closest.
+        for name in {families[name]: name for name in reversed(closest)}.values():
+            self._add_list(name, lists[name], shared[name])
 
-    def _add_list(self, list_id: int, sections: Mapping[str, set[str]], shared: int) -> None:
-        # What is added below a count keeps one shared project from being proof.
-        list_share = shared / (len(set().union(*sections.values())) + 10)
-        best: dict[str, float] = {}
-        for name, members in sections.items():
+    def _add_list(self, name: str, sections: Mapping[str, set[str]], shared: int) -> None:
+        keys = set().union(*sections.values())
+        if are_copies(keys, set(self._ours)):
+            return
+        best: dict[str, float] = defaultdict(float)
+        for section_json, members in sections.items():
             common = members & self._ours.keys()
-            if common and shared > 1:
-                self.beside |= members - common
-            share = (len(common) + 3 * list_share) / (len(members) + 3)
-            best |= {key: max(share, best.get(key, 0)) for key in members - common}
+            if not common:
+                continue
+            # Three more entries, as like ours as the whole list is, steady a small section.
+            share = (len(common) + 3 * shared / len(keys)) / (len(members) + 3)
+            for key in members - common:
+                best[key] = max(share, best[key])
             together = Counter(section for key in common for section in self._ours[key])
-            self.likeness[list_id, name] = {
+            self.likeness[name, section_json] = {
                 section: count / math.sqrt(len(members) * self._sizes[section])
                 for section, count in together.items()
             }
         for key, share in best.items():
-            self.list_share[key] += list_share
-            self.section_share[key] += share
-
-
-class _Taste:
-    """What a list's entries have in common, as against the candidates."""
-
-    def __init__(
-        self, own: _OwnList, facts: Sequence[_Facts], others: Iterable[Iterable[str] | None]
-    ) -> None:
-        ours = [_stems(link.title, link.description, *link.section[-2:]) for link in own.entries]
-        self._ours = _shares(ours)
-        self._theirs = _shares([each or () for each in others])
-        self._topic = _stems(own.key.partition("/")[2]) - _stems("awesome")
-        self._owners = Counter(key.partition("/")[0] for key in own.sections)
-        stars = [math.log1p(each.stars) for each in facts if each.stars is not None]
-        self._stars = statistics.median(stars) if stars else 0
-        languages = _shares([[each.language] for each in facts if each.language])
-        self._language = next((k for k, share in languages.items() if share >= USUAL_SHARE), None)
-
-    def score(self, key: str, said: Collection[str], facts: _Facts | None) -> float:
-        odds = ((self._ours[word] + 0.01) / (self._theirs[word] + 0.01) for word in said)
-        score = 0.45 * math.log(max(odds, default=1))
-        score += 0.55 * len(self._topic.intersection(said)) / max(len(self._topic), 1)
-        score += 0.35 * math.log1p(self._owners[key.partition("/")[0]])
-        if facts and facts.stars is not None:
-            # Fewer stars than the list's usual count for much, and more for little.
-            above = math.log1p(facts.stars) - self._stars
-            score += above * (0.07 if above > 0 else 0.57)
-        if facts and facts.language and self._language not in (None, facts.language):
-            score -= 1.5
-        return score
-
-
-def _shares(groups: Sequence[Iterable[str]]) -> dict[str, float]:
-    counts = Counter(each for group in groups for each in group)
-    return defaultdict(float, {each: count / len(groups) for each, count in counts.items()})
+            self.shares[key] += share
 
 
 class _Sections:
     """Our sections, each known by its own words and by what other lists say of its entries."""
 
-    def __init__(
-        self,
-        entries: Mapping[WrittenLink, str],
-        said_elsewhere: Mapping[str, Counter[str]],
-        neighbours: _Neighbours,
-    ) -> None:
+    def __init__(self, own: _OwnList, neighbours: _Neighbours) -> None:
         self._neighbours = neighbours
-        self._sizes = Counter(link.section for link in entries)
-        self._owners: dict[str, set[Section]] = defaultdict(set)
+        self._sizes = Counter(link.section for link in own.entries)
         counts: dict[Section, Counter[str]] = defaultdict(Counter)
-        for link, key in entries.items():
+        for link, key in own.entries.items():
             said = _stems(link.title, link.description, *link.section[-2:])
-            counts[link.section].update(said.union(said_elsewhere.get(key, ())))
-            if key:
-                self._owners[key.partition("/")[0]].add(link.section)
+            counts[link.section].update(said.union(own.projects[key].word_counts()))
         self._sections_by_word = Counter(word for each in counts.values() for word in each)
         self._vectors = {name: self._vector(each) for name, each in counts.items()}
         self._headings = {name: self._vector(Counter(_stems(*name[-1:]))) for name in counts}
 
-    def best_fit(self, said: Counter[str]) -> float:
-        vector = self._vector(said)
-        return max(_cosine(vector, section) for section in self._vectors.values())
-
-    def best_for(self, key: str, listings: Sequence[_Listing], said: Counter[str]) -> list[Section]:
-        vector = self._vector(said)
+    def place(self, project: _Project) -> tuple[Section | None, float]:
+        """Return a project's section, or None if that is in doubt, and how well its words fit."""
+        vector = self._vector(project.word_counts())
         likeness: dict[Section, float] = defaultdict(float)
-        for each in listings:
-            like = self._neighbours.likeness.get((each.list_id, each.section_json), {})
+        for each in project.listings:
+            like = self._neighbours.likeness.get((each.source_key, each.section_json), {})
             for section, value in like.items():
                 likeness[section] += value
-        same_owner = self._owners.get(key.partition("/")[0], ())
-        scores = {
-            section: 25 * _cosine(vector, self._vectors[section])
-            + 5.3 * _cosine(vector, self._headings[section])
-            + 4.6 * math.sqrt(likeness[section])
-            + 1.2 * (section in same_owner)
-            + 0.7 * math.log(size)
-            for section, size in self._sizes.items()
-        }
-        return sorted(scores, key=lambda section: -scores[section])
+        fits = {section: _cosine(vector, each) for section, each in self._vectors.items()}
+        scores = {}
+        for section, fit in fits.items():
+            other_signs = _cosine(vector, self._headings[section]) + math.sqrt(likeness[section])
+            scores[section] = fit + 0.2 * other_signs + 0.03 * math.log(self._sizes[section])
+        best, *others = sorted(scores, key=lambda section: -scores[section])
+        lead = scores[best] - (scores[others[0]] if others else 0)
+        # Some list must have filed it beside an entry of that section.
+        is_sure = lead >= LEAST_LEAD and likeness[best] > 0
+        return best if is_sure else None, fits[best]
 
     def _vector(self, counts: Mapping[str, int]) -> Vector:
         """Return a vector of length 1, in which a word weighs more the fewer sections have it."""
@@ -407,17 +394,8 @@ def _cosine(one: Vector, other: Vector) -> float:
     return sum(one[word] * other[word] for word in one.keys() & other.keys())
 
 
-def _words_of(listings: Iterable[_Listing]) -> Counter[str]:
-    """Count in how many entries each word is said of a repository, or heads it."""
-    counts: Counter[str] = Counter()
-    for each in listings:
-        headings = orjson.loads(each.section_json)[-2:]
-        counts.update(_stems(each.key.partition("/")[2], each.title, each.description, *headings))
-    return counts
-
-
 def _stems(*texts: str | None) -> set[str]:
-    return set(map(stem, words(" ".join(filter(None, texts)))))
+    return set(map(stem, label_words(" ".join(filter(None, texts)))))
 
 
 # The line to paste
@@ -433,9 +411,12 @@ def paste_line(
     title: str, url: str, description: str | None, above: WrittenLink, text: str | None
 ) -> str:
     """Write an entry with the bullet, separator and full stop of `above`, whose file is `text`."""
-    model = LINE_END.split(text)[above.line - 1] if text and above.line else ""
+    model = LINE_END.split(text)[above.text_line - 1] if text and above.text_line else ""
     link = f"[{_escaped(title)}]({url})"
-    blurb = _escaped(description or "").removesuffix(".")
+    # The line has its own title and separator.
+    opening = rf"\A(?:[\W_]|:\w+:)*?(?:{re.escape(title)})?\s*[-–—:：]+(?:\s+|\Z)"
+    blurb = re.sub(opening, "", clean(description or ""), flags=re.IGNORECASE)
+    blurb = _escaped(blurb.lstrip("-–— ")).removesuffix(".")
     if blurb[-1:].isalnum() and (above.description or ".").endswith("."):
         blurb += "."
     if model.lstrip().startswith("|"):

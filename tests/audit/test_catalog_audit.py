@@ -93,7 +93,9 @@ def test_a_suggestion_has_its_section_and_its_line(add, storage, db):
     feeds = [entry(f"x/feed{n}", "Reads feeds.", section=["Feeds"]) for n in range(3)]
     by_site = Link(None, "https://fern.example/", "entry", "Ferns", None, ("Caches",))
     theirs = [entry(f"x/feed{n}", section=["Syndication"]) for n in range(3)]
-    theirs += [entry(f"y/{name}", section=["Syndication"]) for name in ("atom", "fern", "idle")]
+    theirs += [
+        entry(f"y/{name}", "Feeds.", section=["Syndication"]) for name in ("atom", "fern", "idle")
+    ]
     add(
         awesome("a/list", [*caches, by_site, *feeds]),
         awesome("b/list", theirs),
@@ -115,8 +117,31 @@ def test_a_suggestion_has_its_section_and_its_line(add, storage, db):
     ],
 )
 def test_a_line_to_paste_looks_like_the_one_above(model, expected):
-    above = WrittenLink("u", description="Does a", line=1)
+    above = WrittenLink("u", description="Does a", text_line=1)
     assert paste_line("b", "v", "Does b.", above, model) == expected
+
+
+@pytest.mark.parametrize("description", ["- Does b", "B — Does b", ":zap: b: Does b", "– Does b."])
+def test_a_line_to_paste_has_one_title_and_one_separator(description):
+    assert paste_line("b", "v", description, WrittenLink("u"), None) == "- [b](v) - Does b."
+
+
+def test_what_a_list_has_or_is_not_about_is_not_suggested(add, storage, db):
+    def editor(name, description="An editor in Rust.", **details):
+        return entry(name, description, section=["Editors"], **details)
+
+    ours = [editor(f"x/edit{n}") for n in range(4)]
+    by_package = Link(None, "https://crates.example/elm", "entry", "Trees", None, ("Editors",))
+    theirs = [editor(name) for name in ("y/new", "y/elm", "y/edit1", "y/in-c", "y/fork")]
+    theirs += [editor("y/alias", title="Edit 2"), editor("y/other", "An editor.")]
+    add(
+        awesome("a/awesome-rust", [*ours, by_package]),
+        awesome("b/list", [*ours, *theirs]),
+        *(repo(each.target, language="Rust") for each in ours),
+        repo("y/in-c", language="C"),
+        repo("y/fork", fork_of="x/edit0"),
+    )
+    assert [row["repo"] for row in audit(storage, db, "a/awesome-rust").rows()] == ["y/new"]
 
 
 def test_what_is_over_has_living_successors(add, storage, db):

@@ -4,7 +4,6 @@ python -m tests.benchmarks.suggestions FOLDER [--studied]
 """
 
 import argparse
-import math
 import time
 import zlib
 from collections import Counter, defaultdict
@@ -14,16 +13,16 @@ import orjson
 
 from crawler.audit.findings import WrittenLink
 from crawler.audit.suggestions import suggest
+from crawler.catalog.renames import RESOLVED_LINKS
 from crawler.search.derived import refresh_storage
-from crawler.search.profiles import summaries
 from crawler.storage import Storage
-from tests.benchmarks.corpus import add_lists, add_stars
+from tests.benchmarks.corpus import add_facts, add_lists
 from tests.benchmarks.entry_sample import is_held_out
 
-TOP = 20
-LINKS = """
-    SELECT r.key, l.id, l.target_key, l.url, l.kind, l.title, l.description, l.section
-    FROM links l JOIN repos r ON r.id = l.source_id ORDER BY r.key, l.position
+TOP = 10
+LINKS = f"""
+    SELECT r.key, l.id, l.current_key, l.url, l.kind, l.title, l.description, l.section
+    FROM {RESOLVED_LINKS} l JOIN repos r ON r.id = l.source_id ORDER BY r.key, l.position
 """
 
 
@@ -32,7 +31,7 @@ def build(storage):
     kept = storage.data_dir / "hidden.json"
     if not kept.exists():
         add_lists(storage)
-        add_stars(storage)
+        add_facts(storage)
         hidden, ids = defaultdict(lambda: defaultdict(list)), []
         with storage.catalog() as db:
             for name, link_id, key, _, kind, _, _, section in db.rows(LINKS):
@@ -47,40 +46,18 @@ def build(storage):
     return orjson.loads(kept.read_bytes())
 
 
-class Baselines:
-    def __init__(self, db):
-        self.db, self.links = db, defaultdict(list)
-        self.carried, self.lists_of = defaultdict(set), defaultdict(set)
-        self.sections = defaultdict(lambda: defaultdict(set))
-        for name, _, key, url, kind, title, description, section in db.rows(LINKS):
-            headings = tuple(orjson.loads(section))
-            self.links[name].append(WrittenLink(url, title, headings, kind == "entry", description))
-            if key:
-                self.carried[name].add(key)
-            if key and kind == "entry":
-                self.lists_of[key].add(name)
-                self.sections[name][section].add(key)
-        self.popular = sorted(self.lists_of, key=lambda key: (-len(self.lists_of[key]), key))
-
-    def most_listed(self, name):
-        return [key for key in self.popular[:2000] if key not in self.carried[name]][:TOP]
-
-    def released(self, name):
-        """The first release's rule: the overlap of sections, squared, times the score."""
-        ours, affinity = self.carried[name], Counter()
-        shared = Counter(other for key in ours for other in self.lists_of.get(key, ()))
-        others = [other for other in shared if other != name and shared[other] >= 2]
-        others.sort(key=lambda other: (-shared[other] / math.sqrt(len(self.carried[other])), other))
-        for other in others[:30]:
-            for keys in self.sections[other].values():
-                if (share := len(keys & ours) / (len(keys) + 2)) >= 0.15:
-                    affinity.update(dict.fromkeys(keys - ours - {name}, share))
-        kind = "list" if 2 * sum("/awesome-" in key for key in ours) > len(ours) else "project"
-        rows = summaries(self.db, list(affinity))
-        ranks = {
-            k: affinity[k] ** 2 * row["score"] for k, row in rows.items() if row["kind"] == kind
-        }
-        return sorted(ranks, key=lambda key: (-ranks[key], key))[:TOP]
+def read_lists(db):
+    """Each list's links and keys, and in how many lists each key is an entry."""
+    links = defaultdict(list)
+    carried = defaultdict(set)
+    entries = set()
+    for name, _, key, url, kind, title, description, section in db.rows(LINKS):
+        headings = tuple(orjson.loads(section))
+        links[name].append(WrittenLink(url, title, headings, kind == "entry", description))
+        carried[name].add(key)
+        if key and kind == "entry":
+            entries.add((key, name))
+    return links, carried, Counter(key for key, _ in sorted(entries))
 
 
 def main():
@@ -90,33 +67,30 @@ def main():
     options = parser.parse_args()
     storage = Storage(options.folder)
     hidden = {k: v for k, v in build(storage).items() if is_held_out(k) != options.studied}
-    returned, offered, places, seconds = Counter(), Counter(), Counter(), []
+    returned = Counter()
+    offered = Counter()
+    well_placed = 0
     with storage.catalog() as db:
-        baselines = Baselines(db)
+        links, carried, list_counts = read_lists(db)
+        popular = [key for key, _ in list_counts.most_common(2000)]
+        started = time.process_time()
         for name, wanted in hidden.items():
-            started = time.process_time()
-            ours = {s.repo.lower(): s for s in suggest(db, baselines.links[name], name, (), TOP)}
-            seconds.append(time.process_time() - started)
-            released = baselines.released(name)
-            for method, keys in (
-                ("most listed", baselines.most_listed(name)),
-                ("first release", released),
-                ("audit, as few", list(ours)[: len(released)]),
-                ("audit", ours),
-            ):
+            ours = {each.repo.lower(): each for each in suggest(db, links[name], name, (), TOP)}
+            most_listed = [key for key in popular if key not in carried[name]][:TOP]
+            for method, keys in (("most listed", most_listed), ("audit", ours)):
                 offered[method] += len(keys)
                 returned[method] += len(wanted.keys() & keys)
-            for key in wanted.keys() & ours:
-                best = [list(section) in wanted[key] for section in ours[key].sections[:3]]
-                places.update(first=best[0], three=any(best))
+            well_placed += sum(list(ours[k].section) in wanted[k] for k in wanted.keys() & ours)
+        seconds = (time.process_time() - started) / len(hidden)
     keys = [key for wanted in hidden.values() for key in wanted]
-    elsewhere = sum(key in baselines.lists_of for key in keys)
+    elsewhere = sum(key in list_counts for key in keys)
     print(f"{len(hidden)} lists, {len(keys):,} hidden, {elsewhere} of them in another list")
     for method, count in returned.items():
-        print(f"{method:14} {count:4} ({count / elsewhere:.1%}) from {offered[method]:,} offered")
-    first, three = (places[each] / returned["audit"] for each in ("first", "three"))
-    print(f"Of those, in the right section: {first:.0%}; in its best three: {three:.0%}")
-    print(f"CPU seconds a list: {sum(seconds) / len(seconds):.2f}, and at most {max(seconds):.2f}")
+        print(
+            f"{method:12} {count:4} of {offered[method]:,} offered ({count / offered[method]:.1%})"
+        )
+    print(f"Of those, in the right section: {well_placed / returned['audit']:.0%}")
+    print(f"CPU seconds a list: {seconds:.2f}")
 
 
 if __name__ == "__main__":
