@@ -29,6 +29,7 @@ _MOST_WRAPPERS = 6
 
 def tidy_code(content: Element) -> None:
     """Rewrite the blocks of code in `content`, without their line numbers, labels and buttons."""
+    _mark_numbered_rows(content)
     _wrap_lines(content)
     for block in content.select(_PREFORMATTED):
         if _stands_alone(block) and not block.closest("pre") and not block.select_one("pre"):
@@ -39,6 +40,24 @@ def tidy_code(content: Element) -> None:
     for block in content.select("pre"):
         if content in block.ancestors:
             _drop_labels(block)
+
+
+def _mark_numbered_rows(content: Element) -> None:
+    """Mark as lines of code the rows of a table that are each a number and a line of code."""
+    for table in content.select("table:has(code, pre):not(:has(th, table))"):
+        rows = [row.select("td") for row in table.select("tr")]
+        if len(rows) < 2 or any(len(cells) != 2 for cells in rows):
+            continue
+        is_numbered = _is_numbers(" ".join(cells[0].text for cells in rows))
+        is_code = all(line.select_one("code, pre") for _, line in rows)
+        names = " ".join(
+            each.attr("class") or "" for each in (rows[0][0], table, *_wrappers(table)[:1])
+        )
+        if is_numbered and is_code and (_NUMBER_NAME.search(names) or _CODE_BOX.search(names)):
+            for _, line in rows:
+                line.attrs["class"] = "code-line"
+                for block in line.select("pre"):
+                    block.unwrap()
 
 
 def _wrap_lines(content: Element) -> None:
@@ -72,10 +91,12 @@ def _stands_alone(element: Element) -> bool:
 def _flatten(block: Element) -> None:
     """Leave only the text of the code in a block, and its language."""
     block.remove(_NOT_CODE)
-    for element in block.select("span, a, div, td"):
+    # A block of numbers alone may be another block's column, which `_drop_labels` must see.
+    for element in [] if _is_numbers(block.text) else block.select("span, a, div, td"):
         names = f"{element.attr('class')} {element.attr('style')}"
-        if _NUMBER_NAME.search(names) and _is_numbers(element.text) and element.text != block.text:
+        if _NUMBER_NAME.search(names) and _is_numbers(element.text):
             element.extract()
+    _drop_unnamed_numbers(block)
     for row in block.select("tr"):
         cells = row.select("td")
         if len(cells) > 1 and (_is_numbers(cells[0].text) or not cells[0].text.strip()):
@@ -88,6 +109,24 @@ def _flatten(block: Element) -> None:
     if len(versions) < 2 or "".join(each.text for each in versions).strip() != block.text.strip():
         versions = [block]
     block.replace_with(*(_plain_block(each) for each in versions))
+
+
+def _drop_unnamed_numbers(block: Element) -> None:
+    """Drop an element at the start of each line, if they count from 1 and run into the code."""
+    lines = block.text.strip("\n").split("\n")
+    if len(lines) < 2 or not re.match(r"\s*1[^\W\d]", lines[0]):
+        return
+    starts = [line.lstrip() for line in lines]
+    if all(line.startswith(str(number)) for number, line in enumerate(starts, 1)):
+        numbers = []
+        for span in block.select("span:not(:has(span))"):
+            before = span.previous_sibling
+            starts_line = before is None or before.text.endswith("\n")
+            if starts_line and span.text.strip() == str(len(numbers) + 1):
+                numbers.append(span)
+        if len(numbers) == len(lines):
+            for span in numbers:
+                span.extract()
 
 
 def _end_lines(block: Element) -> None:

@@ -12,7 +12,7 @@ from crawler.extract.main_text import (
     drop_clutter,
     drop_controls,
     drop_surroundings,
-    find_title,
+    find_titles,
     main_region,
     outermost,
 )
@@ -89,10 +89,15 @@ def _main_text(page: Document, stated_title: str | None, rules: DocumentRules) -
         drop_controls(content)
         return content
 
-    title = find_title(page, stated_title)
+    titles = find_titles(page, stated_title)
+    title = titles[0] if titles else None
     if title and title.tag in ("div", "p"):
         title.tag = "h1"
-    content, _ = main_region(page, title)
+        for trail in title.select("div:has(a[href])"):
+            if trail.text.strip() != title.text.strip():
+                trail.extract()
+    # Without the frame, another heading like the title may be the site's name.
+    content, _ = main_region(page, titles if rules.frame else titles[:1])
     drop_controls(content)
     drop_clutter(content)
     if not rules.frame:

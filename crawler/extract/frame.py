@@ -11,6 +11,7 @@ import zlib
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from enum import Enum, auto
 from itertools import accumulate
 from typing import NamedTuple
 
@@ -23,15 +24,25 @@ from crawler.extract.model import Frame
 _SAMPLE_CHARS = 10_000_000
 # Words or boxes repeat if at least this many of the pages have them, and this share.
 _LEAST_PAGES = 3
-_LEAST_SHARE = 0.25
+_LEAST_SHARE = 0.15
 # The share of a name's boxes that must look like frame.
 _AGREEMENT = 0.85
 # A frame holds a few words of its page: its title, its neighbours' titles, its date.
 _FEW_CHARS = 200
+_LEAST_OWN_CHARS = 20
 _MOST_WORDED_PIECES = 500
 # What lies within these is a part of a text, never a part of the page's layout.
-_TEXT_TAGS = {"a", "p", "pre", "code", "li", "dl", "h1", "h2", "h3", "h4", "h5", "h6"}
+_TEXT_TAGS = {"a", "p", "pre", "code", "ul", "ol", "dl", "h1", "h2", "h3", "h4", "h5", "h6"}
 _TITLES = ("h1", "h2, h3, [class~=title]")
+
+
+class _Role(Enum):
+    """What a box looks like on one page."""
+
+    TEXT = auto()
+    BESIDE_TEXT = auto()
+    # It may be the author's, so it takes half of the pages to make it frame.
+    EDGE_OF_TEXT = auto()
 
 
 class _Piece(NamedTuple):
@@ -53,18 +64,8 @@ class _Box(NamedTuple):
 def drop_frame(page: Document, frame: Frame) -> None:
     """Take the boxes that `frame` names out of the page."""
     body = page.select_one("body")
-    if not frame or body is None:
-        return
-    layout = _Layout(body)
-    places = {name.partition("\n")[0] for name in frame}
-    # A box that is known only by its place may hold the content of an unusual page.
-    largest = max(len(_unlinked(layout.pieces)) / 2, 5 * _FEW_CHARS)
-    for box in layout.boxes:
-        place = _place(box)
-        if place not in places:
-            continue
-        pieces = layout.pieces[box.start : box.end]
-        if _worded(place, pieces) in frame or (place in frame and len(_unlinked(pieces)) < largest):
+    if frame and body:
+        for box, _ in _framing_boxes(_Layout(body), frame):
             box.element.extract()
 
 
@@ -75,18 +76,37 @@ def learn_frame(pages: Iterable[str]) -> Frame:
     pages_with = Counter(text for each in layouts for text in {text for text, _ in each.pieces})
     repeated = {text for text, count in pages_with.items() if count >= least}
 
-    votes: dict[str, Counter[bool]] = defaultdict(Counter)
-    framed_pages: Counter[str] = Counter()
+    votes: dict[str, Counter[_Role]] = defaultdict(Counter)
     for layout in layouts:
-        judged = list(_Judge(layout, repeated).verdicts())
-        framed_pages.update({name for name, is_frame in judged if is_frame})
-        for name, is_frame in judged:
-            votes[name][is_frame] += 1
-    return frozenset(
+        for name, role in _Judge(layout, repeated).roles():
+            votes[name][role] += 1
+    names = frozenset(
         name
-        for name, count in framed_pages.items()
-        if count >= least and votes[name][True] >= _AGREEMENT * votes[name].total()
+        for name, roles in votes.items()
+        if roles[_Role.TEXT] <= (1 - _AGREEMENT) * roles.total()
+        and (roles[_Role.BESIDE_TEXT] >= least or roles.total() >= max(least, len(layouts) / 2))
     )
+    # A name that is only ever within another would add nothing but a risk.
+    return frozenset(name for each in layouts for _, name in _framing_boxes(each, names))
+
+
+def _framing_boxes(layout: "_Layout", frame: Frame) -> Iterator[tuple[_Box, str]]:
+    """Yield the outermost boxes that `frame` names, once with each name that they have in it."""
+    places = {name.partition("\n")[0] for name in frame}
+    # A box that is known only by its place may hold the content of an unusual page.
+    largest = max(len(_unlinked(layout.pieces)) / 2, 5 * _FEW_CHARS)
+    last = None
+    for box in reversed(layout.boxes):
+        place = _place(box)
+        if place not in places or (last and _overlap(box, last)):
+            continue
+        pieces = layout.pieces[box.start : box.end]
+        names = [_worded(place, pieces)]
+        if len(_unlinked(pieces)) < largest:
+            names.append(place)
+        for name in frame.intersection(names):
+            last = box
+            yield box, name
 
 
 def _layouts(pages: Iterable[str]) -> Iterator["_Layout"]:
@@ -120,7 +140,7 @@ class _Layout:
                 start = len(self.pieces)
                 tag = node.tag
                 if tag == "img":
-                    self._add(node.attr("alt") or (node.attr("src") or "").split("/")[-1], href)
+                    self._add((node.attr("src") or "").split("/")[-1][:100], href)
                 link = node.attr("href") if tag == "a" else href
                 self._read(node, depth + 1, link, has_boxes and tag not in _TEXT_TAGS)
                 if has_boxes and len(self.pieces) > start:
@@ -164,18 +184,20 @@ class _Judge:
         self._title = self._find_title() or whole._replace(end=0)
         self._text = next(filter(self._holds_the_text, layout.boxes), whole)
 
-    def verdicts(self) -> Iterator[tuple[str, bool]]:
-        """Yield each name of each box, and whether the box looks like frame."""
+    def roles(self) -> set[tuple[str, _Role]]:
+        """Return each name that the page's boxes have, with each role that it has here."""
+        roles: set[tuple[str, _Role]] = set()
         # A page with next to no text of its own can't show where a text starts and ends.
-        if self._own - self._own_in(self._title) < _FEW_CHARS / 10:
-            return
+        if self._own - self._own_in(self._title) < _LEAST_OWN_CHARS:
+            return roles
         for box in self._layout.boxes:
             place = _place(box)
-            is_frame = self._is_frame(box)
+            role = self._role(box)
             if "#" in place:
-                yield place, is_frame
+                roles.add((place, role))
             if box.end - box.start <= _MOST_WORDED_PIECES:
-                yield _worded(place, self._layout.pieces[box.start : box.end]), is_frame
+                roles.add((_worded(place, self._layout.pieces[box.start : box.end]), role))
+        return roles
 
     def _find_title(self) -> _Box | None:
         for selector in _TITLES:
@@ -193,26 +215,30 @@ class _Judge:
         has_title = box.start <= self._title.start and self._title.end <= box.end
         return has_title and self._own_in(box) >= 0.9 * self._own
 
-    def _is_frame(self, box: _Box) -> bool:
+    def _role(self, box: _Box) -> _Role:
         own = self._own_in(box)
         before = self._own_before[box.start]
         after = self._own - before - own
         if own > _FEW_CHARS or min(before, after) > _FEW_CHARS:
-            return False
-        if _overlap(box, self._title) or box.element.tag == "pre" or box.element.select_one("pre"):
-            return False
+            return _Role.TEXT
+        if _overlap(box, self._title) or box.element.matches("pre, :has(pre)"):
+            return _Role.TEXT
 
         pieces = self._layout.pieces[box.start : box.end]
+        own_share = own / sum(len(text) for text, _ in pieces)
         links = {href: text for text, href in pieces if href is not None}
         menu_links = sum(text in self._repeated or href[:1] == "#" for href, text in links.items())
-        if menu_links > 1:
-            return True
-        if own > sum(len(text) for text, _ in pieces) / 2:
-            return False
         if box.end <= self._title.start or not _overlap(box, self._text):
-            return True
-        # Within the text, links to other pages are its "See also".
-        return after == 0 and menu_links == len(links) and (own == 0 or menu_links > 0)
+            return _Role.BESIDE_TEXT if menu_links > 1 or own_share <= 0.5 else _Role.TEXT
+
+        # Within the text, links that differ from page to page are its "See also".
+        is_menu = menu_links > 1 and menu_links >= 0.4 * len(links)
+        rest = self._layout.pieces[box.end : self._text.end]
+        is_last = all(text in self._repeated for text, _ in rest)
+        if is_menu and (is_last or own_share <= 0.25):
+            return _Role.EDGE_OF_TEXT
+        is_notice = own == 0 and (menu_links == len(links) or len(links) == 1 < len(pieces))
+        return _Role.EDGE_OF_TEXT if is_last and is_notice else _Role.TEXT
 
 
 def _overlap(one: _Box, other: _Box) -> bool:

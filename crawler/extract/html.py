@@ -26,9 +26,8 @@ def parse_html(html: str) -> Document:
     page = parse(html, positions=False, allow_declarative_shadow_roots=False)
     if page.xpath(_NESTED_TO_THE_FULL):
         parse_fragment(html)
-    if "S:0" in html or "S:1" in html:
+    if "<template" in html:
         _place_streamed_parts(page)
-    if "shadowroot" in html:
         for template in page.select("template:is([shadowrootmode], [shadowroot])"):
             template.insert_adjacent_html("beforebegin", template.inner_html)
     return page

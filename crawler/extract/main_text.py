@@ -9,10 +9,13 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from difflib import SequenceMatcher
 from functools import lru_cache
 from itertools import islice
 
 from turbohtml import Document, Element, Node, Text
+
+from crawler.extract.html import shown_text
 
 _HEADINGS = "h1, h2, h3, h4, h5, h6"
 # A frame is what a site puts around each page: a menu, a sidebar, a footer.
@@ -35,7 +38,8 @@ _TITLES = (
     "h1, h2, h3, :is(div, p):is(.title, [class$=_title], [class$=-title]):not(:has(p, h1, h2))"
 )
 _MOST_TITLES = 50
-_TITLE_LIKENESS = 0.3
+_TITLE_LIKENESS = 0.4
+_H1_WEIGHT = 1.3
 _SHORT_TEXT = 100
 _LONG_TEXT = 1_000
 
@@ -61,13 +65,13 @@ _SHORTEST_ARTICLE = 800
 _ARTICLE_LINK_SHARE = 0.3
 
 
-def main_region(page: Document, title: Element | None = None) -> tuple[Element, list[Element]]:
+def main_region(page: Document, titles: Iterable[Element] = ()) -> tuple[Element, list[Element]]:
     """Return the region that holds the page's text, and the boxes that were taken out of it.
 
-    A header that holds the page's `title` is not taken out.
+    A header that holds one of `titles` is not taken out.
     """
     region = _landmark(page)
-    around_title = set(title.ancestors) if title else set()
+    around_title = {box for title in titles for box in title.ancestors}
     by_sign = defaultdict(list)
     for element in [*region.iter_elements(_BLOCKS), *region.select(_NAMED_PARTS)]:
         sign = _frame_sign(element)
@@ -91,32 +95,28 @@ def main_region(page: Document, title: Element | None = None) -> tuple[Element, 
     return region, frames
 
 
-def find_title(page: Document, stated: str | None) -> Element | None:
-    """Return the heading that is most like the `stated` title, or else the only <h1>."""
+def find_titles(page: Document, stated: str | None) -> list[Element]:
+    """Return the headings that are like the `stated` title, best first, or else the only <h1>."""
     wanted = _words(stated or "")
-    headings = [
-        each
-        for each in islice(page.select(_TITLES), _MOST_TITLES)
-        if _words(each.text) and not each.closest("nav, aside, footer, dialog, pre, [hidden]")
-    ]
-
-    def likeness(heading: Element) -> float:
-        words = _words(heading.text)
+    likeness = {}
+    for heading in islice(page.select(_TITLES), _MOST_TITLES):
+        words = _words(shown_text(heading))
+        if not words or heading.closest("nav, aside, footer, dialog, pre, [hidden]"):
+            continue
+        likeness[heading] = SequenceMatcher(None, words, wanted).ratio()
+        if heading.tag == "h1":
+            likeness[heading] *= _H1_WEIGHT
         # A site's name is in its titles too, and its heading leads to the home page.
         link = heading.select_one("a[href]") or heading.closest("a[href]")
-        leads_away = link is not None and "#" not in (link.attr("href") or "")
-        weight = (2 if heading.tag == "h1" else 1) / (4 if leads_away else 1)
-        return weight * len(words & wanted) / len(words | wanted)
-
-    best = max(headings, key=likeness, default=None)
-    if best and likeness(best) >= _TITLE_LIKENESS:
-        return best
-    tops = [each for each in headings if each.tag == "h1"]
-    return tops[0] if len(tops) == 1 else None
+        if link and "#" not in (link.attr("href") or "") and size_of(link) >= size_of(heading):
+            likeness[heading] /= 4
+    alike = [heading for heading, each in likeness.items() if each >= _TITLE_LIKENESS]
+    tops = [heading for heading in likeness if heading.tag == "h1"]
+    return sorted(alike, key=lambda each: -likeness[each]) or (tops if len(tops) == 1 else [])
 
 
-def _words(text: str) -> set[str]:
-    return set(re.findall(r"\w+", text.lower()))
+def _words(text: str) -> list[str]:
+    return re.findall(r"\w+", text[:_LONG_TEXT].lower())
 
 
 def size_of(node: Node) -> int:

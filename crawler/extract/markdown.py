@@ -11,7 +11,8 @@ from crawler.extract.notation import FORMULA, mark_written_formulas
 from crawler.text.plain_json import plain_json
 
 _STYLE = Markdown(tables=Markdown.Tables(cell_blocks="text"))
-_PERMALINK_TEXTS = {"", "#", "¶", "§", "🔗", "\u200b"}
+# The last are the private characters of icon fonts.
+_PERMALINK_TEXT = re.compile("[#¶§🔗⚓\u200b\ue000-\uf8ff]?\ufe0f?")
 # Spans that would multiply a table's size by more than this are ignored.
 _MOST_GROWTH = 10
 # The Markdown writer falls back to HTML tags throughout a page that emphasises any letter outside
@@ -69,6 +70,9 @@ def _tidy_text(content: Element) -> None:
     for script in content.select("code :is(sup, sub)"):
         text = script.text if script.text.isalnum() else f"({script.text})"
         script.replace_with(Text(("^" if script.tag == "sup" else "_") + text))
+    for line_break in content.select("br"):
+        if _starts_a_line(line_break):
+            line_break.extract()
     content.remove("rp")
     for reading in content.select("rt"):
         reading.replace_with(Text(f"({reading.text})"))
@@ -79,12 +83,24 @@ def _tidy_text(content: Element) -> None:
                 node.data = node.data.replace("\xa0", " ")
 
 
+def _starts_a_line(line_break: Element) -> bool:
+    """Tell whether a <br> only adds space, which the writer would spell as a backslash."""
+    for node in line_break.previous_siblings:
+        if isinstance(node, Element):
+            return node.matches(f"br, {_BLOCKS}")
+        if isinstance(node, Text) and node.data.strip():
+            return False
+    return isinstance(line_break.parent, Element) and line_break.parent.matches(f"body, {_BLOCKS}")
+
+
 def _resolve_pictures(content: Element, resolve: Callable[[str], str | None]) -> None:
     for image in content.select("img"):
         # Lazy loaders keep the picture elsewhere, and a placeholder in `src`.
         names = ("data-src", "data-lazy-src", "data-original", "src")
         sources = [image.attr(name) for name in names]
-        sources += (image.attr("srcset") or image.attr("data-srcset") or "").split()[:1]
+        picture = image.closest("picture")
+        for each in (image, *(picture.select("source") if picture else ())):
+            sources += (each.attr("srcset") or each.attr("data-srcset") or "").split()[:1]
         urls = (resolve(source.removesuffix(",")) for source in sources if source)
         if url := next(filter(None, urls), None):
             image.attrs["src"] = url
@@ -97,7 +113,7 @@ def _resolve_links(content: Element, resolve: Callable[[str], str | None]) -> No
         href = link.attr("href") or ""
         link.attrs.pop("title", None)
         text = link.text
-        is_permalink = "#" in href and text.strip() in _PERMALINK_TEXTS
+        is_permalink = "#" in href and _PERMALINK_TEXT.fullmatch(text.strip())
         if (is_permalink or not text.strip()) and not link.select_one("img"):
             link.replace_with(Text(" " if text.isspace() else ""))
             continue

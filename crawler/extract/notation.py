@@ -56,16 +56,19 @@ def mark_drawn_formulas(page: Document) -> None:
         drawn.replace_with(_formula(tex, math.closest(_DISPLAYED) is not None))
     for picture in page.select(_PICTURED):
         alt = (picture.attr("alt") or "").strip()
-        if _DELIMITED.fullmatch(alt):
-            picture.replace_with(Text(alt))
-        elif alt:
-            picture.replace_with(_formula(alt.strip("$"), not picture.has_class("math")))
+        is_displayed = picture.matches(".formulaDsp, div.math img")
+        if tex := re.sub(r"^(?:\$+|\\[\[(])|(?:\$+|\\[\])])$", "", alt):
+            picture.replace_with(_formula(tex, is_displayed))
 
 
 def mark_written_formulas(content: Element) -> None:
     """Mark the TeX that a page leaves in its text, for a script to draw."""
-    if not _DELIMITED.search(content.text):
+    if not re.search(r"[$\\]", content.text):
         return
+    # Blog engines put a <br> at each line's end, also within a formula.
+    for block in content.select("p:has(> br), div:has(> br)"):
+        if _DELIMITED.fullmatch(block.text.strip()) and not block.select_one(":not(br)"):
+            block.text = " ".join(block.strings)
     for text in [each for each in content.descendants if isinstance(each, Text)]:
         found = [each for each in _DELIMITED.finditer(text.data) if _is_formula(each)]
         if not found or not text.parent or text.parent.closest(f"pre, code, tt, kbd, {FORMULA}"):

@@ -22,18 +22,27 @@ def label_tabs(page: Document) -> None:
     """Move each tab's label to the start of its panel, and show the panel."""
     strips: dict[Element, list[Element]] = {}
     for label in page.select(_LABELS):
-        item = label.parent if label.matches("li > *") else label
-        if item and isinstance(item.parent, Element) and not label.select_one(_LABELS):
-            strips.setdefault(item.parent, []).append(label)
+        strip = _item(label).parent
+        if isinstance(strip, Element) and not label.select_one(_LABELS):
+            strips.setdefault(strip, []).append(label)
     by_id = {each.attr("id"): each for each in page.select("[id]")} if strips else {}
     for strip, labels in strips.items():
-        panels = _named_panels(labels, by_id) or _following_panels(strip, len(labels))
+        panels = (
+            _named_panels(labels, by_id)
+            or _panels_between(labels)
+            or _following_panels(strip, len(labels))
+        )
         for label, panel in zip(labels, panels, strict=False):
             bold = Element("b", children=[Text(shown_text(label))])
             panel.insert_before(Element("p", children=[bold]))
             panel.attrs.pop("hidden", None)
             panel.attrs.pop("style", None)
-            (label.parent if label.parent and label.matches("li > *") else label).extract()
+            _item(label).extract()
+
+
+def _item(label: Element) -> Node:
+    """Return the list item that holds a label, or else the label."""
+    return label.parent if label.parent and label.matches("li > *") else label
 
 
 def _named_panels(labels: list[Element], by_id: dict[str | None, Element]) -> list[Element]:
@@ -47,6 +56,13 @@ def _named_panels(labels: list[Element], by_id: dict[str | None, Element]) -> li
             return []
         panels.append(panel)
     return panels
+
+
+def _panels_between(labels: list[Element]) -> list[Element]:
+    """Return the box right after each label, if each has one."""
+    following = [_elements(islice(label.next_siblings, 2))[:1] for label in labels]
+    panels = [each[0] for each in following if each and each[0].tag in _BOXES]
+    return panels if len(panels) == len(labels) > 1 and not set(panels) & set(labels) else []
 
 
 def _following_panels(strip: Element, count: int) -> list[Element]:

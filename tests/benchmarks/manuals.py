@@ -61,7 +61,7 @@ MANUALS = {
         "libeigen3-doc",
         "doc/libeigen3-dev/html",
         ".headertitle .title",
-        "body > div:first-child, #top, #nav-path, .header .summary, .ttc",
+        "body > div:first-child, #top, #nav-path, .header .summary, .ingroups, .ttc",
         code="div.fragment, pre",
         not_code=".lineno, .ttc",
     ),
@@ -153,9 +153,10 @@ def score(manual, html, markdown, misses):
     rendered = github_flavored_markdown_to_html(markdown, Options.CMARK_OPT_UNSAFE)
     document = lxml.html.fromstring(f"<div>{rendered}</div>")
     page = parse(html)
-    page.remove("script, style, head")
+    page.remove("script, style, head, svg")
     navigation = [words(each.to_text()) for each in page.select(manual.navigation)]
     page.remove(manual.navigation)
+    page.remove(f":is({manual.code}) :is({manual.not_code})")
     counts = Counter(documents=1)
 
     text = document.text_content()
@@ -182,7 +183,6 @@ def score(manual, html, markdown, misses):
 
     blocks = Counter()
     for block in page.select(manual.code):
-        block.remove(manual.not_code)
         for line_break in block.select("br"):
             line_break.replace_with("\n")
         blocks[exact(block.text)] += 1
@@ -201,7 +201,12 @@ def score(manual, html, markdown, misses):
 
 def measure(name, options):
     folder = fetch(name, options.folder)
-    files = sorted(file for file in folder.rglob("*.html") if 0 < file.stat().st_size < 2_000_000)
+    # No link leads to Doxygen's search results, and Node's manual on one page repeats the others.
+    files = sorted(
+        file
+        for file in folder.rglob("*.html")
+        if file.parent.name != "search" and 0 < file.stat().st_size < 2_000_000
+    )
     draws = random.Random(options.seed)
 
     def sample(count):
