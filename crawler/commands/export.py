@@ -12,7 +12,7 @@ class Command(CatalogCommand):
     """Hands its one argument to `crawler.export.export`."""
 
     def syntax(self) -> str:
-        return "repos|links|pages|documents|outcomes|graph|sitemap|warc [options]"
+        return "recommended|repos|links|pages|documents|outcomes|graph|sitemap|warc [options]"
 
     def short_desc(self) -> str:
         return "Write the catalog's records, Markdown documents, graph, sitemap or raw pages"

@@ -1,4 +1,4 @@
-"""The public records, read from the catalog with their public types."""
+"""Read the public records from the catalog, with their public types."""
 
 from collections.abc import Callable, Iterator
 from contextlib import nullcontext
@@ -14,8 +14,9 @@ from crawler.catalog.records import (
     from_columns,
 )
 from crawler.search.derived import made_current
+from crawler.search.profiles import summaries
 from crawler.storage import Storage
-from crawler.storage.database import Database
+from crawler.storage.database import Database, chunked
 
 if TYPE_CHECKING:
 
@@ -32,18 +33,42 @@ else:
         [*get_type_hints(RepoRecord).items(), ("score", float | None), ("lists", int | None)],
     )
 
+
+class RecommendedRecord(NamedTuple):
+    """A project or an outside link, fetched or only listed: a row of `top --all`."""
+
+    repo: str | None
+    url: str
+    kind: str
+    title: str | None
+    description: str | None
+    stars: int | None
+    language: str | None
+    topics: list[str]
+    archived: bool | None
+    fetched: bool
+    lists: int
+    score: float
+    license: str | None
+    pushed_at: str | None
+    listed_at: str | None
+    newly_listed: bool
+
+
 RECORD_TYPES: dict[str, type] = {
+    "recommended": RecommendedRecord,
     "repos": ScoredRepoRecord,
     "links": LinkRecord,
     "pages": PageRecord,
     "outcomes": OutcomeRecord,
 }
-FIELDS = {what: tuple(field_types(record_type)) for what, record_type in RECORD_TYPES.items()}
-SOURCES = {
+_SOURCES = {
     "repos": "repos LEFT JOIN (SELECT key, score, lists FROM ranked) d USING (key) ORDER BY key",
-    "links": "current_links ORDER BY source_key, page, position, url, section",
+    "links": """current_links JOIN (SELECT id, listed_at FROM links) l USING (id)
+        ORDER BY source_key, page, position, url, section""",
     "pages": "distinct_pages ORDER BY url, key",
 }
+_BY_SCORE = "SELECT key FROM ranked WHERE kind IN ('project', 'link') ORDER BY score DESC, key"
 
 
 def read_records(
@@ -54,11 +79,18 @@ def read_records(
     *,
     refresh: bool = True,
 ) -> Iterator[dict[str, Any]]:
-    with made_current(db, notify) if refresh and what == "repos" else nullcontext(db) as current:
-        rows = (
-            all_outcomes(storage, current)
-            if what == "outcomes"
-            else current.stream(f"SELECT {', '.join(FIELDS[what])} FROM {SOURCES[what]}")
-        )
+    """Yield the records of one of `RECORD_TYPES`. With `refresh`, scores are made current first."""
+    record_type = RECORD_TYPES[what]
+    has_scores = "score" in field_types(record_type)
+    with made_current(db, notify) if refresh and has_scores else nullcontext(db) as current:
+        if what == "recommended":
+            for keys in chunked(key for (key,) in current.stream(_BY_SCORE)):
+                yield from summaries(current, keys).values()
+            return
+        if what == "outcomes":
+            rows = all_outcomes(storage, current)
+        else:
+            columns = ", ".join(field_types(record_type))
+            rows = current.stream(f"SELECT {columns} FROM {_SOURCES[what]}")
         for row in rows:
-            yield from_columns(RECORD_TYPES[what], row)
+            yield from_columns(record_type, row)

@@ -4,9 +4,11 @@ import sys
 
 import pytest
 
+from crawler import Catalog, CrawlerError
+from crawler.export.records import RecommendedRecord
 from crawler.storage import Storage
-from tests.catalog.filling import awesome, fill, repo
-from tests.standin import html
+from tests.catalog.filling import awesome, fill, outside, repo
+from tests.standin import Reply, html
 
 
 @pytest.fixture
@@ -41,6 +43,43 @@ def test_a_crawled_site_becomes_markdown(project, server):
     assert document["markdown"] == f"# Tea\n\nSee [this]({document['url']}#a)."
 
 
+def test_a_refresh_is_compared_by_the_users_selectors(project, server):
+    def publish(price, stock):
+        server.pages["/"] = f"<p class=price>{price} euros<p class=stock>{stock} left"
+        project.crawl_site(server.url, DELTAFETCH_MAX_AGE=0)
+        return [each["change"] for each in project.run("changes", "--json").records()]
+
+    project.settings["DOCUMENT_DROP"] = ".stock"
+    assert [publish(1, 9), publish(1, 8), publish(2, 8)] == [[], [], ["changed"]]
+    project.run("export", "documents", "--since", "1h", "--under", server.url, "-o", "out/")
+    assert [file.read_text() for file in project.folder.glob("out/*/index.md")] == ["2 euros"]
+
+
+def test_a_document_is_found_through_the_redirects_that_the_crawl_saw(project, server):
+    server.pages |= {
+        "/": html("/old", "/loop"),
+        "/old": Reply.redirect("/stub"),
+        "/stub": "<meta http-equiv=refresh content='0; url=/soon#top'>",
+        "/soon": Reply.redirect("/new", 302),
+        "/new": "Here",
+        "/loop": Reply.redirect("/loop"),
+    }
+    project.crawl_site(server.url, code=None)
+    with Catalog(project.data) as catalog:
+        assert catalog.document(f"{server.url}/old#part").markdown == "Here"
+        with pytest.raises(CrawlerError, match="no README or page"):
+            catalog.document(f"{server.url}/loop")
+
+
+def test_recommended_is_all_of_top(any_project):
+    links = ["x/fetched", "x/listed", outside("https://tea.example/", "Tea")]
+    fill(any_project.storage(), awesome("a/list", links), repo("x/fetched", license="MIT"))
+    rows = any_project.run("export", "recommended").records()
+    assert rows == any_project.run("top", "--all", "--json").records()
+    assert [row["license"] for row in rows] == ["MIT", None, None]
+    assert tuple(rows[0]) == RecommendedRecord._fields
+
+
 def test_standard_output_is_appended_to_and_a_reader_may_leave(filled):
     appended = shell(
         filled, 'echo first > log; "$@" >> log; cat log', "export", "repos", "-o", "/dev/stdout"
@@ -55,6 +94,10 @@ def test_standard_output_is_appended_to_and_a_reader_may_leave(filled):
     [
         ("", 2, "Say what to export"),
         ("stars", 2, "Choose one of"),
+        ("repos --since 1d", 2, "are for documents"),
+        ("documents --since soon", 2, "Can't tell when"),
+        ("documents --under docs", 2, "not a URL"),
+        ("documents -s DOCUMENT_SELECTOR=>>", 2, "must be CSS"),
         ("graph -o graph.csv", 2, ".graphml"),
         ("repos -o data/catalog.db/repos.csv", 1, "Can't write"),
     ],
