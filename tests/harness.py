@@ -24,7 +24,7 @@ FAST = {
     "RETRY_DELAY": 0.05,
     "PAGE_PROCESSOR_WORKERS": 1,
 }
-VOLATILE = {"fetched_at", "first_seen", "html_sha256", "found_on"}
+VOLATILE = {"fetched_at", "first_seen", "listed_at", "html_sha256", "found_on"}
 FORKS = ForkServer()
 TIMEOUT = 120
 

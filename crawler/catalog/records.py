@@ -43,6 +43,7 @@ class LinkRecord(NamedTuple):
     description: str | None
     section: list[str]
     first_seen: str
+    listed_at: str | None = None
 
 
 class PageRecord(NamedTuple):

@@ -58,4 +58,4 @@ def print_json(rows: Iterable[dict[str, Any]]) -> None:
     from crawler.export.formats import write_json_lines
 
     with Target(None).open() as out:
-        write_json_lines((), rows, out)
+        write_json_lines(rows, out)

@@ -94,6 +94,6 @@ def _write(records: list["ChangeRecord"], target: Target, suffix: str, title: st
         elif suffix == ".md":
             out.write(markdown_digest(records, title=title).encode())
         else:
-            write_json_lines((), (record._asdict() for record in records), out)
+            write_json_lines((record._asdict() for record in records), out)
     if not target.is_stream:
         notify(f"Wrote {target.name}")

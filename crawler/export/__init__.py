@@ -63,7 +63,7 @@ def export(
         else:
             records = read_records(what, storage, db, notify)
             with target.open() as out:
-                RECORD_FORMATS[suffix](RECORD_TYPES[what], records, out)
+                RECORD_FORMATS[suffix](records, out, RECORD_TYPES[what])
 
 
 def _export_documents(
@@ -101,7 +101,7 @@ def _export_documents(
         write_folder(folder, read(), lambda url: not problems.count and documents.covers(url))
     else:
         with target.open() as out:
-            RECORD_FORMATS[suffix](DocumentRecord, (each._asdict() for each in read()), out)
+            RECORD_FORMATS[suffix]((each._asdict() for each in read()), out, DocumentRecord)
     if documents.missed_selector:
         notify(
             "Pages on which DOCUMENT_SELECTOR matches nothing, so that the usual rules found"

@@ -27,19 +27,19 @@ def to_json(value: object) -> bytes:
     return RAW_IN_JSON.sub(lambda match: b"\\u%04x" % ord(match[0].decode()), encoded)
 
 
-def write_json_lines(record_type: type, records: Records, out: BinaryIO) -> None:
+def write_json_lines(records: Records, out: BinaryIO, record_type: type = dict) -> None:
     for record in records:
         out.write(to_json(record) + b"\n")
 
 
-def write_json(record_type: type, records: Records, out: BinaryIO) -> None:
+def write_json(records: Records, out: BinaryIO, record_type: type) -> None:
     out.write(b"[")
     for index, record in enumerate(records):
         out.write((b",\n" if index else b"\n") + to_json(record))
     out.write(b"\n]\n")
 
 
-def write_csv(record_type: type, records: Records, out: BinaryIO) -> None:
+def write_csv(records: Records, out: BinaryIO, record_type: type) -> None:
     writer = csv.writer(codecs.getwriter("utf-8")(out))
     writer.writerow(field_types(record_type))
     writer.writerows(map(_cell, record.values()) for record in records)
@@ -52,7 +52,7 @@ def _cell(value: object) -> object:
     return to_json(value).decode() if isinstance(value, bool | list | dict) else value
 
 
-def write_parquet(record_type: type, records: Records, out: BinaryIO) -> None:
+def write_parquet(records: Records, out: BinaryIO, record_type: type) -> None:
     with needs_extra("parquet", "Parquet"):
         import pyarrow as pa
         from pyarrow.parquet import ParquetWriter
@@ -70,7 +70,7 @@ def write_parquet(record_type: type, records: Records, out: BinaryIO) -> None:
             writer.write_table(pa.Table.from_pylist(chunk, schema))
 
 
-RECORD_FORMATS: dict[str, Callable[[type, Records, BinaryIO], None]] = {
+RECORD_FORMATS: dict[str, Callable[[Records, BinaryIO, type], None]] = {
     ".jsonl": write_json_lines,
     ".jl": write_json_lines,
     ".ndjson": write_json_lines,

@@ -87,6 +87,7 @@ def read_records(
             for keys in chunked(key for (key,) in current.stream(_BY_SCORE)):
                 yield from summaries(current, keys).values()
             return
+        rows: Iterator[tuple[Any, ...]]
         if what == "outcomes":
             rows = all_outcomes(storage, current)
         else:

@@ -118,7 +118,7 @@ def _drop_unnamed_numbers(block: Element) -> None:
         return
     starts = [line.lstrip() for line in lines]
     if all(line.startswith(str(number)) for number, line in enumerate(starts, 1)):
-        numbers = []
+        numbers: list[Element] = []
         for span in block.select("span:not(:has(span))"):
             before = span.previous_sibling
             starts_line = before is None or before.text.endswith("\n")

@@ -6,15 +6,13 @@ from typing import NamedTuple
 from turbohtml import Document, Element
 from turbohtml.extract import DateExtraction, dates
 
-from crawler.extract.frame import drop_frame
+from crawler.extract.frame import find_frame
 from crawler.extract.html import base_url, drop_unshown, parse_html, shown_text, title_of
 from crawler.extract.main_text import (
     drop_clutter,
     drop_controls,
-    drop_surroundings,
-    find_titles,
-    main_region,
     outermost,
+    region_with_title,
 )
 from crawler.extract.markdown import to_markdown
 from crawler.extract.model import DocumentRules
@@ -31,7 +29,7 @@ _DATED_METADATA = (
 _DATELINES = (
     ":is(time, [itemprop=datePublished], [class*=publish i], [class*=byline i], [class*=meta],"
     " [class*=posted], [class~=date], [class*=-date], [class*=_date], [class*=Date])"
-    ":not(:is(pre, code, td, nav, aside, body > footer) *)"
+    ":not(code, pre, :is(pre, code, td, nav, aside) *, [itemprop=dateModified], [class*=pdated] *)"
 )
 _DATELINE_CHARS = 300
 _PUBLICATION = DateExtraction(original=True, extensive_search=False)
@@ -60,51 +58,41 @@ def read_document(
     base = base_url(page, url)
     title = title_of(page)
     language = _language(page, content_language)
-    published_at = _published_at(page)
-    missed_selector = bool(rules.selector and not page.select_one(rules.selector))
-    content = _main_text(page, title, rules)
+    metadata = "".join(element.html for element in page.select(_DATED_METADATA))
+
+    # The user's selectors are for the page as it was sent.
+    chosen = outermost(page.select(rules.selector)) if rules.selector else []
+    unwanted = page.select(rules.drop) if rules.drop else []
+    mark_drawn_formulas(page)
+    drop_unshown(page)
+    frame = [] if chosen else find_frame(page, rules.frame)
+    for element in unwanted:
+        element.clear()
+        if element.tag not in ("html", "body"):
+            element.extract()
+    # A byline may be a part of the frame, and so may the day on which the site was built.
+    datelines = page.select(f":is(main, article, [role=main]) {_DATELINES}")
+    for box in frame:
+        box.extract()
+    label_tabs(page)
+
+    if chosen:
+        parts = [Element("div", children=[each]) for each in chosen if each not in unwanted]
+        content = Element("div", children=parts)
+    else:
+        content = region_with_title(page, title, has_frame=not rules.frame)
+    published_at = _published_at(metadata, datelines or content.select(_DATELINES))
+    drop_controls(content)
+    if not chosen:
+        drop_clutter(content, has_frame=not rules.frame)
     heading = content.select_one("h1")
     return PageDocument(
         title=title or (heading and shown_text(heading)) or None,
         markdown=to_markdown(content, lambda href: absolute_url(href, base)),
         language=language,
         published_at=published_at,
-        missed_selector=missed_selector,
+        missed_selector=bool(rules.selector and not chosen),
     )
-
-
-def _main_text(page: Document, stated_title: str | None, rules: DocumentRules) -> Element:
-    # The user's selectors are for the page as it was sent.
-    chosen = outermost(page.select(rules.selector)) if rules.selector else []
-    unwanted = page.select(rules.drop) if rules.drop else []
-    mark_drawn_formulas(page)
-    drop_unshown(page)
-    if not chosen:
-        drop_frame(page, rules.frame)
-    label_tabs(page)
-    for element in unwanted:
-        element.clear()
-    if chosen:
-        content = Element("div", children=[Element("div", children=[each]) for each in chosen])
-        drop_controls(content)
-        return content
-
-    titles = find_titles(page, stated_title)
-    title = titles[0] if titles else None
-    if title and title.tag in ("div", "p"):
-        title.tag = "h1"
-        for trail in title.select("div:has(a[href])"):
-            if trail.text.strip() != title.text.strip():
-                trail.extract()
-    # Without the frame, another heading like the title may be the site's name.
-    content, _ = main_region(page, titles if rules.frame else titles[:1])
-    drop_controls(content)
-    drop_clutter(content)
-    if not rules.frame:
-        drop_surroundings(content)
-    if title and content not in title.ancestors and not content.select_one("h1"):
-        content.insert(0, title)
-    return content
 
 
 def _language(page: Document, header: str | None) -> str | None:
@@ -116,11 +104,9 @@ def _language(page: Document, header: str | None) -> str | None:
     return None
 
 
-def _published_at(page: Document) -> str | None:
-    region = page.select_one("main, [role=main]") or page
-    datelines = [each for each in region.select(_DATELINES) if len(each.text) < _DATELINE_CHARS]
-    elements = [*page.select(_DATED_METADATA), *outermost(datelines)]
-    found = dates("".join(each.html for each in elements), _PUBLICATION) if elements else None
+def _published_at(metadata: str, datelines: list[Element]) -> str | None:
+    short = outermost([each for each in datelines if len(each.text) < _DATELINE_CHARS])
+    found = dates(metadata + "".join(each.html for each in short), _PUBLICATION)
     return found and found.date
 
 

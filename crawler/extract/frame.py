@@ -1,4 +1,4 @@
-"""Learn a site's frame, the boxes that it puts around each page's text, and take it off a page.
+"""Learn a site's frame, the boxes that it puts around each page's text, and find it on a page.
 
 A box is named by its depth, tag, id and class, as in "3 div#top.wide", so that a menu is known
 whatever it lists. A second name adds a digest of its words, for boxes that look like any other.
@@ -33,6 +33,7 @@ _LEAST_OWN_CHARS = 20
 _MOST_WORDED_PIECES = 500
 # What lies within these is a part of a text, never a part of the page's layout.
 _TEXT_TAGS = {"a", "p", "pre", "code", "ul", "ol", "dl", "h1", "h2", "h3", "h4", "h5", "h6"}
+_INLINE_TAGS = {"a", "span", "img", "b", "i", "em", "strong", "code", "small"}
 _TITLES = ("h1", "h2, h3, [class~=title]")
 
 
@@ -61,12 +62,12 @@ class _Box(NamedTuple):
     end: int
 
 
-def drop_frame(page: Document, frame: Frame) -> None:
-    """Take the boxes that `frame` names out of the page."""
+def find_frame(page: Document, frame: Frame) -> list[Element]:
+    """Return the boxes of the page that `frame` names."""
     body = page.select_one("body")
-    if frame and body:
-        for box, _ in _framing_boxes(_Layout(body), frame):
-            box.element.extract()
+    if not frame or body is None:
+        return []
+    return [box.element for box, _ in _framing_boxes(_Layout(body), frame)]
 
 
 def learn_frame(pages: Iterable[str]) -> Frame:
@@ -74,17 +75,19 @@ def learn_frame(pages: Iterable[str]) -> Frame:
     layouts = list(_layouts(pages))
     least = max(_LEAST_PAGES, _LEAST_SHARE * len(layouts))
     pages_with = Counter(text for each in layouts for text in {text for text, _ in each.pieces})
+    most = max(least, len(layouts) / 2)
     repeated = {text for text, count in pages_with.items() if count >= least}
+    everywhere = {text for text in repeated if pages_with[text] >= most}
 
     votes: dict[str, Counter[_Role]] = defaultdict(Counter)
     for layout in layouts:
-        for name, role in _Judge(layout, repeated).roles():
+        for name, role in _Judge(layout, repeated, everywhere).roles():
             votes[name][role] += 1
     names = frozenset(
         name
         for name, roles in votes.items()
         if roles[_Role.TEXT] <= (1 - _AGREEMENT) * roles.total()
-        and (roles[_Role.BESIDE_TEXT] >= least or roles.total() >= max(least, len(layouts) / 2))
+        and (roles[_Role.BESIDE_TEXT] >= least or roles.total() >= most)
     )
     # A name that is only ever within another would add nothing but a risk.
     return frozenset(name for each in layouts for _, name in _framing_boxes(each, names))
@@ -171,7 +174,7 @@ def _unlinked(pieces: list[_Piece]) -> str:
 class _Judge:
     """Tells which boxes of one sampled page look like frame."""
 
-    def __init__(self, layout: _Layout, repeated: set[str]) -> None:
+    def __init__(self, layout: _Layout, repeated: set[str], everywhere: set[str]) -> None:
         self._layout = layout
         self._repeated = repeated
         # How many characters of the page's own text come before each piece.
@@ -181,7 +184,7 @@ class _Judge:
         self._own_before = [0, *accumulate(sizes)]
         self._own = self._own_before[-1]
         whole = _Box(layout.body, 0, 0, len(layout.pieces))
-        self._title = self._find_title() or whole._replace(end=0)
+        self._title = self._find_title(everywhere) or whole._replace(end=0)
         self._text = next(filter(self._holds_the_text, layout.boxes), whole)
 
     def roles(self) -> set[tuple[str, _Role]]:
@@ -199,12 +202,13 @@ class _Judge:
                 roles.add((_worded(place, self._layout.pieces[box.start : box.end]), role))
         return roles
 
-    def _find_title(self) -> _Box | None:
+    def _find_title(self, everywhere: set[str]) -> _Box | None:
+        """Return the first top heading that is not the site's name, which is `everywhere`."""
         for selector in _TITLES:
             for box in self._layout.boxes:
                 if box.element.matches(selector):
                     texts = {text for text, _ in self._layout.pieces[box.start : box.end]}
-                    if not texts <= self._repeated:
+                    if not texts <= everywhere:
                         return box
         return None
 
@@ -231,6 +235,8 @@ class _Judge:
         if box.end <= self._title.start or not _overlap(box, self._text):
             return _Role.BESIDE_TEXT if menu_links > 1 or own_share <= 0.5 else _Role.TEXT
 
+        if box.element.tag in _INLINE_TAGS and box.depth > self._text.depth + 1:
+            return _Role.TEXT
         # Within the text, links that differ from page to page are its "See also".
         is_menu = menu_links > 1 and menu_links >= 0.4 * len(links)
         rest = self._layout.pieces[box.end : self._text.end]

@@ -1,4 +1,4 @@
-"""Find a page's main text from its own markup.
+"""Find a page's main text from its own markup, with no other page to compare it with.
 
 `main_region` is quick enough for every page crawled, and `drop_clutter` finishes the job for a
 document. Losing content is worse than keeping clutter, so no rule takes a block of code or a
@@ -37,6 +37,7 @@ _TOKEN = re.compile(r"\s*\S+\s*")
 _TITLES = (
     "h1, h2, h3, :is(div, p):is(.title, [class$=_title], [class$=-title]):not(:has(p, h1, h2))"
 )
+_TITLE_MARK = "data-page-title"
 _MOST_TITLES = 50
 _TITLE_LIKENESS = 0.4
 _H1_WEIGHT = 1.3
@@ -47,7 +48,9 @@ _CONTROLS = (
     "select, textarea, fieldset, [role=button], [role=tooltip], audio, video, object,"
     " form:has(input:not([type=hidden]), select, textarea),"
     " button:not(:is(h2, h3, h4, h5, dt) *, [aria-expanded]),"
-    " [hidden]:not([role=tabpanel], [role=region], [hidden=until-found])"
+    " [hidden]:not([role=tabpanel], [role=region], [hidden=until-found]),"
+    " .tooltiptext, .tooltip-text, .tooltip-content, .ttc,"
+    " span:is([style*='display:none'], [style*='display: none'])"
 )
 _CLUTTER_NAME = re.compile(
     r"\b(?:authors?|byline|bio|promo|cta|subscribe|signup|feedback|recommend\w*|toc|tags"
@@ -55,7 +58,7 @@ _CLUTTER_NAME = re.compile(
     r"|table-of-contents|(?:post|entry|article)-meta|sort|disclaimer|disclosure)\b"
 )
 _CARD_PARTS = "img, a :is(h2, h3, h4), :is(h2, h3, h4) a[href]:not([href^='#'])"
-_PRECIOUS = "pre, table, h1"
+_PRECIOUS = f"pre, table, h1, [{_TITLE_MARK}]"
 _LARGEST_CLUTTER_SHARE = 0.4
 _LARGEST_SHARE_OF_A_NAME = 0.6
 _ARTICLE_SHARE = 0.9
@@ -63,6 +66,15 @@ _SHORTEST_PARAGRAPH = 60
 _SHORTEST_ARTICLE = 800
 # A page with more of its text in links is an index, whose cards are its content.
 _ARTICLE_LINK_SHARE = 0.3
+
+
+@dataclass(slots=True)
+class _Size:
+    """Characters of text in an element: all, those in links and those in paragraphs."""
+
+    text: int = 0
+    links: int = 0
+    prose: int = 0
 
 
 def main_region(page: Document, titles: Iterable[Element] = ()) -> tuple[Element, list[Element]]:
@@ -95,7 +107,68 @@ def main_region(page: Document, titles: Iterable[Element] = ()) -> tuple[Element
     return region, frames
 
 
-def find_titles(page: Document, stated: str | None) -> list[Element]:
+def region_with_title(page: Document, stated_title: str | None, *, has_frame: bool) -> Element:
+    """Return the main region with the page's title in it. `has_frame` if the frame may be there."""
+    titles = _find_titles(page, stated_title)
+    if not titles:
+        return main_region(page)[0]
+    title = titles[0]
+    title.attrs[_TITLE_MARK] = ""
+    if title.tag in ("div", "p"):
+        title.tag = "h1"
+        for trail in title.select("div:has(a[href])"):
+            if size_of(trail) < size_of(title):
+                trail.extract()
+    # In a frame, a second heading that is like the title may be the site's name.
+    region, _ = main_region(page, titles[:1] if has_frame else titles)
+    if region not in title.ancestors and not region.select_one("h1"):
+        region.insert(0, title)
+    return region
+
+
+def drop_controls(content: Element) -> None:
+    """Take forms, buttons, tooltips and hidden boxes out of a page's text."""
+    _drop(content.select(_CONTROLS), content)
+
+
+def drop_clutter(content: Element, *, has_frame: bool) -> None:
+    """Take out bylines and promotions and, if it `has_frame`, what lies beside an article."""
+    _drop(_named_as_clutter(content), content)
+    if not has_frame:
+        return
+    sizes = _measure(content, {})
+    if sizes[content].prose >= _SHORTEST_ARTICLE:
+        _drop(_beside_article(content, sizes), content)
+        sizes = _measure(content, {})
+        if sizes[content].links < sizes[content].text * _ARTICLE_LINK_SHARE:
+            _drop((box for box, size in sizes.items() if _is_teasers(box, size)), content)
+
+
+def outermost(elements: list[Element]) -> list[Element]:
+    """Return those of the elements that lie within none of the others."""
+    if len(elements) < 2:
+        return elements
+    every = set(elements)
+    return [each for each in elements if every.isdisjoint(each.ancestors)]
+
+
+def size_of(node: Node) -> int:
+    """Return how many characters of text it has, but for white space."""
+    text = node.text
+    return len(text) - text.count(" ") - text.count("\n") - text.count("\t")
+
+
+def _name_words(names: str) -> str:
+    """Return a class or an id in lower case, with hyphens between its words."""
+    # Blogs name a post's box after its topics, which may be "social" or "reviews".
+    names = re.sub(r"(?<!\S)(?:category|tag)-\S+", "", names)
+    return re.sub(r"(?<=[a-z])(?=[A-Z])|_", "-", names).lower()
+
+
+# The main region
+
+
+def _find_titles(page: Document, stated: str | None) -> list[Element]:
     """Return the headings that are like the `stated` title, best first, or else the only <h1>."""
     wanted = _words(stated or "")
     likeness = {}
@@ -119,19 +192,6 @@ def _words(text: str) -> list[str]:
     return re.findall(r"\w+", text[:_LONG_TEXT].lower())
 
 
-def size_of(node: Node) -> int:
-    """How many characters of text it has, but for white space."""
-    text = node.text
-    return len(text) - text.count(" ") - text.count("\n") - text.count("\t")
-
-
-def name_words(names: str) -> str:
-    """A class or an id in lower case, with hyphens between its words."""
-    # Blogs name a post's box after its topics, which may be "social" or "reviews".
-    names = re.sub(r"(?<!\S)(?:category|tag)-\S+", "", names)
-    return re.sub(r"(?<=[a-z])(?=[A-Z])|_", "-", names).lower()
-
-
 def _landmark(page: Document) -> Element:
     body = next(page.iter_elements("body"), page.root)
     assert body is not None
@@ -145,8 +205,9 @@ def _landmark(page: Document) -> Element:
 
 
 def _frame_sign(element: Element) -> str | None:
-    """The tag, role or word that marks it as a frame."""
-    tag, role = element.tag, element.attr("role")
+    """Return the tag, role or word that marks it as a part of the frame."""
+    tag = element.tag
+    role = element.attr("role")
     if (tag == "aside" or element.has_class("sidebar")) and _is_note(element):
         return None
     if tag in _FRAME_TAGS:
@@ -163,7 +224,7 @@ def _frame_sign(element: Element) -> str | None:
 
 
 def _is_note(box: Element) -> bool:
-    """Whether it is set into the text by its author, not beside it by the site."""
+    """Tell whether a box is set into the text by its author, not beside it by the site."""
     names = f"{box.attr('class')} {box.attr('role')}"
     return bool(_NOTE_NAME.search(names)) or box.matches("section[id] > :is(h1, h2, h3) ~ *")
 
@@ -179,7 +240,7 @@ def _is_named_by_heading(element: Element) -> bool:
 
 @lru_cache(maxsize=4096)
 def _frame_word(names: str | None) -> str | None:
-    found = _FRAME_NAME.search(name_words(names)) if names else None
+    found = _FRAME_NAME.search(_name_words(names)) if names else None
     return found and found[0]
 
 
@@ -193,46 +254,15 @@ def _hold_content(elements: list[Element], region_size: int) -> bool:
     return size > region_size * (0.5 if has_title or size > _LONG_TEXT else 0.9)
 
 
-def outermost(elements: list[Element]) -> list[Element]:
-    if len(elements) < 2:
-        return elements
-    every = set(elements)
-    return [each for each in elements if every.isdisjoint(each.ancestors)]
-
-
-@dataclass(slots=True)
-class _Size:
-    """Characters of text in an element: all, those in links and those in paragraphs."""
-
-    text: int = 0
-    links: int = 0
-    prose: int = 0
-
-
-def drop_controls(content: Element) -> None:
-    """Take forms, buttons and hidden boxes out of a page's text."""
-    _drop(content.select(_CONTROLS), content)
-
-
-def drop_clutter(content: Element) -> None:
-    """Take out what its class names as a byline, a promotion or the like."""
-    _drop(_named_as_clutter(content), content)
-
-
-def drop_surroundings(content: Element) -> None:
-    """Take out the boxes beside an article, and teasers: a guess at a frame that is not known."""
-    sizes = _measure(content, {})
-    if sizes[content].prose >= _SHORTEST_ARTICLE:
-        _drop(_beside_article(content, sizes), content)
-        sizes = _measure(content, {})
-        if sizes[content].links < sizes[content].text * _ARTICLE_LINK_SHARE:
-            _drop((box for box, size in sizes.items() if _is_teasers(box, size)), content)
+# Clutter
 
 
 def _drop(elements: Iterable[Element], content: Element) -> None:
     largest = size_of(content) * _LARGEST_CLUTTER_SHARE
     for element in list(elements):
-        is_precious = element.closest("pre, code, h1") or element.select_one(_PRECIOUS)
+        is_precious = element.closest(f"pre, code, h1, [{_TITLE_MARK}]") or element.select_one(
+            _PRECIOUS
+        )
         if not is_precious and size_of(element) <= largest:
             element.extract()
 
@@ -252,12 +282,12 @@ def _named_as_clutter(content: Element) -> Iterator[Element]:
 
 @lru_cache(maxsize=4096)
 def _clutter_word(names: str | None) -> str | None:
-    found = _CLUTTER_NAME.search(name_words(names or ""))
+    found = _CLUTTER_NAME.search(_name_words(names or ""))
     return found and found[0]
 
 
 def _beside_article(content: Element, sizes: dict[Element, _Size]) -> Iterator[Element]:
-    """The boxes passed on the way down to the one that has nearly all the paragraphs."""
+    """Yield the boxes passed on the way down to the one that has nearly all the paragraphs."""
     box = content
     while boxes := [each for each in box.children if isinstance(each, Element) and each in sizes]:
         box = max(boxes, key=lambda each: sizes[each].prose)
@@ -270,14 +300,14 @@ def _beside_article(content: Element, sizes: dict[Element, _Size]) -> Iterator[E
 
 
 def _continues(box: Element, sibling: Element) -> bool:
-    """Whether `sibling` is another part of the same text."""
+    """Tell whether `sibling` is another part of the same text."""
     if sibling.matches("p, ul, ol, dl, pre, table, blockquote, details, aside, h2, h3, h4"):
         return True
     return (sibling.tag, sibling.attr("class")) == (box.tag, box.attr("class"))
 
 
 def _is_teasers(box: Element, size: _Size) -> bool:
-    """Whether it is cards that lead to other pages."""
+    """Tell whether a box is cards that lead to other pages."""
     if size.links <= size.text / 2 or box.tag not in ("div", "section", "ul"):
         return False
     return bool(box.select_one(_CARD_PARTS)) and len(box.select("a[href]:not([href^='#'])")) > 1

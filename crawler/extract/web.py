@@ -71,8 +71,7 @@ def read_web_page(
     hrefs = _distinct_hrefs(page)
     directives = _robots_directives(page, robots_header)
     canonical = _canonical_url(page, base)
-    refresh = page.select_one("meta[http-equiv=refresh i]")
-    refresh_url = refresh and normalize_url(_href(refresh) or url, base)
+    refresh_url = _refresh_url(page, base)
     has_scripts = _has_scripts(page)
 
     drop_unshown(page)
@@ -157,6 +156,15 @@ def _canonical_url(page: Document, base: str) -> str | None:
         href = link.attr("href")
         if href and "canonical" in _relations(link):
             return normalize_url(href.partition("#")[0], base)
+    return None
+
+
+def _refresh_url(page: Document, base: str) -> str | None:
+    for meta in page.iter_elements("meta"):
+        href = _href(meta)
+        # One in <noscript> leads to a plea to turn scripts on.
+        if href and not meta.closest("noscript"):
+            return normalize_url(href, base)
     return None
 
 

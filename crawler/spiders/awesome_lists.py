@@ -174,6 +174,7 @@ class AwesomeListsSpider(CatalogSpider):
                 "description": link.description,
                 "section": link.section,
                 "first_seen": content.fetched_at,
+                "listed_at": None,
             }
             for link in content.links or ()
         ]

@@ -116,7 +116,12 @@ def test_a_page_has_changed_exactly_when_its_document_has(daily):
         "/restyled": ("<p><b>Hot</b>", "<p class=new><strong>Hot</strong>"),
     }
     for version in (0, 1):
-        named = daily.crawl({path: article(len(path)) + path + "<hr>" + each[version] for path, each in edits.items()})
+        named = daily.crawl(
+            {
+                path: article(len(path)) + path + "<hr>" + each[version]
+                for path, each in edits.items()
+            }
+        )
     assert daily.changed() == named == {"/indented", "/relinked", "/retitled"}
     # The old raw pages were kept only until they were compared.
     assert len(list((daily.settings["DATA_DIR"] / "pages").glob("*/*"))) == len(edits)

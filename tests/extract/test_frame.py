@@ -28,7 +28,9 @@ def markdown(html, **rules):
 def last_document(template, **parts):
     """That of a page which the frame was not learned from."""
     pages = [
-        template.format(n=n, next=n + 1, text=article(n, **{k: v.format(n=n) for k, v in parts.items()}))
+        template.format(
+            n=n, next=n + 1, text=article(n, **{k: v.format(n=n) for k, v in parts.items()})
+        )
         for n in range(PAGES + 1)
     ]
     return markdown(pages[-1], frame=learn_frame(pages[:-1]))
@@ -44,7 +46,7 @@ def last_document(template, **parts):
         "<div>{text}</div><div class=b><a href=/>Up</a> <a href={next}>Next</a> Topic {next}</div>",
         "<p>Next: <a href={next}>Topic {next}</a>, Up: <a href=/>Top</a></p>{text}",
         "<div>{text}</div><div class=z><a href=#a{n}>Part {n}</a><a href=#b{n}>End {n}</a></div>",
-        "<a href=/><img src=logo.png></a><div>{text}</div><div id=y>Built by Acme, <b>{n}</b></div>",
+        "<a href=/><img src=logo.png></a><div>{text}</div><div id=y>Built by <b>{n}</b></div>",
     ],
     ids=["banner", "site name", "layout table", "pager", "no class", "contents", "logo"],
 )
@@ -102,6 +104,20 @@ def test_the_users_selectors_settle_the_rest():
     assert markdown(html, drop="div") == "Out"
     missed = read_document(html, URL, rules=DocumentRules(selector=".none"))
     assert (missed.missed_selector, missed.markdown) == (True, markdown(html))
+
+
+def test_a_bylines_date_is_the_pages_and_the_frames_is_not():
+    def pages(template):
+        return [
+            template.format("<time datetime=2020-01-02>2 Jan</time>", article(n)) for n in range(5)
+        ]
+
+    for template, expected in {
+        "<article><div class=x>Posted {}</div>{}</article>": "2020-01-02",
+        "<div class=x>Built on {}</div><div>{}</div>": None,
+    }.items():
+        rules = DocumentRules(frame=learn_frame(pages(template)))
+        assert read_document(pages(template)[0], URL, rules=rules).published_at == expected
 
 
 def test_a_date_in_an_example_is_not_the_pages():
