@@ -18,6 +18,7 @@ ADDONS = {"crawler.addon.Addon": 100}
 CATALOG_COMPONENTS: dict[str, dict[str, int | None]] = {
     # A request goes down this list, and its response comes back up.
     "DOWNLOADER_MIDDLEWARES": {
+        "crawler.middlewares.backoff.RefusalMiddleware": 20,  # add-on
         "crawler.middlewares.delta.DeltaMiddleware": 40,
         "crawler.middlewares.boundary.BoundaryMiddleware": 55,  # add-on
         "crawler.middlewares.robots.RobotsMiddleware": 100,  # add-on
@@ -57,8 +58,6 @@ CATALOG_COMPONENTS: dict[str, dict[str, int | None]] = {
         "crawler.engine.downloader.Interruption": 40,  # add-on
         "crawler.extensions.throttle.AdaptiveThrottle": 50,  # add-on
         "crawler.extensions.session.Session": 60,  # add-on
-        "crawler.extensions.spider_errors.SpiderErrors": 70,  # add-on
-        "crawler.extensions.close_spider.CloseSpider": 90,  # add-on
         "crawler.extensions.layout.LayoutWatch": 100,
         "crawler.extensions.unlinked.UnlinkedPages": 105,
         "crawler.extensions.progress.Progress": 110,

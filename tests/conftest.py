@@ -1,4 +1,6 @@
 import os
+import shutil
+import subprocess
 from contextlib import ExitStack
 
 import pytest
@@ -51,6 +53,21 @@ def database_url(request):
 def cleanup():
     with ExitStack() as stack:
         yield stack
+
+
+@pytest.fixture
+def small_disk(tmp_path):
+    """A real file system, and a function that sets its size."""
+    folder = tmp_path / "disk"
+    folder.mkdir()
+    mount = ["mount", "-t", "tmpfs", "-o", "size=1m", "tmpfs", folder]
+    if not shutil.which("mount") or subprocess.run(mount, capture_output=True).returncode:
+        pytest.skip("mounting a small file system needs root")
+    yield (
+        folder,
+        lambda size: subprocess.run(["mount", "-o", f"remount,size={size}", folder], check=True),
+    )
+    subprocess.run(["umount", "--lazy", folder], check=True)
 
 
 @pytest.fixture

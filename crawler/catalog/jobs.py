@@ -10,7 +10,6 @@ from crawler.engine.passes import has_workers, lock_job
 from crawler.errors import StorageError
 from crawler.storage import Storage
 from crawler.storage.database import Database
-from crawler.storage.locations import NAMESPACE
 
 # As a frontier's `catalog_id`, this matches no catalog, so its job's next run starts a new pass.
 RESTORED = "restored"
@@ -38,11 +37,11 @@ def stored_jobs(
             if spider := _plain_spider(frontier):
                 yield None, [StoredJob(str(folder), spider, frontier)]
                 return
-        has_catalog, locations = _find_catalog_and_jobs(storage)
+        locations = storage.shared_jobs() if storage.database_url else []
         catalog = None
         jobs = []
         # A project that has only the add-on is not told to make a catalog, nor given one.
-        if has_catalog or expects_catalog:
+        if expects_catalog or storage.has_catalog():
             catalog = stack.enter_context(storage.existing_catalog())
             for location, frontier in storage.frontiers(catalog):
                 jobs.append(_catalog_job(location, stack.enter_context(frontier), catalog))
@@ -69,22 +68,6 @@ def _catalog_job(location: str, frontier: Database, catalog: Database) -> Stored
     shown = filter(None, [arguments.get("search"), *arguments["seeds"]])
     seeds = ", ".join(shown) + (f" and {more:,} more" if more else "")
     return StoredJob(location, spider, frontier, catalog, seeds)
-
-
-def _find_catalog_and_jobs(storage: Storage) -> tuple[bool, list[str]]:
-    """Return whether there is a catalog, and the locations of the jobs in PostgreSQL."""
-    if not storage.database_url:
-        return storage.catalog_path.exists(), []
-    # Every crawl makes the host table, whereas opening the catalog would make one.
-    with storage.hosts() as db:
-        has_catalog = db.value("SELECT 1 FROM pg_tables WHERE schemaname = ?", NAMESPACE)
-        schemas = db.rows(
-            "SELECT schemaname FROM pg_tables WHERE tablename = 'state' AND schemaname ~ ?",
-            f"^{NAMESPACE}_job_[0-9a-f]+$",
-        )
-        query = "SELECT value FROM {}.state WHERE name = 'location'"
-        locations = [db.value(query.format(schema)) for (schema,) in schemas]
-    return bool(has_catalog), sorted(filter(None, locations))
 
 
 def _no_job_message(storage: Storage, folder: Path | None) -> str:

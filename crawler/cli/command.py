@@ -21,7 +21,7 @@ from crawler.config.checks import (
     check_paths,
     near_misses,
 )
-from crawler.config.values import DICT, check_values, in_our_project
+from crawler.config.values import DICT, check_values, claims_database, in_our_project
 from crawler.errors import BadUsage, CrawlerError
 from crawler.storage import Storage
 from crawler.storage.locations import POSTGRES_SCHEMES
@@ -112,11 +112,20 @@ class CatalogCommand(CheckedCommand):
             self.execute(self._storage(), words, opts)
 
     def _storage(self) -> Storage:
-        url = str(self.settings["DATABASE_URL"])
-        if not in_our_project(self.settings) and not url.startswith(POSTGRES_SCHEMES):
+        if not in_our_project(self.settings) and not self._database_is_ours():
             # It is that project's own, and the add-on has passed over it too.
             self.settings.set("DATABASE_URL", None, priority="cmdline")
         return Storage.from_settings(self.settings)
+
+    def _database_is_ours(self) -> bool:
+        if not str(self.settings["DATABASE_URL"]).startswith(POSTGRES_SCHEMES):
+            return False
+        if claims_database(self.settings):
+            return True
+        try:
+            return bool(Storage.from_settings(self.settings).shared_jobs())
+        except CrawlerError:
+            return False
 
     @abstractmethod
     def execute(self, storage: Storage, args: list[str], opts: argparse.Namespace) -> None: ...

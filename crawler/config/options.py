@@ -1,16 +1,18 @@
 """Reads the settings that need more than Scrapy's getters."""
 
+from __future__ import annotations
+
 import pkgutil
 import re
 from collections.abc import Callable
-from typing import Any
-
-from scrapy.settings import BaseSettings
+from typing import TYPE_CHECKING, Any
 
 from crawler.errors import BadUsage
 from crawler.text.times import parse_duration
-from crawler.urls import normalize_url
-from crawler.urls.origins import hostname_of, origin_of
+from crawler.urls import hostname_of, normalize_url, origin_of
+
+if TYPE_CHECKING:
+    from scrapy.settings import BaseSettings
 
 
 def duration(settings: BaseSettings, name: str) -> float:
@@ -29,7 +31,7 @@ def hosts(settings: BaseSettings, name: str) -> list[str]:
 
 
 def host_names(name: str, values: list[str]) -> list[str]:
-    """Host names as URLs carry them. Also takes `*.a.org`, `a.org:80` and `https://a.org/`."""
+    """Return host names as URLs carry them, also for `*.a.org`, `a.org:80` and `https://a.org/`."""
     names = []
     for value in filter(None, map(str.strip, values)):
         bare = re.sub(r"^\w+://", "", value).removeprefix("*").removeprefix(".").rstrip("/")
@@ -41,7 +43,7 @@ def host_names(name: str, values: list[str]) -> list[str]:
 
 
 def functions(settings: BaseSettings, name: str) -> dict[str, Callable[..., Any]]:
-    """The functions that a setting lists, by import path."""
+    """Import the functions that a setting lists, and return them by their paths."""
     found = {}
     for entry in settings.getlist(name):
         path = f"{entry.__module__}.{entry.__qualname__}" if callable(entry) else entry.strip()

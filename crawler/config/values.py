@@ -1,22 +1,28 @@
-"""What each setting must hold. For Scrapy's, that follows from the default and the name."""
+"""What each setting must hold. Ours can be checked without importing Scrapy."""
+
+from __future__ import annotations
 
 import codecs
 import logging
 import math
-from collections.abc import Callable
+import sys
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-
-from scrapy.settings import BaseSettings, iter_default_settings
+from functools import cache
+from typing import TYPE_CHECKING, Any
 
 from crawler.config import options
 from crawler.errors import BadUsage
 
-SCRAPY_DEFAULTS = dict(iter_default_settings())
+if TYPE_CHECKING:
+    from scrapy.settings import BaseSettings
+
+COMMAND_LINE_PRIORITY = 40
 
 
 @dataclass(frozen=True)
 class Rule:
-    """`accepts` may also refuse a value by raising, as Scrapy's getters do."""
+    """What a setting must be. `accepts` may also refuse by raising, as Scrapy's getters do."""
 
     expected: str
     accepts: Callable[[BaseSettings, str], object]
@@ -27,6 +33,7 @@ INTEGER = Rule("a whole number", lambda s, name: math.isfinite(s.getint(name)))
 COUNT = Rule("a whole number, 0 or more", lambda s, name: s.getint(name) >= 0)
 POSITIVE_COUNT = Rule("a whole number, 1 or more", lambda s, name: s.getint(name) > 0)
 NUMBER = Rule("a number, 0 or more", lambda s, name: 0 <= s.getfloat(name) < math.inf)
+ANY_NUMBER = Rule("a number", lambda s, name: not math.isnan(s.getfloat(name)))
 POSITIVE_NUMBER = Rule("a number more than 0", lambda s, name: 0 < s.getfloat(name) < math.inf)
 DURATION = Rule("a duration such as 90s, 12h or 7d", lambda s, n: options.duration(s, n) >= 0)
 POSITIVE_DURATION = Rule("a duration more than 0, such as 90s", options.duration)
@@ -63,7 +70,6 @@ ENGINE_RULES: dict[str, Rule | None] = {
     "CRAWLER_CONTACT": None,
     "CRAWL_WINDOW": None,
     "DATABASE_URL": None,
-    "DATA_DIR": FOLDER,
     "FRONTIER_ENABLED": SWITCH,
     "JOB_NAME": None,
     "OUTAGE_KEEPS_QUEUE": SWITCH,
@@ -74,7 +80,9 @@ ENGINE_RULES: dict[str, Rule | None] = {
 # In another project these names are the user's own, and may mean anything.
 PROJECT_RULES: dict[str, Rule | None] = {
     "BLOCKED_DOMAINS": HOSTS,
+    "CATALOG_COMPONENTS": None,
     "CRAWL_FILTERS": LIST,
+    "DATA_DIR": FOLDER,
     "DELTAFETCH_ENABLED": SWITCH,
     "DELTAFETCH_MAX_AGE": DURATION,
     "CONFIRM_LOSS_AFTER": DURATION,
@@ -110,37 +118,79 @@ RULES_BY_ENDING = {
     "DOWNLOAD_SLOTS": OPTIONS,
 }
 RULES_BY_TYPE = {bool: SWITCH, int: COUNT, float: NUMBER, list: LIST, dict: DICT}
+# Scrapy runs with these numbers out of range, so in other projects we do too.
+LOOSER_RULES = {COUNT: INTEGER, NUMBER: ANY_NUMBER, POSITIVE_NUMBER: ANY_NUMBER}
 
 
 def check_values(settings: BaseSettings) -> None:
-    for name, rule in rules(settings).items():
+    """Raise `BadUsage` for the first bad value of a setting of Scrapy's or ours."""
+    _check(settings, rules(settings))
+
+
+def check_our_values(settings: BaseSettings) -> None:
+    _check(settings, _our_rules(settings))
+
+
+def _check(settings: BaseSettings, rules: dict[str, Rule | None]) -> None:
+    for name, rule in rules.items():
         if rule and name in settings and not _accepts(rule, settings, name):
             value = settings[name]
-            shown = dict(value) if isinstance(value, BaseSettings) else value
+            shown = dict(value) if isinstance(value, Mapping) else value
             raise BadUsage(f"{name}={shown!r} must be {rule.expected}.")
 
 
 def rules(settings: BaseSettings) -> dict[str, Rule | None]:
-    """Every setting that Scrapy or we read in this project."""
-    scrapy_rules = {name: _scrapy_rule(name) for name in SCRAPY_DEFAULTS}
-    return scrapy_rules | ENGINE_RULES | (PROJECT_RULES if in_our_project(settings) else {})
+    """Return a rule, or None, for every setting that Scrapy or we read in this project."""
+    scrapys = {name: _scrapy_rule(name) for name in scrapy_defaults()}
+    if not uses_our_defaults(settings):
+        scrapys = {name: rule and LOOSER_RULES.get(rule, rule) for name, rule in scrapys.items()}
+    return scrapys | _our_rules(settings)
+
+
+def _our_rules(settings: BaseSettings) -> dict[str, Rule | None]:
+    return ENGINE_RULES | PROJECT_RULES if uses_our_defaults(settings) else ENGINE_RULES
+
+
+@cache
+def scrapy_defaults() -> dict[str, Any]:
+    from scrapy.settings import iter_default_settings
+
+    return dict(iter_default_settings())
 
 
 def in_our_project(settings: BaseSettings) -> bool:
     return "crawler.spiders" in settings.getlist("SPIDER_MODULES")
 
 
+def uses_our_defaults(settings: BaseSettings) -> bool:
+    """Say whether this is our project or one of our spiders, and not just the add-on."""
+    return in_our_project(settings) or "CATALOG_COMPONENTS" in settings
+
+
+def claims_database(settings: BaseSettings) -> bool:
+    """Say whether DATABASE_URL is plainly meant for us, and not for a project's own pipeline."""
+    is_from_command_line = (settings.getpriority("DATABASE_URL") or 0) >= COMMAND_LINE_PRIORITY
+    return is_from_command_line or bool(settings.get("JOB_NAME")) or uses_our_defaults(settings)
+
+
+def is_command_line() -> bool:
+    """Say whether the `scrapy` command is running, and not a script of the user's."""
+    main = getattr(sys.modules["__main__"].__spec__, "name", None)
+    return "scrapy.cmdline" in (main, *sys.modules)
+
+
 def holds_orders(name: str) -> bool:
-    """Whether a setting gives components their order, as DOWNLOADER_MIDDLEWARES does."""
-    base = SCRAPY_DEFAULTS.get(f"{name}_BASE")
+    """Say whether a setting gives components their order, as DOWNLOADER_MIDDLEWARES does."""
+    base = scrapy_defaults().get(f"{name}_BASE")
     return name == "ADDONS" or (base is not None and all(type(n) is int for n in base.values()))
 
 
 def _scrapy_rule(name: str) -> Rule | None:
+    """Return the rule that follows from the name and the default of a setting of Scrapy's."""
     if holds_orders(name):
         return ORDERS
     by_ending = (rule for ending, rule in RULES_BY_ENDING.items() if name.endswith(ending))
-    return next(by_ending, RULES_BY_TYPE.get(type(SCRAPY_DEFAULTS[name])))
+    return next(by_ending, RULES_BY_TYPE.get(type(scrapy_defaults()[name])))
 
 
 def _accepts(rule: Rule, settings: BaseSettings, name: str) -> bool:

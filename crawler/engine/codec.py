@@ -1,15 +1,17 @@
 """Turns requests into rows of the frontier, and leases back into requests."""
 
 import base64
+import copy
 import hashlib
 import pickle
 from collections import Counter
-from collections.abc import Collection
+from collections.abc import Collection, MutableMapping
 from contextlib import suppress
 from secrets import token_hex
 from typing import Any
 
 import orjson
+from cachetools import FIFOCache
 from scrapy import Request, Spider
 from scrapy.crawler import Crawler
 from scrapy.dupefilters import BaseDupeFilter
@@ -17,97 +19,137 @@ from scrapy.utils.misc import load_object
 from scrapy.utils.request import request_from_dict
 
 from crawler.engine.frontier import REQUEST, NewRow, Row
-from crawler.engine.lease import PARENT, Again, Lease, LeaseOutcome, leases_of
+from crawler.engine.lease import PARENT, Again, Lease, LeaseOutcome, is_ordinary, leases_of
 from crawler.errors import UnstorableRequest
-from crawler.urls.origins import origin_of
+from crawler.urls import origin_of
 
 # The meta key by which a spider says which requests are the same, in place of the fingerprint.
 KEY = "frontier_key"
 # True of one download only, or kept in a column.
-UNSTORED_META = frozenset({KEY, PARENT, "depth", "download_latency", "sent_at", "acquired_host"})
+UNSTORED_META = frozenset({KEY, PARENT, "depth", "download_latency", "sent_at"})
+# Meta keys that don't make a start request another request. Proxies are often drawn at random.
+INCIDENTAL_META = UNSTORED_META | {"is_start_request", "proxy", "download_slot"}
+# Joins an origin and a download slot in the name of a slot.
+VIA = " via "
 MAX_REMEMBERED_KEYS = 200_000
 MAX_PRIORITY = 2**62
 
+PLAIN_GET = Request("data:,").to_dict()
+# Fields of a stored request: the values that JSON would alter, and a subclass with its attributes.
+PICKLED = "_pickled"
+SUBCLASS = "_subclass"
+
 
 class RequestCodec:
-    """For any spider. A subclass may add kinds of rows, and put several in one request."""
+    """The codec for any spider. A subclass may add kinds of rows, and batch them."""
 
     def __init__(self, crawler: Crawler) -> None:
-        assert crawler.spider
-        self._crawler, self._spider = crawler, crawler.spider
+        self._crawler = crawler
         self._filters = load_object(crawler.settings["DUPEFILTER_CLASS"]) is not BaseDupeFilter
-        self._start_requests: Counter[bytes] = Counter()
-        # Spares the frontier most repeats. It knows the rest itself.
-        self._seen: set[str] = set()
-        self.pass_id = 0
+        self._start_requests: Counter[str] = Counter()
+        self._pass_id = 0
+        # Keys met in this run, and whether each is sure to be in the frontier. This spares the
+        # frontier most repeats, and it knows the rest itself.
+        self._seen: MutableMapping[str, bool] = FIFOCache(MAX_REMEMBERED_KEYS)
+        self._unstored_keys: set[str] = set()
+
+    @property
+    def _spider(self) -> Spider:
+        assert self._crawler.spider
+        return self._crawler.spider
+
+    def begin_pass(self, pass_id: int) -> None:
+        self._pass_id = pass_id
 
     def encode(self, request: Request, parent: Row | None) -> NewRow | None:
-        """None for a request that is known to be in the frontier already."""
-        if (key := self._key(request, parent)) in self._seen:
+        """Return a request's row, or None if the frontier is known to have it."""
+        key = self._key(request, parent)
+        if self._seen.get(key) or key in self._unstored_keys:
             return None
-        return NewRow(
-            key=key,
-            url=request.url,
-            kind=REQUEST,
-            slot=origin_of(request.url) or request.url.partition(":")[0],
-            depth=int(request.meta.get("depth", parent.depth + 1 if parent else 0)),
-            found_on=parent and parent.name,
-            request=self._dump(key, request),
-            priority=bounded(request.priority),
+        return _row(key, request, parent, self._dump(key, request))
+
+    def is_repeat(self, row: NewRow) -> bool:
+        """Note a row that is to be queued, and say whether one like it is on its way there."""
+        if row.kind != REQUEST:
+            return False
+        if row.key in self._seen:
+            return True
+        self._seen[row.key] = False
+        return False
+
+    def unstored_row(self, request: Request, parent: Row | None) -> Row:
+        """Return a row, for no frontier, of a request that `encode` could not store."""
+        row = _row(self._key(request, parent), request, parent, None)
+        if not request.dont_filter:
+            self._unstored_keys.add(row.key)
+        return Row(0, row.key, row.url, row.kind, row.slot, row.depth, row.found_on)._replace(
+            priority=row.priority
         )
 
     def revise(self, row: Row, request: Request) -> Row:
-        """The row for a retry, which has its own meta and priority."""
+        """Return the row for a retry, which has its own meta and priority."""
         return row._replace(
             url=request.url,
+            slot=slot_of(request),
             request=self._dump(row.key, request),
             priority=bounded(request.priority),
         )
 
     def decode(self, leases: list[Lease]) -> Request:
         row = leases[0].row
-        request = self._load(row)
-        request.priority, request.meta["depth"] = row.priority, row.depth
+        request = leases[0].request or self._load(row)
+        if leases_of(request):
+            # Scrapy has this very object in hand, since it was yielded twice.
+            request = copy.copy(request)
+        request.priority = row.priority
+        request.meta.pop("sent_at", None)
+        request.meta.pop(KEY, None)
+        request.meta["depth"] = row.depth
         return request
 
     def finished(self, lease: Lease) -> LeaseOutcome | None:
-        """Only now are its children sure to be committed no later than whatever repeats them."""
-        if len(self._seen) > MAX_REMEMBERED_KEYS:
-            self._seen.clear()
-        self._seen.update(child.key for child in lease.children if child.kind == REQUEST)
+        """Hear that Scrapy is done with a lease. A subclass may return its final outcome."""
+        # Only now are its children sure to be committed no later than whatever repeats them.
+        for child in lease.children:
+            if child.kind == REQUEST:
+                self._seen[child.key] = True
+        return None
 
     def origin_of(self, slot: str) -> str:
-        return slot
+        return slot.partition(VIA)[0]
 
     def batch_size(self, slot: str) -> int:
-        """How many rows of this slot may share one request."""
+        """Return how many rows of this slot may share one request."""
         return 1
 
     def fits_a_batch(self, lease: Lease) -> bool:
-        """Whether this row may share a request with others."""
-        return lease.fits_a_batch
+        """Say whether this row may share a request with others."""
+        return True
 
     def needs_download(self, lease: Lease) -> bool:
-        """False where a middleware will answer its request, so it need not wait for its host."""
-        return lease.needs_download
+        """Say whether a row must wait for its host, as it need not if a middleware answers it."""
+        return True
 
     def leases_of_item(self, item: object, request: Request | None) -> list[Lease]:
-        """The leases that fail when a pipeline raises for this item."""
+        """Return the leases that fail when a pipeline raises for this item."""
         leases = leases_of(request)
         return leases if len(leases) == 1 else []
 
     def _key(self, request: Request, parent: Row | None) -> str:
-        if (given := request.meta.get(KEY)) is not None:
-            identity = hashlib.sha1(str(given).encode(errors="replace")).digest()
+        meta = request.meta
+        if meta.get(KEY) is None:
+            key = self._crawler.request_fingerprinter.fingerprint(request).hex()
         else:
-            identity = self._crawler.request_fingerprinter.fingerprint(request)
+            key = hashlib.sha1(str(meta[KEY]).encode(errors="replace")).hexdigest()
         if self._filters and not request.dont_filter:
-            return identity.hex()
-        if parent or not request.meta.get("is_start_request"):
+            return key
+        # With a depth it has been sent before, and an errback has yielded it again.
+        if parent or not meta.get("is_start_request") or "depth" in meta:
             return token_hex(16)
         # `start()` runs again at each resume, and by every worker, and must add nothing new.
-        self._start_requests[identity] += 1
-        return f"{identity.hex()}-{self.pass_id}-{self._start_requests[identity]}"
+        key = f"{key}-{self._pass_id}{_digest_of_arguments(request)}"
+        self._start_requests[key] += 1
+        return f"{key}-{self._start_requests[key]}"
 
     def _dump(self, key: str, request: Request) -> str | None:
         return dump_request(request, self._spider, UNSTORED_META)
@@ -117,43 +159,78 @@ class RequestCodec:
 
 
 class InMemoryCodec(RequestCodec):
-    """With no JOBDIR the requests themselves are kept, so they may hold anything."""
+    """Keeps the requests themselves, for a crawl with no JOBDIR, so they may hold anything."""
 
     def __init__(self, crawler: Crawler) -> None:
         super().__init__(crawler)
+        self._seen = {}
         self._requests: dict[str, Request] = {}
 
-    def finished(self, lease: Lease) -> LeaseOutcome | None:
+    def is_repeat(self, row: NewRow) -> bool:
+        return False
+
+    def finished(self, lease: Lease) -> None:
         if not isinstance(lease.outcome, Again):
             del self._requests[lease.row.key]
 
     def _dump(self, key: str, request: Request) -> None:
-        meta = {name: each for name, each in request.meta.items() if name not in UNSTORED_META}
-        self._requests[key] = request.replace(meta=meta)
-        self._seen.add(key)
+        self._requests[key] = request
+        self._seen[key] = True
 
     def _load(self, row: Row) -> Request:
-        return self._requests[row.key].copy()
+        return self._requests[row.key]
+
+
+class HostSlot(str):
+    """The `download_slot` that Scrapy would put in a request's meta, as nobody chose one."""
+
+    __slots__ = ()
+
+
+def download_slot_of(request: Request) -> str:
+    """Return the download slot that was chosen for a request, if any."""
+    name = request.meta.get("download_slot")
+    if name is None or isinstance(name, HostSlot):
+        return ""
+    return str(name)
+
+
+def slot_of(request: Request) -> str:
+    """Return the name of the slot in which an ordinary request waits."""
+    origin = origin_of(request.url) or request.url.partition(":")[0]
+    download_slot = download_slot_of(request)
+    return f"{origin}{VIA}{download_slot}" if download_slot else origin
+
+
+def is_rerouted(request: Request) -> bool:
+    """Say whether a downloader middleware has given a request another host or download slot."""
+    if not is_ordinary(request):
+        return False
+    row = leases_of(request)[0].row
+    is_unchanged = request.url == row.url and not download_slot_of(request)
+    return not is_unchanged and slot_of(request) != row.slot
 
 
 def bounded(priority: int) -> int:
-    """A priority that fits its column."""
+    """Return a priority that fits its column."""
     return max(-MAX_PRIORITY, min(priority, MAX_PRIORITY))
 
 
-PLAIN_GET = Request("data:,").to_dict()
-# Values that JSON would turn into something else are pickled, as Scrapy's own JOBDIR does.
-PICKLED = "_pickled"
-
-
 def dump_request(request: Request, spider: Spider, skipped_meta: Collection[str]) -> str | None:
-    """None for a plain GET. Its URL and priority have columns of their own."""
+    """Return as JSON whatever a request has that a plain GET has not, but its URL and priority."""
     try:
         fields = request.to_dict(spider=spider)
     except ValueError:
         raise _unstorable(request, "its callback and errback must be spider methods") from None
     del fields["url"], fields["priority"]
-    fields["meta"] = {key: each for key, each in request.meta.items() if key not in skipped_meta}
+    fields["meta"] = {
+        key: value
+        for key, value in request.meta.items()
+        if key not in skipped_meta and not isinstance(value, HostSlot)
+    }
+    if not type(request).__module__.startswith("scrapy."):
+        fields = {name: value for name, value in fields.items() if name in PLAIN_GET}
+        fields[SUBCLASS] = (type(request), _own_attributes(request))
     fields = {
         name: value
         for name, value in fields.items()
@@ -166,36 +243,86 @@ def dump_request(request: Request, spider: Spider, skipped_meta: Collection[str]
             name.decode("latin-1"): [value.decode("latin-1") for value in values]
             for name, values in fields["headers"].items()
         }
-    if others := [name for name, value in fields.items() if not _survives_json(value)]:
+    others = [name for name, value in fields.items() if not _survives_json(value)]
+    if others:
         try:
             fields[PICKLED] = pickled({name: fields.pop(name) for name in others})
         except Exception as error:
-            raise _unstorable(request, f"its {' or '.join(others)} won't pickle: {error}") from None
+            parts = " or ".join(others).replace(SUBCLASS, "attributes")
+            raise _unstorable(request, f"its {parts} won't pickle ({error})") from None
     return orjson.dumps(fields).decode() if fields else None
 
 
 def load_request(url: str, stored: str | None, spider: Spider) -> Request:
     fields = orjson.loads(stored or "{}")
+    fields["url"] = url
     fields["body"] = fields.get("body", "").encode("latin-1") or None
     fields["headers"] = {
         name.encode("latin-1"): [value.encode("latin-1") for value in values]
         for name, values in fields.get("headers", {}).items()
     }
     try:
-        fields |= unpickled(fields.pop(PICKLED)) if PICKLED in fields else {}
-        return request_from_dict(fields | {"url": url}, spider=spider)
+        if PICKLED in fields:
+            fields |= unpickled(fields.pop(PICKLED))
+        request = request_from_dict(fields, spider=spider)
+        if SUBCLASS in fields:
+            return _as_subclass(request, *fields[SUBCLASS])
     except Exception as error:
         raise UnstorableRequest(
             f"The queued request for {url} does not fit the spider as it is now: {error}"
         ) from error
+    return request
 
 
 def pickled(value: object) -> str:
     return base64.b64encode(pickle.dumps(value, protocol=5)).decode()
 
 
-def unpickled(text: str) -> Any:
+def unpickled(text: str | bytes) -> Any:
     return pickle.loads(base64.b64decode(text))
+
+
+def _row(key: str, request: Request, parent: Row | None, stored: str | None) -> NewRow:
+    return NewRow(
+        key=key,
+        url=request.url,
+        kind=REQUEST,
+        slot=slot_of(request),
+        depth=int(request.meta.get("depth", parent.depth + 1 if parent else 0)),
+        found_on=parent and parent.name,
+        request=stored,
+        priority=bounded(request.priority),
+    )
+
+
+def _digest_of_arguments(request: Request) -> str:
+    """Return what tells a start request from others for its URL: its cb_kwargs and its meta."""
+    meta = {key: value for key, value in request.meta.items() if key not in INCIDENTAL_META}
+    if KEY in request.meta or not (meta or request.cb_kwargs):
+        return ""
+    arguments = [meta, request.cb_kwargs]
+    try:
+        text = repr(arguments) if _survives_json(arguments) else pickled(arguments)
+    except Exception:
+        return f"-{token_hex(8)}"
+    return f"-{hashlib.sha1(text.encode(errors='replace')).hexdigest()[:16]}"
+
+
+def _own_attributes(request: Request) -> dict[str, Any]:
+    """Return the attributes that a subclass adds to a request."""
+    state: Any = object.__getstate__(request)
+    in_dict, in_slots = state
+    attributes = (in_dict or {}) | in_slots
+    return {name: value for name, value in attributes.items() if name not in Request.__slots__}
+
+
+def _as_subclass(plain: Request, kind: type[Request], attributes: dict[str, Any]) -> Request:
+    """Rebuild a subclass's request without its `__init__`, whose arguments we can't know."""
+    request = kind.__new__(kind)
+    Request.__init__(request, **{name: getattr(plain, name) for name in Request.attributes})
+    for name, value in attributes.items():
+        setattr(request, name, value)
+    return request
 
 
 def _survives_json(value: object) -> bool:

@@ -1,4 +1,4 @@
-"""A crawl's durable side. One thread runs it, a commit at a time.
+"""Makes a crawl's work durable, one commit at a time, in a thread of its own.
 
 A commit syncs the feeds and the spider's store, then acknowledges the finished rows and adds
 their children in one transaction, and then leases more. A crash at any point leaves rows leased,
@@ -25,23 +25,27 @@ from crawler.storage.sqlite import SQLite
 
 if TYPE_CHECKING:
     from crawler.engine.job import JobPlan
+SLOTS_A_COMMIT = 64
 
 
 class Store:
-    """This one stores nothing. Once the crawl runs, only the committer's thread calls it."""
+    """A spider's own storage, which is committed in step with the frontier. This one is empty.
+
+    Once the crawl runs, only the committer's thread calls it.
+    """
 
     # Tells a frontier whether its store was replaced.
     id = ""
 
     def open(self, frontier: Database) -> None:
-        """Called with the job's lock held."""
+        """Open the store. The job's lock is held."""
 
     def new_pass(self, previous: int) -> int:
         """Number a new pass."""
         return previous + 1
 
     def join(self, pass_id: int, worker: str) -> None:
-        """Called before any commit."""
+        """Join a pass, before any commit."""
 
     def prepare(self, leases: Sequence[Lease]) -> None:
         """Set `staged` on rows that were just leased."""
@@ -54,17 +58,17 @@ class Store:
         return acks
 
     def problem(self) -> str | None:
-        """Why a pass that has run out of work is no success."""
+        """Say why a pass that has run out of work is no success, if it is none."""
         return None
 
     def finish_pass(self) -> None:
-        """Called within the frontier's transaction that ends the pass."""
+        """End the pass, within the frontier's transaction that does."""
 
     def leave(self) -> None:
-        """Called after a run's last commit."""
+        """Leave the pass, after a run's last commit."""
 
     def close(self) -> None:
-        """Called last, whatever has failed."""
+        """Close the store, whatever has failed."""
 
 
 @dataclass
@@ -73,18 +77,27 @@ class Pending:
 
     finished: list[Lease] = field(default_factory=list)
     untried: list[Row] = field(default_factory=list)
+    # Rows that stay leased, and are known not to crash the process.
+    harmless: list[Row] = field(default_factory=list)
     # Rows that no callback yielded, such as start requests.
     added: list[NewRow] = field(default_factory=list)
     state: dict[str, str] = field(default_factory=dict)
 
-    def extend(self, other: "Pending") -> None:
+    def take(self, other: "Pending") -> None:
+        """Move everything from `other` to this."""
         self.finished += other.finished
         self.untried += other.untried
+        self.harmless += other.harmless
         self.added += other.added
         self.state |= other.state
+        other.clear()
 
     def clear(self) -> None:
-        self.finished, self.untried, self.added, self.state = [], [], [], {}
+        self.finished = []
+        self.untried = []
+        self.harmless = []
+        self.added = []
+        self.state = {}
 
 
 class Want(NamedTuple):
@@ -107,7 +120,7 @@ class Demand:
 
 @dataclass
 class Delivery:
-    """What the scheduler gets."""
+    """What the scheduler gets after a commit."""
 
     leases: list[Lease] = field(default_factory=list)
     slots: list[str] = field(default_factory=list)
@@ -120,22 +133,22 @@ class Delivery:
     problem: str | None = None
 
 
-SLOTS_A_COMMIT = 64
-
-
 class Committer:
     """Opens a job, and from then on is the only user of its frontier and its store."""
 
     def __init__(self, plan: "JobPlan", retries: RetryPolicy) -> None:
-        storage, worker = plan.storage, token_hex(8)
-        self._retries, self._store = retries, plan.store
-        self._is_shared = bool(storage and storage.database_url)
+        storage = plan.storage
+        worker = token_hex(8)
+        self._retries = retries
+        self._store = plan.store
+        self._is_shared = plan.is_shared
         with ExitStack() as stack:
             if storage and not self._is_shared:
                 stack.enter_context(lock_job(storage.data_dir / plan.location))
-            self._db = stack.enter_context(
-                storage.frontier(plan.location, verify=True) if storage else SQLite(None, FRONTIER)
-            )
+            if storage:
+                self._db = stack.enter_context(storage.frontier(plan.location, verify=True))
+            else:
+                self._db = stack.enter_context(SQLite(None, FRONTIER))
             stack.callback(self._store.close)
             self._store.open(self._db)
             self.queue = Queue(self._db, worker)
@@ -177,7 +190,7 @@ class Committer:
                 self.queue.release_unknown(demand.held)
             self._lost_contact = False
         if not passes.is_current(self._db, self.current.id):
-            return Delivery(leftovers=passes.Leftovers([], []))
+            return Delivery(leftovers=Leftovers())
         delivery = self._lease(demand)
         if not demand.held and not delivery.leases:
             delivery.leftovers = passes.leftovers(self.queue, demand.is_down)
@@ -193,10 +206,11 @@ class Committer:
             for sync in list(self.syncs):
                 sync()
         acks = self._store.commit(leases, [each.acknowledgement(self._retries) for each in leases])
-        if leases or pending.untried or pending.added or pending.state:
+        if pending != Pending():
             with self._db.transaction():
                 self.queue.acknowledge(acks, self._db.now())
                 self.queue.release(pending.untried)
+                self.queue.forget_crashes(pending.harmless)
                 if passes.is_current(self._db, self.current.id):
                     children = (child for lease in leases for child in lease.children)
                     self.queue.add([*pending.added, *children])
@@ -208,7 +222,8 @@ class Committer:
         pending.clear()
 
     def _lease(self, demand: Demand) -> Delivery:
-        delivery, rows = Delivery(), []
+        delivery = Delivery()
+        rows = []
         with self._db.transaction(exclusive=False):
             now = self._db.now()
             # The clock has been set back, or may have been since the last run.
@@ -237,7 +252,7 @@ class Committer:
             self._next_count = started + max(0.4, (time.monotonic() - started) * 50)
 
     def leave(self, pending: Pending, ran_out: bool) -> None:
-        """The last commit of a run. If it `ran_out` of work, that ends the pass."""
+        """Make the last commit of a run, which ends the pass if it `ran_out` of work."""
         self._write(pending)
         with self._db.transaction():
             self.queue.release_unknown(set())

@@ -1,4 +1,4 @@
-"""Scrapy's downloader and HTTP handler, fitted to the frontier's pacing and limits."""
+"""Scrapy's downloader with no queue of its own, and the interruption of downloads at a stop."""
 
 import asyncio
 from collections.abc import Iterator
@@ -17,17 +17,21 @@ from twisted.internet.defer import Deferred
 from twisted.python.failure import Failure
 
 from crawler.engine import internals
+from crawler.engine.codec import HostSlot, download_slot_of
 from crawler.engine.failures import Postponed, PutBack, classify, failure_of_status
-from crawler.engine.frontier import REQUEST
 from crawler.engine.job import extension
-from crawler.engine.lease import Again, Lease, leases_of, record
+from crawler.engine.lease import Again, LeaseOutcome, is_ordinary, leases_of, record
 from crawler.storage.outcomes import Outcome
 
 Downloaded = Response | Request | Failure
 
+# At a stop, what is in hand gets this long to finish, so that little is fetched twice.
+GRACE_SECONDS = 1.2
+POLL_SECONDS = 0.1
+
 
 class UnpacedDownloader(Downloader):
-    """Has no slots or queues, since a request has waited for its host in the scheduler."""
+    """Sends a request at once, since it has waited for its host in the scheduler."""
 
     def __init__(self, crawler: Crawler) -> None:
         super().__init__(crawler)
@@ -40,20 +44,10 @@ class UnpacedDownloader(Downloader):
         downloading = deferred_from_coro(self.middleware.download_async(self._send, request))
         return downloading.addBoth(self._done, request)
 
-    def _done(self, result: Downloaded, request: Request) -> Downloaded:
-        # Only as the result is handed on, or the engine could find itself idle in between.
-        self.active.remove(request)
-        if not (leases := leases_of(request)):
-            return result
-        for lease in leases:
-            _note_outcome(lease, request, result)
-        if isinstance(result, Failure) and isinstance(result.value, PutBack):
-            result = request
-        if isinstance(result, Request):
-            self.replacements[result] = request
-        return result
-
     async def _send(self, request: Request) -> Response:
+        if is_ordinary(request) and not download_slot_of(request):
+            request.meta.pop("download_slot", None)
+            request.meta["download_slot"] = HostSlot(self.get_slot_key(request))
         tell = partial(self.signals.send_catch_log, request=request, spider=self.crawler.spider)
         tell(signals.request_reached_downloader)
         try:
@@ -64,39 +58,39 @@ class UnpacedDownloader(Downloader):
         finally:
             tell(signals.request_left_downloader)
 
+    def _done(self, result: Downloaded, request: Request) -> Downloaded:
+        # Only as the result is handed on, or the engine could find itself idle in between.
+        self.active.remove(request)
+        if not leases_of(request):
+            return result
+        record(request, _outcome_of(request, result))
+        if isinstance(result, Failure) and isinstance(result.value, PutBack):
+            result = request
+        if isinstance(result, Request):
+            self.replacements[result] = request
+        return result
 
-def _note_outcome(lease: Lease, request: Request, result: Downloaded) -> None:
-    """The outcome as far as the download goes. A callback or an errback may know better."""
+
+def _outcome_of(request: Request, result: Downloaded) -> LeaseOutcome:
+    """Return the outcome as far as the download goes. A callback or an errback may know better."""
     if isinstance(result, Request):
         # Stands if the new request never reaches the scheduler, as when it is offsite.
-        lease.set_outcome(Outcome.SKIPPED, f"replaced by {result.url}, which was filtered out")
-        return
+        return LeaseOutcome(Outcome.SKIPPED, f"replaced by {result.url}, which was filtered out")
     if isinstance(result, Response):
         failure = failure_of_status(result.status)
     else:
         assert result.value is not None
         failure = classify(result.value, request)
     if not failure:
-        lease.set_outcome(Outcome.OK)
-        return
+        return LeaseOutcome(Outcome.OK)
     # An ordinary request gets here only when Scrapy's retry middleware has given up on it.
-    is_final = failure.outcome is Again.RETRY and lease.row.kind == REQUEST
-    outcome = Outcome.FAILED if is_final else failure.outcome
-    record(request, replace(failure.as_outcome(), outcome=outcome, lease=lease))
-
-
-# What is in hand gets this long to finish, so that little is fetched twice.
-GRACE_SECONDS = 1.2
-
-
-def is_interruptible(request: Request) -> bool:
-    """Not so a download that a callback or a pipeline awaits, whose item would go on without it."""
-    meta = request.meta
-    return bool(leases_of(request) or meta.get("is_robots_txt") or meta.get("is_interruptible"))
+    if failure.outcome is Again.RETRY and is_ordinary(request):
+        return replace(failure.as_outcome(), outcome=Outcome.FAILED)
+    return failure.as_outcome()
 
 
 class Interruption:
-    """Cancels what is waiting within `allowed`, a moment after the crawl begins to stop."""
+    """Lets a crawl pause within seconds, by cancelling what waits inside `allowed`."""
 
     def __init__(self, crawler: Crawler) -> None:
         self._crawler = crawler
@@ -144,8 +138,14 @@ class Interruption:
 
     async def _watch(self) -> None:
         while not self.stopping:
-            await asyncio.sleep(0.1)
+            await asyncio.sleep(POLL_SECONDS)
         await asyncio.sleep(GRACE_SECONDS)
         self._interrupted = True
         for task in self._waiting:
             task.cancel()
+
+
+def is_interruptible(request: Request) -> bool:
+    """Say whether a stop may cancel a download. An item would go on without one that it awaits."""
+    meta = request.meta
+    return bool(leases_of(request) or meta.get("is_robots_txt") or meta.get("is_interruptible"))

@@ -1,18 +1,21 @@
-"""The ways in which a request ends without a page. Middlewares raise them for errbacks."""
+"""The ways in which a request ends without a page, and what a response's headers say of it."""
 
 import math
 import re
 import string
 import time
+from collections.abc import Iterator
 from contextlib import suppress
 from email.utils import mktime_tz, parsedate_tz
 from enum import Enum
 from urllib.parse import quote
 
+from OpenSSL import SSL
 from scrapy import Request, exceptions
 from scrapy.core.downloader.handlers.http11 import TunnelError
 from scrapy.exceptions import IgnoreRequest
 from scrapy.http import Response
+from service_identity import CertificateError, VerificationError
 from twisted.internet.error import ConnectError
 from twisted.python.failure import Failure
 
@@ -20,12 +23,12 @@ from crawler.engine.frontier import Row
 from crawler.engine.lease import Again, LeaseOutcome
 from crawler.errors import TOO_LARGE, BrokenBody, LimitExceeded, PrivateAddress
 from crawler.storage.outcomes import Outcome
-from crawler.urls import normalize_url
-from crawler.urls.origins import host_of
+from crawler.urls import host_of, normalize_url
 
 GONE_STATUSES = (404, 410, 451)
 FORBIDDEN_STATUSES = (401, 403)
 PROXY_LOGIN_STATUS = 407
+VERIFY_FAILED = "certificate verify failed"
 
 
 class Cause(Enum):
@@ -42,8 +45,16 @@ class Cause(Enum):
     OVERSIZED = TOO_LARGE
 
 
+CAUSES: dict[type[BaseException], Cause] = {
+    exceptions.DownloadTimeoutError: Cause.TIMED_OUT,
+    exceptions.CannotResolveHostError: Cause.HOST_NOT_FOUND,
+    exceptions.DownloadConnectionRefusedError: Cause.REFUSED,
+    exceptions.ResponseDataLossError: Cause.CUT_OFF,
+}
+
+
 class RequestFailed(IgnoreRequest):
-    """The base of the failures, and itself one that trying again would not mend."""
+    """The request has failed for good. Each subclass stands for another outcome."""
 
     outcome: Outcome | Again = Outcome.FAILED
 
@@ -58,7 +69,8 @@ class RequestFailed(IgnoreRequest):
         counts_as_page: bool = True,
     ) -> None:
         self.reason = reason or (cause.value if cause else "")
-        self.status, self.cause = status, cause
+        self.status = status
+        self.cause = cause
         self.row = row
         self.wait = wait
         self.counts_as_page = counts_as_page
@@ -76,7 +88,7 @@ class RequestFailed(IgnoreRequest):
 
 
 class Gone(RequestFailed):
-    """404, 410 or 451."""
+    """The server answered 404, 410 or 451."""
 
     outcome = Outcome.GONE
 
@@ -131,16 +143,8 @@ class Postponed(PutBack):
     outcome = Again.POSTPONED
 
 
-CAUSES: dict[type[BaseException], Cause] = {
-    exceptions.DownloadTimeoutError: Cause.TIMED_OUT,
-    exceptions.CannotResolveHostError: Cause.HOST_NOT_FOUND,
-    exceptions.DownloadConnectionRefusedError: Cause.REFUSED,
-    exceptions.ResponseDataLossError: Cause.CUT_OFF,
-}
-
-
 def request_of(failure: Failure) -> Request:
-    """Scrapy sets this on the failure that it gives an errback."""
+    """Return the request of the failure that Scrapy gives an errback."""
     return failure.request  # type: ignore[attr-defined, no-any-return]
 
 
@@ -149,15 +153,17 @@ def is_temporary(status: int) -> bool:
 
 
 def failure_of_status(status: int) -> RequestFailed | None:
-    """None for a page or a redirect."""
+    """Return the failure that a status stands for, or None for a page or a redirect."""
     if 200 <= status < 400:
         return None
+    if is_temporary(status):
+        return TemporaryFailure(f"HTTP {status}", status)
     kind = Gone if status in GONE_STATUSES else RequestFailed
-    return (TemporaryFailure if is_temporary(status) else kind)(f"HTTP {status}", status)
+    return kind(f"HTTP {status}", status)
 
 
 def classify(error: BaseException, request: Request | None = None) -> RequestFailed:
-    """Any error of a download, as one of ours. Given the request, it names a proxy's part."""
+    """Turn any error of a download into one of ours, naming the request's proxy if it has one."""
     failure = _classify(error)
     proxy = request and request.meta.get("proxy")
     if not proxy or not isinstance(failure, TemporaryFailure):
@@ -171,11 +177,11 @@ def classify(error: BaseException, request: Request | None = None) -> RequestFai
 
 
 def _classify(error: BaseException) -> RequestFailed:
-    """Some of Scrapy's errors differ only in their words."""
     if isinstance(error, RequestFailed):
         return error
-    too_large = exceptions.DownloadCancelledError | LimitExceeded
-    if isinstance(error, too_large) or "DOWNLOAD_MAXSIZE" in str(error):
+    if isinstance(error, exceptions.DownloadCancelledError | LimitExceeded):
+        return RequestFailed(cause=Cause.OVERSIZED)
+    if isinstance(error, IgnoreRequest) and _was_inflating(error):
         return RequestFailed(cause=Cause.OVERSIZED)
     if isinstance(error, IgnoreRequest | PrivateAddress):
         return Skipped(str(error) or "a middleware ignored it")
@@ -184,26 +190,53 @@ def _classify(error: BaseException) -> RequestFailed:
     if type(error) in CAUSES:
         return TemporaryFailure(cause=CAUSES[type(error)])
     if isinstance(error, TunnelError):
+        # The proxy's status is data that Scrapy gives in no other form.
         status = re.search(r"'status': (\d+)", str(error))
         if not status:
             return TemporaryFailure(cause=Cause.BROKEN)
         return TemporaryFailure(f"HTTP {status[1]}", int(status[1]))
-    if re.search("certificate verify failed|VerificationError|CertificateError", str(error)):
-        return TemporaryFailure(cause=Cause.UNTRUSTED)
+    for inner in _errors_within(error):
+        if isinstance(inner, VerificationError | CertificateError):
+            return TemporaryFailure(cause=Cause.UNTRUSTED)
+        if isinstance(inner, SSL.Error):
+            is_untrusted = VERIFY_FAILED in _openssl_reasons(inner)
+            return TemporaryFailure(cause=Cause.UNTRUSTED if is_untrusted else Cause.TLS_ERROR)
     if isinstance(error, exceptions.DownloadFailedError):
-        return TemporaryFailure(cause=Cause.TLS_ERROR if "SSL" in str(error) else Cause.BROKEN)
+        return TemporaryFailure(cause=Cause.BROKEN)
     return TemporaryFailure(f"{type(error).__name__}: {error}")
 
 
+def _was_inflating(error: IgnoreRequest) -> bool:
+    """Say whether Scrapy's compression middleware raised this, for a body that grew too large."""
+    return hasattr(error.__cause__, "decompressed_size")
+
+
+def _errors_within(error: BaseException | None) -> Iterator[BaseException]:
+    """Yield an error, and those that Scrapy and Twisted have wrapped in it."""
+    if error is not None:
+        yield error
+        for failure in getattr(error, "reasons", ()):
+            yield from _errors_within(failure.value)
+        yield from _errors_within(error.__cause__)
+
+
+def _openssl_reasons(error: SSL.Error) -> list[str]:
+    """Return the reason codes of an OpenSSL error, whose entries are (library, function, code)."""
+    entries = error.args[0] if error.args else None
+    return [entry[-1] for entry in entries] if isinstance(entries, list) else []
+
+
 def redirect_target(response: Response) -> str | None:
-    """None unless `Location` is an http(s) URL."""
+    """Return the http(s) URL that a response's `Location` names, if any."""
     location = response.headers.get("Location")
     target = location and normalize_url(quote(location, safe=string.printable), response.url)
     return target.partition("#")[0] if target else None
 
 
 def retry_after(response: Response) -> float | None:
-    if not (header := response.headers.get("Retry-After")):
+    """Return the seconds that a response's `Retry-After` asks for, if any."""
+    header = response.headers.get("Retry-After")
+    if not header:
         return None
     value = header.decode("latin-1")
     with suppress(ValueError):
@@ -214,7 +247,7 @@ def retry_after(response: Response) -> float | None:
 
 
 def server_time(response: Response) -> float:
-    """What a server's own dates are measured from, however wrong either clock is."""
+    """Return the server's clock, from which its dates are measured, or else our own."""
     return _http_date((response.headers.get("Date") or b"").decode("latin-1")) or time.time()
 
 

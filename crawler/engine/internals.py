@@ -1,23 +1,41 @@
-"""Every use of Scrapy's and Twisted's private parts. A test fails when one changes."""
+"""Every use of Scrapy's and Twisted's private parts.
+
+Where one has gone, the crawl gets stock behaviour, or stops at its start with an error.
+"""
 
 import re
 from collections.abc import Callable, Container
-from typing import TYPE_CHECKING, Any
+from functools import cache
+from typing import Any
 
+import scrapy
 from scrapy import Request
 from scrapy.core.engine import ExecutionEngine
 
-if TYPE_CHECKING:
-    from scrapy.core.downloader.handlers.http11 import HTTP11DownloadHandler
+from crawler.errors import CrawlerError
+
+# For one header. Twisted stops at 16 KiB, and browsers at about this.
+MAX_HEADER_BYTES = 256 * 1024
+
+
+def check_engine(engine: ExecutionEngine) -> None:
+    """Raise unless an open engine has the private parts that the frontier can't do without."""
+    slot = getattr(engine, "_slot", None)
+    has_slot = all(hasattr(slot, name) for name in ("inprogress", "closing", "nextcall"))
+    if not (has_slot and hasattr(engine, "_closewait")):
+        raise CrawlerError(
+            f"crawler.addon.Addon does not work with the engine of Scrapy {scrapy.__version__}. "
+            "Install the Scrapy that awesome-crawler requires."
+        )
 
 
 def requests_in_progress(engine: ExecutionEngine) -> Container[Request]:
-    """A request leaves this only after its callback, and its items' pipelines, have run."""
+    """Return the requests whose download, callback or pipelines have yet to end."""
     return engine._slot.inprogress if engine._slot else ()
 
 
 def is_closing(engine: ExecutionEngine) -> bool:
-    """No signal tells of a stop before it has waited for every download."""
+    """Say whether the crawl is stopping. No signal does, until every download has ended."""
     return engine._slot is not None and engine._slot.closing is not None
 
 
@@ -28,14 +46,14 @@ def wake(engine: ExecutionEngine) -> None:
 
 
 def fail_crawl(engine: ExecutionEngine, error: Exception) -> None:
-    """As the engine stops, have `Crawler.crawl()` raise, which makes `scrapy crawl` exit with 1."""
+    """Have `Crawler.crawl()` raise as the engine stops, which makes `scrapy crawl` exit with 1."""
     if waiting := engine._closewait:
         engine._closewait = None
         waiting.errback(error)
 
 
 def use_bundled_suffix_list() -> None:
-    """Scrapy's cookie middleware would download the public suffix list at its first cookie."""
+    """Keep Scrapy's cookie middleware from downloading the public suffix list."""
     from scrapy.downloadermiddlewares import cookies
     from tldextract import TLDExtract
 
@@ -44,52 +62,29 @@ def use_bundled_suffix_list() -> None:
     )
 
 
-def check_connections(handler: "HTTP11DownloadHandler", check: Callable[[str, str], None]) -> None:
-    """Call `check(hostname, address)` on each new direct connection, before a byte is sent."""
-    connect = handler._pool._newConnection
-
-    def checked(protocol: Any, hostname: str) -> Any:
-        try:
-            check(hostname, protocol.transport.getPeer().host)
-        except Exception:
-            protocol.transport.abortConnection()
-            raise
-        return protocol
-
-    def connect_and_check(key: Any, endpoint: Any) -> Any:
-        connecting = connect(key, endpoint)
-        # Direct is (scheme, host, port, bind address). A proxy's key is longer or marked.
-        if len(key) == 4 and key[0] != b"http-proxy":
-            connecting.addCallback(checked, key[1].decode().strip("[]"))
-        return connecting
-
-    handler._pool._newConnection = connect_and_check  # type: ignore[method-assign]
+def connection_pool(handler: object) -> Any:
+    """Return the Twisted connection pool of Scrapy's HTTP handler, or None if it has none."""
+    return getattr(handler, "_pool", None)
 
 
-def limit_idle_connections(handler: "HTTP11DownloadHandler", most: int) -> None:
-    """Twisted keeps some for every host. Close the longest idle when there are over `most`."""
-    pool: Any = handler._pool
-    put = pool._putConnection
+def allow_sloppy_headers(protocol: Any) -> None:
+    """Have a connection read what a browser reads, where Twisted would fail it for one header."""
+    send: Callable[[Any], Any] = protocol.request
 
-    def put_and_trim(key: Any, connection: Any) -> None:
-        put(key, connection)
-        if len(pool._timeouts) > most:
-            timeout = next(iter(pool._timeouts.values()))
-            old_key, oldest = timeout.args
-            timeout.cancel()
-            pool._removeConnection(old_key, oldest)
-            if not pool._connections[old_key]:
-                del pool._connections[old_key]
+    def request(message: Any) -> Any:
+        responding = send(message)
+        parser: Any = getattr(protocol, "_parser", None)
+        if hasattr(parser, "headerReceived"):
+            parser.__class__ = _lenient(parser.__class__)
+        return responding
 
-    pool._putConnection = put_and_trim
+    protocol.request = request
 
 
-def allow_sloppy_headers(handler: "HTTP11DownloadHandler", most_bytes: int) -> None:
-    """Read a response that a browser reads, where Twisted would fail it for one header."""
-    from scrapy.core.downloader.handlers import http11
-
-    class Parser(http11._LenientHTTPClientParser):
-        MAX_LENGTH = most_bytes
+@cache
+def _lenient(stock_parser: Any) -> Any:
+    class Parser(stock_parser):  # type: ignore[misc]
+        MAX_LENGTH = MAX_HEADER_BYTES
 
         def lineReceived(self, line: bytes) -> None:
             if line.strip() or self.state != "STATUS":
@@ -98,23 +93,13 @@ def allow_sloppy_headers(handler: "HTTP11DownloadHandler", most_bytes: int) -> N
         def headerReceived(self, name: bytes, value: bytes) -> None:
             name = name.strip().lower()
             if name == b"transfer-encoding":
-                is_valid, value = b"chunked" in value.lower(), b"chunked"
+                is_valid = b"chunked" in value.lower()
+                value = b"chunked"
             elif name == b"content-length":
                 is_valid = bool(re.fullmatch(rb"[\d, ]+", value))
             else:
                 is_valid = bool(re.fullmatch(rb"[\w!#$%&'*+.^`|~-]+", name))
             if is_valid:
-                super().headerReceived(name, value)  # type: ignore[no-untyped-call]
+                super().headerReceived(name, value)
 
-    class Protocol(http11._LenientHTTP11ClientProtocol):
-        def request(self, request: Any) -> Any:
-            responding = super().request(request)
-            if self._parser:
-                self._parser.__class__ = Parser
-            return responding
-
-    class Factory(http11._LenientHTTP11ClientFactory):
-        def buildProtocol(self, addr: Any) -> Protocol:
-            return Protocol(self._quiescentCallback)  # type: ignore[no-untyped-call]
-
-    handler._pool._factory = Factory
+    return Parser

@@ -1,4 +1,4 @@
-"""A row that this worker has taken from the frontier, and what has become of it so far."""
+"""A row that this worker has taken from the frontier, and the one way to record its outcome."""
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
@@ -60,41 +60,50 @@ class LeaseOutcome:
 
 @dataclass(slots=True, eq=False)
 class Lease:
-    """Acknowledged, with its children, once Scrapy is wholly done with its request."""
+    """A leased row and what has become of it. Only the engine writes to it, but for `staged`."""
 
     row: Row
+    # What the job's `Store` keeps with it.
+    staged: Any = None
+    # The rows that its callback yielded, which are queued as it is acknowledged.
+    children: list[NewRow] = field(default_factory=list)
+    # False where a middleware will answer it, so that it need not wait for its host.
+    needs_download: bool = True
+
+    # Its last `LeaseOutcome`.
     outcome: Outcome | Again | None = None
     reason: str | None = None
     status: int | None = None
-    children: list[NewRow] = field(default_factory=list)
-    # What a callback or a pipeline raised. It stands whatever else goes well.
+    wait: float = 0.0
+    counts_as_page: bool = True
+    # What a callback or a pipeline raised. The row then fails, whatever its outcome.
     error: str | None = None
     # True where some of its output was lost, so that it must not be acknowledged.
     is_void: bool = False
-    # False where a middleware will answer it, so that it need not wait for its host.
-    needs_download: bool = True
-    # False where it can't share a request with other rows.
-    fits_a_batch: bool = True
-    # Seconds for which a rate-limited row stays out of the queue, while its slot goes on.
-    wait: float = 0.0
-    counts_as_page: bool = True
-    # What the job's `Store` keeps with it.
-    staged: Any = None
+
+    # A request that can't be stored has a lease that is in no frontier. The stored leases that
+    # led to it stay unacknowledged until it is done, so that a resumed crawl makes it again.
+    request: "Request | None" = None
+    ancestors: list["Lease"] = field(default_factory=list)
+    unfinished_descendants: int = 0
 
     @property
     def is_suspect(self) -> bool:
         return self.row.crashes >= SUSPECT_CRASHES
 
-    def set_outcome(
-        self, outcome: Outcome | Again, reason: str | None = None, status: int | None = None
-    ) -> None:
-        self.outcome, self.status = outcome, status
-        self.reason = reason and clean(reason)[:MAX_REASON_CHARS]
+    def reset(self) -> None:
+        """Forget a try that is to be made again."""
+        self.outcome = self.error = None
+        self.is_void = False
+        self.needs_download = True
+        self.children.clear()
 
     def acknowledgement(self, retries: RetryPolicy) -> Ack:
+        """Return what the row is to become in the frontier."""
         if self.error:
-            self.set_outcome(Outcome.FAILED, self.error)
-        row, outcome = self.row._replace(crashes=0), self.outcome
+            record(None, LeaseOutcome(Outcome.FAILED, self.error, lease=self))
+        row = self.row._replace(crashes=0)
+        outcome = self.outcome
         if outcome is Again.RATE_LIMITED:
             row = row._replace(rate_limits=row.rate_limits + 1)
             return Ack(row, State.QUEUED, reason=self.reason, wait=self.wait, goes_last=True)
@@ -113,7 +122,9 @@ class Lease:
                 )
             outcome = Outcome.FAILED
         assert not isinstance(outcome, Again)
-        moved_to = self.children[0].key if outcome is Outcome.MOVED and self.children else None
+        moved_to = None
+        if outcome is Outcome.MOVED and self.children:
+            moved_to = self.children[0].key
         return Ack(row, State.DONE, outcome, self.reason, moved_to=moved_to)
 
 
@@ -125,17 +136,29 @@ def attach(request: "Request", leases: list[Lease]) -> None:
     _leases[request] = leases
 
 
+def detach(request: "Request") -> None:
+    _leases.pop(request, None)
+
+
 def leases_of(request: "Request | None") -> list[Lease]:
-    """Empty for a request that the scheduler did not hand out. Several share a batch request."""
+    """Return a request's leases: several for a batch, and none if no scheduler handed it out."""
     return _leases.get(request, []) if request else []
+
+
+def is_ordinary(request: "Request") -> bool:
+    """Say whether the scheduler handed this out as a request like any spider's."""
+    leases = leases_of(request)
+    return bool(leases) and leases[0].row.kind == REQUEST
 
 
 def record(request: "Request | None", outcome: LeaseOutcome) -> None:
     """Record an outcome. A callback's replaces the download's, which came before it."""
     for lease in [outcome.lease] if outcome.lease else leases_of(request):
-        lease.set_outcome(outcome.outcome, outcome.reason, outcome.status)
+        lease.outcome = outcome.outcome
+        lease.reason = outcome.reason and clean(outcome.reason)[:MAX_REASON_CHARS]
+        lease.status = outcome.status
         lease.row = outcome.row or lease.row
-        lease.wait = outcome.wait or lease.wait
+        lease.wait = outcome.wait
         lease.counts_as_page = outcome.counts_as_page
 
 

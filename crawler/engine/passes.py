@@ -5,7 +5,7 @@ A pass is one walk from the start requests to the end, over any number of runs a
 
 import fcntl
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Collection, Sequence
 from enum import Enum
 from pathlib import Path
 from typing import IO, NamedTuple, Protocol
@@ -14,6 +14,11 @@ from crawler.engine.frontier import PAST_DEPTH_LIMIT, SUSPECT_CRASHES, Queue, St
 from crawler.errors import BadUsage, StorageError
 from crawler.storage.database import Database
 from crawler.storage.files import make_folder, storage_errors
+
+LEASE_SECONDS = 20.0
+HEARTBEAT_SECONDS = 2.0
+# After a database outage every lease looks dead, until its worker has had time to come back.
+GRACE_SECONDS = 8.0
 
 
 class Start(Enum):
@@ -55,7 +60,8 @@ def begin(db: Database, owner: PassOwner, digest: str) -> Pass:
             return Pass(pass_id, started_at, Start.RESUMED)
         if job and not is_ours and not (store_id and owner.id):
             raise BadUsage(f"{db.name} holds the job of another spider. Name another JOBDIR.")
-        now, pass_id = db.now(), owner.new_pass(pass_id)
+        now = db.now()
+        pass_id = owner.new_pass(pass_id)
         for table in ("job", "urls", "state") if owner.id else ("job",):
             db.execute(f"DELETE FROM {table}")
         db.execute("INSERT INTO job VALUES (?, ?, ?, ?, 0, 0)", owner.id, digest, pass_id, now)
@@ -81,12 +87,12 @@ def apply_depth_limit(db: Database, limit: int) -> None:
 
 
 def is_current(db: Database, pass_id: int) -> bool:
-    """False once another worker has finished this pass and begun the next."""
+    """Say whether this is still the job's pass. Another worker may have begun the next."""
     return bool(db.value("SELECT 1 FROM job WHERE pass_id = ?", pass_id))
 
 
 def progress(db: Database) -> tuple[int, int]:
-    """How many rows are done, and how many are to come."""
+    """Count the rows that are done, and those that are to come."""
     counts = db.row(
         "SELECT count(*) FILTER (WHERE state = 'done'),"
         " count(*) FILTER (WHERE state NOT IN ('done', 'skipped')) FROM urls"
@@ -96,16 +102,16 @@ def progress(db: Database) -> tuple[int, int]:
 
 
 class Leftovers(NamedTuple):
-    """The slots that still have rows when no work can be done, since their servers are down."""
+    """What is left of a pass when no worker can do any more."""
 
-    # Servers that gave pages before, or all of them where none did. They may come back.
-    awaited: list[str]
-    # Servers that never did, where others have. They must not keep the pass open for ever.
-    dead: list[str]
+    # The slots that still have rows, since their servers are down.
+    slots: Sequence[str] = ()
+    # If there are any: all the slots that have given this pass a page.
+    working: Collection[str] = ()
 
 
 def leftovers(queue: Queue, is_down: Callable[[str], bool]) -> Leftovers | None:
-    """Called by an idle worker. Returns None while anyone has work, or will have."""
+    """Return what is left for an idle worker, or None while any worker has work or will have."""
     db = queue.db
     with db.transaction():
         # In this order, since others may take leases meanwhile but can't give any back.
@@ -116,12 +122,11 @@ def leftovers(queue: Queue, is_down: Callable[[str], bool]) -> Leftovers | None:
         db.execute_in(revive, dead_letters)
         if not all(map(is_down, dead_letters)):
             return None
-        if not (down := list(queue.slots())):
-            return Leftovers([], [])
+        down = list(queue.slots())
+        if not down:
+            return Leftovers()
         query = "SELECT DISTINCT lane FROM urls WHERE outcome = 'ok'"
-        working = {slot for (slot,) in db.rows(query)}
-        awaited = [slot for slot in down if slot in working or not working]
-        return Leftovers(awaited, [slot for slot in down if slot not in awaited])
+        return Leftovers(down, working={slot for (slot,) in db.rows(query)})
 
 
 def is_empty(queue: Queue) -> bool:
@@ -133,7 +138,7 @@ def _has_leases(db: Database) -> bool:
 
 
 def in_redirect_loops(db: Database) -> set[str]:
-    """Found at the end, since each step of a loop looks like an ordinary move."""
+    """Return the keys in redirect loops, each step of which looked like an ordinary move."""
     moves: dict[str, str] = dict(
         db.rows(
             "SELECT a.key, a.moved_to FROM urls a JOIN urls b ON b.key = a.moved_to"
@@ -144,12 +149,6 @@ def in_redirect_loops(db: Database) -> set[str]:
         for key in ending:
             del moves[key]
     return set(moves)
-
-
-LEASE_SECONDS = 20.0
-HEARTBEAT_SECONDS = 2.0
-# After a database outage every lease looks dead, until its worker has had time to come back.
-GRACE_SECONDS = 8.0
 
 
 def lock_job(folder: Path) -> IO[bytes]:
@@ -169,18 +168,20 @@ class Membership:
     """One worker's heartbeat."""
 
     def __init__(self, db: Database, worker: str) -> None:
-        self._db, self._worker = db, worker
+        self._db = db
+        self._worker = worker
         self._next_beat = self._trusted_at = 0.0
 
     def join(self, *, alone: bool) -> None:
-        """`alone`: we hold the job's lock, so any other worker on record is dead."""
+        """Start to beat. A worker that is `alone` holds the job's lock, so any other is dead."""
         if alone:
             with self._db.transaction():
                 self._db.execute("DELETE FROM workers")
         self.beat()
 
     def lost_contact(self) -> None:
-        self._next_beat, self._trusted_at = 0.0, time.monotonic() + GRACE_SECONDS
+        self._next_beat = 0.0
+        self._trusted_at = time.monotonic() + GRACE_SECONDS
 
     def beat(self) -> None:
         """Renew our leases, however long their pages take, and return those of the dead."""
@@ -197,7 +198,7 @@ class Membership:
                     now,
                     now + 2 * LEASE_SECONDS,
                 )
-                # A suspect is charged only once it is really asked for; see `Queue.charge`.
+                # A suspect's crashes count only once it is sent; see `Queue.count_crash`.
                 self._db.execute(
                     "UPDATE urls SET state = 'queued', worker = NULL,"
                     " crashes = CASE WHEN crashes < ? THEN crashes + 1 ELSE crashes END"
@@ -215,6 +216,6 @@ def living_workers(db: Database) -> set[str]:
 
 
 def has_workers(db: Database) -> bool:
-    """Whether a crawl has shown signs of life in the last few heartbeats."""
+    """Say whether a crawl has shown signs of life in the last few heartbeats."""
     recent = db.now() + LEASE_SECONDS - 3 * HEARTBEAT_SECONDS
     return bool(db.value("SELECT 1 FROM workers WHERE expires_at > ?", recent))

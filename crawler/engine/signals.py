@@ -2,10 +2,12 @@
 
 from enum import Enum
 
-# leases: rows just leased. One that is given an outcome now is never requested.
-leases_received = object()
+# Public, as `crawler.addon.before_commit`: requests are about to be acknowledged.
+before_commit = object()
 # A commit is about to begin, so this is the time for `Job.remember`.
 commit_starting = object()
+# leases: rows just leased. A handler returns a `LeaseOutcome` for each that is not to be sent.
+leases_received = object()
 # Another worker has changed `Job.state`.
 state_changed = object()
 # origin, urls: a robots.txt was read.
@@ -17,9 +19,10 @@ page_parsed = object()
 
 
 class Health(Enum):
-    """What an answer says of its server."""
+    """What a response says of its server."""
 
     GOOD = "a page"
     NEUTRAL = "a redirect or a client error, which is quick whatever the load"
-    BAD = "a timeout, a broken connection or a 5xx"
+    BROKEN_PAGE = "a timeout, a broken connection or a 5xx, which may be this URL's alone"
+    BAD = "one of a run of those"
     LIMITED = "a rate limit"

@@ -1,21 +1,21 @@
-"""The few leased rows held in memory, a slot a server, and which of them may go next."""
+"""The few leased rows held in memory: those that wait for their server, and those sent."""
 
 import math
 import time
-from collections import deque
-from collections.abc import Callable, Iterator
+from collections import Counter, deque
+from collections.abc import Iterator
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
+from itertools import filterfalse
 
 from scrapy import Request
 from scrapy.core.engine import ExecutionEngine
 
 from crawler.engine import internals
+from crawler.engine.codec import VIA, RequestCodec, is_rerouted
 from crawler.engine.committer import Delivery, Want
-from crawler.engine.lease import Again, Lease, attach
-
-if TYPE_CHECKING:
-    from crawler.engine.politeness import Politeness
+from crawler.engine.lease import Again, Lease, attach, detach
+from crawler.engine.politeness import Politeness
+from crawler.engine.politeness.hosts import Host
 
 MAX_SLOTS = 256
 MAX_HELD = 2048
@@ -25,6 +25,9 @@ NEAR_SECONDS = 1.0
 FAR_SECONDS = 5.0
 # How long an empty slot waits for its last pages' links before it goes a level deeper.
 LEVEL_WAIT_SECONDS = 0.3
+# When to look again: at a request that is passing the middlewares, and for a fuller batch.
+UNSENT_POLL_SECONDS = 0.005
+BATCH_POLL_SECONDS = 0.02
 
 
 @dataclass(slots=True, eq=False)
@@ -33,6 +36,7 @@ class Slot:
 
     name: str
     origin: str
+    download_slot: str
     waiting: deque[Lease] = field(default_factory=deque)
     depth: int = 0
     # Leases out of `waiting` and not finished, their requests in the downloader, and those of
@@ -47,20 +51,14 @@ class Slot:
 
 
 class Slots:
-    """Slots take turns, and each hands out a lease only when its server is due."""
+    """The slots, which take turns. Each hands out a lease only when its server is due."""
 
-    def __init__(
-        self,
-        politeness: "Politeness",
-        origin_of: Callable[[str], str],
-        batch_size: Callable[[str], int],
-        concurrency: int,
-        fits_a_batch: Callable[[Lease], bool] = lambda lease: True,
-    ) -> None:
-        self._politeness, self._origin_of, self._batch_size = politeness, origin_of, batch_size
+    def __init__(self, politeness: Politeness, codec: RequestCodec, concurrency: int) -> None:
+        self._politeness = politeness
+        self._codec = codec
         self._concurrency = concurrency
-        self._fits = fits_a_batch
         self.by_name: dict[str, Slot] = {}
+        # Leases that need not wait for their server.
         self.reusable: deque[Lease] = deque()
 
     def held(self) -> Iterator[Lease]:
@@ -69,31 +67,32 @@ class Slots:
             yield from slot.waiting
 
     def take(self, most: int) -> tuple[list[Lease], float]:
-        """The next request's leases, or none and the seconds until some may be due."""
+        """Return the next request's leases, or none and the seconds until some may be due."""
         if self.reusable:
             return [self.reusable.popleft()], 0.0
         busy = [slot for slot in self.by_name.values() if slot.waiting]
         share = self._fair_share()
         soonest = math.inf
         for slot in busy:
-            if slot.downloading >= min(
-                share, self._politeness.host(slot.origin).settings.concurrency
-            ):
-                continue
-            if slot.unsent and not self._politeness.is_unpaced(slot.origin):
+            host = self._host(slot)
+            is_full = slot.downloading >= min(share, host.settings.concurrency)
+            is_unpaced = host.is_unpaced or slot.origin in self._politeness.abandoned
+            if slot.unsent and not is_unpaced:
                 # Whether that one takes the turn is not known yet.
-                soonest = min(soonest, 0.005)
-            elif slot.has_more and len(slot.waiting) < min(self._batch_size(slot.name), most):
+                soonest = min(soonest, UNSENT_POLL_SECONDS)
+            elif is_full:
+                continue
+            elif slot.has_more and len(slot.waiting) < min(self._codec.batch_size(slot.name), most):
                 # A fuller batch is one commit away.
-                soonest = min(soonest, 0.02)
-            elif wait := self._politeness.wait(slot.origin):
+                soonest = min(soonest, BATCH_POLL_SECONDS)
+            elif wait := self._wait(slot):
                 soonest = min(soonest, wait)
             else:
                 return self._take_from(slot, most), 0.0
         return [], soonest
 
     def _fair_share(self) -> int:
-        """No server gets so much of CONCURRENT_REQUESTS that others must wait for it."""
+        """Return how much of CONCURRENT_REQUESTS one slot may use, so that it starves no other."""
         if len(self.by_name) < 2:
             return self._concurrency
         lately = time.monotonic() - FAR_SECONDS
@@ -105,11 +104,13 @@ class Slots:
         return max(min(self._concurrency // max(active, 1), self._concurrency - 1), 1)
 
     def _take_from(self, slot: Slot, most: int) -> list[Lease]:
-        count = min(self._batch_size(slot.name), most, len(slot.waiting))
-        if count > 1 and (single := next((t for t in slot.waiting if not self._fits(t)), None)):
-            slot.waiting.remove(single)
-            slot.waiting.appendleft(single)
-            count = 1
+        count = min(self._codec.batch_size(slot.name), most, len(slot.waiting))
+        if count > 1:
+            single = next(filterfalse(self._codec.fits_a_batch, slot.waiting), None)
+            if single:
+                slot.waiting.remove(single)
+                slot.waiting.appendleft(single)
+                count = 1
         slot.active += count
         slot.last_dispatch = time.monotonic()
         # To the back, so that slots take turns.
@@ -121,15 +122,20 @@ class Slots:
         shed: list[Lease] = []
         crowded = len(self.by_name) >= MAX_SLOTS
         for slot in list(self.by_name.values()):
-            if self._politeness.wait(slot.origin) > self._horizon(slot, FAR_SECONDS):
-                shed += slot.waiting
-                slot.waiting.clear()
-                if crowded and not slot.active:
+            if self._wait(slot) > self._horizon(slot, FAR_SECONDS):
+                shed += (lease for lease in slot.waiting if not lease.request)
+                slot.waiting = deque(lease for lease in slot.waiting if lease.request)
+                if self._politeness.has_given_up(slot.origin):
+                    # No frontier can take these back, so they go out to fail.
+                    slot.active += len(slot.waiting)
+                    self.reusable += slot.waiting
+                    slot.waiting.clear()
+                if crowded and not (slot.active or slot.waiting):
                     del self.by_name[slot.name]
         return shed
 
     def wants(self, ahead: float) -> dict[str, Want]:
-        """`ahead`: seconds of work to add, while a page with many links is committed."""
+        """Return what each slot has room for, with `ahead` seconds of work more than usual."""
         wants = {}
         for slot in self.by_name.values():
             if rows := self._shortfall(slot, ahead):
@@ -137,33 +143,42 @@ class Slots:
                 starved = time.monotonic() - slot.last_dispatch > LEVEL_WAIT_SECONDS
                 deeper = not ahead and not slot.waiting and (starved or not slot.active)
                 max_depth = None if deeper else slot.depth
-                wants[slot.name] = Want(rows, max_depth, self._batch_size(slot.name))
+                wants[slot.name] = Want(rows, max_depth, self._codec.batch_size(slot.name))
         return wants
 
     def running_low(self) -> bool:
         return any(slot.has_more and self._shortfall(slot) for slot in self.by_name.values())
 
     def _shortfall(self, slot: Slot, ahead: float = 0.0) -> int:
-        """Hold about half a second of work, so that the queue's order stays nearly exact."""
+        """Count the rows that a slot lacks. It holds about half a second's, to keep their order."""
         if len(self.reusable) > MAX_REUSABLE // 2:
             return 0
-        host = self._politeness.host(slot.origin)
+        host = self._host(slot)
         most = max(8 * host.settings.concurrency, 32)
         due = math.ceil((0.5 + ahead) / max(host.delay, 0.001))
         requests = min(due, MAX_REUSABLE if ahead else most, MAX_HELD // len(self.by_name))
-        target = max(requests, 2) * self._batch_size(slot.name)
+        target = max(requests, 2) * self._codec.batch_size(slot.name)
         target = max(min(target, MAX_REUSABLE), min(2 * slot.reused, MAX_REUSABLE))
         # Early, since a lease has to wait for its commit.
         if len(slot.waiting) > target * 3 // 4:
             return 0
-        near = self._politeness.wait(slot.origin) <= self._horizon(slot, NEAR_SECONDS)
+        near = self._wait(slot) <= self._horizon(slot, NEAR_SECONDS)
         return target - len(slot.waiting) if near else 0
 
     def _horizon(self, slot: Slot, seconds: float) -> float:
         # Rows held for a server that we gave up on would keep the crawl from ending.
         return 0.0 if self._politeness.has_given_up(slot.origin) else seconds
 
+    def add_unstored(self, lease: Lease) -> None:
+        """Queue the lease of a request that is in no frontier."""
+        waiting = self._slot(lease.row.slot).waiting
+        place = len(waiting)
+        while place and waiting[place - 1].row.priority < lease.row.priority:
+            place -= 1
+        waiting.insert(place, lease)
+
     def receive(self, delivery: Delivery, wants: dict[str, Want]) -> None:
+        """Take in newly leased rows, and the names of slots that have come or gone."""
         received: dict[str, list[Lease]] = {name: [] for name in wants}
         for lease in delivery.leases:
             received[lease.row.slot].append(lease)
@@ -183,8 +198,19 @@ class Slots:
             if not (self.by_name[name].waiting or self.by_name[name].active):
                 del self.by_name[name]
         for name in delivery.slots:
-            if name not in self.by_name and len(self.by_name) < MAX_SLOTS:
-                self.by_name[name] = Slot(name, self._origin_of(name))
+            if len(self.by_name) < MAX_SLOTS:
+                self._slot(name)
+
+    def _slot(self, name: str) -> Slot:
+        if name not in self.by_name:
+            self.by_name[name] = Slot(name, self._codec.origin_of(name), name.partition(VIA)[2])
+        return self.by_name[name]
+
+    def _host(self, slot: Slot) -> Host:
+        return self._politeness.host(slot.origin, slot.download_slot)
+
+    def _wait(self, slot: Slot) -> float:
+        return self._politeness.wait(slot.origin, slot.download_slot)
 
 
 @dataclass(slots=True, eq=False)
@@ -199,15 +225,14 @@ class ActiveRequest:
 
 
 class ActiveRequests:
-    """Scrapy has no signal for "done with this request", so `collect` looks for itself."""
+    """Watches the requests that Scrapy has in hand, since no signal says when one is done."""
 
-    def __init__(self, engine: ExecutionEngine) -> None:
+    def __init__(self, engine: ExecutionEngine, counts: Counter[str]) -> None:
         self._engine = engine
+        self._counts = counts
         self.requests: list[ActiveRequest] = []
         # Requests that a downloader middleware put in another's place.
         self.substitutes: deque[Request] = deque()
-        # Pages asked of a server in this run, but for those that it put off.
-        self.pages_done = 0
         # The sum of the active requests' pages, kept because every request needs it.
         self.pages_active = 0
 
@@ -224,6 +249,18 @@ class ActiveRequests:
         attach(request, leases)
         next(each for each in self.requests if each.leases is leases).request = request
         self.substitutes.append(request)
+        if leases[0].request:
+            leases[0].request = request
+
+    def past_download(self) -> list[Lease]:
+        """Return the leases whose callback, errback or pipelines may be running."""
+        downloading = self._engine.downloader.active
+        return [
+            lease
+            for active in self.requests
+            if active.request not in downloading
+            for lease in active.leases
+        ]
 
     def collect(self) -> list[Lease]:
         """Bring the slots' counts up to date, and return the leases that have finished."""
@@ -231,14 +268,15 @@ class ActiveRequests:
         downloading = self._engine.downloader.active
         for active in self.requests:
             active.slot.downloading = active.slot.unsent = 0
-        finished, still_active = [], []
+        finished = []
+        still_active = []
         for active in self.requests:
             request = active.request
             if request not in in_progress and request not in self.substitutes:
                 finished += self._finish(active)
                 continue
             still_active.append(active)
-            if active.pages and request in downloading:
+            if active.pages and request in downloading and not is_rerouted(request):
                 active.slot.downloading += 1
                 active.slot.unsent += "sent_at" not in request.meta
         self.requests = still_active
@@ -247,15 +285,15 @@ class ActiveRequests:
     def _finish(self, active: ActiveRequest) -> list[Lease]:
         active.slot.active -= len(active.leases)
         self.pages_active -= active.pages
-        was_sent, finished = "sent_at" in active.request.meta, []
+        was_sent = "sent_at" in active.request.meta
+        detach(active.request)
+        finished = []
         for lease in reversed(active.leases):
             if lease.is_void or lease.outcome is Again.POSTPONED:
-                lease.outcome = lease.error = None
-                lease.is_void, lease.needs_download = False, True
-                lease.children.clear()
+                lease.reset()
                 active.slot.waiting.appendleft(lease)
             else:
                 counts = lease.counts_as_page and lease.outcome is not Again.RATE_LIMITED
-                self.pages_done += was_sent and counts
+                self._counts["pages"] += was_sent and counts
                 finished.append(lease)
         return finished[::-1]

@@ -17,7 +17,7 @@ from crawler.engine.failures import Skipped
 from crawler.engine.frontier import REQUEST
 from crawler.engine.job import extension
 from crawler.engine.lease import leases_of
-from crawler.urls.origins import hostname_of
+from crawler.urls import hostname_of
 
 logger = logging.getLogger(__name__)
 
@@ -25,10 +25,11 @@ WEB = ("http://", "https://")
 
 
 class BoundaryMiddleware:
-    """Sees every request, be it a retry, a redirect, a pipeline's or for robots.txt."""
+    """Checks the address of every request, be it a redirect, a pipeline's or for robots.txt."""
 
     def __init__(self, guard: AddressGuard, interruption: Interruption) -> None:
-        self._guard, self._interruption = guard, interruption
+        self._guard = guard
+        self._interruption = interruption
         self._has_read_a_page = self._has_warned = False
 
     @classmethod
@@ -44,21 +45,23 @@ class BoundaryMiddleware:
         hostname = hostname_of(request.url)
         # Looked up here, so that a private address gets no connection, by proxy or not.
         # The download handler then checks the address that it really reached.
-        if self._guard.trusts(hostname) or not (address := await self._address_of(request)):
+        if self._guard.trusts(hostname):
             return
-        if is_private(address):
-            if self._is_the_users_own(request):
-                self._guard.trust(hostname)
-            else:
-                self._warn_once(request)
-                self._guard.check(hostname, address)
+        address = await self._address_of(request)
+        if not address or not is_private(address):
+            return
+        if self._is_the_users_own(request):
+            self._guard.trust(hostname)
+        else:
+            self._warn_once(request)
+            self._guard.check(hostname, address)
 
     def process_response(self, request: Request, response: Response) -> Response:
         self._has_read_a_page = True
         return response
 
     def _is_the_users_own(self, request: Request) -> bool:
-        """A start request, or a download that `start()` awaits, such as a login."""
+        """Say whether it is a start request, or a download that `start()` awaits."""
         meta = request.meta
         if meta.get("untrusted") or meta.get("redirect_times") or meta.get("is_robots_txt"):
             return False

@@ -1,4 +1,4 @@
-"""The gate: no request passes before its host is due."""
+"""Lets no request go out before its host is due."""
 
 import asyncio
 import time
@@ -8,21 +8,26 @@ from scrapy import Request
 from scrapy.crawler import Crawler
 from scrapy.http import Response
 
+from crawler.engine.codec import is_rerouted
 from crawler.engine.downloader import Interruption, is_interruptible
 from crawler.engine.failures import Postponed
 from crawler.engine.job import extension
 from crawler.engine.lease import leases_of
 from crawler.engine.politeness import Politeness
+from crawler.engine.politeness.hosts import Host
 
 # A row that must wait longer goes back to the scheduler, so that it holds up no other host.
 LONGEST_WAIT_SECONDS = 0.5
+POLL_SECONDS = 0.2
 
 
 class PaceMiddleware:
-    """The scheduler sends requests when they are about due; another worker may still be first."""
+    """Claims a request's turn. The scheduler sends it when due, but another may be first."""
 
     def __init__(self, politeness: Politeness, interruption: Interruption) -> None:
-        self._politeness, self._interruption = politeness, interruption
+        self._politeness = politeness
+        self._interruption = interruption
+        self._in_flight: dict[Request, Host] = {}
 
     @classmethod
     def from_crawler(cls, crawler: Crawler) -> Self:
@@ -32,20 +37,23 @@ class PaceMiddleware:
         if not request.url.startswith("http"):
             return
         request.meta.pop("sent_at", None)
-        is_witness = request.meta.get("is_witness")
-        while not (self._interruption.stopping and (is_witness or is_interruptible(request))):
-            host = self._politeness.host(request.url)
+        is_probe = request.meta.get("is_probe")
+        while not (self._interruption.stopping and (is_probe or is_interruptible(request))):
+            host = self._politeness.host_for(request)
             closed = self._politeness.closed_for()
-            if not closed and (sent_at := self._politeness.hosts.acquire(host)):
-                request.meta.update(sent_at=sent_at, acquired_host=host)
+            sent_at = None if closed else self._politeness.hosts.acquire(host)
+            if sent_at:
+                request.meta["sent_at"] = sent_at
+                self._in_flight[request] = host
                 return
             wait = closed or host.wait
-            if wait > LONGEST_WAIT_SECONDS and leases_of(request):
+            # The scheduler would not know what a rerouted request is waiting for.
+            if wait > LONGEST_WAIT_SECONDS and leases_of(request) and not is_rerouted(request):
                 break
-            # After a pause, it would tell nothing of the refusal that it was to explain.
-            if is_witness and (closed or host.paused_until > time.time()):
+            # After a pause, a probe would tell nothing of the refusal that it was to explain.
+            if is_probe and (closed or host.paused_until > time.time()):
                 break
-            await asyncio.sleep(min(wait, 0.2))
+            await asyncio.sleep(min(wait, POLL_SECONDS))
         raise Postponed
 
     def process_response(self, request: Request, response: Response) -> Response:
@@ -56,5 +64,5 @@ class PaceMiddleware:
         self._release(request)
 
     def _release(self, request: Request) -> None:
-        if host := request.meta.pop("acquired_host", None):
+        if host := self._in_flight.pop(request, None):
             self._politeness.hosts.release(host)

@@ -64,4 +64,4 @@ class CrashCountMiddleware:
     async def process_request(self, request: Request) -> None:
         for lease in leases_of(request):
             if lease.is_suspect:
-                await self._job.charge(lease.row)
+                await self._job.count_crash(lease.row)

@@ -470,7 +470,7 @@ class HostTimeLimit:
         if "max_wait" not in request.meta:
             return
         origin = origin_of(request.url)
-        if health not in (Health.BAD, Health.LIMITED):
+        if health in (Health.GOOD, Health.NEUTRAL):
             self._failure_times.pop(origin, None)
             return
         times = self._failure_times.setdefault(origin, [])

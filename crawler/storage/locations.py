@@ -73,6 +73,26 @@ class Storage:
             if self.database_url or self._frontier_path(location).exists():
                 yield location, self.frontier(location)
 
+    def shared_jobs(self) -> list[str]:
+        """Return the locations of the jobs in PostgreSQL, and write nothing there."""
+        with self._look() as db:
+            schemas = db.rows(
+                "SELECT schemaname FROM pg_tables WHERE tablename = 'state' AND schemaname ~ ?",
+                f"^{NAMESPACE}_job_[0-9a-f]+$",
+            )
+            query = "SELECT value FROM {}.state WHERE name = 'location'"
+            return sorted(filter(None, (db.value(query.format(name)) for (name,) in schemas)))
+
+    def has_catalog(self) -> bool:
+        if not self.database_url:
+            return self.catalog_path.exists()
+        with self._look() as db:
+            return bool(db.value("SELECT 1 FROM pg_tables WHERE schemaname = ?", NAMESPACE))
+
+    def _look(self) -> Database:
+        """Connect to PostgreSQL with a format that has no tables, so that none is made."""
+        return self._open(self.catalog_path, f"{NAMESPACE}_none", Schema("none", "", steps=()))
+
     def _frontier_path(self, location: str) -> Path:
         return self.data_dir / location / "frontier.db"
 

@@ -5,8 +5,8 @@ import pytest
 from scrapy.settings import Settings
 
 from crawler import settings as our_settings
-from crawler.config.checks import check_imports, check_settings, near_misses
-from crawler.config.values import SCRAPY_DEFAULTS, rules
+from crawler.config.checks import SCRAPY_DEFAULTS, check_imports, check_settings, near_misses
+from crawler.config.values import rules
 from crawler.errors import BadUsage
 
 

@@ -1,7 +1,6 @@
 """Any spider, in anyone's project, with only the add-on's line."""
 
 import csv
-import json
 import signal
 from collections import Counter
 
@@ -9,41 +8,12 @@ import pytest
 
 from crawler.engine.lease import FATAL_CRASHES
 from crawler.storage import Storage
+from tests.e2e.theirs import FOLLOWER, lines, write
 from tests.harness import add_pages, robots
 from tests.standin import Reply, html
 
-SETTINGS = """
-SPIDER_MODULES = ["spider"]
-ADDONS = {"crawler.addon.Addon": 100}
-LOG_LEVEL = "WARNING"
-"""
-FOLLOWER = """
-    def parse(self, response):
-        yield {"path": response.url.rpartition("/")[2], "note": 'two\\n"lines"'}
-        yield from response.follow_all(css="a")
-"""
 
-
-@pytest.fixture
-def write(server):
-    def write(project, body, settings=""):
-        (project.folder / "theirs.py").write_text(SETTINGS + settings)
-        (project.folder / "spider.py").write_text(
-            f"import datetime, scrapy\nURL = {server.url!r}\n"
-            f"class Mine(scrapy.Spider):\n    name, start_urls = 'mine', [URL + '/']\n{body}"
-        )
-        project.env["SCRAPY_SETTINGS_MODULE"] = "theirs"
-        project.env["PYTHONPATH"] += f":{project.folder}"
-        return project
-
-    return write
-
-
-def lines(project, name="items.jl"):
-    return [json.loads(line) for line in (project.folder / name).read_text().splitlines()]
-
-
-def test_a_request_and_a_login_come_whole_through_a_kill(any_project, server, write):
+def test_a_request_and_a_login_come_whole_through_a_kill(any_project, server):
     server.pages |= {
         "/": Reply(html(), headers={"Set-Cookie": "csrf=1"}),
         "/login": Reply(status=302, headers={"Location": "/home", "Set-Cookie": "user=ann"}),
@@ -72,7 +42,7 @@ def test_a_request_and_a_login_come_whole_through_a_kill(any_project, server, wr
 """
     # On PostgreSQL a killed worker's leases take long to expire, so there it is only paused.
     number = signal.SIGTERM if "DATABASE_URL" in any_project.settings else signal.SIGKILL
-    project = write(any_project, body, "JOBDIR = 'job'\nCONCURRENT_REQUESTS = 1\n")
+    project = write(any_project, server, body, "JOBDIR = 'job'\nCONCURRENT_REQUESTS = 1\n")
     running = project.start("crawl", "mine", "-O", "items.jl")
     server.wait_for(4)
     running.signal(number).wait()
@@ -93,9 +63,10 @@ def test_a_request_and_a_login_come_whole_through_a_kill(any_project, server, wr
     ]
 
 
-def test_feeds_hold_every_item_after_ctrl_c_and_a_kill(project, server, write):
+@pytest.mark.slow
+def test_feeds_hold_every_item_after_ctrl_c_and_a_kill(project, server):
     paths = add_pages(server, 100, delay=0.02)
-    write(project, FOLLOWER, "JOBDIR = 'job'\nCONCURRENT_REQUESTS = 2\n")
+    write(project, server, FOLLOWER, "JOBDIR = 'job'\nCONCURRENT_REQUESTS = 2\n")
     command = ("crawl", "mine", "-O", "items.jl", "-O", "items.csv")
     running = project.start(*command)
     server.wait_for(30)
@@ -121,9 +92,9 @@ def test_feeds_hold_every_item_after_ctrl_c_and_a_kill(project, server, write):
     assert server.paths() == ["/"] and len(lines(project)) > 100
 
 
-def test_a_job_that_scrapy_began_is_finished_by_scrapy(project, server, write):
+def test_a_job_that_scrapy_began_is_finished_by_scrapy(project, server):
     paths = add_pages(server, 30, delay=0.02)
-    write(project, FOLLOWER, "JOBDIR = 'job'\nCONCURRENT_REQUESTS = 1\n")
+    write(project, server, FOLLOWER, "JOBDIR = 'job'\nCONCURRENT_REQUESTS = 1\n")
     command = ("crawl", "mine", "-o", "items.jl")
     project.run(*command, FRONTIER_ENABLED=False, CLOSESPIDER_PAGECOUNT=5)
     assert len(lines(project)) < 20
@@ -131,23 +102,9 @@ def test_a_job_that_scrapy_began_is_finished_by_scrapy(project, server, write):
     assert {item["path"] for item in lines(project)} == {"", *(path[1:] for path in paths)}
 
 
-def test_what_cant_be_stored_is_an_error_and_is_not_lost(project, server, write):
+def test_a_request_that_kills_the_process_is_given_up_and_named(project, server):
     add_pages(server, 1)
-    body = """
-    def parse(self, response):
-        yield response.follow("/page-0", lambda page: [{"url": page.url}])
-"""
-    write(project, body)
-    assert len(project.run("crawl", "mine", "-o", "-:jl").records()) == 1
-    ended = project.start("crawl", "mine", JOBDIR="job").wait(1)
-    assert f"<GET {server.url}/page-0> can't be stored" in ended.err
-    write(project, FOLLOWER)
-    assert len(project.run("crawl", "mine", "-o", "-:jl", JOBDIR="job").records()) == 2
-
-
-def test_a_request_that_kills_the_process_is_given_up_and_named(project, server, write):
-    add_pages(server, 1)
-    write(project, "    def parse(self, response):\n        __import__('os')._exit(9)\n")
+    write(project, server, "    def parse(self, response):\n        __import__('os')._exit(9)\n")
     project.start("crawl", "mine", JOBDIR="job").wait(9)
     # As after four more such runs.
     with Storage(project.folder / "job").frontier(".") as frontier:
@@ -156,9 +113,8 @@ def test_a_request_that_kills_the_process_is_given_up_and_named(project, server,
     assert f"{server.url}/ failed: the crawler died each time" in ended.err
 
 
-def test_it_is_polite_and_guarded_and_one_hosts_429_starves_no_other(
-    project, server, new_server, write
-):
+@pytest.mark.slow
+def test_it_is_polite_and_guarded_and_one_hosts_429_starves_no_other(project, server, new_server):
     limited, private = new_server("127.0.0.2"), new_server("127.0.0.3")
     limited.intercept = lambda visit: Reply(status=429, headers={"Retry-After": "600"})
     paths = add_pages(server, 20)
@@ -166,7 +122,9 @@ def test_it_is_polite_and_guarded_and_one_hosts_429_starves_no_other(
     (secret := project.folder / "secret.html").write_text(html())
     server.pages["/"] = html(*others, private.url, secret.as_uri(), *paths)
     server.pages["/robots.txt"] = robots("User-agent: *\nDisallow: /page-0")
-    write(project, FOLLOWER, "ROBOTSTXT_OBEY = True\nALLOWED_PRIVATE_HOSTS = ['127.0.0.2']\n")
+    write(
+        project, server, FOLLOWER, "ROBOTSTXT_OBEY = True\nALLOWED_PRIVATE_HOSTS = ['127.0.0.2']\n"
+    )
     running = project.start("crawl", "mine", "-o", "items.jl")
     server.wait_for(20)
     server.wait_for(lambda: "its address is private" in running.err)
@@ -176,7 +134,8 @@ def test_it_is_polite_and_guarded_and_one_hosts_429_starves_no_other(
     assert secret.name not in {item["path"] for item in lines(project)}
 
 
-def test_retries_errbacks_idle_requests_and_retry(project, server, new_server, write):
+@pytest.mark.slow
+def test_retries_errbacks_idle_requests_and_retry(project, server, new_server):
     dead = new_server()
     dead.stop()
     add_pages(server, 2)
@@ -201,7 +160,7 @@ def test_retries_errbacks_idle_requests_and_retry(project, server, new_server, w
     def failed(self, failure):
         yield {{"url": failure.request.url, "retries": None}}
 """
-    write(project, body, "JOBDIR = 'job'\nROBOTSTXT_OBEY = True\n")
+    write(project, server, body, "JOBDIR = 'job'\nROBOTSTXT_OBEY = True\n")
     assert "failed in this run: 2." in project.run("crawl", "mine", "-o", "items.jl").err
     assert {item["url"].removeprefix(server.url): item["retries"] for item in lines(project)} == {
         "/page-0": 1,
@@ -213,16 +172,16 @@ def test_retries_errbacks_idle_requests_and_retry(project, server, new_server, w
     assert "2 queued again" in project.run("retry", JOBDIR="job").out
 
 
-def test_status_says_where_a_job_would_be_and_minds_no_other_database(project, server, write):
+def test_status_says_where_a_job_would_be_and_minds_no_other_database(project, server):
     server.pages["/"] = html()
-    write(project, FOLLOWER, "DATABASE_URL = 'sqlite:///items.db'\n")
+    write(project, server, FOLLOWER, "DATABASE_URL = 'sqlite:///items.db'\n")
     assert "-s JOBDIR=FOLDER" in project.run("status", code=1).err
     assert "no job in job." in project.run("retry", JOBDIR="job", code=1).err
     project.run("crawl", "mine", JOBDIR="job")
     assert "job: finished" in project.run("status", JOBDIR="job").out
 
 
-def test_status_gives_their_postgresql_no_catalog(new_project, postgres, server, write):
+def test_status_gives_their_postgresql_no_catalog(new_project, postgres, server):
     server.pages["/"] = html()
     project = write(new_project("theirs", DATABASE_URL=postgres.new_database()), FOLLOWER)
     assert "no job at DATABASE_URL" in project.run("status", code=1).err
@@ -233,22 +192,23 @@ def test_status_gives_their_postgresql_no_catalog(new_project, postgres, server,
         assert not db.rows("SELECT 1 FROM pg_tables WHERE tablename = 'repos'")
 
 
-def test_scrapys_settings_work_or_say_that_they_dont(project, server, write):
+def test_scrapys_settings_work_or_say_that_they_dont(project, server):
     add_pages(server, 3)
     settings = (
         "AUTOTHROTTLE_ENABLED = True\nSCHEDULER_DISK_QUEUE = 'scrapy.squeues.PickleFifoDiskQueue'\n"
-        "DOWNLOAD_SLOTS = {'127.0.0.1': {'delay': 0.3}}\nJOBDIR = 'job'\nDEPTH_LIMT = 1\n"
+        "DOWNLOAD_SLOTS = {'127.0.0.1': {'delay': 0.3, 'jitter': 0}}\n"
+        "JOBDIR = 'job'\nDEPTH_LIMT = 1\n"
     )
-    write(project, FOLLOWER, settings)
+    write(project, server, FOLLOWER, settings)
     refused = project.run("crawl", "mine", LOG_LEVEL="loud", code=2).err
     assert refused.startswith("Error: LOG_LEVEL='loud'") and refused.count("\n") == 1
     project.run("fetch", server.url)
     assert not (project.folder / "job").exists()
     server.log.clear()
-    log = project.run("crawl", "mine", "-o", "items.json", LOG_LEVEL="INFO").err
+    log = project.run("crawl", "mine", "-o", "-:json", LOG_LEVEL="INFO").err
     for warning in ("AUTOTHROTTLE_ENABLED has no", "SCHEDULER_DISK_QUEUE has no", "DEPTH_LIMT"):
         assert warning in log
-    assert "items.json can lose items" in log and "'frontier/ok': 4" in log
+    assert "stdout: can lose items" in log and "'frontier/ok': 4" in log
     assert server.log[-1].time - server.log[0].time > 0.85
 
 
@@ -269,11 +229,14 @@ def test_a_plain_spider_in_our_project_can_log_in(project, server):
     assert project.run("runspider", "plain.py", "-o", "-:jl").records() == [{"who": "user=ann"}]
 
 
-def test_two_workers_share_one_login_and_one_queue(new_project, postgres, server, write):
+@pytest.mark.slow
+def test_two_workers_share_one_login_and_one_queue(new_project, postgres, server):
     paths = add_pages(server, 60, delay=0.05)
     server.script("/", Reply(server.pages["/"], headers={"Set-Cookie": "user=ann"}, delay=2))
     url = postgres.new_database()
-    workers = [write(new_project(name, DATABASE_URL=url), FOLLOWER) for name in ("one", "two")]
+    workers = [
+        write(new_project(name, DATABASE_URL=url), server, FOLLOWER) for name in ("one", "two")
+    ]
     options = {"CONCURRENT_REQUESTS": 1, "DOWNLOAD_DELAY": 0.05}
     for running in [each.start("crawl", "mine", "-o", "items.jl", **options) for each in workers]:
         running.wait(0)

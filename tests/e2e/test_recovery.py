@@ -1,7 +1,6 @@
 import shutil
 import signal
 import sqlite3
-import subprocess
 from collections import Counter
 from contextlib import closing
 
@@ -189,21 +188,6 @@ def test_a_folder_that_cannot_be_written_is_one_line(project, github):
         (line,) = project.use(github).crawl(LIST, code=1, **{setting: "file/x"}).err.splitlines()
         assert line.startswith("Error: Can't write") and "file" in line
     assert not github.log
-
-
-@pytest.fixture
-def small_disk(tmp_path):
-    """A real file system, and a function that sets its size."""
-    folder = tmp_path / "disk"
-    folder.mkdir()
-    mount = ["mount", "-t", "tmpfs", "-o", "size=1m", "tmpfs", folder]
-    if not shutil.which("mount") or subprocess.run(mount, capture_output=True).returncode:
-        pytest.skip("mounting a small file system needs root")
-    yield (
-        folder,
-        lambda size: subprocess.run(["mount", "-o", f"remount,size={size}", folder], check=True),
-    )
-    subprocess.run(["umount", "--lazy", folder], check=True)
 
 
 def test_a_full_disk_stops_the_crawl_and_costs_nothing(new_project, github, small_disk):

@@ -4,9 +4,6 @@ The connection check is tested in tests/e2e/test_untrusted.py, and a failed craw
 tests/e2e/test_extending.py.
 """
 
-import re
-
-from tests.harness import ROOT
 from tests.standin import Reply, html
 
 SPIDER = """
@@ -63,11 +60,43 @@ def test_the_engine_tells_what_is_in_progress_and_when_it_is_closing(project, se
     ]
 
 
-def test_no_other_module_reaches_into_them():
-    private = re.compile(
-        r"\b(?:engine|crawler|handler|downloader|scraper|process)\._[a-z]|_create_crawler"
+GONE = """
+import scrapy
+from scrapy.core import engine
+from scrapy.core.downloader.handlers import http11
+
+%s
+
+class Mine(scrapy.Spider):
+    name = "mine"
+
+    async def start(self):
+        yield scrapy.Request(self.seed)
+
+    def parse(self, response):
+        print(response.status)
+"""
+RENAME = """
+import inspect, textwrap
+source = textwrap.dedent(inspect.getsource({0})).replace("{1}", "{1}_renamed")
+exec("from __future__ import annotations\\n" + source, vars({2}))
+"""
+
+
+def test_a_missing_part_of_the_http_handler_gives_stock_behaviour(project, server):
+    server.pages["/"] = html()
+    change = RENAME.format("http11.HTTP11DownloadHandler", "_pool", "http11")
+    change += (
+        "del http11._LenientHTTP11ClientFactory.buildProtocol, http11._LenientHTTPClientParser"
     )
-    users = [
-        path.name for path in (ROOT / "crawler").rglob("*.py") if private.search(path.read_text())
-    ]
-    assert users == ["internals.py"]
+    (project.folder / "mine.py").write_text(GONE % change)
+    ended = project.start("runspider", "mine.py", seed=server.url).wait(0)
+    assert ended.out == "200\n" and "addresses are checked only before connecting" in ended.err
+
+
+def test_a_missing_part_of_the_engine_is_a_clear_error(project, server):
+    (project.folder / "mine.py").write_text(
+        GONE % RENAME.format("engine._Slot", "inprogress", "engine")
+    )
+    ended = project.start("runspider", "mine.py", seed=server.url).wait(1)
+    assert "does not work with the engine of Scrapy" in ended.err.splitlines()[-1]

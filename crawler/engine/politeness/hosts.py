@@ -1,6 +1,7 @@
 """Each host's pace, kept in a table that every job and worker shares."""
 
 import random
+import re
 import time
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
@@ -12,29 +13,40 @@ import orjson
 from crawler.engine.politeness.throttle import RateLimit, Throttle
 from crawler.errors import StorageError, StorageUnavailable
 from crawler.storage.database import Database
-from crawler.urls.origins import hostname_of
+
+Change = Callable[["Pace", float], None]
+
+# A worker that is silent for this long has no request in flight.
+SILENCE_SECONDS = 5.0
+BUSY_POLL_SECONDS = 0.02
+FRESH_SECONDS = 0.05
+NEGLIGIBLE_DELAY = 0.005
+OFFLINE_SECONDS = 0.5
+MAX_REMEMBERED = 5000
 
 
 @dataclass(frozen=True, slots=True)
 class ThrottleSettings:
-    """The operator's settings."""
+    """The settings that one host's pace keeps to."""
 
     delay: float
     max_delay: float
     jitter: float
     concurrency: int
     adaptive: bool
+    # Scrapy's own jitter also shortens the delay, which keeps its mean.
+    jitter_only_adds: bool = True
 
 
 @dataclass(slots=True)
 class Pace:
-    """Stored as JSON in the host table, so fields may only be added, with defaults."""
+    """What all workers know of one host. It is stored as JSON, so fields need defaults."""
 
     throttle: Throttle = field(default_factory=Throttle)
     limit: RateLimit = field(default_factory=RateLimit)
     last_sent: float = 0.0
-    # Drawn from 0 to 1 at each request. Jitter only ever adds.
-    dice: float = 0.0
+    # Drawn from 0 to 1 at each request, to choose the next delay's jitter.
+    random_draw: float = 0.0
     # What an API's limits on points and on time leave us.
     quota_gap: float = 0.0
     # Each worker's requests in flight, and until when to believe that.
@@ -43,7 +55,7 @@ class Pace:
     seen_at: float = 0.0
 
     def follow_clock(self, now: float) -> None:
-        """If the clock has been set back, every stored time goes back with it."""
+        """Move every stored time back with the clock, if that has been set back."""
         step = now - (self.seen_at or max(self.last_sent, self.limit.paused_at))
         self.seen_at = now
         if step < 0:
@@ -55,12 +67,15 @@ class Pace:
             self.workers = {name: (n, until + step) for name, (n, until) in self.workers.items()}
 
     def delay(self, settings: ThrottleSettings, crawl_delay: float) -> float:
-        floor = max(settings.delay, crawl_delay, self.quota_gap)
-        if not settings.adaptive:
-            return floor * (1 + self.dice * settings.jitter)
-        ceiling = max(settings.max_delay, floor)
-        adapted = min(self.throttle.delay(floor), ceiling) * (1 + self.dice * settings.jitter)
-        return max(adapted, min(self.limit.gap, ceiling))
+        """Return the seconds that must lie between the last request and the next."""
+        hosts_own = max(crawl_delay, self.quota_gap)
+        delay = max(settings.delay, hosts_own)
+        if settings.adaptive:
+            ceiling = max(settings.max_delay, delay)
+            delay = min(self.throttle.delay(delay), ceiling)
+            hosts_own = max(hosts_own, min(self.limit.gap, ceiling))
+        draw = self.random_draw if settings.jitter_only_adds else 2 * self.random_draw - 1
+        return max(delay * (1 + draw * settings.jitter), hosts_own)
 
     def sent(self, now: float) -> None:
         # Requests to an unpaced host are reported late, so not always in order.
@@ -74,17 +89,11 @@ class Pace:
     @classmethod
     def loads(cls, text: str) -> Self:
         state = orjson.loads(text)
-        throttle, limit = Throttle(**state.pop("throttle")), RateLimit(**state.pop("limit"))
+        # Earlier releases' name for `random_draw`.
+        state.pop("dice", None)
+        throttle = Throttle(**state.pop("throttle"))
+        limit = RateLimit(**state.pop("limit"))
         return cls(throttle, limit, **state)
-
-
-Change = Callable[[Pace, float], None]
-
-# A worker that is silent for this long has no request in flight.
-SILENCE_SECONDS = 5.0
-BUSY_POLL_SECONDS = 0.02
-FRESH_SECONDS = 0.05
-MAX_REMEMBERED = 5000
 
 
 @dataclass(slots=True)
@@ -111,9 +120,13 @@ class Host:
     def wait(self) -> float:
         return max(self.ready_at - time.monotonic(), 0.0)
 
+    @property
+    def is_unpaced(self) -> bool:
+        return self.requests > 0 and self.delay < NEGLIGIBLE_DELAY
+
 
 class Hosts:
-    """`overrides` holds, by host name, the throttle settings that differ from `settings`."""
+    """The table of paces. `overrides` holds the settings that differ, by host or slot name."""
 
     def __init__(
         self,
@@ -122,7 +135,9 @@ class Hosts:
         worker: str,
         overrides: Mapping[str, Mapping[str, Any]] | None = None,
     ) -> None:
-        self._db, self._settings, self._worker = db, settings, worker
+        self._db = db
+        self._settings = settings
+        self._worker = worker
         self._overrides = overrides or {}
         self._offline_until = 0.0
         # Raised by the scheduler, where it stops the crawl instead of failing one request.
@@ -131,8 +146,9 @@ class Hosts:
 
     def get(self, name: str) -> Host:
         if name not in self.known:
-            own = self._overrides.get(name) or self._overrides.get(hostname_of(f"http://{name}"))
-            host = self.known[name] = Host(name, replace(self._settings, **own or {}))
+            hostname = re.sub(r":\d+$", "", name).strip("[]")
+            own = self._overrides.get(name.lower()) or self._overrides.get(hostname, {})
+            host = self.known[name] = Host(name, replace(self._settings, **own))
             host.changes.append(partial(self._join, host))
             self.sync(host)
         return self.known[name]
@@ -159,6 +175,7 @@ class Hosts:
         return fresh and not host.delay and host.paused_until <= time.time()
 
     def release(self, host: Host) -> None:
+        """Give back the place of a request that has ended."""
         is_first = host.requests == 1
 
         def end(pace: Pace, now: float) -> None:
@@ -178,14 +195,15 @@ class Hosts:
             return None
         try:
             with self._db.transaction(exclusive=False):
-                pace, now = self._read(host.name), self._db.now()
+                pace = self._read(host.name)
+                now = self._db.now()
                 pace.follow_clock(now)
                 for change in host.changes:
                     change(pace, now)
                 taken = take and not self._wait(host, pace, now, host.in_flight)
                 if taken:
                     pace.sent(now)
-                    pace.dice = random.random()
+                    pace.random_draw = random.random()
                 delay = pace.delay(host.settings, host.crawl_delay)
                 claimed = host.in_flight + taken
                 # Alone at an unpaced host, we hold every place until the next look.
@@ -202,13 +220,15 @@ class Hosts:
             if not isinstance(error, StorageUnavailable):
                 self.error = error
             # With no word of the others, nobody may ask.
-            host.ready_at = self._offline_until = time.monotonic() + 0.5
+            host.ready_at = self._offline_until = time.monotonic() + OFFLINE_SECONDS
             return None
         host.changes.clear()
-        host.pace, host.delay = pace, delay
+        host.pace = pace
+        host.delay = delay
         host.in_flight += taken
         host.requests += taken
-        host.claimed, host.synced_at = claimed, time.monotonic()
+        host.claimed = claimed
+        host.synced_at = time.monotonic()
         host.clock_offset = now - host.synced_at
         host.ready_at = host.synced_at + self._wait(host, pace, now, host.in_flight)
         host.paused_until = time.time() + pace.limit.paused_until - now
@@ -250,7 +270,7 @@ class Hosts:
         return wait
 
     def _join(self, host: Host, pace: Pace, now: float) -> None:
-        """Trouble that an earlier run met is over, unless a worker is still meeting it."""
+        """Forget the trouble that an earlier run met, unless a worker is still meeting it."""
         memory = pace.delay(host.settings, 0)
         if all(until + memory < now for n, (_, until) in pace.workers.items() if n != self._worker):
             pace.throttle.start_afresh()

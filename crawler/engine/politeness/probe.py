@@ -1,150 +1,125 @@
-"""Fetches a known good page again, to tell a refused URL from a refused crawler."""
+"""Fetches a known good page again, to tell a few bad URLs from a bad server."""
 
 import asyncio
-import time
 from dataclasses import dataclass, field
-from typing import Any
 
+from cachetools import LRUCache
 from scrapy import Request
 from scrapy.crawler import Crawler
-from scrapy.http import Headers, Response
+from scrapy.http import Response
 from scrapy.http.request import NO_CALLBACK
 
-from crawler.engine.failures import FORBIDDEN_STATUSES, Paused, is_temporary
-from crawler.engine.frontier import REQUEST
-from crawler.engine.job import Job, extension
-from crawler.engine.lease import leases_of
-from crawler.engine.politeness import Politeness
-from crawler.urls.origins import origin_of
+from crawler.engine.failures import RequestFailed, classify, failure_of_status
+from crawler.engine.politeness.outages import Outages
+from crawler.urls import origin_of
 
-MAX_REMEMBERED = 2000
-MAX_WITNESS_BYTES = 1024 * 1024
+# A server is probed at this many errors in a row, and if it is well, at longer intervals after.
+FIRST_PROBE_AFTER = 3
+NEXT_PROBE_AFTER = 20
+MAX_SERVERS = 2000
+MAX_PAGE_BYTES = 1024 * 1024
 TIMEOUT_SECONDS = 15
 # The meta keys that say who is asking.
-IDENTITY = ("cookiejar", "proxy")
+IDENTITY = ("cookiejar", "proxy", "download_slot")
+PROBE_FLAGS = ("is_probe", "dont_cache", "dont_redirect", "dont_retry", "untrusted")
 
 
 @dataclass(slots=True)
-class Standing:
-    """How a server has treated us in this run."""
+class Server:
+    """How one origin has answered in this run."""
 
-    # The witness: the last page that it served, or else its home page.
-    url: str
-    headers: Headers | None = None
-    meta: dict[str, Any] = field(default_factory=dict)
-    # Since the last answer that was no refusal: 401s and 403s, and pauses.
+    has_answered: bool = False
+    # The last small page that it served.
+    good_page: Request | None = None
+    # Its 401s and 403s, and its pauses, since it last gave another answer.
     forbidden: int = 0
     pauses: int = 0
     first_paused_at: float = 0.0  # on the monotonic clock
     # The keys of the rows that it rate-limits while it serves others.
-    singled_out: set[str] = field(default_factory=set)
-    asking: asyncio.Future[bool] | None = None
+    limited_keys: set[str] = field(default_factory=set)
+    # The URLs that gave a 5xx or nothing since its last answer, and the errors until a probe.
+    failed_urls: set[str] = field(default_factory=set)
+    errors_to_probe: int = FIRST_PROBE_AFTER
+    # Whether a probe has shown those errors to be the URLs' own.
+    is_well: bool = False
+
+    @property
+    def needs_probe(self) -> bool:
+        return self.errors_to_probe <= 0
+
+    def count_error(self, url: str) -> bool:
+        """Count an error, and say whether it is a sign of strain. One bad page is none."""
+        is_new = url not in self.failed_urls
+        self.failed_urls.add(url)
+        self.errors_to_probe -= 1
+        return is_new and len(self.failed_urls) > 1 and not self.is_well
+
+    def count_answer(self) -> None:
+        self.has_answered = True
+        self.failed_urls.clear()
+        self.errors_to_probe = FIRST_PROBE_AFTER
+        self.is_well = False
+
+    def pass_probe(self, *, by_good_page: bool) -> None:
+        self.has_answered = True
+        self.errors_to_probe = NEXT_PROBE_AFTER if by_good_page else FIRST_PROBE_AFTER
+        # A static robots.txt proves little, so it excuses only a short run of errors.
+        self.is_well = by_good_page or len(self.failed_urls) < NEXT_PROBE_AFTER
 
 
-class Witnesses:
-    """Keeps each server's standing, and asks for its witness when that is in doubt."""
+class HostProbe:
+    """Keeps a `Server` for each origin, and fetches its good page when asked to."""
 
-    def __init__(self, crawler: Crawler, politeness: Politeness) -> None:
-        self._crawler, self._politeness = crawler, politeness
-        self._standings: dict[str, Standing] = {}
+    def __init__(self, crawler: Crawler, outages: Outages) -> None:
+        self._crawler = crawler
+        self._outages = outages
+        self._servers: LRUCache[str, Server] = LRUCache(MAX_SERVERS)
+        self._fetches: dict[str, asyncio.Future[RequestFailed | None]] = {}
+        # Origins whose good page or robots.txt is being read. Their other requests wait.
+        self.in_progress: set[str] = set()
 
-    def standing(self, origin: str) -> Standing:
-        # Entered anew, so that the least recently used comes first.
-        standing = self._standings.pop(origin, None) or Standing(f"{origin}/")
-        self._standings[origin] = standing
-        if len(self._standings) > MAX_REMEMBERED:
-            del self._standings[next(iter(self._standings))]
-        return standing
-
-    def served(self, request: Request, response: Response) -> None:
-        """The server gave an answer that is no refusal."""
-        origin = origin_of(request.url)
-        standing = self.standing(origin)
-        if standing.forbidden or standing.pauses:
-            self._politeness.outages.answered(origin)
-            standing.forbidden = standing.pauses = 0
-        is_small = len(response.body) <= MAX_WITNESS_BYTES
-        if request.method == "GET" and response.status == 200 and is_small:
-            standing.url, standing.headers = request.url, request.headers
-            standing.meta = {name: request.meta[name] for name in IDENTITY if name in request.meta}
-
-    async def serves_others(self, refused: Request) -> bool:
-        """Whether the server that refused this request serves its witness right now."""
-        origin = origin_of(refused.url)
-        standing = self.standing(origin)
-        if not standing.asking:
-            self._politeness.probing.add(origin)
-            standing.asking = asyncio.ensure_future(self._ask(origin, standing))
-        return await asyncio.shield(standing.asking)
-
-    async def _ask(self, origin: str, standing: Standing) -> bool:
-        flags = ("is_witness", "dont_cache", "dont_redirect", "dont_retry", "untrusted")
-        meta = standing.meta | dict.fromkeys(flags, True) | {"download_timeout": TIMEOUT_SECONDS}
-        request = Request(standing.url, NO_CALLBACK, headers=standing.headers, meta=meta)
-        self._crawler.stats.inc_value("backoff/witnesses")
+    def server(self, origin: str) -> Server:
         try:
-            status = (await self._crawler.engine.download_async(request)).status
-        except Exception:
-            return False
+            return self._servers[origin]
+        except KeyError:
+            return self._servers.setdefault(origin, Server())
+
+    def note_served(self, request: Request, response: Response) -> None:
+        """Note a response that is no error and no refusal."""
+        origin = origin_of(request.url)
+        server = self.server(origin)
+        if server.forbidden or server.pauses or server.failed_urls:
+            self._outages.answered(origin)
+        server.forbidden = server.pauses = 0
+        server.count_answer()
+        is_small = len(response.body) <= MAX_PAGE_BYTES
+        if request.method == "GET" and response.status == 200 and is_small:
+            server.good_page = request
+
+    def url(self, origin: str) -> str:
+        """Return the URL of the good page, or of the home page where there is none."""
+        page = self.server(origin).good_page
+        return page.url if page else f"{origin}/"
+
+    async def fetch(self, origin: str, url: str | None = None) -> RequestFailed | None:
+        """Fetch the good page, or `url`, and return its failure if it has one."""
+        if origin not in self._fetches:
+            self.in_progress.add(origin)
+            self._fetches[origin] = asyncio.ensure_future(self._fetch(origin, url))
+        return await asyncio.shield(self._fetches[origin])
+
+    async def _fetch(self, origin: str, url: str | None) -> RequestFailed | None:
+        request = Request(url or self.url(origin), NO_CALLBACK)
+        if page := self.server(origin).good_page:
+            request.headers.update(page.headers)
+            request.meta.update({name: page.meta[name] for name in IDENTITY if name in page.meta})
+        request.meta.update(dict.fromkeys(PROBE_FLAGS, True), download_timeout=TIMEOUT_SECONDS)
+        self._crawler.stats.inc_value("backoff/probes")
+        try:
+            response = await self._crawler.engine.download_async(request)
+        except Exception as error:
+            return classify(error, request)
         finally:
-            standing.asking = None
-            self._politeness.probing.discard(origin)
-        return status not in FORBIDDEN_STATUSES and not is_temporary(status)
-
-
-# The witness is asked at this many refusals in a row, and if it is served, now and then after.
-FIRST_CHECK = 3
-CHECK_EVERY = 20
-
-
-def expects(crawler: Crawler, request: Request, status: int) -> bool:
-    """Whether the spider has named this status as one for its callback."""
-    handled = getattr(crawler.spider, "handle_httpstatus_list", ())
-    return status in request.meta.get("handle_httpstatus_list", handled)
-
-
-class Blocks:
-    """Makes a block an outage, so that the server's requests stay queued."""
-
-    def __init__(self, crawler: Crawler, politeness: Politeness, witnesses: Witnesses) -> None:
-        self._crawler, self._politeness, self._witnesses = crawler, politeness, witnesses
-
-    async def forbidden(self, request: Request, status: int) -> None:
-        """Raises `Paused` if the refusal is of us, and not of this URL."""
-        if not self._politeness.keeps_queue or self._is_the_spiders(request, status):
-            return
-        origin, outages = origin_of(request.url), self._politeness.outages
-        standing = self._witnesses.standing(origin)
-        standing.forbidden += 1
-        # A run that was blocked leaves its witness, so the next one fails nothing to find out.
-        job, name = extension(self._crawler, Job), f"witness of a block by {origin}"
-        if (earlier := job.state.get(name)) and standing.headers is None:
-            standing.url = earlier
-        is_due = earlier or standing.forbidden % CHECK_EVERY == FIRST_CHECK
-        if not (is_due or standing.asking or origin in outages.current):
-            return
-        if not outages.wait(origin, time.monotonic()):
-            if await self._witnesses.serves_others(request):
-                outages.answered(origin)
-                if job.state.get(name):
-                    job.remember(name, "")
-                return
-            job.remember(name, standing.url)
-            # Requests that were out together count as one try.
-            if not outages.wait(origin, time.monotonic()):
-                cause = f"{origin} answers HTTP {status} to everything, even to {standing.url}"
-                outages.failed(origin, cause, time.monotonic(), known=False, reached=True)
-        raise Paused(f"HTTP {status}", status)
-
-    def _is_the_spiders(self, request: Request, status: int) -> bool:
-        """Whether the spider has made any provision for this status."""
-        leases, settings = leases_of(request), self._crawler.settings
-        if not leases or expects(self._crawler, request, status):
-            return True
-        named = settings.getlist("HTTPERROR_ALLOWED_CODES") + settings.getlist("RETRY_HTTP_CODES")
-        return leases[0].row.kind == REQUEST and bool(
-            request.errback
-            or request.meta.get("handle_httpstatus_all")
-            or settings.getbool("HTTPERROR_ALLOW_ALL")
-            or status in map(int, named)
-        )
+            del self._fetches[origin]
+            self.in_progress.discard(origin)
+        return failure_of_status(response.status)

@@ -13,9 +13,18 @@ from scrapy.exceptions import StopDownload
 from scrapy.http import Response
 from scrapy.http.request import NO_CALLBACK
 
-from crawler.engine.failures import PROXY_LOGIN_STATUS, TemporaryFailure, classify, redirect_target
+from crawler.engine.failures import (
+    PROXY_LOGIN_STATUS,
+    RequestFailed,
+    TemporaryFailure,
+    classify,
+    redirect_target,
+)
 from crawler.text.encoding import decode_html
 
+MAX_REDIRECTS = 5
+TIMEOUT_SECONDS = 15
+FLAGS = ("is_robots_txt", "dont_obey_robotstxt", "dont_redirect", "dont_retry", "allow_offsite")
 MAX_BYTES = 500 * 1024
 LONGEST_DELAY = 24 * 3600
 ANYONE = "*"
@@ -46,14 +55,14 @@ class Rules:
 
 
 def product_token(user_agent: str) -> str:
-    """The name alone: "Some-Bot/1.0 (+https://…)" gives "some-bot"."""
+    """Return a user agent's name alone: "Some-Bot/1.0 (+https://…)" gives "some-bot"."""
     if re.match(r"\*(\s|$)", user_agent):
         return ANYONE
     return re.split(r"[^\w-]", user_agent.lstrip("*"))[0].lower()
 
 
 def _lines_for(token: str, lines: list[str]) -> list[str]:
-    """Those of the groups that name `token`, or else of those for anyone, and the sitemaps."""
+    """Pick the groups that name `token`, or else those for anyone, and the sitemap lines."""
     groups: dict[str, list[str]] = defaultdict(list)
     others: list[str] = []
     # Only a rule ends a run of names. A delay is for the names just above it.
@@ -81,13 +90,8 @@ def _lines_for(token: str, lines: list[str]) -> list[str]:
     return groups[token if token in groups else ANYONE] + others
 
 
-MAX_REDIRECTS = 5
-TIMEOUT_SECONDS = 15
-FLAGS = ("is_robots_txt", "dont_obey_robotstxt", "dont_redirect", "dont_retry", "allow_offsite")
-
-
 class RobotsDownloader:
-    """Scrapy would refuse a file past DOWNLOAD_MAXSIZE, so this cuts and inflates for itself."""
+    """Downloads the start of a robots.txt, where Scrapy would refuse a large one."""
 
     def __init__(self, crawler: Crawler) -> None:
         self._crawler = crawler
@@ -95,7 +99,7 @@ class RobotsDownloader:
         self._downloads = 0
 
     async def download(self, origin: str) -> bytes:
-        """Empty where there is no file. Raises `RequestFailed` where that can't be told."""
+        """Return the file, empty if there is none. Raise `RequestFailed` if that can't be told."""
         url: str | None = f"{origin}/robots.txt"
         meta = dict.fromkeys(FLAGS, True) | {
             "download_timeout": self._timeout,
@@ -107,9 +111,12 @@ class RobotsDownloader:
             try:
                 with self._listening():
                     response = await self._crawler.engine.download_async(request)
+            except RequestFailed:
+                raise
             except Exception as error:
                 raise classify(error, request) from error
-            if not 300 <= response.status < 400 or not (url := redirect_target(response)):
+            url = redirect_target(response) if 300 <= response.status < 400 else None
+            if not url:
                 break
         if response.status >= 500 or response.status == PROXY_LOGIN_STATUS:
             raise classify(TemporaryFailure(f"HTTP {response.status}", response.status), request)
@@ -125,7 +132,7 @@ class RobotsDownloader:
 
     @contextmanager
     def _listening(self) -> Iterator[None]:
-        """Only while there is a download of ours, since every page's chunks send the signal."""
+        """Listen to downloads only while one is ours, since every page's chunks send a signal."""
         manager = self._crawler.signals
         manager.connect(self._stop_when_enough, signals.bytes_received)
         manager.connect(self._keep_gzipped, signals.response_downloaded)

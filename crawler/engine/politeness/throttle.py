@@ -1,4 +1,4 @@
-"""How much to slow down for a host that shows strain. Pure: the caller gives the time."""
+"""How much to slow down for a host that shows strain or sets a limit. Callers give the time."""
 
 from dataclasses import dataclass, field
 from math import sqrt
@@ -9,11 +9,21 @@ SLOW_RATIO = 1.5
 MAX_SLOWDOWN = 8.0
 MAX_BACKOFF = 64.0
 # This many slow, or healthy, responses in a row are a trend.
-SPELL = 5
+TREND = 5
 WARM_UP_SAMPLES = 10
 BASELINE_DOUBLING_SECONDS = 30 * 60
 # What is multiplied where DOWNLOAD_DELAY is 0.
 LEAST_UNIT_SECONDS = 0.02
+
+FIRST_PAUSE_SECONDS = 5.0
+LONGEST_GUESSED_PAUSE = 3600.0
+LONGEST_PAUSE = 24 * 3600.0
+FORGOTTEN_AFTER = 24 * 3600.0
+# How far above a gap that drew a limit we settle.
+MARGIN = 1.1
+# Responses that show a pause to have worked.
+CALM_RESPONSES = 20
+GAPS_KEPT = 18
 
 
 @dataclass(slots=True)
@@ -26,7 +36,7 @@ class Throttle:
     observed_at: float = 0.0
     # Follows the latest response times, up and down.
     slowdown: float = 1.0
-    # Multiplied by trouble, and eased only after a healthy spell.
+    # Multiplied by trouble, and eased only after a run of healthy responses.
     backoff: float = 1.0
     backed_off_at: float = 0.0
     # Healthy responses in a row, or minus the slow ones.
@@ -37,7 +47,7 @@ class Throttle:
         return floor + unit * (self.slowdown * self.backoff - 1)
 
     def answered(self, latency: float, now: float) -> None:
-        """A page came. `latency` is the time to its headers, so its size does not count."""
+        """Note a page. `latency` is the time to its headers, so that its size does not count."""
         previous = self.latency if self.samples else latency
         if not self.samples:
             self.baseline = latency
@@ -47,25 +57,28 @@ class Throttle:
         self.slowdown += ((min(ratio, MAX_SLOWDOWN) if slow else 1.0) - self.slowdown) / 2
         if slow:
             self.streak = min(self.streak, 0) - 1
-            if self.streak == -SPELL:
+            if self.streak == -TREND:
                 self.backoff = min(self.backoff * 1.5, MAX_BACKOFF)
         else:
             self.streak = max(self.streak, 0) + 1
-            if self.streak >= SPELL:
+            if self.streak >= TREND:
                 self.backoff = max(self.backoff / 2, 1.0)
         self._move_baseline(latency, previous, now)
-        self.latency, self.observed_at = latency, now
+        self.latency = latency
+        self.observed_at = now
 
     def failed(self, sent_at: float, now: float) -> None:
-        """A timeout, a broken connection or a 5xx, however quickly it came."""
+        """Double the backoff, for a timeout, a broken connection or a 5xx."""
         self.streak = 0
         # Requests that were out together met the same trouble.
         if sent_at >= self.backed_off_at:
-            self.backoff, self.backed_off_at = min(self.backoff * 2, MAX_BACKOFF), now
+            self.backoff = min(self.backoff * 2, MAX_BACKOFF)
+            self.backed_off_at = now
 
     def start_afresh(self) -> None:
         """Forget passing trouble, and keep what is normal for the host."""
-        self.slowdown, self.backoff, self.streak = 1.0, 1.0, 0
+        self.slowdown = self.backoff = 1.0
+        self.streak = 0
 
     def _ratio(self, latency: float) -> float:
         return (latency + NOISE_SECONDS) / (self.baseline + NOISE_SECONDS)
@@ -82,17 +95,6 @@ class Throttle:
             elapsed = min(max(now - self.observed_at, 0) / BASELINE_DOUBLING_SECONDS, 10)
             step = (self.baseline + NOISE_SECONDS) * (2**elapsed - 1)
             self.baseline += max(-step, min(step, latency - self.baseline))
-
-
-FIRST_PAUSE_SECONDS = 5.0
-LONGEST_GUESSED_PAUSE = 3600.0
-LONGEST_PAUSE = 24 * 3600.0
-FORGOTTEN_AFTER = 24 * 3600.0
-# How far above a gap that drew a limit we settle.
-MARGIN = 1.1
-# Responses that show a pause to have worked.
-CALM_RESPONSES = 20
-GAPS_KEPT = 18
 
 
 @dataclass(slots=True)
@@ -122,18 +124,18 @@ class RateLimit:
         self.accepted += 1
         if self.accepted >= CALM_RESPONSES:
             self.strikes = 0
-        # A step may have gone too far. Each quota that passes earns a little of it back.
+        # Cut the gap by 7% after each run of successes, since it may have been widened too far.
         if self.gap and self.accepted % max(self.quota, 10) == 0:
             self.gap = max(self.gap * 0.93, self.refused_gap * MARGIN)
 
-    def pardon(self) -> None:
-        """The refusals so far were of some URLs only, so the next pause starts short again."""
+    def reset_backoff(self) -> None:
+        """Start the next pause short again, since the refusals were of some URLs only."""
         self.strikes = 0
 
     def refused(
         self, wait: float | None, reason: str, sent_at: float, now: float, *, learn: bool
     ) -> None:
-        """The host refused a request, and named the seconds to `wait` or not."""
+        """Pause for the `wait` that a refusal names, or else for a guessed time."""
         # Requests that were out together met the same limit.
         is_new = sent_at >= self.paused_at
         self.strikes += is_new
@@ -143,16 +145,21 @@ class RateLimit:
         if is_new:
             if learn and self.accepted > 1 and self.recent_gaps:
                 self._learn(wait)
-            self.paused_at, self.accepted, self.recent_gaps = now, 0, []
-        self.paused_until, self.reason = max(self.paused_until, now + wait), reason
+            self.paused_at = now
+            self.accepted = 0
+            self.recent_gaps = []
+        self.paused_until = max(self.paused_until, now + wait)
+        self.reason = reason
 
     def _learn(self, wait: float) -> None:
+        """Widen the gap, to somewhat more than the one that was refused."""
         # The widest third are left out, as times when we had nothing to ask for.
         busy = sorted(self.recent_gaps)[: max(len(self.recent_gaps) * 2 // 3, 1)]
-        drew = max(sum(busy) / len(busy), self.gap, 0.001)
+        refused = max(sum(busy) / len(busy), self.gap, 0.001)
         # The allowed gap lies between the one that drew the limit and the one that we averaged
         # with the pause counted in. A pause can be a punishment, though, so steps are bounded.
-        averaged = drew + wait / self.accepted
-        furthest = max(0.05, drew * (2 if self.refused_gap else 1.25))
-        self.gap = max(min(sqrt(drew * averaged), furthest), drew * MARGIN)
-        self.refused_gap, self.quota = drew, self.accepted
+        averaged = refused + wait / self.accepted
+        furthest = max(0.05, refused * (2 if self.refused_gap else 1.25))
+        self.gap = max(min(sqrt(refused * averaged), furthest), refused * MARGIN)
+        self.refused_gap = refused
+        self.quota = self.accepted

@@ -15,7 +15,7 @@ _RANGE = re.compile(r"[\s,]*(\d\d?):([0-5]\d)\s*[-–]\s*(\d\d?):([0-5]\d)(?=[\s
 
 @dataclass(frozen=True, slots=True)
 class CrawlWindow:
-    """CRAWL_WINDOW, parsed."""
+    """The minutes of the day that CRAWL_WINDOW allows."""
 
     minutes: frozenset[int]  # the open minutes of the day, counted from midnight
     zone: tzinfo | None  # None is local time
@@ -26,7 +26,8 @@ class CrawlWindow:
         minutes: set[int] = set()
         position = 0
         while match := _RANGE.match(text, position):
-            start, end = int(match[1]) * 60 + int(match[2]), int(match[3]) * 60 + int(match[4])
+            start = int(match[1]) * 60 + int(match[2])
+            end = int(match[3]) * 60 + int(match[4])
             if start > _DAY or end > _DAY:
                 raise _bad(text, "has a time past 24:00")
             length = _DAY if end - start == _DAY else (end - start) % _DAY

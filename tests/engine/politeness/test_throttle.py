@@ -93,7 +93,7 @@ def test_errors_of_requests_that_were_out_together_count_once():
 def test_ordinary_noise_costs_little_and_the_floor_always_holds():
     rng, crawl, gaps = random.Random(1), Crawl(jitter=0.1), []
     for _ in range(2000):
-        crawl.pace.dice = rng.random()
+        crawl.pace.random_draw = rng.random()
         gaps.append(crawl.answers(rng.lognormvariate(-1, 0.35)).gap)
     assert min(gaps) >= 1 and sum(gaps) / len(gaps) < 1.2
 

@@ -11,6 +11,10 @@ from crawler.storage.database import Database
 
 # The kind of a row that is an ordinary Scrapy request. Other kinds belong to a spider's codec.
 REQUEST = "request"
+PAST_DEPTH_LIMIT = "past the depth limit"
+# A row that was leased during this many crashes is a suspect: it is tried with no other
+# request, and after one more crash in no batch either.
+SUSPECT_CRASHES = 2
 
 
 class State(StrEnum):
@@ -68,7 +72,7 @@ class Row(NamedTuple):
 
     @property
     def name(self) -> str:
-        """How its children's `found_on` refers to it. A fingerprint would tell people nothing."""
+        """What its children's `found_on` calls it. A fingerprint would tell people nothing."""
         return self.url if self.kind == REQUEST else self.key
 
 
@@ -83,11 +87,6 @@ class Ack(NamedTuple):
     moved_to: str | None = None
     goes_last: bool = False
 
-
-PAST_DEPTH_LIMIT = "past the depth limit"
-# A row that was leased during this many crashes is a suspect: it is tried with no other
-# request, and after one more crash in no batch either.
-SUSPECT_CRASHES = 2
 
 INSERT = """
     INSERT INTO urls (
@@ -146,10 +145,12 @@ ACKNOWLEDGE = """
 
 
 class Queue:
-    """One worker's view of a job's rows."""
+    """One worker's view of a job's rows. Its callers hold the transactions."""
 
     def __init__(self, db: Database, worker: str, depth_limit: int = 0) -> None:
-        self.db, self._worker, self.depth_limit = db, worker, depth_limit
+        self.db = db
+        self._worker = worker
+        self.depth_limit = depth_limit
         self._lock = "FOR UPDATE SKIP LOCKED" if db.dialect == "postgres" else ""
 
     def add(self, rows: Iterable[NewRow]) -> None:
@@ -206,7 +207,7 @@ class Queue:
         )
 
     def lease(self, slot: str, count: int, max_depth: int | None, now: float) -> list[Row]:
-        """A slot's best rows: by priority, then depth, with retries last and the most listed first.
+        """Lease a slot's best rows: by priority and depth, retries last, the most listed first.
 
         Ordinary requests aside, they all have one depth, and none come if it is past `max_depth`.
         """
@@ -228,13 +229,13 @@ class Queue:
         return self._lease(which, slot, now, priority, depth, SUSPECT_CRASHES, count)
 
     def lease_suspects(self, slot: str, batch: int, now: float) -> list[Row]:
-        """One request's worth. Most new suspects were only waiting, so they may share it."""
+        """Lease suspects for one request. Most new ones were only waiting, so they may share it."""
         new = self._lease("crashes > 0 AND crashes = ?", slot, now, SUSPECT_CRASHES, batch)
         which = "crashes > 0 AND crashes > ? ORDER BY crashes"
         return new or self._lease(which, slot, now, SUSPECT_CRASHES, 1)
 
     def end_waits(self, now: float) -> None:
-        """For when the clock that they were set by may have been ahead."""
+        """End the waits of all rows, since the clock that set them may have been ahead."""
         self.db.execute(
             "UPDATE urls SET not_before = 0 WHERE state IN ('queued', 'dead') AND not_before > ?",
             now,
@@ -246,7 +247,7 @@ class Queue:
         return [row._replace(data=orjson.loads(str(row.data))) if row.data else row for row in rows]
 
     def acknowledge(self, acks: Sequence[Ack], now: float) -> None:
-        """Rows whose lease has passed to another worker are left to that worker."""
+        """Store what leased rows have become, unless their lease has passed to another worker."""
         self.db.execute_values(ACKNOWLEDGE, (self._ack_columns(ack, now) for ack in acks))
 
     def _ack_columns(self, ack: Ack, now: float) -> tuple[Any, ...]:
@@ -288,15 +289,19 @@ class Queue:
             {row_id for (row_id,) in leased} - held,
         )
 
-    def charge(self, row: Row) -> None:
+    def count_crash(self, row: Row) -> None:
         """Count a crash against a suspect in advance. Its acknowledgement takes that back."""
         self.db.execute("UPDATE urls SET crashes = ? WHERE id = ?", row.crashes + 1, row.id)
 
+    def forget_crashes(self, rows: Iterable[Row]) -> None:
+        self.db.execute_in("UPDATE urls SET crashes = 0 WHERE id IN ({})", [row.id for row in rows])
+
     def slots(self, after: str = "", state: State = State.QUEUED) -> Iterator[str]:
-        """The slots with rows in `state`, at one index look-up each."""
+        """Yield the slots with rows in `state`, at one index look-up each."""
         query = f"SELECT lane FROM urls WHERE state = '{state}' AND lane > ? ORDER BY lane LIMIT 1"
         while slot := self.db.value(query, after):
-            yield (after := slot)
+            yield slot
+            after = slot
 
     def has_queued(self, slot: str) -> bool:
         query = "SELECT 1 FROM urls WHERE state = 'queued' AND lane = ? ORDER BY lane LIMIT 1"

@@ -1,3 +1,0 @@
-# MOVED
-# ruff: noqa
-from crawler.config.checks import near_misses as near_misses

@@ -1,3 +1,0 @@
-# MOVED
-# ruff: noqa
-from crawler.engine.politeness import Politeness as Politeness

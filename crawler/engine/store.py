@@ -1,3 +1,0 @@
-# MOVED
-# ruff: noqa
-from crawler.engine.committer import Store as Store
