@@ -12,7 +12,7 @@ from crawler.extract.lists.markup import parse_fragment, render_markdown, resolv
 from crawler.extract.lists.readme import RenderedReadme
 from crawler.extract.model import Repository
 from crawler.github.api import quoted, repository_field
-from crawler.github.pages import build_page, build_sub_page, read_repository
+from crawler.github.pages import build_page, build_sub_page
 
 MARKDOWN_SUFFIXES = (".md", ".markdown", ".mdown", ".mkd", ".mkdn", ".mdwn")
 _PLAIN_TEXT = ("", ".txt")
@@ -191,10 +191,9 @@ def page_for(lookup: Lookup) -> bytes | None:
         readme = _render_as_text(text)
         return None if _may_be_a_list(lookup.facts, text, readme) else _page(lookup, readme)
     readme = render_markdown(text, lookup.repo, lookup.file)
-    page = _page(lookup, readme)
-    if lookup.facts and not _is_a_list(page):
-        return page
-    # A list and its sub-pages keep their source too, for page processors.
+    if lookup.facts and not _may_be_a_list(lookup.facts, text, readme):
+        return _page(lookup, readme)
+    # What may be a list keeps its source too, as do sub-pages, for page processors.
     return _page(lookup, readme, markdown=text)
 
 
@@ -202,13 +201,6 @@ def _page(lookup: Lookup, readme: str, markdown: str | None = None) -> bytes:
     if lookup.facts:
         return build_page(lookup.facts, readme, markdown)
     return build_sub_page(readme, markdown)
-
-
-def _is_a_list(page: bytes) -> bool:
-    try:
-        return read_repository(page).is_list
-    except LimitExceeded:
-        return False  # It is reported when the page is parsed.
 
 
 _URL = r"https?://[^\s<>\"`|\[\]]+"

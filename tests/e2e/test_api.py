@@ -91,6 +91,7 @@ def test_missing_blocked_renamed_and_private_do_not_fail_their_batch(project, gi
         assert github.token.encode() not in content and b"Heron" not in content
 
 
+@pytest.mark.slow
 def test_a_timeout_halves_the_batch(project, github):
     add_list(github, LIST, *NAMES)
     github.api.max_batch = 15
@@ -121,6 +122,7 @@ def test_it_sleeps_until_the_quota_resets(project, github):
     assert len(github.api.log) == 2 and gaps(github.api.log)[0] >= 4
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "refusal",
     [

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 from urllib.parse import quote
 
 from lxml import etree
+from lxml.etree import _Element
 
 from crawler.errors import LimitExceeded
 from crawler.extract.limits import MAX_NESTING
@@ -15,7 +16,7 @@ from crawler.extract.limits import MAX_NESTING
 if TYPE_CHECKING:
     from parsel import Selector
 
-Element: TypeAlias = etree._Element
+Element: TypeAlias = _Element
 
 HEADINGS = ("h1", "h2", "h3", "h4", "h5", "h6")
 
