@@ -18,8 +18,8 @@ from crawler.urls import normalize_url
 
 ATOM = "http://www.w3.org/2005/Atom"
 PREPOSITIONS = {Change.ADDED: "to", Change.RELINKED: "in", Change.REMOVED: "from"}
-# With what GitHub adds to Markdown: @mentions, #issues, $maths$ and the colon of a bare URL.
-MARKUP = re.compile(r"[\\`*_\[\]<>&~|#@$]|:(?=//)")
+# With what GitHub adds to Markdown: @mentions, #issues, $maths$ and what makes a bare URL a link.
+MARKUP = re.compile(r"[\\`*_\[\]<>&~|#@$]|:(?=//)|(?<=www)\.", re.IGNORECASE)
 
 
 def title_for(words: str = "", on_list: str | None = None) -> str:
@@ -156,4 +156,6 @@ def _digest_line(record: ChangeRecord) -> str:
 
 
 def _escaped(text: str) -> str:
-    return MARKUP.sub(r"\\\g<0>", clean(text))
+    escaped = MARKUP.sub(r"\\\g<0>", clean(text))
+    # GitHub links an e-mail address in spite of a backslash, but not across a word joiner.
+    return escaped.replace("@", "@&#8288;")

@@ -9,6 +9,7 @@ from markdown_it import MarkdownIt
 from crawler.changes import Change, ChangeRecord
 from crawler.changes.formats import atom_feed, markdown_digest
 from crawler.errors import BadUsage, CrawlerError
+from crawler.extract.lists.markup import markdown_to_html
 from crawler.library.catalog import Catalog
 from crawler.storage import Storage
 from tests.catalog.filling import awesome, entry, gone, outside, renamed, repo
@@ -128,6 +129,11 @@ def test_other_peoples_text_stays_text():
     links = [token.attrs["href"] for token in inline if token.type == "link_open"]
     assert links == ["https://s.example/a%20%281%29"]
     assert "".join(token.content for token in inline if token.type == "text").count(HOSTILE) == 7
+
+
+def test_github_links_no_bare_address_in_a_digest():
+    record = ODD._replace(description="See www.a.example, (www.b.example) or ann@a.example")
+    assert markdown_to_html(markdown_digest([record], title="Changes")).count("<a ") == 1
 
 
 def test_an_empty_feed_is_valid():
