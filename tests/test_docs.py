@@ -12,7 +12,7 @@ from crawler import addon, filters, settings
 from crawler.catalog import records
 from crawler.cli.command import CatalogCommand
 from crawler.config.values import ENGINE_RULES, PROJECT_RULES
-from crawler.spiders import base
+from crawler.spiders import configuration
 from crawler.spiders.awesome_lists import AwesomeListsSpider
 from crawler.spiders.site import SiteSpider
 from tests.harness import ROOT
@@ -52,7 +52,7 @@ def test_every_command_and_option_of_ours_is_documented(name):
 
 
 def test_every_setting_is_documented():
-    names = {*ENGINE_RULES, *PROJECT_RULES, *addon.DEFAULTS, *base.SETTINGS}
+    names = {*ENGINE_RULES, *PROJECT_RULES, *addon.DEFAULTS, *configuration.SETTINGS}
     names |= {name for name in vars(settings) if name.isupper()}
     names -= {"ADS_AND_SOCIAL", "DEFAULT_FILTERS", "BOT_NAME"}
     page = PAGES[ROOT / "docs/settings.md"]

@@ -22,11 +22,12 @@ from crawler.middlewares.api import ApiClient
 from crawler.parsing.parse import ParseResult
 from crawler.spiders.api_search import ApiSearch
 from crawler.spiders.api_source import ApiSource, api_client, without_full_stop
-from crawler.spiders.base import CatalogSpider, as_list, choice
+from crawler.spiders.base import CatalogSpider
 from crawler.spiders.codec import PageCodec
+from crawler.spiders.configuration import as_list, choice
 from crawler.spiders.scope import REPOS, SEARCHES, TOPICS, GitHubScope
 from crawler.spiders.seeds import read_seeds
-from crawler.urls import origin_of
+from crawler.urls import hostname_of, origin_of
 from crawler.urls.github import GITHUB, repo_name, topic_name
 
 DEFAULT_SEED = f"{GITHUB}/sindresorhus/awesome"
@@ -111,11 +112,14 @@ class AwesomeListsSpider(CatalogSpider):
         self.github_url = options.base_url(settings, "GITHUB_URL")
         query = self._search_query()
         self._set_up_api(query)
+        domains = as_list(getattr(self, "allowed_domains", None))
+        if self.github_api:
+            domains.append(hostname_of(self.github_api.url))
         self.scope = GitHubScope(
-            [self.github_url, *([self.github_api.url] if self.github_api else [])],
-            as_list(getattr(self, "allowed_domains", None)),
-            options.hosts(settings, "BLOCKED_DOMAINS"),
-            settings.getint("URLLENGTH_LIMIT"),
+            self.github_url,
+            domains,
+            blocked=options.hosts(settings, "BLOCKED_DOMAINS"),
+            max_url_length=settings.getint("URLLENGTH_LIMIT"),
         )
         self.seed_urls = read_seeds(
             getattr(self, "seeds", self.start_urls or None),
@@ -180,11 +184,11 @@ class AwesomeListsSpider(CatalogSpider):
         ]
         return RepoItem(content.record, links=links)
 
-    def review(self, lease: Lease, result: ParseResult) -> list[Outlink]:
+    def amend_result(self, lease: Lease, result: ParseResult) -> list[Outlink]:
         page = staged(lease)
         record = result.content.record
         if not record or record["repo"].lower() == (page.as_page or lease.row).key:
-            return super().review(lease, result)
+            return super().amend_result(lease, result)
         # Served under an old name. The new name's row follows the links, with no request.
         page.new_name = record["repo"]
         return [Outlink(f"{GITHUB}/{page.new_name}", step=0)]

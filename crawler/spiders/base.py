@@ -1,11 +1,9 @@
 """What both spiders do with a page: have it parsed, yield its record, and follow its links."""
 
 import hashlib
-import inspect
-import logging
 import re
 import time
-from collections.abc import AsyncIterator, Collection, Iterable, Iterator
+from collections.abc import AsyncIterator, Iterable, Iterator
 from functools import cached_property
 from itertools import chain
 from typing import Any, ClassVar, Self
@@ -14,13 +12,10 @@ import orjson
 from scrapy import Item, Request, Spider
 from scrapy.crawler import Crawler
 from scrapy.http import Headers, Response
-from scrapy.settings import BaseSettings
 from scrapy.utils.asyncgen import as_async_generator
 from scrapy.utils.defer import ensure_awaitable
-from scrapy.utils.misc import load_object
 from scrapy.utils.spider import iterate_spider_output
 
-from crawler import settings as project_settings
 from crawler.catalog.documents import document_rules
 from crawler.catalog.results import VIA, Content, Kind, Outlink, unpack_outlinks
 from crawler.catalog.staged import Staged, staged
@@ -30,9 +25,8 @@ from crawler.config.checks import warn_of_replaced_settings
 from crawler.engine import signals
 from crawler.engine.failures import Changed, Moved, RequestFailed, TemporaryFailure
 from crawler.engine.frontier import REQUEST, Row
-from crawler.engine.job import Job, JobPlan, extension, has_job, register
+from crawler.engine.job import Job, JobPlan, extension, has_job
 from crawler.engine.lease import PARENT, Lease, LeaseOutcome, leases_of
-from crawler.errors import BadUsage
 from crawler.extensions.workers import Workers
 from crawler.extract.limits import MAX_REDIRECTS
 from crawler.filters import FilterChain
@@ -43,6 +37,13 @@ from crawler.parsing.parser import processor_versions
 from crawler.pipelines.catalog import CatalogPipeline
 from crawler.pipelines.raw_html import RawHtmlPipeline
 from crawler.spiders.codec import OUTLINK, PageCodec
+from crawler.spiders.configuration import (
+    REPLACED_SETTINGS,
+    add_components,
+    added_arguments,
+    is_enabled,
+    is_users,
+)
 from crawler.spiders.scope import Scope
 from crawler.storage import Storage
 from crawler.storage.outcomes import PERMANENT_REDIRECTS, Outcome
@@ -50,10 +51,6 @@ from crawler.storage.raw import open_raw_store
 from crawler.text.times import iso
 from crawler.urls import origin_of
 
-logger = logging.getLogger(__name__)
-
-# scrapyd passes the first two, and the third is scrapy-deltafetch's.
-ALWAYS_TAKEN_ARGUMENTS = {"_job", "_version", "deltafetch_reset"}
 SHOWN_SEEDS = 3
 STORED_HEADERS = (
     "content-language",
@@ -66,33 +63,11 @@ STORED_HEADERS = (
 )
 _SECRET_HEADER = re.compile(r"cookie|authorization|authentication|token$|api-?key|session-?id")
 
-# Our spiders' defaults, below anything that the user sets.
-SETTINGS = {
-    "LOG_FORMATTER": "crawler.extensions.log_formatter.BriefLogFormatter",
-    # What our pages have no use for costs time at each of them.
-    "CONCURRENT_ITEMS": 1,
-    "DOWNLOADER_STATS": False,
-    "METAREFRESH_ENABLED": False,
-    "WARN_ON_GENERATOR_RETURN_VALUE": False,
-    # The scheduler bounds pages by number. Scrapy's 5 MB would let one big page stop downloads.
-    "SCRAPER_SLOT_MAX_ACTIVE_SIZE": 64 * 1024 * 1024,
-}
-_ONLY_OTHERS = "it applies only to requests with a callback of their own"
-REPLACED_SETTINGS = {
-    "DEPTH_PRIORITY": "the crawl is breadth first",
-    "DEPTH_STATS_VERBOSE": "`export outcomes` gives each URL's depth",
-    "HTTPERROR_": _ONLY_OTHERS,
-    "REDIRECT_": _ONLY_OTHERS,
-    "RETRY_EXCEPTIONS": _ONLY_OTHERS,
-    "RETRY_HTTP_CODES": _ONLY_OTHERS,
-    "RETRY_PRIORITY_ADJUST": _ONLY_OTHERS,
-}
-
 
 class CatalogSpider(Spider):
     """A spider whose pages go to the catalog. A user's subclass may override `start` and `parse`.
 
-    Our two spiders differ in `configure`, `item_for`, `review` and `redirect_to`.
+    Our two spiders differ in the first four methods, and `awesome_lists` in `requests_for` too.
     """
 
     # Set by each class of ours, to tell it from a user's subclass.
@@ -117,7 +92,7 @@ class CatalogSpider(Spider):
         """Return the item of a page that has a record."""
         raise NotImplementedError
 
-    def review(self, lease: Lease, result: ParseResult) -> list[Outlink]:
+    def amend_result(self, lease: Lease, result: ParseResult) -> list[Outlink]:
         """Amend a worker's result before it is recorded, and return the links to follow."""
         return result.content.outlinks or []
 
@@ -129,9 +104,9 @@ class CatalogSpider(Spider):
 
     @classmethod
     def from_crawler(cls, crawler: Crawler, *args: Any, **kwargs: Any) -> Self:
-        added = _added_arguments(cls, kwargs)
+        added = added_arguments(cls, cls.arguments, kwargs)
         if not crawler.settings.frozen:
-            _add_components(crawler.settings, cookies=cls.keeps_cookies or _is_users(cls))
+            add_components(crawler.settings, cookies=cls.keeps_cookies or is_users(cls))
         spider = super().from_crawler(crawler, *args, **kwargs)
         # A subclass's `__init__` may not have passed them on.
         vars(spider).update({name: kwargs[name] for name in cls.arguments if name in kwargs})
@@ -154,11 +129,11 @@ class CatalogSpider(Spider):
             JobEntry(location, self.name, seeds | self.job_arguments, self.github_url),
             document_rules=document_rules(settings),
             keeps_raw_pages=self._keeps_raw_pages,
-            keeps_records=_is_enabled(settings, "ITEM_PIPELINES", CatalogPipeline),
+            keeps_records=is_enabled(settings, "ITEM_PIPELINES", CatalogPipeline),
             confirm_loss_after=options.duration(settings, "CONFIRM_LOSS_AFTER"),
             processors=processor_versions(options.functions(settings, "PAGE_PROCESSORS")),
         )
-        has_scope = _is_enabled(settings, "SPIDER_MIDDLEWARES", ScopeMiddleware)
+        has_scope = is_enabled(settings, "SPIDER_MIDDLEWARES", ScopeMiddleware)
         return JobPlan(
             storage,
             location,
@@ -186,7 +161,7 @@ class CatalogSpider(Spider):
 
     @cached_property
     def _keeps_raw_pages(self) -> bool:
-        return _is_enabled(self.settings, "ITEM_PIPELINES", RawHtmlPipeline)
+        return is_enabled(self.settings, "ITEM_PIPELINES", RawHtmlPipeline)
 
     # Callbacks
 
@@ -253,7 +228,7 @@ class CatalogSpider(Spider):
         self.crawler.signals.send_catch_log(
             signals.page_parsed, lease=lease, parse_input=parse_input, result=result
         )
-        outlinks = self.review(lease, result)
+        outlinks = self.amend_result(lease, result)
         page.outcome = LeaseOutcome(result.outcome, result.reason)
         requests = self.requests_for(lease, outlinks, content.is_list)
         if content.record:
@@ -371,62 +346,3 @@ def _readable_headers(headers: Headers) -> dict[str, str]:
         if values and not _SECRET_HEADER.search(name):
             readable[name] = b"\n".join(values).decode("latin-1")
     return readable
-
-
-# Settings and arguments
-
-
-def _add_components(settings: BaseSettings, *, cookies: bool) -> None:
-    """Add our components and defaults beneath the user's own, in whichever project."""
-    for name, value in vars(project_settings).items():
-        if name.isupper() and name not in settings:
-            settings.set(name, value, priority="default")
-    if settings["DELTAFETCH_DIR"]:
-        logger.warning("DELTAFETCH_DIR has no effect here: the catalog takes its place.")
-    settings["ADDONS"].set("crawler.addon.Addon", 100, priority="cmdline")
-    register(settings, settings.getdict("CATALOG_COMPONENTS"))
-    settings.setdict({**SETTINGS, "COOKIES_ENABLED": cookies}, priority="addon")
-
-
-def _is_enabled(settings: BaseSettings, name: str, component: type) -> bool:
-    """Say whether a setting such as ITEM_PIPELINES has this component, or a subclass of it."""
-    orders = settings.get_component_priority_dict_with_base(name)
-    enabled = (load_object(path) for path, order in orders.items() if order is not None)
-    return any(isinstance(each, type) and issubclass(each, component) for each in enabled)
-
-
-def _added_arguments(kind: type[CatalogSpider], given: Collection[str]) -> list[str]:
-    """Return the arguments that a subclass has added. Raises `BadUsage` for an unknown one."""
-    added = sorted(set(given) - {*kind.arguments, *ALWAYS_TAKEN_ARGUMENTS})
-    known = {name for each in kind.__mro__ if _is_users(each) for name in vars(each)}
-    if known:
-        known.update(inspect.signature(kind.__init__).parameters)
-    for name in added:
-        if name not in known:
-            taken = ", ".join(kind.arguments)
-            raise BadUsage(f"Unknown argument {name!r}: {kind.name} takes {taken}.")
-    return added
-
-
-def _is_users(kind: type) -> bool:
-    """Say whether a class is neither ours, nor Scrapy's, nor Python's."""
-    if kind.__module__.startswith(("scrapy.", "builtins")):
-        return False
-    return not vars(kind).get("is_shipped")
-
-
-def choice(spider: Spider, name: str, *choices: str) -> str:
-    """Return an argument that must be one of `choices`, of which the first is the default."""
-    value = str(getattr(spider, name, choices[0]))
-    if value not in choices:
-        raise BadUsage(f"{name}={value!r} must be {' or '.join(choices)}.")
-    return value
-
-
-def as_list(value: Any, separator: str | None = None) -> list[str]:
-    """Return an argument as a list. A script gives one where the command line gives a string."""
-    if not isinstance(value, str):
-        return [getattr(each, "pattern", str(each)) for each in value or ()]
-    if separator:
-        return value.split(separator)
-    return [value] if value else []

@@ -8,7 +8,8 @@ from scrapy.settings import BaseSettings
 from crawler.engine.job import has_job, register
 from crawler.errors import BadUsage, needs_extra
 from crawler.filters import Filter, drop_fragment
-from crawler.spiders.base import CatalogSpider, choice
+from crawler.spiders.base import CatalogSpider
+from crawler.spiders.configuration import choice
 from crawler.urls import drop_anchor
 
 logger = logging.getLogger(__name__)

@@ -79,11 +79,11 @@ class GitHubScope(Scope):
     """
 
     def __init__(
-        self, urls: list[str], domains: Iterable[str], blocked: Iterable[str], max_url_length: int
+        self, github_url: str, domains: Iterable[str], blocked: Iterable[str], max_url_length: int
     ) -> None:
         super().__init__(blocked, max_url_length)
-        self._github_url = urls[0]
-        self.named_hosts = {*map(hostname_of, urls), *domains}
+        self._github_url = github_url
+        self.named_hosts = {hostname_of(github_url), *domains}
         self._domains = {"github.com", *self.named_hosts}
         self.hosts = frozenset({host_of(self._github_url)} - {"github.com"})
 

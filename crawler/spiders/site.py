@@ -21,7 +21,8 @@ from crawler.items import PageItem
 from crawler.middlewares.credentials import Credentials
 from crawler.parsing.parse import ParseResult
 from crawler.spiders import rendering
-from crawler.spiders.base import CatalogSpider, as_list
+from crawler.spiders.base import CatalogSpider
+from crawler.spiders.configuration import as_list
 from crawler.spiders.scope import SiteScope
 from crawler.spiders.seeds import read_seeds
 from crawler.spiders.sitemaps import SiteCodec, sitemap_requests
@@ -75,7 +76,7 @@ class SiteSpider(CatalogSpider):
     def item_for(self, content: Content) -> PageItem:
         return PageItem(content.record or {})
 
-    def review(self, lease: Lease, result: ParseResult) -> list[Outlink]:
+    def amend_result(self, lease: Lease, result: ParseResult) -> list[Outlink]:
         row = lease.row
         content = result.content
         if row.kind == Kind.SITEMAP and not row.depth and content.outlinks is not None:
@@ -90,7 +91,7 @@ class SiteSpider(CatalogSpider):
             # Always read in full, so that a crawl that does record it can't take it as done.
             content.headers = {}
             content.is_list = True
-        return super().review(lease, result)
+        return super().amend_result(lease, result)
 
     def redirect_to(self, lease: Lease, outlink: Outlink) -> tuple[Outlink, str]:
         # A seed is known for a sitemap by its body, but as one it may move to any host.
