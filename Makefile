@@ -22,6 +22,7 @@ crawl:
 	  '  scrapy search block ads on my whole network' \
 	  '  scrapy search alternative to postman' \
 	  '  scrapy top --all' \
+	  '  scrapy history                 # reads git logs, for `top --novel` and dead projects' \
 	  '  scrapy crawl awesome_lists     # adds the projects, with their stars and READMEs' >&2
 
 demo: .venv/.demo

@@ -12,7 +12,7 @@ from crawler.terminal import PROGRAM, notify
 
 SETTINGS_MODULE = "crawler.settings"
 COMMAND_GROUPS = {
-    "Build a catalog": ["crawl", "status", "retry", "embed"],
+    "Build a catalog": ["crawl", "status", "retry", "history", "embed"],
     "Find projects": ["search", "top", "show", "changes", "serve", "mcp"],
     "Get the data out": ["export", "report", "browse"],
     "Maintain a list": ["audit"],

@@ -1,0 +1,272 @@
+"""Reads the git history of the catalog's lists: when each entry came, and what went.
+
+A clone holds its authors' names, so none is kept. The catalog remembers the last commit read, and
+the next run fetches only back to that.
+"""
+
+import fcntl
+import re
+import shutil
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import NamedTuple
+
+import orjson
+
+from crawler.catalog.batch import Batch
+from crawler.catalog.entries import address_of, by_address, moves_of
+from crawler.catalog.events import NO_PASS, StoredEvent, read_events, write_dated_events
+from crawler.changes.clone import Clone, CloneFailed, RateLimited
+from crawler.changes.replay import PastChange, Replay, addresses_in
+from crawler.errors import CrawlerError
+from crawler.extract.model import Link
+from crawler.search.names import NotInCatalog, find_list
+from crawler.storage.database import Database
+from crawler.storage.files import storage_errors
+from crawler.urls import host_of
+
+# Those never tried come first, so that a run that was stopped goes on where it was.
+LISTS = """
+    SELECT r.id, r.repo, h.head, h.pages FROM repos r LEFT JOIN histories h ON h.list_id = r.id
+    WHERE r.is_list = 1 AND r.gone_at IS NULL
+    ORDER BY coalesce(h.tried_at, 0), coalesce(r.stars, 0) DESC, r.key
+"""
+ENTRIES = """
+    SELECT id, page, listed_at, removed_at, target, url, title, description, section
+    FROM links WHERE source_id = ? AND kind = 'entry'
+    ORDER BY removed_at IS NOT NULL, page, position
+"""
+# How many commits are fetched in search of the last one read, before all are.
+DEPTHS = (4, 32, 256)
+TEXT_SUFFIX = r"\.(?:md|markdown|mdown|mkdn?|rst|org|adoc|asciidoc|txt)"
+TEXT_FILE = re.compile(rf".*{TEXT_SUFFIX}", re.IGNORECASE)
+README = re.compile(rf"readme(?:{TEXT_SUFFIX})?", re.IGNORECASE)
+# Where GitHub looks for the README, in order.
+README_FOLDERS = (".github", "", "docs")
+MOST_DELETED_FILES = 500
+# A deleted file was a page of the list if this share of its links are the list's entries.
+FORMER_PAGE_SHARE = 0.25
+
+
+class StoredList(NamedTuple):
+    """A list, with the last commit read and the sub-pages that it had then."""
+
+    id: int
+    name: str
+    head: str | None
+    pages: str | None
+
+
+class StoredEntry(NamedTuple):
+    """An entry that a crawl has stored."""
+
+    id: int
+    page: str
+    listed_at: str | None
+    removed_at: str | None
+    link: Link
+
+
+class Reading(NamedTuple):
+    """What came of reading one list's history."""
+
+    name: str
+    new_changes: int = 0
+    was_rewritten: bool = False
+    error: CloneFailed | None = None
+
+
+@dataclass(frozen=True)
+class Source:
+    """Where the lists are cloned from, and within what limits."""
+
+    github_url: str
+    # Waits until the host may be asked, and holds its place meanwhile.
+    turn: Callable[[], AbstractContextManager[object]]
+    largest_bytes: int
+    timeout: float
+
+
+def lists_to_read(db: Database, names: Sequence[str] = ()) -> list[StoredList]:
+    """Return the lists with these names, or else all."""
+    lists = {row[1].lower(): StoredList(*row) for row in db.rows(LISTS)}
+    if not lists:
+        raise NotInCatalog("The catalog has no list. Crawl awesome_lists first.")
+    keys = {find_list(db, name)[1]: name for name in names}
+    for key, name in keys.items():
+        if key not in lists:
+            raise NotInCatalog(f"{name} is not a list, or is gone.")
+    return [lists[key] for key in keys or lists]
+
+
+def read_histories(
+    db: Database, lists: Iterable[StoredList], source: Source, folder: Path
+) -> Iterator[Reading]:
+    """Read the lists one at a time, each in one transaction. Clones are made under `folder`."""
+    if not shutil.which("git"):
+        raise CrawlerError(
+            "history needs git, which is not on the PATH. Install it, and try again."
+        )
+    with _scratch_space(folder):
+        for stored in lists:
+            url = f"{source.github_url}/{stored.name}.git"
+            try:
+                with TemporaryDirectory(dir=folder, ignore_cleanup_errors=True) as path:
+                    clone = Clone(url, Path(path), source.largest_bytes, source.timeout)
+                    reading = _read_history(db, stored, clone, source)
+            except CloneFailed as error:
+                reading = Reading(stored.name, error=error)
+            with db.transaction():
+                db.upsert("histories", "list_id", [{"list_id": stored.id, "tried_at": db.now()}])
+            yield reading
+
+
+@contextmanager
+def _scratch_space(folder: Path) -> Iterator[None]:
+    """Keep other runs out of the folder, and delete any clone that a killed one left."""
+    with storage_errors(folder):
+        folder.mkdir(parents=True, exist_ok=True)
+        lock = (folder / "lock").open("ab")
+    with lock:
+        try:
+            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            raise CrawlerError(f"Another history is already using {folder}.") from None
+        for path in folder.glob("tmp*"):
+            shutil.rmtree(path, ignore_errors=True)
+        yield
+
+
+def _read_history(db: Database, stored: StoredList, clone: Clone, source: Source) -> Reading:
+    hosts = {host_of(source.github_url)}
+    entries = _read_entries(db, stored.id)
+    sub_pages = sorted({each.page for each in entries if each.page and not each.removed_at})
+    pages = orjson.dumps(sub_pages).decode()
+    # A page that is new to us has a past of its own.
+    last_read = stored.head if set(sub_pages) <= set(orjson.loads(stored.pages or "[]")) else None
+    days: dict[str, str] = dict(
+        db.rows("SELECT address, day FROM listing_days WHERE list_id = ?", stored.id)
+    )
+    if last_read:
+        with source.turn():
+            is_unchanged = clone.remote_head() == last_read
+        if is_unchanged:
+            with db.transaction():
+                _date_entries(db, stored, days)
+            return Reading(stored.name)
+
+    goes_on = _fetch(clone, last_read, source)
+    known = by_address((each.link for each in entries), stored.name)
+    found = dict(days) if goes_on else {}
+    replay = Replay(db, stored.id, stored.name, hosts=hosts, known=known, days=found)
+    for commit in clone.log(_list_files(clone, sub_pages, known, hosts)):
+        if goes_on and commit.id == last_read:
+            replay.load(commit)
+        else:
+            replay.apply(commit)
+    changes = replay.finish()
+    # A rewritten history may have lost the commits that an earlier run saw.
+    earlier = {address: day for address, day in found.items() if day < days.get(address, "9")}
+    head = clone.commit_ids()[0]
+    with db.transaction():
+        if db.value("SELECT head FROM histories WHERE list_id = ?", stored.id) != stored.head:
+            return Reading(stored.name)  # Another machine has just read it.
+        told = _tell(db, stored.id, changes, is_whole=not goes_on)
+        rows = [{"list_id": stored.id, "address": a, "day": day} for a, day in earlier.items()]
+        db.upsert("listing_days", "list_id, address", rows)
+        _date_entries(db, stored, days | earlier)
+        row = {"list_id": stored.id, "head": head, "pages": pages, "tried_at": db.now()}
+        db.upsert("histories", "list_id", [row])
+    was_rewritten = bool(last_read and not goes_on and not clone.has(last_read))
+    return Reading(stored.name, told, was_rewritten)
+
+
+def _read_entries(db: Database, list_id: int) -> list[StoredEntry]:
+    entries = []
+    for *stored, target, url, title, description, section in db.rows(ENTRIES, list_id):
+        link = Link(target, url, "entry", title, description, tuple(orjson.loads(section)))
+        entries.append(StoredEntry._make((*stored, link)))
+    return entries
+
+
+def _fetch(clone: Clone, last_read: str | None, source: Source) -> bool:
+    """Fetch back to the commit last read and start there, or fetch all. Returns which it did."""
+    for depth in (*DEPTHS, None) if last_read else (None,):
+        try:
+            with source.turn():
+                clone.fetch(depth)
+        except CloneFailed as error:
+            # Not every server can send a part of a history.
+            if depth is None or isinstance(error, RateLimited):
+                raise
+            continue
+        if last_read and last_read in clone.commit_ids():
+            clone.start_at(last_read)
+            return True
+    return False
+
+
+def _list_files(
+    clone: Clone, sub_pages: list[str], known: Collection[str], hosts: Collection[str]
+) -> set[str]:
+    """Find the files that hold the list now, and those that held it under another name."""
+    files = clone.files()
+    deleted = {path: blob for path, blob in clone.deleted_files().items() if path not in files}
+    paths = {*sub_pages, *filter(README.fullmatch, [*files, *deleted])}
+    for folder in README_FOLDERS:
+        if shown := [path for path in files if _is_readme_in(folder, path)]:
+            paths.update(files[path] for path in shown if files[path] in files)
+            break
+    if not paths:
+        raise CloneFailed("its repository has no README")
+    for path in list(filter(TEXT_FILE.fullmatch, deleted))[:MOST_DELETED_FILES]:
+        addresses = set(addresses_in(clone.read(deleted[path]), hosts))
+        if len(addresses.intersection(known)) > FORMER_PAGE_SHARE * len(addresses):
+            paths.add(path)
+    return paths
+
+
+def _is_readme_in(folder: str, path: str) -> bool:
+    parent, _, name = path.rpartition("/")
+    return parent == folder and bool(README.fullmatch(name))
+
+
+def _tell(db: Database, list_id: int, changes: list[PastChange], *, is_whole: bool) -> int:
+    """Store the changes that are not stored yet, and return how many those are.
+
+    One that a crawl saw only gains its note. A whole history also meets those of earlier runs.
+    """
+    stored: dict[tuple[str, str], list[StoredEvent]] = defaultdict(list)
+    for each in read_events(db, list_id):
+        if is_whole or each.event.note is None:
+            for move in moves_of(each.event):
+                stored[move].append(each)
+    new = []
+    # Newest first, since a crawl saw the last time that an entry came or left.
+    for change in reversed(changes):
+        same = [stored[move].pop().id for move in moves_of(change.event) if stored[move]]
+        query = "UPDATE events SET note = ? WHERE note IS NULL AND id IN ({})"
+        db.execute_in(query, same, change.event.note)
+        if not same:
+            new.append(change)
+    write_dated_events(db, reversed(new), NO_PASS)
+    return len(new)
+
+
+def _date_entries(db: Database, stored: StoredList, days: dict[str, str]) -> None:
+    """Give the list's entries their days, and have the search index follow."""
+    batch = Batch(db, pass_id=None, now=db.now())
+    dated = []
+    for entry in _read_entries(db, stored.id):
+        day = days.get(address_of(entry.link.url, entry.link.target))
+        if day and day != entry.listed_at:
+            dated.append((entry.id, day))
+            batch.stale.update(name.lower() for name in (stored.name, entry.link.target) if name)
+    db.execute_values(
+        "UPDATE links SET listed_at = v.column2 FROM (VALUES {}) AS v WHERE id = v.column1", dated
+    )
+    batch.finish()

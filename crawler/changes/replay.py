@@ -1,0 +1,247 @@
+"""Replays a list's commits to date its entries, and to find what it added and dropped.
+
+Parsing every version would take minutes for one list. So links are counted in the changed lines,
+and only where a link comes or goes are the lines around it parsed. A commit that moves or
+reformats entries changes no count, and so makes no event.
+"""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterable, Iterator
+from typing import NamedTuple
+
+from crawler.catalog.entries import Entries, address_of, by_address, compare, entry_event
+from crawler.catalog.events import Change, Event
+from crawler.changes.clone import Commit, Hunk
+from crawler.errors import LimitExceeded
+from crawler.extract.lists.markup import parse_fragment, render_markdown
+from crawler.extract.lists.readme import RenderedReadme
+from crawler.extract.model import Link
+from crawler.github.lookups import MARKDOWN_SUFFIXES
+from crawler.storage.database import Database
+from crawler.text.times import DAY, iso
+from crawler.urls.github import repo_name
+
+# An entry that is back this soon was lost by mistake, or moved in two commits.
+RETURN_SECONDS = 7 * DAY
+CONTEXT_LINES = 3
+URL = re.compile(r"https?://(?:[^\s<>\"`()\[\]\\|]|\([^\s()]*\))+", re.IGNORECASE)
+IMAGE_OR_COMMENT = re.compile(r"!\[[^\[\]]*\]\([^()]*\)|\bsrc=\S+|<!--(?:(?!<!--).)*?-->")
+HEADING = re.compile(r" {0,3}(?:(#{1,6})\s|<h([1-6])\b)", re.IGNORECASE)
+UNDERLINE = re.compile(r"(=+|--+)\s*")
+TABLE_RULE = re.compile(r"[\s|:]*-[-\s:]*\|[-\s|:]*")
+REFERENCE = re.compile(r" {0,3}\[[^\]]+\]:")
+
+
+class PastChange(NamedTuple):
+    """An event at the time of its commit."""
+
+    at: str
+    event: Event
+
+
+class Removal(NamedTuple):
+    """An entry that has left the list, and may yet come back."""
+
+    link: Link
+    commit: Commit
+
+
+class Replay:
+    """A list as of the last commit applied.
+
+    `days` has the day on which each address was first seen, and is added to. `known` has the
+    catalog's entries, whose words stand in where the lines of a commit can't be parsed.
+    """
+
+    def __init__(
+        self,
+        db: Database,
+        list_id: int,
+        name: str,
+        *,
+        hosts: Collection[str],
+        known: Entries,
+        days: dict[str, str],
+    ) -> None:
+        self._db = db
+        self._list_id = list_id
+        self._name = name
+        self._hosts = hosts
+        self._known = known
+        self._days = days
+        self._now = db.now()
+        self._files: dict[str, list[str]] = defaultdict(list)
+        self._counts: Counter[str] = Counter()
+        self._removals: dict[str, Removal] = {}
+        self._changes: list[PastChange] = []
+
+    def load(self, commit: Commit) -> None:
+        """Take a commit's lines as they are, since an earlier run has told of them."""
+        self._counts.update(self._count_changes(commit))
+        self._patch(commit)
+
+    def apply(self, commit: Commit) -> None:
+        """Take a commit, and note what it added, removed and relinked."""
+        self._tell_removals(before=commit.time - RETURN_SECONDS)
+        change = self._count_changes(commit)
+        came = {address for address, n in change.items() if n > 0 and not self._counts[address]}
+        has_left = any(n < 0 and self._counts[address] == -n for address, n in change.items())
+        self._counts.update(change)
+        if not (came or has_left):
+            self._patch(commit)
+            return
+        only_adds = not any(hunk.removed for hunks in commit.hunks.values() for hunk in hunks)
+        before = {} if only_adds else self._entries_around(commit, is_applied=False)
+        self._patch(commit)
+        after = self._entries_around(commit, is_applied=True)
+        if only_adds:
+            after = {a: link for a, link in after.items() if a in came or a not in self._days}
+        for address in sorted(came):
+            if self._removals.pop(address, None):
+                after.pop(address, None)
+            elif address in self._known:
+                after.setdefault(address, self._known[address])
+        self._tell(commit, before, after, change)
+        for address in (*came, *after):
+            self._days.setdefault(address, self._time_of(commit)[:10])
+
+    def finish(self) -> list[PastChange]:
+        """Return all the changes, oldest first."""
+        self._tell_removals(before=float("inf"))
+        return sorted(self._changes, key=lambda change: change.at)
+
+    def _tell(self, commit: Commit, before: Entries, after: Entries, change: Counter[str]) -> None:
+        """Note the entries that differ. Only a part was parsed, so the counts must agree."""
+        before = {address: each.link for address, each in self._removals.items()} | dict(before)
+        difference = compare(self._db, before, after)
+        is_new = {address for address in after if self._counts[address] == change[address]}
+        is_gone = {address for address in before if not self._counts[address]}
+        for address in difference.added:
+            if address in is_new:
+                self._add(commit, Change.ADDED, after[address])
+        for new, old in difference.relinked.items():
+            if new in is_new or old in is_gone:
+                self._add(commit, Change.RELINKED, after[new], old_url=before[old].url)
+        for new, old in (difference.relinked | difference.respelled).items():
+            self._removals.pop(old, None)
+            if old in self._days:
+                self._days[new] = min(self._days[old], self._days.get(new, self._days[old]))
+        for address in difference.removed:
+            if address in is_gone:
+                self._removals.setdefault(address, Removal(before[address], commit))
+
+    def _tell_removals(self, before: float) -> None:
+        for address, (link, commit) in list(self._removals.items()):
+            if commit.time < before:
+                del self._removals[address]
+                self._add(commit, Change.REMOVED, link)
+
+    def _add(self, commit: Commit, change: Change, link: Link, old_url: str | None = None) -> None:
+        event = entry_event(change, link, self._list_id, self._name, old_url=old_url)
+        self._changes.append(PastChange(self._time_of(commit), event._replace(note=commit.subject)))
+
+    def _time_of(self, commit: Commit) -> str:
+        # A committer's clock can be wrong.
+        return iso(min(commit.time, self._now))
+
+    def _count_changes(self, commit: Commit) -> Counter[str]:
+        """Count by how much a commit changes the number of links to each address."""
+        lines: Counter[str] = Counter()
+        for hunks in commit.hunks.values():
+            for hunk in hunks:
+                lines.update(hunk.added)
+                lines.subtract(hunk.removed)
+        change: Counter[str] = Counter()
+        for line, count in lines.items():
+            if count:
+                for address in addresses_in(line, self._hosts):
+                    change[address] += count
+        return change
+
+    def _patch(self, commit: Commit) -> None:
+        for path, hunks in commit.hunks.items():
+            for hunk in hunks:
+                self._files[path][hunk.new_start : hunk.new_start + len(hunk.removed)] = hunk.added
+
+    def _entries_around(self, commit: Commit, *, is_applied: bool) -> dict[str, Link]:
+        """Extract the entries in and beside a commit's lines, as they are before or after it."""
+        links = []
+        for path, hunks in commit.hunks.items():
+            if path.lower().endswith(MARKDOWN_SUFFIXES):
+                links += self._extract(path, _excerpt(self._files[path], hunks, is_applied))
+        return by_address(links, self._name)
+
+    def _extract(self, path: str, markdown: str) -> list[Link]:
+        file = f"HEAD/{path}"
+        try:
+            root = parse_fragment(render_markdown(markdown, self._name, file))
+        except LimitExceeded:
+            return []
+        is_readme = path.lower().rpartition("/")[2].startswith("readme.")
+        page = RenderedReadme(root, self._name, file, self._hosts)
+        return page.read(is_list=True, keep_title=not is_readme).links
+
+
+def addresses_in(text: str, hosts: Collection[str]) -> Iterator[str]:
+    """Yield the address of each URL in the source of a list, in any markup."""
+    for url in URL.findall(IMAGE_OR_COMMENT.sub("", text)):
+        url = url.replace("&amp;", "&").rstrip(".,;:*'")
+        yield address_of(url, repo_name(url, hosts))
+
+
+def _excerpt(lines: list[str], hunks: Iterable[Hunk], is_applied: bool) -> str:
+    """Cut a file down to the hunks, the lines beside them, and those that give their sections."""
+    kept: set[int] = set()
+    for hunk in hunks:
+        start = hunk.new_start if is_applied else hunk.old_start
+        changed = hunk.added if is_applied else hunk.removed
+        if any(map(REFERENCE.match, hunk.added + hunk.removed)):
+            # The entry that uses this address may be anywhere.
+            return "\n".join(lines)
+        first = max(start - CONTEXT_LINES, 0)
+        if first < len(lines) and first not in kept:
+            kept.update(_outline_above(lines, first))
+        kept.update(range(first, min(start + len(changed) + CONTEXT_LINES, len(lines))))
+    excerpt = []
+    for number in sorted(kept):
+        if number - 1 not in kept and _heading_level(lines, number):
+            excerpt.append("")
+        excerpt.append(lines[number])
+    return "\n".join(excerpt)
+
+
+def _outline_above(lines: list[str], start: int) -> Iterator[int]:
+    """Yield the numbers of the lines that a line is under: items, a table's head, and headings."""
+    indent = next((_indent(line) for line in lines[start : start + 2] if line.strip()), 0)
+    number = start
+    while number > 0 and not _heading_level(lines, number):
+        number -= 1
+        if TABLE_RULE.fullmatch(lines[number]):
+            yield from range(max(number - 2, 0), number + 1)
+        elif lines[number].strip() and _indent(lines[number]) < indent:
+            indent = _indent(lines[number])
+            yield number
+    level = 7
+    # Most lines are items, and this test is the quickest.
+    for above in [n for n in range(number, -1, -1) if lines[n][:1] not in "-*|"]:
+        heading = _heading_level(lines, above)
+        if heading and heading < level:
+            level = heading
+            yield above
+            if not HEADING.match(lines[above]):
+                yield above + 1  # Its underline
+
+
+def _indent(line: str) -> int:
+    return len(line) - len(line.lstrip())
+
+
+def _heading_level(lines: list[str], number: int) -> int | None:
+    line = lines[number]
+    if heading := HEADING.match(line):
+        return len(heading[1]) if heading[1] else int(heading[2])
+    below = lines[number + 1] if number + 1 < len(lines) else ""
+    if line[:1].isalnum() and UNDERLINE.fullmatch(below):
+        return 1 if below.startswith("=") else 2
+    return None
