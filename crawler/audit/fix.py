@@ -14,7 +14,10 @@ from crawler.storage.files import Target
 
 # A link's text, and the character that tells an inline link or a label from a lone reference.
 _MARKDOWN_TEXT = re.compile(r"\[(?P<text>[^\[\]]+)\](?P<next>\(|\[(?!\])|\[\]|)")
-_HTML_TEXT = re.compile(r"[^<>]*>(?P<text>(?:(?!://\S*[\"']).){1,300}?)(?P<next></a>)", re.I)
+# From the URL in an <a> tag on.
+_HTML_TEXT = re.compile(
+    r"""(?<=[="'])[^<>]*>(?P<text>(?:[^<>]|</?\w+>){1,300}?)(?P<next></a>)""", re.IGNORECASE
+)
 
 
 class _Edit(NamedTuple):
@@ -72,10 +75,8 @@ def _text_edits(text: str, link: WrittenLink, finding: Finding) -> Iterator[_Edi
         return
     if link.text_offset is not None:
         found = _MARKDOWN_TEXT.match(text, link.text_offset)
-    elif text[: link.offset][-30:].rstrip("\"' =").lower().endswith("href"):
-        found = _HTML_TEXT.match(text, link.offset or 0)
     else:
-        return
+        found = _HTML_TEXT.match(text, link.offset or 0)
     if not found:
         return
     new_text = _with_new_name(found["text"], link.url, finding)

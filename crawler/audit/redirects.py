@@ -30,8 +30,11 @@ _OVERVIEW_PAGE = re.compile(
     r"/(?:blogs?|news|articles|posts|archives?|resources|products|search|landing|welcome)/?\Z", re.I
 )
 _LANGUAGE = r"(?:en|de|fr|es|it|pt|nl|pl|ru|tr|zh|ja|ko)(?:[-_][a-z]{2,4})?"
-_LOCALE = re.compile(rf"(?<=/){_LANGUAGE}(?=[/.?#]|\Z)|(?<=[?&])(?:hl|lang|language|locale)=", re.I)
-_SIGNED = re.compile(r"[?&][\w-]*(?:signature|token|expires|nonce)=", re.I)
+# A language in the host, the path or the query, or a signature that will expire.
+_FOR_THIS_VISIT = re.compile(
+    rf"(?<=/){_LANGUAGE}(?=[/.?#]|\Z)"
+    r"|(?<=[?&])(?:hl|lang|language|locale|[\w-]*(?:signature|token|expires|nonce))="
+)
 _INDEX_FILE = re.compile(r"/(?:index|default|readme)\.\w+\Z|\.(?:html?|php|aspx?|md)\Z", re.I)
 
 # The status and the target of each redirect of a link.
@@ -121,7 +124,8 @@ def _is_for_this_visit(url: str, target: str) -> bool:
     """Return whether a redirect adds a language or a signature, or goes from https to http."""
     if url.startswith("https:") and target.startswith("http:"):
         return True
-    return any(pattern.search(target) and not pattern.search(url) for pattern in (_LOCALE, _SIGNED))
+    had = _FOR_THIS_VISIT.findall(url.lower())
+    return any(each not in had for each in _FOR_THIS_VISIT.findall(target.lower()))
 
 
 def _is_overview_of(url: str, target: str) -> bool:

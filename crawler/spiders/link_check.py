@@ -16,7 +16,7 @@ from urllib.parse import urldefrag
 import orjson
 from scrapy import Request, Spider, signals
 from scrapy.crawler import Crawler
-from scrapy.exceptions import NotConfigured, StopDownload
+from scrapy.exceptions import StopDownload
 from scrapy.http import Headers, Response
 from scrapy.utils.asyncio import create_looping_call
 from twisted.python.failure import Failure
@@ -60,10 +60,7 @@ COMPONENTS: dict[str, dict[str, int | None]] = {
         f"{__name__}.HostTimeLimit": 60,
         "crawler.middlewares.api.ApiMiddleware": 570,
     },
-    "EXTENSIONS": {
-        f"{__name__}.CheckProgress": 100,
-        "crawler.extensions.job_log.JobLog": None,
-    },
+    "EXTENSIONS": {"crawler.extensions.job_log.JobLog": None},
 }
 # How long a host's rate limits are waited out. Without GitHub a list is hardly checked at all.
 SITE_LIMITS = {"max_rate_limits": 3, "max_wait": 30}
@@ -76,7 +73,7 @@ SMALL_BODY_BYTES = 100_000
 FAILURES_OF_A_HOST = 4
 
 
-class Progress(NamedTuple):
+class UrlState(NamedTuple):
     """How far the check of one URL has come. It travels in a request's `cb_kwargs`."""
 
     url: str
@@ -105,8 +102,10 @@ class LinkCheckSpider(Spider):
     github_api: ApiClient | None = None
     # By origin, the address of a page that has worked in this run.
     working_pages: dict[str, str]
-    # How many URLs this run has queued.
+    # How many URLs this run has queued, and how many it has checked.
     url_count = 0
+    checked_count = 0
+    display: ProgressDisplay
 
     @classmethod
     def from_crawler(
@@ -121,7 +120,16 @@ class LinkCheckSpider(Spider):
         if token:
             spider.github_api = ApiClient(settings, token, largest_batch=100, required=False)
         crawler.signals.connect(spider.skip_large_body, signals.headers_received)
+        if sys.stderr.isatty() and settings.getbool("LOG_ENABLED"):
+            spider.display = ProgressDisplay()
+            crawler.signals.connect(spider.show_progress, signals.item_scraped)
+            crawler.signals.connect(spider.display.close, signals.spider_closed)
         return spider
+
+    def show_progress(self, item: dict[str, Any]) -> None:
+        self.checked_count += "check" in item
+        line = f"Checked {self.checked_count:,} of {self.url_count:,} URLs"
+        self.display.update(self.checked_count, self.url_count, line)
 
     async def start(self) -> AsyncIterator[Any]:
         for request in self._requests(self.urls):
@@ -134,7 +142,7 @@ class LinkCheckSpider(Spider):
             if self.github_api and not anchors and checks.api_field(url):
                 for_api.append(url)
             else:
-                yield self._page_request(Progress(url, anchors))
+                yield self._page_request(UrlState(url, anchors))
         yield from self._query(for_api)
 
     # GitHub's API
@@ -168,7 +176,7 @@ class LinkCheckSpider(Spider):
             elif not check:
                 # If the API and a page both deny a repository, that is no outage.
                 is_missing = result.status is FieldStatus.MISSING
-                yield self._page_request(Progress(url, host_works=is_missing))
+                yield self._page_request(UrlState(url, host_works=is_missing))
             elif check.outcome == Outcome.GONE and not again:
                 missing_once.append(url)
             else:
@@ -193,19 +201,19 @@ class LinkCheckSpider(Spider):
         reason = reason.removesuffix(".")
         yield {"warning": f"GitHub's API did not answer, so its pages were asked for: {reason}."}
         for url in urls:
-            yield self._page_request(Progress(url))
+            yield self._page_request(UrlState(url))
 
     # Pages
 
     def _address_of(self, url: str) -> str:
         return self.github_url + url.removeprefix(GITHUB) if origin_of(url) == GITHUB else url
 
-    def _page_request(self, progress: Progress) -> Request:
-        address = self._address_of(progress.current_url)
-        return self._request(address, progress, self.parse_page, self.page_failed)
+    def _page_request(self, state: UrlState) -> Request:
+        address = self._address_of(state.current_url)
+        return self._request(address, state, self.parse_page, self.page_failed)
 
     def _request(
-        self, address: str, progress: Progress, callback: Any, errback: Any, **state: Any
+        self, address: str, state: UrlState, callback: Any, errback: Any, **others: Any
     ) -> Request:
         on_github = origin_of(address) == self.github_url
         is_trusted = on_github or hostname_of(address) == hostname_of(self.site or "")
@@ -214,21 +222,21 @@ class LinkCheckSpider(Spider):
             address,
             callback=callback,
             errback=errback,
-            cb_kwargs={"progress": progress._asdict(), **state},
+            cb_kwargs={"fields": state._asdict(), **others},
             meta={**limits, "dont_redirect": True, "untrusted": not is_trusted},
             # A second try waits for the host's other links, which gives a hiccup time to pass.
-            priority=-1 if progress.was_missing else 0,
+            priority=-1 if state.was_missing else 0,
         )
 
     def skip_large_body(self, headers: Headers, body_length: object, request: Request) -> None:
         """Stop a large download that is not HTML, so that a video costs no more than a page."""
         is_small = isinstance(body_length, int) and 0 <= body_length <= SMALL_BODY_BYTES
         is_html = checks.is_html(_content_type(headers))
-        if "progress" in request.cb_kwargs and not (is_small or is_html):
+        if "fields" in request.cb_kwargs and not (is_small or is_html):
             raise StopDownload(fail=False)
 
-    async def parse_page(self, response: Response, progress: dict[str, Any]) -> AsyncIterator[Any]:
-        state = Progress(**progress)
+    async def parse_page(self, response: Response, fields: dict[str, Any]) -> AsyncIterator[Any]:
+        state = UrlState(**fields)
         status = response.status
         if status in REDIRECTS:
             yield self._follow(response, state)
@@ -245,7 +253,7 @@ class LinkCheckSpider(Spider):
     async def page_failed(self, failure: Failure) -> AsyncIterator[Any]:
         request = request_of(failure)
         failed = _failure_of(failure)
-        state = Progress(**request.cb_kwargs["progress"])
+        state = UrlState(**request.cb_kwargs["fields"])
         if failed.cause == Cause.HOST_NOT_FOUND:
             await asyncio.sleep(options.duration(self.settings, "RETRY_DELAY"))
             hostname = hostname_of(request.url)
@@ -254,7 +262,7 @@ class LinkCheckSpider(Spider):
                 return
         yield state.result(Outcome.FAILED, failed.reason)
 
-    def _follow(self, response: Response, state: Progress) -> Any:
+    def _follow(self, response: Response, state: UrlState) -> Any:
         target = redirect_target(response)
         if not target:
             return state.result(Outcome.FAILED, "a redirect to no web address")
@@ -273,7 +281,7 @@ class LinkCheckSpider(Spider):
         hop = (302 if is_by_language else response.status, target)
         return self._page_request(state._replace(hops=[*state.hops, hop]))
 
-    def _found(self, response: Response, state: Progress) -> Any:
+    def _found(self, response: Response, state: UrlState) -> Any:
         self.working_pages[origin_of(response.url)] = response.url
         check = redirects.check_redirects(state.url, state.hops)
         if check.outcome == Outcome.OK:
@@ -295,19 +303,19 @@ class LinkCheckSpider(Spider):
         )
 
     def parse_made_up_page(
-        self, response: Response, progress: dict[str, Any], check: dict[str, Any], target: str
+        self, response: Response, fields: dict[str, Any], check: dict[str, Any], target: str
     ) -> Iterator[Any]:
         """Believe a move, unless a page that can't exist is sent to the same place."""
         if redirects.without_query(redirect_target(response) or "") == target:
             reason = f"redirects to {target}, as any missing page there does"
-            yield _item(UrlCheck(progress["url"], Outcome.FAILED, reason))
+            yield _item(UrlCheck(fields["url"], Outcome.FAILED, reason))
         else:
             yield {"check": check}
 
     def made_up_page_failed(self, failure: Failure) -> Iterator[Any]:
         yield {"check": request_of(failure).cb_kwargs["check"]}
 
-    def _missing(self, response: Response, state: Progress) -> Any:
+    def _missing(self, response: Response, state: UrlState) -> Any:
         """Call a page gone if it is missing twice, and a page known to work answers in between."""
         working_page = self.working_pages.get(origin_of(response.url))
         if working_page and not state.host_works:
@@ -319,8 +327,8 @@ class LinkCheckSpider(Spider):
             return state.result(Outcome.GONE, f"HTTP {response.status}")
         return self._page_request(state._replace(was_missing=True))
 
-    def parse_working_page(self, response: Response, progress: dict[str, Any]) -> Iterator[Any]:
-        state = Progress(**progress)
+    def parse_working_page(self, response: Response, fields: dict[str, Any]) -> Iterator[Any]:
+        state = UrlState(**fields)
         if response.status in MISSING:
             reason = f"HTTP {response.status}, but so is a page that is known to work"
             yield _item(UrlCheck(state.url, Outcome.FAILED, reason))
@@ -328,7 +336,7 @@ class LinkCheckSpider(Spider):
             yield self._page_request(state._replace(host_works=True))
 
     def working_page_failed(self, failure: Failure) -> Iterator[Any]:
-        state = Progress(**request_of(failure).cb_kwargs["progress"])
+        state = UrlState(**request_of(failure).cb_kwargs["fields"])
         yield self._page_request(state._replace(host_works=True))
 
 
@@ -479,25 +487,3 @@ class HostTimeLimit:
             trouble = "rate limits" if health == Health.LIMITED else "timeouts or errors"
             reason = f"the host gave {len(times)} {trouble} in a row"
             self._politeness.abandon(origin, RequestFailed(reason))
-
-
-class CheckProgress:
-    """Shows on a terminal how many URLs have been checked."""
-
-    def __init__(self, crawler: Crawler) -> None:
-        self._checked = 0
-        self._display = ProgressDisplay()
-        crawler.signals.connect(self._count, signals.item_scraped)
-        crawler.signals.connect(self._display.close, signals.spider_closed)
-
-    @classmethod
-    def from_crawler(cls, crawler: Crawler) -> Self:
-        if not sys.stderr.isatty() or not crawler.settings.getbool("LOG_ENABLED"):
-            raise NotConfigured
-        return cls(crawler)
-
-    def _count(self, item: dict[str, Any], spider: LinkCheckSpider) -> None:
-        self._checked += "check" in item
-        total = spider.url_count
-        line = f"Checked {self._checked:,} of {total:,} URLs" if total else "Checking"
-        self._display.update(self._checked, total, line)

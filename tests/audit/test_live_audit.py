@@ -69,6 +69,7 @@ def test_duplicates(audit, one, other, is_duplicate):
         ("/a", [(301, "/a?fbclid=1")], "ok", None),
         ("/a", [(301, "/en-US/a")], "ok", None),
         ("/a", [(301, "/b"), (301, "/b?hl=de")], "ok", "/b"),
+        ("/de/a", [(301, "/en/a")], "ok", None),
         ("/en/a", [(301, "/en/b")], "ok", "/en/b"),
         ("/a", [(301, "/b?X-Amz-Signature=1")], "ok", None),
     ],

@@ -25,9 +25,8 @@ def replay(clone, folder, commits):
     git(folder, "clone", "--shared", "--no-checkout", str(clone.resolve()), ".")
     names = git(folder, "ls-tree", "--name-only", "HEAD").splitlines()
     readme = next(name for name in names if name.lower() == "readme.md")
-    for commit in git(
-        folder, "rev-list", "--first-parent", f"-{commits}", "HEAD", "--", readme
-    ).split():
+    log = ["log", "--first-parent", "--diff-filter=AM", "--no-patch", "--format=%H", f"-{commits}"]
+    for commit in git(folder, *log, "--", readme).split():
         git(folder, "checkout", "--force", "--detach", commit)
         options = Options(offline=True, changed_since=f"{commit}^")
         auditor = Auditor(None, Storage(folder / "data"), (), Accepted(folder), options)
