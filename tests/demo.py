@@ -9,10 +9,13 @@ import sys
 import time
 from importlib.util import find_spec
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from crawler.storage import Storage
 from crawler.text.times import iso
 from tests.standin import GitHub, worlds
+from tests.standin.git import GitServer
+from tests.standin.worlds.catalog import NEWCOMERS
 
 DATA = Path("demo-data")
 DAYS_BETWEEN_CRAWLS = 21
@@ -22,6 +25,10 @@ ARRIVALS = [
     ("moth-labs/lanternsql", "Go", 1240, "SQL over log files", ["databases", "terminal"]),
     ("fernhollow/sealbox", "Zig", 215, "Encrypted backups in one binary", ["self-hosting"]),
 ]
+
+# What a list dropped before the first crawl, and the entry that it stood before.
+DROPPED = "- [creepy](https://github.com/oldmill-soft/creepy) - Simple web crawler with a queue.\n"
+DROPPED_BEFORE = "- [orbweaver]"
 
 
 def scrapy(*words, settings=(), token=""):
@@ -37,6 +44,33 @@ def backdate_catalog():
     with Storage(DATA).catalog() as db:
         db.execute("UPDATE star_history SET day = ?", then[:10])
         db.execute("UPDATE links SET first_seen = ?", then)
+
+
+def write_past(git, repo):
+    """Give a list a git history, in which it adds the newcomers one by one."""
+    files = repo.tree()
+    waiting = [name for name in NEWCOMERS if f"/{name})" in "".join(files.values())]
+
+    def commit(subject, days_ago):
+        version = {
+            path: "".join(
+                line
+                for line in text.splitlines(keepends=True)
+                if not any(f"/{name})" in line for name in waiting)
+            )
+            for path, text in files.items()
+        }
+        git.commit(repo.name, version, subject, days_ago=days_ago)
+
+    if repo.name.endswith("/awesome-crawling"):
+        files["README.md"] = repo.readme.replace(DROPPED_BEFORE, DROPPED + DROPPED_BEFORE)
+        commit("Start the list", 1100)
+        files = repo.tree()
+        commit("Remove creepy: no release since 2019", 400)
+    else:
+        commit("Start the list", 1100)
+    while waiting:
+        commit(f"Add {waiting.pop()}", 40 + 30 * len(waiting))
 
 
 def let_time_pass(github):
@@ -57,9 +91,15 @@ def let_time_pass(github):
 
 
 def main():
+    if not shutil.which("git"):
+        sys.exit("The demo needs git, to read the history of its lists.")
     shutil.rmtree(DATA, ignore_errors=True)
-    with GitHub() as github:
+    with GitHub() as github, TemporaryDirectory() as folder:
         worlds.demo(github)
+        git = GitServer(github, folder)
+        lists = [repo for repo in github.repos.values() if "awesome-list" in repo.topics]
+        for repo in lists:
+            write_past(git, repo)
         settings = [f"GITHUB_URL={github.url}", f"GITHUB_API_URL={github.api_url}"]
         settings.append("DOWNLOAD_DELAY=0.03")
         # Only the API tells of last pushes. The second crawl reads pages, which need no token.
@@ -67,10 +107,15 @@ def main():
         print(f"\nNow pretend that {DAYS_BETWEEN_CRAWLS} days go by.")
         backdate_catalog()
         let_time_pass(github)
+        for repo in lists:
+            git.commit(repo.name, repo.tree(), "Bring the list up to date", days_ago=3)
         scrapy("crawl", "awesome_lists", settings=[*settings, "DELTAFETCH_RESET=True"])
+        scrapy("history", settings=settings)
     scrapy("top", "--limit", "5")
+    scrapy("top", "--novel", "--limit", "5")
     scrapy("search", "web", "crawler", "--limit", "5")
-    scrapy("changes")
+    scrapy("show", "oldmill-soft/creepy")
+    scrapy("changes", "--since", "1mo")
     scrapy("report", "-o", str(DATA / "report.html"))
     print("\nEvery repository above is made up. To open the site at http://127.0.0.1:8000/, run:")
     if not find_spec("fastapi"):

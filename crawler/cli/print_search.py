@@ -98,8 +98,9 @@ def _parts(repo: Row) -> Iterator[RenderableType]:
         yield text(repo["description"])
     yield ""
     yield _facts(repo)
-    yield heading(f"Score {repo['score']:.1f}")
-    yield _score(repo)
+    if repo["score"]:
+        yield heading(f"Score {repo['score']:.1f}")
+        yield _score(repo)
     if repo["novelty_parts"] and repo["novelty_parts"]["novelty"] >= LEAST_NOVELTY:
         yield heading(f"Novelty {repo['novelty_parts']['novelty']:.2f}")
         yield _novelty(repo)
@@ -109,6 +110,9 @@ def _parts(repo: Row) -> Iterator[RenderableType]:
             yield _listings(listings[:MOST_LISTINGS], with_urls=field == "entries_inside")
         if len(listings) > MOST_LISTINGS:
             yield text(f"and {len(listings) - MOST_LISTINGS:,} more, which --json gives", "dim")
+    if repo["dropped_from"]:
+        yield heading("Dropped from")
+        yield _drops(repo["dropped_from"])
     if repo["similar"]:
         yield heading("Similar" if repo["kind"] == "list" else "Alternatives")
         yield _choices(repo["similar"])
@@ -161,6 +165,14 @@ def _novelty(repo: Row) -> Table:
     result.add_row(f"{100 * parts['age']:.1f}", text(first))
     result.add_row(f"× {parts['stars']:.2f}", stars)
     result.add_row(f"× {parts['bulk']:.2f}", f"that list added {added} that week")
+    return result
+
+
+def _drops(drops: list[Row]) -> Table:
+    result = table(whole("repository"), number("on"), whole("section"), whole("commit"))
+    for each in drops:
+        section = text(" › ".join(each["section"]))
+        result.add_row(text(each["repo"], "cyan"), each["at"][:10], section, text(each["note"]))
     return result
 
 

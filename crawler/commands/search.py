@@ -45,6 +45,9 @@ class Command(RankingCommand):
             )
             for note in _notes(hits):
                 notify(note)
+            for drop in catalog.dropped_from(hits.alternative_to) if hits.alternative_to else ():
+                reason = f': "{drop.note}"' if drop.note else ""
+                notify(f"{drop.repo} dropped it on {drop.at[:10]}{reason}")
             self.print_hits(catalog, hits, opts)
         if hits and not opts.json:
             notify(f"{len(hits):,} of {counted(hits.total, 'result')}.")

@@ -13,9 +13,9 @@ from typing import TYPE_CHECKING, Any, Literal, Self, TypedDict, Unpack
 from crawler.catalog.records import LinkRecord, OutcomeRecord, PageRecord
 from crawler.errors import BadUsage, CrawlerError
 from crawler.library import records
-from crawler.search import derived, search, semantic, show, subjects, top
+from crawler.search import derived, search, semantic, show, subjects, successors, top
 from crawler.search.filters import Filters, filter_values, why_empty
-from crawler.search.names import NotInCatalog
+from crawler.search.names import NotInCatalog, find_key
 from crawler.search.semantic import Meaning
 from crawler.storage import Storage
 from crawler.storage.database import Database
@@ -201,6 +201,13 @@ class Catalog:
         """A repository, by any name or URL that it has had, or a listed link by its URL."""
         with self._reading() as db:
             return records.build(records.Details, show.show(self._storage, db, clean(name)))
+
+    def dropped_from(self, name: str) -> list[records.DroppedFrom]:
+        """The lists that dropped a repository or link and have not taken it back, newest first."""
+        with self._reading() as db:
+            key = find_key(db, clean(name))
+            rows = successors.dropped_from(db, key) if key else []
+        return [records.DroppedFrom(**row) for row in rows]
 
     def contents(self, list_name: str) -> records.ListContents:
         """A list's sections in order, with what is known of each entry."""

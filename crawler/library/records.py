@@ -141,6 +141,19 @@ class ListedIn:
 
 
 @dataclass(frozen=True)
+class DroppedFrom:
+    """A list's removal of a thing, with the entry as it last stood."""
+
+    repo: str
+    at: str
+    # The commit's subject, once `history` has read it.
+    note: str | None
+    section: list[str]
+    title: str | None
+    description: str | None
+
+
+@dataclass(frozen=True)
 class StarCount:
     """A repository's stars on a day that it was fetched."""
 
@@ -167,6 +180,8 @@ class Details(Hit):
     # Entries for a file, page or issue in the repository. They say nothing of the whole.
     entries_inside: list[ListedIn]
     star_history: list[StarCount]
+    dropped_from: list[DroppedFrom]
+    # For what is archived, or dropped by all its lists, these are its living successors.
     similar: list[Hit]
 
 

@@ -16,13 +16,23 @@ from crawler.search.names import (
     why_missing,
 )
 from crawler.search.novelty import novelty_parts
-from crawler.search.profiles import Profile, Row, read_profiles, summaries
-from crawler.search.score import counted_votes, score
+from crawler.search.profiles import (
+    Profile,
+    Row,
+    blurbs_of,
+    read_listings,
+    read_profiles,
+    summaries,
+    title_of,
+)
+from crawler.search.score import Score, counted_votes, score
 from crawler.search.similar import similar_to
 from crawler.search.sites import LIVE_ENTRIES
+from crawler.search.successors import dropped_from, read_if_dead, successors
 from crawler.storage import Storage
 from crawler.storage.database import Database
 from crawler.urls import LINK_PREFIX
+from crawler.urls.github import GITHUB
 
 MORE_FACTS = ("homepage", "forks", "fork_of", "created_at", "fetched_at")
 SIMILAR = 8
@@ -63,16 +73,28 @@ ENTRIES = f"""
 def show(storage: Storage, db: Database, name: str) -> Row:
     """All that is known of a repository or link. If it is missing, the error says why."""
     key = find_key(db, name)
-    summary = summaries(db, [key]).get(key) if key else None
-    profiles = read_profiles(db, [key]) if key else []
-    if not (key and summary and profiles):
+    if not key:
         raise _missing(storage, db, name, key)
-    profile = profiles[0]
+    summary = summaries(db, [key]).get(key)
+    profile = next(iter(read_profiles(db, [key])), None)
+    dead = read_if_dead(db, key)
+    drops = dropped_from(db, key)
+    if summary and profile:
+        scored = score(profile)
+    elif not (dead and drops):
+        raise _missing(storage, db, name, key)
+    else:
+        scored = Score(total=0)
+        summary = _summary_of_dropped(dead)
+        profile = Profile(key, listings=read_listings(db, [key]).get(key, []))
+    if dead:
+        similar = _living_successors(db, dead, SIMILAR)
+    else:
+        similar = similar_to(db, profile, summary["title"] or "", SIMILAR)
     values = db.row(f"SELECT {', '.join(MORE_FACTS)} FROM repos WHERE key = ?", key)
     facts = dict(zip(MORE_FACTS, values or [None] * len(MORE_FACTS), strict=True))
     facts["homepage"] = facts["homepage"] or db.value(OWN_SITE, key)
     met = outcomes_of(storage, db, [key]).get(key)
-    scored = score(profile)
     listings = _listings(profile)
     return {
         **summary,
@@ -93,7 +115,8 @@ def show(storage: Storage, db: Database, name: str) -> Row:
             each | {"kind": "entry"} for each in listings if each["kind"] == "inside"
         ],
         "star_history": [{"day": day, "stars": stars} for day, stars in db.rows(STARS, key)],
-        "similar": similar_to(db, profile, summary["title"] or "", SIMILAR),
+        "dropped_from": drops,
+        "similar": similar,
     }
 
 
@@ -123,9 +146,39 @@ def totals(db: Database) -> dict[str, int]:
     return found | {"histories": db.value("SELECT count(head) FROM histories")}
 
 
+def _summary_of_dropped(profile: Profile) -> Row:
+    """Make the row that `summaries` would give, for a thing that has left the index."""
+    is_link = profile.kind == "link"
+    unknown = ("stars", "language", "archived", "license", "pushed_at", "listed_at")
+    return dict.fromkeys(unknown) | {
+        "repo": None if is_link else profile.name,
+        "url": profile.name if is_link else f"{GITHUB}/{profile.name}",
+        "kind": profile.kind,
+        "title": title_of(profile),
+        "description": profile.description or next(iter(blurbs_of(profile)), None),
+        "topics": [],
+        "fetched": False,
+        "lists": 0,
+        "score": 0,
+        "newly_listed": False,
+    }
+
+
+def _living_successors(db: Database, dead: Profile, limit: int) -> list[Row]:
+    keys = list(successors(db, dead, ("coalesce(r.archived, 0) = 0", [])))
+    return list(summaries(db, keys[:limit]).values())
+
+
 def _missing(storage: Storage, db: Database, name: str, key: str | None) -> CrawlerError:
     if key and not key.startswith(LINK_PREFIX):
-        return NotInCatalog(f"{key} is missing: {why_missing(storage, db, key)}.")
+        message = f"{key} is missing: {why_missing(storage, db, key)}."
+        dead = read_if_dead(db, key)
+        others = (
+            [row["repo"] or row["url"] for row in _living_successors(db, dead, 3)] if dead else []
+        )
+        if others:
+            message += f" Alternatives: {', '.join(others)}"
+        return NotInCatalog(message, suggestions=others)
     meant = namesakes(db, name)
     if key:
         message = f"{name} is missing: no list links to it.{did_you_mean(meant)}"

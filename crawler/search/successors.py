@@ -15,10 +15,11 @@ from crawler.catalog.renames import all_keys, current_keys
 from crawler.search import index
 from crawler.search.fields import Relevance, read_fields, subject_of
 from crawler.search.filters import ON_LISTS, RANKED, UNINDEXED_KIND, Condition, all_of
+from crawler.search.names import like_literal
 from crawler.search.profiles import Listing, Profile, Row, read_listings, read_profiles
 from crawler.search.query import FILLERS, VAGUE, Term
 from crawler.search.score import star_points
-from crawler.search.sites import LIVE_ENTRIES
+from crawler.search.sites import LIVE_ENTRIES, points_inside
 from crawler.search.text import name_words, squashed, stem, words
 from crawler.storage.database import Database, marks
 from crawler.text.times import DAY, iso
@@ -79,20 +80,32 @@ class Drop(NamedTuple):
             position=0,
         )
 
-    def as_row(self) -> Row:
-        said = {"title": self.title, "description": self.description, "url": self.url}
-        section = orjson.loads(self.section_json)
-        return {"repo": self.list, "at": self.at, "note": self.note, "section": section, **said}
+
+def dropped_from(db: Database, key: str) -> list[Row]:
+    """Return a row for each list that dropped a thing and has not taken it back, newest first."""
+    return [
+        {
+            "repo": drop.list,
+            "at": drop.at,
+            "note": drop.note,
+            "section": orjson.loads(drop.section_json),
+            "title": drop.title,
+            "description": drop.description,
+        }
+        for drop in _read_drops(db, key, read_listings(db, [key]).get(key, []))
+    ]
 
 
-def read_drops(db: Database, key: str, listings: Collection[Listing]) -> list[Drop]:
-    """Return each list's last removal of a thing, newest first, unless it is among `listings`."""
-    drops: dict[str, Drop] = {}
-    carrying = {each.source for each in listings if each.is_entry}
-    for name, at, note, section, *entry in db.rows_in(REMOVALS, all_keys(db, [key])):
-        if name not in carrying:
-            drops.setdefault(name, Drop(name, at, note or None, section or "[]", *entry))
-    return list(drops.values())
+def find_dropped(db: Database, name: str) -> str | None:
+    """Return the key of what a list last dropped with this title or repository name."""
+    query = """
+        SELECT key FROM news
+        WHERE change = 'removed' AND (lower(title) = ? OR key LIKE ? ESCAPE '!')
+        ORDER BY at DESC, key LIMIT 1
+    """
+    name = name.strip().lower()
+    key: str | None = db.value(query, name, f"_%/{like_literal(name)}")
+    return key
 
 
 def read_if_dead(db: Database, key: str, *, is_known_dead: bool = False) -> Profile | None:
@@ -102,7 +115,7 @@ def read_if_dead(db: Database, key: str, *, is_known_dead: bool = False) -> Prof
     """
     living = next(iter(read_profiles(db, [key])), None)
     listings = living.listings if living else read_listings(db, [key]).get(key, [])
-    drops = read_drops(db, key, listings)
+    drops = _read_drops(db, key, listings)
     is_forgotten = bool(drops) and not any(each.is_recommendation for each in listings)
     if living and not (living.archived or is_forgotten or is_known_dead):
         return None
@@ -146,6 +159,19 @@ def successors(db: Database, dead: Profile, condition: Condition) -> dict[str, f
         fits[key] *= OTHER_LIST_SHARE
     fits.pop(dead.key, None)
     return _merits(db, fits, condition)
+
+
+def _read_drops(db: Database, key: str, listings: Collection[Listing]) -> list[Drop]:
+    """Return each list's last removal of a thing, unless that list is among `listings`."""
+    drops: dict[str, Drop] = {}
+    carrying = {each.source for each in listings if each.is_entry}
+    for name, at, note, section, *entry in db.rows_in(REMOVALS, all_keys(db, [key])):
+        drop = Drop(name, at, note or None, section or "[]", *entry)
+        # An entry for a file or a folder says nothing of the whole repository.
+        is_of_a_part = drop.target and points_inside(drop.url, drop.title)
+        if name not in carrying and not is_of_a_part:
+            drops.setdefault(name, drop)
+    return list(drops.values())
 
 
 def _neighbours(db: Database, entries: dict[int, Listing]) -> tuple[set[str], dict[str, float]]:
