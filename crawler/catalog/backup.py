@@ -4,6 +4,7 @@ import base64
 import bz2
 import gzip
 import hashlib
+import re
 import zipfile
 from collections.abc import Iterable
 from contextlib import closing, suppress
@@ -28,6 +29,10 @@ VERSION = 1
 MANIFEST = "manifest.json"
 # `embed` makes the first two again, and the last is about one machine's files.
 LEFT_OUT = ("embedding", "vectors", "loose_pages")
+OUR_ARGUMENTS = {
+    *("seeds", "seed_count", "follow", "search"),
+    *("domains", "include", "exclude", "record", "dont_record", "render"),
+}
 # Enough of a frontier for `status` and `export outcomes`. The rest holds cookies and pickles.
 JOB_COLUMNS = {
     "digest": "TEXT",
@@ -99,9 +104,24 @@ def write_backup(storage: Storage, out: IO[bytes], raw: RawStore | None) -> Summ
                 raise StorageError("No raw page could be read. Check RAW_HTML_STORE and its disk.")
             for table, columns in tables_of(CATALOG, but=LEFT_OUT).items():
                 rows = catalog.stream(select(table, columns))
+                if table in ("jobs", "site_passes"):
+                    rows = map(_without_own_arguments, rows)
                 _write_table(archive, f"catalog/{table}", columns, rows)
         archive.writestr(MANIFEST, orjson.dumps(asdict(manifest), option=orjson.OPT_INDENT_2))
     return summary
+
+
+def _without_own_arguments(row: Record) -> Record:
+    """Drop from a row the arguments of a user's own spider, since one may be a password."""
+    values = list(row)
+    for index, value in enumerate(row):
+        # Arguments are a JSON object, alone or after the spider's name.
+        match = re.fullmatch(r'([^{]*)(\{".*\})', str(value))
+        if match:
+            given = orjson.loads(match[2])
+            kept = {name: given[name] for name in given if name in OUR_ARGUMENTS}
+            values[index] = match[1] + orjson.dumps(kept).decode()
+    return tuple(values)
 
 
 def _write_job(archive: zipfile.ZipFile, number: int, frontier: Database) -> None:

@@ -39,6 +39,8 @@ logger = logging.getLogger(__name__)
 
 # Of one row or raw page, once inflated.
 MAX_BYTES = 64 * 1024 * 1024
+# Real tables inflate some ten times. One made to fill the disk inflates far more.
+MAX_RATIO = 500
 JSON_TYPES = {"INTEGER": {int}, "REAL": {int, float}, "TEXT": {str}, "BLOB": {str}}
 # What reading a file that is damaged, or made up, can raise.
 MALFORMED = (
@@ -171,6 +173,8 @@ def _rows(
             raise ValueError(f"{table} has other columns")
         # About a megabyte of whole lines at a time. A longer line than the limit is bad JSON.
         while lines := file.read(1 << 20) + file.readline(MAX_BYTES):
+            if file.tell() > MAX_BYTES + MAX_RATIO * member.tell():
+                raise ValueError(f"{table} inflates too far")
             rows = [orjson.loads(line) for line in lines.splitlines()]
             by_column = zip(*rows, strict=True)
             checked = [
@@ -196,6 +200,11 @@ def _is_json(of_type: type) -> Callable[[str], bool]:
     return lambda text: isinstance(orjson.loads(text), of_type)
 
 
+def _has_seeds(text: str) -> bool:
+    arguments = orjson.loads(text)
+    return type(arguments["seed_count"]) is int and all(type(x) is str for x in arguments["seeds"])
+
+
 def _is_packed_json(packed: bytes) -> bool:
     text = zlib.decompressobj().decompress(packed, MAX_BYTES)
     return isinstance(orjson.loads(text), list | dict)
@@ -210,7 +219,7 @@ CHECKS: dict[str, Callable[[Any], object]] = {
     "jobs.spider": re.compile(_FILE_NAME).fullmatch,
     "repos.key": re.compile(f"{_FILE_NAME}/{_FILE_NAME}").fullmatch,
     "repos.repo": re.compile(f"{_FILE_NAME}/{_FILE_NAME}").fullmatch,
-    "jobs.arguments": _is_json(dict),
+    "jobs.arguments": _has_seeds,
     "data": _is_json(dict),
     "extra": _is_json(dict),
     "visits.headers": _is_json(dict),

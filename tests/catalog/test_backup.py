@@ -23,6 +23,7 @@ from tests.catalog.filling import awesome, entry, fill, outside, page, raw_page,
 from tests.catalog.passes import run_pass
 
 URL = "https://blog.example/"
+ARGUMENTS = '{"seeds":["https://blog.example/"],"seed_count":1,"include":["é{2}"]}'
 
 
 def store(storage):
@@ -54,7 +55,7 @@ def content(storage):
 def filled(storage):
     links = [entry("x/old"), entry("x/unfetched"), outside("https://tool.example/", "Tool")]
     with storage.catalog() as db:
-        db.execute("INSERT INTO jobs VALUES ('jobs/site-abc', 'site', '{}')")
+        db.execute("INSERT INTO jobs VALUES ('jobs/site-abc', 'site', ?)", ARGUMENTS)
         run_pass(db, awesome("a/list", ["x/dropped"]), job="jobs/site-abc")
         run_pass(db, awesome("a/list", links), renamed("x/old", "x/new"), repo("x/new"), job="b")
     with storage.frontier("jobs/site-abc") as frontier:
@@ -92,11 +93,17 @@ def test_a_catalog_goes_to_either_database_and_back_whole(source, file, storage,
         assert run_pass(db, awesome("a/list", ["x/new", "x/next"]))[0] == ("added", "x/next")
 
 
-def test_a_backup_holds_no_secret_of_its_jobs(file):
-    with zipfile.ZipFile(file) as archive:
+def test_a_backup_holds_no_secret_of_its_jobs(tmp_path):
+    storage = filled(Storage(tmp_path))
+    arguments = json.dumps(json.loads(ARGUMENTS) | {"password": "SECRET"})
+    with storage.catalog() as db:
+        db.execute("UPDATE jobs SET arguments = ?", arguments)
+        db.execute("UPDATE site_passes SET crawl = ?", f"members{arguments}")
+    write(storage, tmp_path / "b.zip")
+    with zipfile.ZipFile(tmp_path / "b.zip") as archive:
         names = [name for name in archive.namelist() if name.endswith(".bz2")]
         text = b"".join(bz2.decompress(archive.read(name)) for name in names)
-    assert URL.encode() in text and b"SECRET" not in text
+    assert URL.encode() in text and b"members{" in text and b"SECRET" not in text
 
 
 def test_a_backup_is_of_one_moment_though_a_refresh_replaces_pages(storage, tmp_path, monkeypatch):
@@ -212,6 +219,7 @@ def with_value(table, column, value):
         (with_value("catalog/repos", "repo", None), "NOT NULL"),
         (with_value("catalog/pages", "html_sha256", "../../catalog.db"), "pages.html_sha256"),
         (with_value("catalog/jobs", "spider", "../../site"), "jobs.spider"),
+        (with_value("catalog/jobs", "arguments", "[]"), "damaged"),
         (with_value("jobs/0/job", "digest", "/../../x"), "job.digest"),
         ({"catalog/meta": lambda _: bz2.compress(b'["name); DROP TABLE repos"]')}, "columns"),
         ({"catalog/links": lambda packed: packed[:-9]}, "damaged"),
@@ -229,6 +237,17 @@ def test_a_row_past_the_limit_is_refused(file, tmp_path, monkeypatch):
     bad = altered(file, tmp_path / "bad.zip", with_value("catalog/texts", "text", "a" * 2_000_000))
     with pytest.raises(BadUsage, match="damaged"):
         load(bad, Storage(tmp_path / "data"))
+
+
+def test_a_table_that_would_fill_the_disk_is_refused(file, tmp_path, monkeypatch):
+    def swell(packed):
+        return packed + bz2.compress(b"[1,1,1,1,null,null,null,null]\n" * 40_000)
+
+    monkeypatch.setattr("crawler.catalog.restore.MAX_BYTES", 1000)
+    with pytest.raises(BadUsage, match="inflates too far"):
+        load(
+            altered(file, tmp_path / "bad.zip", {"catalog/samples": swell}), Storage(tmp_path / "a")
+        )
 
 
 def test_a_job_never_lands_where_the_file_says(file, tmp_path):

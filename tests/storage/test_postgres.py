@@ -4,6 +4,7 @@ import pytest
 
 from crawler.errors import StorageError
 from crawler.storage import Storage
+from tests.catalog.test_backup import content, filled, load, store, write
 from tests.harness import add_list
 from tests.services import PASSWORD, Missing, PgBouncer
 
@@ -44,6 +45,16 @@ def test_a_crawl_works_behind_pgbouncer_and_leaves_nothing_in_its_sessions(
     assert len(project.repos()) == len(project.outcomes()) == 21
     for client in hold_sessions(pooled_url, POOL_SIZE, cleanup):
         assert client.execute(SESSION_STATE).fetchall() == []
+
+
+def test_a_backup_is_restored_and_taken_behind_pgbouncer(tmp_path, pooled_url):
+    source = filled(Storage(tmp_path / "source"))
+    pooled = Storage(tmp_path / "pooled", pooled_url)
+    copy = Storage(tmp_path / "copy")
+    for old, new in ((source, pooled), (pooled, copy)):
+        write(old, tmp_path / "b.zip", store(old))
+        load(tmp_path / "b.zip", new)
+    assert content(copy) == content(source)
 
 
 def test_behind_pgbouncer_open_streams_hold_no_session(tmp_path, pooled_url):

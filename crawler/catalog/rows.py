@@ -1,3 +1,0 @@
-# MOVED
-# ruff: noqa
-from crawler.catalog.batch import TableRow as TableRow

@@ -1,3 +1,0 @@
-# MOVED
-# ruff: noqa
-from crawler.storage.files import Target as Target
