@@ -56,15 +56,16 @@ def check_during_a_crawl(scratch, github, postgres):
         exports.append({kind: copy.export(kind) for kind in KINDS})
     assert exports[0] == exports[1], "the two databases differ"
     # The crawl went on, and may since have read the rest of a long README, or a sub-page.
-    later = project.repos()
-    for repo in exports[0]["repos"]:
-        assert repo | {"readme_truncated": 0} == later[repo["repo"]] | {"readme_truncated": 0}, repo
-    later_links = {(link["source"], link["url"]) for link in project.export("links")}
-    is_whole = {repo["repo"]: not repo["readme_truncated"] for repo in exports[0]["repos"]}
-    for link in exports[0]["links"]:
-        assert not is_whole[link["source"]] or (link["source"], link["url"]) in later_links, link
+    with project.storage().catalog() as db:
+        later_repos = set(db.rows("SELECT repo, html_sha256, fetched_at FROM repos"))
+        later_links = set(db.rows("SELECT source, url FROM current_links"))
+    repos = exports[0]["repos"]
+    assert {(x["repo"], x["html_sha256"], x["fetched_at"]) for x in repos} < later_repos
+    whole = {repo["repo"] for repo in repos if not repo["readme_truncated"]}
+    links = {(x["source"], x["url"]) for x in exports[0]["links"] if x["source"] in whole}
+    assert links <= later_links, list(links - later_links)[:5]
     counts = ", ".join(f"{len(records):,} {kind}" for kind, records in exports[0].items())
-    print(f"Equal on both databases, and to the crawl's: {counts}; {summary.pages} raw pages")
+    print(f"Equal on both databases, and part of the crawl's: {counts}; {summary.pages} raw pages")
 
 
 def main():

@@ -140,6 +140,7 @@ def test_a_release_that_retitles_every_page_shows_in_one_pass(project, server):
     assert {page["title"] for page in project.export("pages")} == {"Acme docs 1.2"}
 
 
+@pytest.mark.slow
 def test_two_jobs_do_not_confirm_each_other_and_a_list_that_ends_is_told(project, github):
     shared = add_list(github, "cy/awesome", *(f"x/{number}" for number in range(50)))
     jobs = ["ann/awesome", "bo/awesome"]

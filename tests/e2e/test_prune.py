@@ -27,6 +27,9 @@ def advice(ended):
     return re.search(r"To delete them: \S+ (prune[^,\n]*)", ended.err)[1].split()
 
 
+@pytest.mark.parametrize(
+    "database_url", ["sqlite", pytest.param("postgres", marks=pytest.mark.slow)], indirect=True
+)
 def test_a_narrowed_crawl_names_the_command_that_deletes_the_rest(any_project, site, new_server):
     project, other = any_project, new_server()
     other.pages["/"] = html(title="Another site")
