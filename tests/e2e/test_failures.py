@@ -40,7 +40,9 @@ def test_each_kind_of_failure_has_its_outcome_and_retry_mends_it(any_project, gi
         "/bad/reset": ("failed", "connection broken"),
     }
     assert [asked[path] for path in list(faults)[:7]] == [1, 1, 1, 1, 4, 4, 4]
-    assert (outcomes["/flaky/once"]["outcome"], asked["/flaky/once"]) == ("ok", 2)
+    # As the last good page, it may be fetched again to see whether the host still works.
+    statuses = [visit.status for visit in github.log if visit.path == "/flaky/once"]
+    assert (outcomes["/flaky/once"]["outcome"], statuses[:2]) == ("ok", [502, 200])
 
     for path in faults:
         del github.pages[path]
