@@ -38,7 +38,8 @@ def to_markdown(content: Element, resolve: Callable[[str], str | None]) -> str:
     verbatim = _verbatim_to_placeholders(content)
     markdown = _placeholders_to_asterisks(content.to_markdown(_STYLE))
     markdown = _VERBATIM.sub(lambda match: verbatim.get(match[0], ""), markdown)
-    return str(plain_json(markdown))
+    # A rule at either end parted the text from a menu that is no longer there.
+    return str(plain_json(markdown.removeprefix("---\n\n").removesuffix("\n\n---")))
 
 
 def _verbatim_to_placeholders(content: Element) -> dict[str, str]:
