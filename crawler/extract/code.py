@@ -34,9 +34,12 @@ def tidy_code(content: Element) -> None:
     for block in content.select(_PREFORMATTED):
         if _stands_alone(block) and not block.closest("pre") and not block.select_one("pre"):
             block.wrap(Element("pre"))
-    # First, so that a column of line numbers is not taken for a block of its own.
     for block in content.select("pre"):
-        _flatten(block)
+        # Prism gives the name to the code itself, which may be a program's output.
+        if _is_named_as_numbers(block) and not block.select_one("code"):
+            block.extract()
+        else:
+            _flatten(block)
     for block in content.select("pre"):
         if content in block.ancestors:
             _drop_labels(block)
@@ -93,8 +96,7 @@ def _flatten(block: Element) -> None:
     block.remove(_NOT_CODE)
     # A block of numbers alone may be another block's column, which `_drop_labels` must see.
     for element in [] if _is_numbers(block.text) else block.select("span, a, div, td"):
-        names = f"{element.attr('class')} {element.attr('style')}"
-        if _NUMBER_NAME.search(names) and _is_numbers(element.text):
+        if _is_named_as_numbers(element):
             element.extract()
     _drop_unnamed_numbers(block)
     for row in block.select("tr"):
@@ -201,6 +203,11 @@ def _numbers_the_lines(element: Element, code: str) -> bool:
     # With no such name, it may be a step's number or a program's output.
     lines = len(code.strip("\n").splitlines())
     return element.tag == "td" and element.previous_sibling is None and 1 < lines == len(numbers)
+
+
+def _is_named_as_numbers(element: Element) -> bool:
+    names = f"{element.attr('class')} {element.attr('style')}"
+    return bool(_NUMBER_NAME.search(names)) and _is_numbers(element.text)
 
 
 def _is_numbers(text: str) -> bool:

@@ -30,10 +30,12 @@ _AGREEMENT = 0.85
 # A frame holds a few words of its page: its title, its neighbours' titles, its date.
 _FEW_CHARS = 200
 _LEAST_OWN_CHARS = 20
+_MOST_TRAILING_PIECES = 20
 _MOST_WORDED_PIECES = 500
 # What lies within these is a part of a text, never a part of the page's layout.
 _TEXT_TAGS = {"a", "p", "pre", "code", "ul", "ol", "dl", "h1", "h2", "h3", "h4", "h5", "h6"}
 _INLINE_TAGS = {"a", "span", "img", "b", "i", "em", "strong", "code", "small"}
+_MAIN = "main, article, [role=main]"
 _TITLES = ("h1", "h2, h3, [class~=title]")
 
 
@@ -177,21 +179,25 @@ class _Judge:
     def __init__(self, layout: _Layout, repeated: set[str], everywhere: set[str]) -> None:
         self._layout = layout
         self._repeated = repeated
-        # How many characters of the page's own text come before each piece.
-        sizes = (
-            len(text) * (href is None and text not in repeated) for text, href in layout.pieces
-        )
-        self._own_before = [0, *accumulate(sizes)]
+        whole = _Box(layout.body, depth=0, start=0, end=len(layout.pieces))
+        # With no heading, the text starts at the first words that other pages don't have.
+        first = next((n for n, (text, _) in enumerate(layout.pieces) if text not in repeated), 0)
+        self._title = self._find_title(everywhere) or whole._replace(start=first, end=first)
+        # A frame may repeat the page's title.
+        not_own = repeated | {text for text, _ in self._pieces(self._title)}
+        own_sizes = [0 if href or text in not_own else len(text) for text, href in layout.pieces]
+        # How many characters come before each piece: of all text, and of the page's own.
+        self._all_before = [0, *accumulate(len(text) for text, _ in layout.pieces)]
+        self._own_before = [0, *accumulate(own_sizes)]
         self._own = self._own_before[-1]
-        whole = _Box(layout.body, 0, 0, len(layout.pieces))
-        self._title = self._find_title(everywhere) or whole._replace(end=0)
         self._text = next(filter(self._holds_the_text, layout.boxes), whole)
+        self._particular = sum(len(text) for text, _ in layout.pieces if text not in not_own)
 
     def roles(self) -> set[tuple[str, _Role]]:
         """Return each name that the page's boxes have, with each role that it has here."""
         roles: set[tuple[str, _Role]] = set()
-        # A page with next to no text of its own can't show where a text starts and ends.
-        if self._own - self._own_in(self._title) < _LEAST_OWN_CHARS:
+        # A page that has next to nothing but what repeats can't show where its text is.
+        if self._particular < _LEAST_OWN_CHARS:
             return roles
         for box in self._layout.boxes:
             place = _place(box)
@@ -199,52 +205,75 @@ class _Judge:
             if "#" in place:
                 roles.add((place, role))
             if box.end - box.start <= _MOST_WORDED_PIECES:
-                roles.add((_worded(place, self._layout.pieces[box.start : box.end]), role))
+                roles.add((_worded(place, self._pieces(box)), role))
         return roles
 
-    def _find_title(self, everywhere: set[str]) -> _Box | None:
-        """Return the first top heading that is not the site's name, which is `everywhere`."""
-        for selector in _TITLES:
-            for box in self._layout.boxes:
-                if box.element.matches(selector):
-                    texts = {text for text, _ in self._layout.pieces[box.start : box.end]}
-                    if not texts <= everywhere:
-                        return box
-        return None
+    def _pieces(self, box: _Box) -> list[_Piece]:
+        return self._layout.pieces[box.start : box.end]
 
     def _own_in(self, box: _Box) -> int:
         return self._own_before[box.end] - self._own_before[box.start]
 
+    def _find_title(self, everywhere: set[str]) -> _Box | None:
+        """Return the first top heading that is not the site's name, which is `everywhere`."""
+        for selector in _TITLES:
+            headings = [
+                (box, "".join(text for text, _ in self._pieces(box)))
+                for box in self._layout.boxes
+                if box.element.matches(selector)
+                and not everywhere.issuperset(text for text, _ in self._pieces(box))
+            ]
+            if headings:
+                # A bar at the top may have the same heading as the text.
+                return [box for box, text in headings[:2] if text == headings[0][1]][-1]
+        return None
+
     def _holds_the_text(self, box: _Box) -> bool:
         has_title = box.start <= self._title.start and self._title.end <= box.end
-        return has_title and self._own_in(box) >= 0.9 * self._own
+        # An index has no text but its links, which may be anywhere.
+        return has_title and self._own_in(box) >= max(0.9 * self._own, _LEAST_OWN_CHARS)
 
     def _role(self, box: _Box) -> _Role:
         own = self._own_in(box)
         before = self._own_before[box.start]
-        after = self._own - before - own
-        if own > _FEW_CHARS or min(before, after) > _FEW_CHARS:
+        if own > _FEW_CHARS or min(before, self._own - before - own) > _FEW_CHARS:
             return _Role.TEXT
         if _overlap(box, self._title) or box.element.matches("pre, :has(pre)"):
             return _Role.TEXT
+        is_after_title = box.start >= self._title.end
+        if is_after_title and (_overlap(box, self._text) or box.element.closest(_MAIN)):
+            return _Role.EDGE_OF_TEXT if self._is_at_edge_of_text(box) else _Role.TEXT
+        is_mostly_own = own > (self._all_before[box.end] - self._all_before[box.start]) / 2
+        return _Role.TEXT if is_mostly_own and self._count_links(box)[0] < 2 else _Role.BESIDE_TEXT
 
-        pieces = self._layout.pieces[box.start : box.end]
-        own_share = own / sum(len(text) for text, _ in pieces)
-        links = {href: text for text, href in pieces if href is not None}
-        menu_links = sum(text in self._repeated or href[:1] == "#" for href, text in links.items())
-        if box.end <= self._title.start or not _overlap(box, self._text):
-            return _Role.BESIDE_TEXT if menu_links > 1 or own_share <= 0.5 else _Role.TEXT
+    def _is_at_edge_of_text(self, box: _Box) -> bool:
+        """Tell whether a box is a menu that opens or ends the text, or a notice that ends it.
 
-        if box.element.tag in _INLINE_TAGS and box.depth > self._text.depth + 1:
-            return _Role.TEXT
-        # Within the text, links that differ from page to page are its "See also".
-        is_menu = menu_links > 1 and menu_links >= 0.4 * len(links)
+        An API's reference is made of links and repeated words too, so little else may be taken.
+        """
+        pieces = self._pieces(box)
+        unlinked = len(_unlinked(pieces))
+        is_part_of_line = box.element.tag in _INLINE_TAGS and box.depth > self._text.depth + 1
+        if unlinked > _FEW_CHARS or is_part_of_line:
+            return False
+        menu_links, links = self._count_links(box)
+        is_menu = menu_links > 1 and menu_links >= 0.4 * links
+        start = self._all_before[box.start]
+        end = self._all_before[box.end]
+        if is_menu and start - self._all_before[self._title.end] <= _FEW_CHARS:
+            return self._own_in(box) <= (end - start) / 4
         rest = self._layout.pieces[box.end : self._text.end]
-        is_last = all(text in self._repeated for text, _ in rest)
-        if is_menu and (is_last or own_share <= 0.25):
-            return _Role.EDGE_OF_TEXT
-        is_notice = own == 0 and (menu_links == len(links) or len(links) == 1 < len(pieces))
-        return _Role.EDGE_OF_TEXT if is_last and is_notice else _Role.TEXT
+        if len(rest) > _MOST_TRAILING_PIECES or any(text not in self._repeated for text, _ in rest):
+            return False
+        # Links that differ from page to page are the text's "See also", but one may be a date.
+        is_notice = not self._own_in(box) and (menu_links == links or links == 1 < len(pieces))
+        return (is_menu or is_notice) and not box.element.matches("code, :has(code)")
+
+    def _count_links(self, box: _Box) -> tuple[int, int]:
+        """Count a box's links that are a menu's, by their words or their target, and all."""
+        links = {href: text for text, href in self._pieces(box) if href}
+        in_menu = [text in self._repeated or href[0] == "#" for href, text in links.items()]
+        return sum(in_menu), len(links)
 
 
 def _overlap(one: _Box, other: _Box) -> bool:

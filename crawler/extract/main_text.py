@@ -49,7 +49,7 @@ _CONTROLS = (
     " form:has(input:not([type=hidden]), select, textarea),"
     " button:not(:is(h2, h3, h4, h5, dt) *, [aria-expanded]),"
     " [hidden]:not([role=tabpanel], [role=region], [hidden=until-found]),"
-    " .tooltiptext, .tooltip-text, .tooltip-content, .ttc,"
+    " .tooltiptext, .tooltip-text, .tooltip-content, .ttc, #toc, #TOC, #table-of-contents,"
     " span:is([style*='display:none'], [style*='display: none'])"
 )
 _CLUTTER_NAME = re.compile(
@@ -127,7 +127,7 @@ def region_with_title(page: Document, stated_title: str | None, *, has_frame: bo
 
 
 def drop_controls(content: Element) -> None:
-    """Take forms, buttons, tooltips and hidden boxes out of a page's text."""
+    """Take forms, buttons, tooltips, hidden boxes and the list of contents out of a page's text."""
     _drop(content.select(_CONTROLS), content)
 
 

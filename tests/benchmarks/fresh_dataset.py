@@ -75,7 +75,7 @@ def measure(project, server, days):
         print(
             f"Day {day}: {len(differ)} of {len(after):,} documents differ."
             f" `changes` is wrong on {sorted(told ^ differ)}, and --since on"
-            f" {sorted(named.keys() ^ differ)}. Applied, it gives the full export: {applied == after}"
+            f" {sorted(named.keys() ^ differ)}. It adds up to the full export: {applied == after}"
         )
         before = after
 

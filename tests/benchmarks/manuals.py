@@ -19,7 +19,7 @@ import lxml.html
 import trafilatura
 from cmarkgfm import github_flavored_markdown_to_html
 from cmarkgfm.cmark import Options
-from turbohtml import parse
+from turbohtml import Text, parse
 from w3lib.encoding import html_to_unicode
 
 from crawler.catalog.documents import SAMPLE_PAGES
@@ -99,6 +99,16 @@ MANUALS = {
     ),
     "mkdocs": Manual(
         "mkdocs-doc", "doc/mkdocs/html", "[role=main] h1", ".navbar, footer, .modal, .col-md-3"
+    ),
+    "erlang": Manual("erlang-doc", "doc/erlang-doc/lib", "#content h1", ".topbar, aside, .footer"),
+    "haddock": Manual(
+        "libghc-aeson-doc",
+        "doc/libghc-aeson-doc/html",
+        "#module-header .caption",
+        "#package-header, #table-of-contents, #footer",
+    ),
+    "rustdoc": Manual(
+        "cargo-doc", "doc/cargo/doc", "main h1", "nav, .out-of-band, pre[class*=line-numbers]"
     ),
 }
 
@@ -184,7 +194,9 @@ def score(manual, html, markdown, misses):
     blocks = Counter()
     for block in page.select(manual.code):
         for line_break in block.select("br"):
-            line_break.replace_with("\n")
+            line_break.replace_with(Text("\n"))
+        for line in block.select(".code-attribute"):
+            line.append(Text("\n"))
         blocks[exact(block.text)] += 1
     del blocks[""]
     lost = blocks - Counter(exact(each.text_content()) for each in document.iter("pre"))

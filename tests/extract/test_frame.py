@@ -47,8 +47,18 @@ def last_document(template, **parts):
         "<p>Next: <a href={next}>Topic {next}</a>, Up: <a href=/>Top</a></p>{text}",
         "<div>{text}</div><div class=z><a href=#a{n}>Part {n}</a><a href=#b{n}>End {n}</a></div>",
         "<a href=/><img src=logo.png></a><div>{text}</div><div id=y>Built by <b>{n}</b></div>",
+        "<div class=bar><h1>Topic {n}</h1></div><div>{text}</div>",
     ],
-    ids=["banner", "site name", "layout table", "pager", "no class", "contents", "logo"],
+    ids=[
+        "banner",
+        "site name",
+        "layout table",
+        "pager",
+        "no class",
+        "contents",
+        "logo",
+        "title bar",
+    ],
 )
 def test_what_repeats_around_the_text_is_left_out(template):
     assert last_document(template) == markdown(article(PAGES))
@@ -62,12 +72,24 @@ def test_what_repeats_around_the_text_is_left_out(template):
         {"end": "<h2>Returns</h2><p>Number {n}."},
         {"end": "<h2>See also</h2><ul><li><a href=/>Home</a><li><a href={n}>Other {n}</a></ul>"},
         {"end": "<div class=price><b>{n} euros</b> <a href=/cart>Add to cart</a></div>"},
+        {
+            "end": "<div id=traits>"
+            + "<h3><code>impl <a href=/a>A</a> <a href=/b>B</a></code></h3>" * 2
+        },
     ],
-    ids=["a heading", "code", "a last heading", "see also", "a price"],
+    ids=["a heading", "code", "a last heading", "see also", "a price", "an API"],
 )
 def test_what_repeats_within_the_text_is_kept(parts):
     own = article(PAGES, **{name: part.format(n=PAGES) for name, part in parts.items()})
     assert last_document("<div>Acme</div><div>{text}</div>", **parts) == markdown(own)
+
+
+def test_the_links_of_an_index_are_its_text():
+    def index(n):
+        return "".join(f"<div><a href={word}>{word}</a></div>" for word in prose(n).split())
+
+    pages = [f"<div>Acme</div><div class=all>{index(n)}</div><p>By Acme" for n in range(PAGES)]
+    assert markdown(pages[0], frame=learn_frame(pages)) == markdown(index(0))
 
 
 def test_pages_that_are_all_alike_or_too_few_teach_nothing():

@@ -90,6 +90,7 @@ BLOCKS = {
     + each_line("<span class=lnt id={n}><a href=#{n}>{n}</a>\n</span>")
     + f"</code></pre><td class=lntd><pre><code>{CODE}",
     "an unnamed column": f"<table><tr><td><pre>{chr(10).join(NUMBERS)}</pre><td><pre>{CODE}",
+    "a block of numbers": f"<pre class=line-numbers>{' '.join(NUMBERS)}</pre><pre>{CODE}",
     "unnamed numbers": "<pre>" + each_line("<span class=x>{n}</span>{line}\n"),
     "a row a line": "<pre><code><table>" + each_line("<tr><td>{line}</td></tr>"),
     "numbered rows": "<pre><code><table>" + each_line("<tr><td>{n}<td>{line}</tr>"),
