@@ -15,11 +15,12 @@ from crawler.audit.findings import Finding, FindingKind, Report, WrittenLink
 from crawler.audit.links import LINE_END, ListPage
 from crawler.audit.verdicts import STALE_YEARS, idle_years
 from crawler.catalog.renames import current_key, current_keys, new_names
+from crawler.search.filters import Condition
 from crawler.search.names import find_key
-from crawler.search.profiles import Listing, Profile, read_listings, read_profiles
+from crawler.search.profiles import Listing, read_listings, summaries
 from crawler.search.query import subject_stems
-from crawler.search.similar import similar_to
 from crawler.search.sites import LIVE_ENTRIES
+from crawler.search.successors import read_if_dead, successors
 from crawler.search.text import label_words, squashed, stem
 from crawler.search.weights import are_copies
 from crawler.storage.database import Database
@@ -49,6 +50,7 @@ _EVER_LINKED = """
     SELECT l.target_key FROM links l JOIN repos r ON r.id = l.source_id
     WHERE r.key = ? AND l.target_key IS NOT NULL
 """
+_LIVING: Condition = ("coalesce(r.archived, 0) = 0 AND d.kind <> 'link'", [])
 _SITE_KEYS = "SELECT site, key FROM link_keys WHERE site IN ({})"
 _GONE = "SELECT key FROM visits WHERE outcome = 'gone' AND key IN ({})"
 
@@ -115,30 +117,15 @@ def add_successors(db: Database, report: Report, links: Iterable[WrittenLink]) -
     keys = {finding: find_key(db, finding.link.href) for finding in dead}
     carried = {(repo_name(link.href) or "").lower() for link in links}
     for finding, key in keys.items():
-        if key:
-            # The catalog may not know yet what this run found.
-            names = _successors(db, key, finding, dead=keys.values())
-            # Those that could take its place come before those that the list already has.
-            names.sort(key=lambda name: name.lower() in carried)
-            finding.successors = names[:MOST_SUCCESSORS]
-
-
-def _successors(db: Database, key: str, finding: Finding, dead: Collection[object]) -> list[str]:
-    listings = read_listings(db, [key]).get(key, [])
-    # What is gone has no profile, but the lists still describe it.
-    unranked = Profile(key, key, finding.link.description, listings=listings)
-    profile = next(iter(read_profiles(db, [key])), unranked)
-    rows = similar_to(db, profile, finding.link.title or "", limit=10)
-    # Only a repository that was fetched is known to be alive.
-    names = {row["repo"].lower(): row["repo"] for row in rows if row["repo"] and row["fetched"]}
-    sections = {(each.source_key, each.section_json) for each in listings if each.is_entry}
-    theirs = read_listings(db, names)
-    return [
-        name
-        for other, name in names.items()
-        if other not in dead
-        and any((each.source_key, each.section_json) in sections for each in theirs.get(other, ()))
-    ]
+        profile = key and read_if_dead(db, key, is_known_dead=True)
+        if not profile:
+            continue
+        # The catalog may not know yet what else this run found dead.
+        living = [each for each in successors(db, profile, _LIVING) if each not in keys.values()]
+        # Those that could take its place come before those that the list already has.
+        best = sorted(living[: 2 * MOST_SUCCESSORS], key=lambda each: each in carried)
+        rows = summaries(db, best[:MOST_SUCCESSORS])
+        finding.successors = [row["repo"] for row in rows.values()]
 
 
 def add_suggestions(

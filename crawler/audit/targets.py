@@ -119,7 +119,7 @@ class Planner:
         )
 
     def plan(self, former_labels: Collection[str] = ()) -> Plan:
-        """`former_labels` are those of the reference links that the page used to define."""
+        """Resolve every link. `former_labels` are the references that the page used to define."""
         plan = Plan(findings=list(broken_markup(self._page, former_labels)))
         plan.links = self._page.links + [finding.link for finding in plan.findings]
         plan.links.sort(key=lambda link: link.text_line or 0)
@@ -200,13 +200,19 @@ class LocalPlanner(Planner):
             workflow = _WORKFLOW.match(parts.inner)
             if not parts.inner:
                 return self._check_file(link, ".", fragment)
-            if file and file["ref"] in ("HEAD", self._checkout.default_branch):
-                path = posixpath.normpath(unquote(file["path"]))
-                if not path.startswith(("..", "/")):
-                    return self._check_file(link, path, fragment)
+            if file and self._is_on_default_branch(file["ref"], unquote(file["path"])):
+                return self._check_file(link, posixpath.normpath(unquote(file["path"])), fragment)
             if workflow and self._files.exists(f".github/workflows/{workflow[1]}"):
                 return None
         return super()._resolve_absolute(link, href)
+
+    def _is_on_default_branch(self, ref: str, path: str) -> bool:
+        if path.startswith("/") or ".." in path.split("/"):
+            return False
+        # The checkout may not know which of these two it is, and GitHub redirects an old name.
+        if ref in ("main", "master") and self._files.exists(posixpath.normpath(path)):
+            return True
+        return ref in ("HEAD", self._checkout.default_branch)
 
     def _resolve_relative(self, link: WrittenLink, href: str) -> _Resolved:
         # A symbolic link's text is read both where the link is and where the file is.

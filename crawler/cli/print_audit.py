@@ -97,7 +97,7 @@ def _explanation(finding: Finding) -> str:
     if finding.since:
         explanation += f", since {finding.since[:10]}"
     if finding.successors:
-        explanation += f"; listed beside it: {', '.join(finding.successors)}"
+        explanation += f"; could replace it: {', '.join(finding.successors)}"
     return explanation
 
 

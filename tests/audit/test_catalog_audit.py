@@ -144,6 +144,11 @@ def test_what_a_list_has_or_is_not_about_is_not_suggested(add, storage, db):
     assert [row["repo"] for row in audit(storage, db, "a/awesome-rust").rows()] == ["y/new"]
 
 
+def test_a_catalog_of_the_lists_alone_has_successors(add, storage, db):
+    add(awesome("a/list", ["x/dead"]), awesome("b/list", ["x/dead", "y/heir"]), gone("x/dead"))
+    assert [each.successors for each in audit(storage, db, "a/list").problems] == [["y/heir"]]
+
+
 def test_what_is_over_has_living_successors(add, storage, db):
     beside = ["x/dead", "x/shelved", "y/heir", "y/also-shelved", entry("y/far", section=["Games"])]
     add(

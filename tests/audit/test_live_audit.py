@@ -302,7 +302,9 @@ def test_links_into_the_lists_own_repository_are_looked_up_in_the_checkout(audit
 
 def test_a_link_to_another_branch_is_left_to_github(audit):
     commit(README="")
-    assert audit(f"[a]({GH}/ann/list/blob/gh-pages/a.md)", offline=True).left_unchecked == 1
+    refs = ["gh-pages/README.md", "main/none.md", "main/README.md"]
+    report = audit(" ".join(f"{GH}/ann/list/blob/{each}" for each in refs), offline=True)
+    assert (report.findings, report.left_unchecked) == ([], 2)
 
 
 def test_an_accepted_duplicate_accepts_no_further_copy(audit, tmp_path):
