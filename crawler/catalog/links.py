@@ -161,7 +161,7 @@ def _add_dates(
     oldest_last = sorted(stored, key=lambda link: link["first_seen"], reverse=True)
     oldest = {address_of(link["url"], link["target"]): link for link in oldest_last}
     query = "SELECT address, day FROM listing_days WHERE list_id = ?"
-    days = dict(batch.db.rows(query, source_id))
+    days: dict[str, str] = dict(batch.db.rows(query, source_id))
     for link in new:
         address = address_of(link["url"], link["target"])
         first = oldest.get(address, link)

@@ -45,7 +45,7 @@ HEIR_WORTH = 0.5
 OTHER_LIST_SHARE = 0.5
 FIT_POWER = 1.2
 # As a share of the best fit.
-LEAST_FIT = 0.15
+LEAST_FIT = 0.25
 IDLE_DAYS = 730
 IDLE_SHARE = 0.85
 
