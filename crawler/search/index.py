@@ -4,13 +4,12 @@ One table has each thing's labels, and the other the text of its README or page.
 """
 
 import math
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
 from typing import NamedTuple
 
 from crawler.search.fields import Fields
 from crawler.search.filters import RANKED, Condition
-from crawler.search.names import names_of
 from crawler.search.query import Term
 from crawler.search.text import squashed, stem, stemmed, words
 from crawler.storage.database import Database
@@ -49,9 +48,10 @@ class Document(NamedTuple):
 
 
 class Named(NamedTuple):
-    """A thing that has the name which was asked for."""
+    """A thing that was found by its name."""
 
     key: str
+    title: str
     score: float
 
 
@@ -206,22 +206,6 @@ def best_matches(
     )
 
 
-def keys_with_all(
-    db: Database, terms: Sequence[Term], condition: Condition, limit: int
-) -> set[str]:
-    """The keys of the best matches whose labels have every term.
-
-    Ranking reads every use of every word, so it is left out where all the matches are wanted.
-    """
-    query = expression(db.dialect, [[term.loose_forms for term in terms]])
-    found = db.rows(f"SELECT rowid FROM {_matching(db, LABELS)} LIMIT ?", query, limit + 1)
-    if len(found) > limit:
-        return set(best_matches(db, LABELS, terms, condition, limit, every=True))
-    where, params = condition
-    passing = f"SELECT d.key FROM {RANKED} WHERE {where} AND {NOT_A_DUPLICATE} AND d.id IN ({{}})"
-    return {key for (key,) in db.rows_in(passing, [row_id for (row_id,) in found], *params)}
-
-
 def keys_with(db: Database, term: Term, condition: Condition) -> set[str]:
     """Every key whose labels or text have the term."""
     where, params = condition
@@ -252,8 +236,8 @@ def best_scored(db: Database, query: str, condition: Condition, limit: int) -> l
     return [key for (key,) in rows]
 
 
-def things_named(db: Database, names: Collection[str]) -> dict[str, list[Named]]:
-    """For each name that some have, the projects and links with just that name, best first."""
+def things_named(db: Database, names: Collection[str]) -> list[Named]:
+    """The best projects and links whose names have all the words of any of `names`."""
     spellings = [stemmed(words(name)).split() for name in names]
     spellings += [[stem(squashed(name))] for name in names]
     # By names alone, or a thing is lost among the hundreds that are made for it.
@@ -262,13 +246,8 @@ def things_named(db: Database, names: Collection[str]) -> dict[str, list[Named]]
     else:
         query = f"names: ({expression('sqlite', ([[x] for x in stems] for stems in spellings))})"
     keys = best_scored(db, query, ("d.kind <> 'list'", []), NAMESAKE_CANDIDATES)
-    rows = db.rows_in("SELECT key, title, score FROM ranked WHERE key IN ({})", keys)
-    typed = {squashed(name): name for name in names}
-    found = defaultdict(list)
-    for key, title, score in sorted(rows, key=lambda row: (-row[2], row[0])):
-        for name in names_of(key, title) & typed.keys():
-            found[typed[name]].append(Named(key, score))
-    return dict(found)
+    rows = db.rows_in("SELECT key, coalesce(title, ''), score FROM ranked WHERE key IN ({})", keys)
+    return sorted(map(Named._make, rows), key=lambda each: (-each.score, each.key))
 
 
 def count_results(db: Database, terms: Sequence[Term], condition: Condition) -> int:

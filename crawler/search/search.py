@@ -29,7 +29,7 @@ CANDIDATES = 150
 COMMON = 2000
 # What the best match in a text adds, beside about 0.6 for one in the labels. A README mentions
 # many things that its project is not, while a page's text is all that it has.
-README_WORTH = 0.12
+README_WORTH = 0.1
 PAGE_WORTH = 0.4
 MEANING_SHARE = 0.75
 # Meaning says less of one word, which may be a name, and of a rival's claim to be an alternative.
@@ -84,7 +84,8 @@ def search(
     asked = alternative_wanted(text)
     others = alternatives(db, *asked, condition) if asked else None
     if others:
-        keys = _ordered(db, _with_meaning(db, others, meaning), condition, text)
+        fits = _with_meaning(db, others, meaning)
+        keys = sorted(fits, key=lambda key: (-fits[key], key))
         total = len(keys)
         unmatched = [] if others.is_known else [others.name]
     else:
@@ -274,17 +275,20 @@ def _ordered(db: Database, fits: dict[str, float], condition: Condition, text: s
     """The keys that meet the condition, best first by their fit, score, kind and name."""
     where, params = condition
     query = f"""
-        SELECT d.key, d.kind, d.title, d.score, r.stars FROM {RANKED}
+        SELECT d.key, d.kind, d.title, d.score, r.stars, r.archived FROM {RANKED}
         WHERE {NOT_A_DUPLICATE} AND {where} AND d.key IN ({{}})
     """
     typed = squashed(text)
     bonus = PHRASE_NAME_BONUS if " " in text else NAME_BONUS
     list_worth = ASKED_LIST_WORTH if "awesome" in words(text) else LIST_WORTH
     ranks = {}
-    for key, kind, title, score, stars in db.rows_in(query, fits, *params):
+    for key, kind, title, score, stars, archived in db.rows_in(query, fits, *params):
         starting = [name for name in names_of(key, title) if name.startswith(typed)]
         named = max((len(typed) / len(name) for name in starting), default=0) ** 3
         worth = {"list": list_worth, "link": 1 if named == 1 else LINK_WORTH}.get(kind, 1)
+        if not archived:
+            # A project that many have starred is no worse for being on no list.
+            score = max(score, 2 * star_points(stars))
         # Stars count a second time, since a searcher mostly wants the answer that others use.
         quality = (1 + score + star_points(stars)) ** SCORE_POWER
         ranks[key] = fits[key] * quality * worth * bonus**named

@@ -1,17 +1,20 @@
-"""Find what could be used instead of a project."""
+"""Find what could be used instead of a project.
+
+A rival is described in the same words, is listed in the same sections, or says that it is an
+alternative. Any one of those often misleads, so they are added up and must reach a bar.
+"""
 
 import math
 import re
 from collections import Counter, defaultdict
 from collections.abc import Collection, Sequence
-from itertools import chain
+from functools import lru_cache
 from typing import NamedTuple
 
 from crawler.search import index
-from crawler.search.fields import Fields, Relevance, read_fields, subject_of
-from crawler.search.filters import RANKED, UNINDEXED_KIND, Condition
-from crawler.search.index import LABELS
-from crawler.search.names import find_key
+from crawler.search.fields import LONGEST_NAME, Fields, Relevance, read_fields
+from crawler.search.filters import EVERYTHING, RANKED, UNINDEXED_KIND, Condition, all_of
+from crawler.search.names import find_key, names_of
 from crawler.search.profiles import (
     Listing,
     Profile,
@@ -20,46 +23,55 @@ from crawler.search.profiles import (
     describing,
     read_profiles,
     summaries,
+    title_of,
 )
-from crawler.search.query import FILLERS, VAGUE, Term, parse
+from crawler.search.query import FILLERS, VAGUE, parse, subject_stems
 from crawler.search.score import score
 from crawler.search.sites import LIVE_ENTRIES
-from crawler.search.text import name_words, squashed, stem, stemmed, words
+from crawler.search.successors import find_dropped, read_if_dead, successors
+from crawler.search.text import squashed, stem, stemmed, words
 from crawler.storage.database import Database
 
 SECTION = f"""
     SELECT DISTINCT e.key FROM {LIVE_ENTRIES} e
     WHERE e.source_id = (SELECT id FROM repos WHERE key = ?) AND e.page = ? AND e.section = ?
 """
-MOST_ALIKE = 100
-# A larger section is a heap, and reading it would be slow.
-LARGEST_SECTION = 150
-WORDS_WEIGHED, KEYWORDS = 16, 8
-# What a word counts beside one in a blurb. A heading names a subject if blurbs use its word.
-SUBJECT_HEADING, OTHER_HEADING, LIST_NAME = 1.5, 0.3, 0.2
-# For each of `Fields`. All that a list carries has its subject, so that says little of likeness.
-FIELD_WORTH = (1.0, 1.0, 0.6, 0.2)
-# "Multiplexer" must outweigh "terminal", though it is said less often.
-RARITY_POWER = 1.3
-ECHO_POWER = 0.25
-NAMESAKE_BASE = 1.3
-SECTION_WORTH = 1.0
-SIZE_POWER = 1.5
-# Beside the best fit. Where no section weighs this much, even the best is not about the subject.
-FULL_SECTION_WEIGHT = 0.6
-LEAST_FIT = 0.01
 CANDIDATES = 150
-# A search weighs fame more than `similar_to` does, and a famous neighbour is no alternative.
-FIT_POWER = 1.1
-# One thing may have several keys: its repository, its site, and its old names.
-MOST_NAMESAKES = 3
-CLAIM_WORTH = 0.45
-ADD_ON_SHARE = 0.5
-# As stems: what a rival says within a few words before the name, and just after it.
-BEFORE = "altern|replac|like|similar|inspir|instead|substitut|fork|clone|successor|than"
-AFTER = "altern|replac|like|clone|compat|inspir|fork|style"
-# "@" stands for the name.
-CLAIM = re.compile(rf" (?:{BEFORE})(?: \w+){{0,3}} @ | @ (?:{AFTER}) ")
+# A larger section has no one subject, and reading it would be slow.
+LARGEST_SECTION = 150
+# A fit is the cosine of two things' words, with this much for each other kind of evidence.
+SECTION_WORTH = 2.4
+COMPARISON_WORTH = 0.35
+CLAIM_WORTH = 0.55
+SCORE_WORTH = 0.02
+# What no list has can share no section, and should not lose all of that.
+UNLISTED_WORTH = 0.2
+# Of those with the first fit, four in five are real rivals. Those below the second are unrelated.
+SURE_FIT = 0.95
+LEAST_FIT = 0.5
+# A search is read as a ranking, so doubtful rivals may fill its first few rows.
+FEWEST_IN_SEARCH = 5
+# Two things of one name are one project if their words have this cosine.
+SAME_PROJECT = 0.3
+MOST_NAMESAKES = 4
+NOT_A_SUBJECT = frozenset(map(stem, FILLERS | VAGUE))
+# As stems, what a rival says near the name, for which "@" stands.
+CLAIMS = "altern|replac|substitut"
+COMPARISONS = "like|similar|inspir|instead|fork|successor|than"
+CLAIM = re.compile(rf" (?:{CLAIMS})(?: \w+){{0,3}} @ | clone of @ | @ (?:{CLAIMS}|clone) ")
+COMPARISON = re.compile(
+    rf" (?:{COMPARISONS})(?: \w+){{0,3}} @ | @ (?:like|inspir|fork|compat|style) "
+)
+
+
+class _Candidate(NamedTuple):
+    fit: float
+    # What it is ranked by.
+    merit: float
+    key: str
+    name: str
+    # Whether it has the thing's most telling word, or claims to replace it.
+    is_on_subject: bool
 
 
 class Alternatives(NamedTuple):
@@ -68,113 +80,141 @@ class Alternatives(NamedTuple):
     name: str
     description: str
     fits: dict[str, float]
-    is_known: bool = True
+    is_known: bool
 
 
 def alternatives(db: Database, name: str, wish: str, condition: Condition) -> Alternatives | None:
-    """Those that have the words of `wish` fit better. None if there are none."""
-    keys = _keys_named(db, name)
-    if not keys and "/" in name and len(name.split()) == 1:
+    """The rivals of what a query names. None if the name means nothing to the catalog.
+
+    Those that have the words of `wish` fit better.
+    """
+    key = find_key(db, name) if len(name.split()) == 1 else None
+    originals = read_profiles(db, [key] if key else []) or _likeliest_named(db, name)
+    key = originals[0].key if originals else key or find_dropped(db, name)
+    dead = read_if_dead(db, key) if key else None
+    if dead:
+        originals = [dead]
+        fits = successors(db, dead, condition)
+    elif not originals and key and "/" in name:
         return Alternatives(name, "", {}, is_known=False)
-    originals = sorted(read_profiles(db, keys), key=lambda profile: keys.index(profile.key))
-    fits = _stand_ins(db, originals, name, condition)
-    fits = {key: fit**FIT_POWER for key, fit in fits.items()}
+    else:
+        called = title_of(originals[0]) if originals and "/" in name else name
+        fits = _rivals(db, originals, called or name, condition, FEWEST_IN_SEARCH)
     if terms := parse(wish):
         wished = Relevance(terms, [1] * len(terms))
-        for key, fields in read_fields(db, fits).items():
-            fits[key] *= 1 + wished.of(fields)
+        for rival, fields in read_fields(db, fits).items():
+            fits[rival] *= 1 + wished.of(fields)
     if not originals:
-        return Alternatives(name, "", fits) if fits else None
+        return Alternatives(name, "", fits, is_known=True) if fits else None
     said = filter(None, [originals[0].description, *blurbs_of(originals[0])[:3]])
-    return Alternatives(originals[0].name, " ".join(said), fits) if fits else None
+    return Alternatives(originals[0].name, " ".join(said), fits, is_known=True)
 
 
 def similar_to(db: Database, profile: Profile, name: str, limit: int) -> list[Row]:
-    """The likest that are not archived. Lists are like lists, and projects and links each other."""
-    kinds = "= 'list'" if profile.kind == "list" else "IN ('project', 'link')"
-    where = f"{UNINDEXED_KIND} {kinds} AND coalesce(r.archived, 0) = 0"
-    fits = _stand_ins(db, [profile], name, (where, []))
-    query = f"SELECT d.key, d.score FROM {RANKED} WHERE {where} AND d.key IN ({{}})"
-    ranks = {key: fits[key] ** 2 * (1 + score) for key, score in db.rows_in(query, fits)}
-    return list(summaries(db, sorted(ranks, key=lambda key: (-ranks[key], key))[:limit]).values())
+    """The best rivals that are not archived, as rows."""
+    fits = _rivals(db, [profile], name, ("coalesce(r.archived, 0) = 0", []))
+    return list(summaries(db, list(fits)[:limit]).values())
 
 
-def _keys_named(db: Database, name: str) -> list[str]:
-    key = find_key(db, name) if len(name.split()) == 1 else None
-    if key and db.value("SELECT 1 FROM ranked WHERE key = ?", key):
-        return [key]
-    if not squashed(name):
-        return []
-    return [each.key for each in index.things_named(db, [name]).get(name, [])[:MOST_NAMESAKES]]
-
-
-def _stand_ins(
-    db: Database, originals: list[Profile], name: str, condition: Condition
+def _rivals(
+    db: Database, profiles: Sequence[Profile], name: str, condition: Condition, fewest: int = 1
 ) -> dict[str, float]:
-    fits, labels = _likeness(db, originals, condition) if originals else ({}, {})
-    if terms := parse(name):
-        mentions = index.keys_with_all(db, terms, condition, CANDIDATES)
-        # Every claim is a mention, so one can be missing only if mentions were cut short.
-        if len(mentions) == CANDIDATES:
-            cues = terms[0]._replace(loose_forms=frozenset(f"{BEFORE}|{AFTER}".split("|")))
-            mentions |= index.keys_with_all(db, [*terms, cues], condition, CANDIDATES)
-        spaced, joined = f" {stemmed(words(name))} ", f" {stem(squashed(name))} "
-        for key, fields in (labels | read_fields(db, mentions - labels.keys())).items():
-            whole, said = "".join(fields), fields.said + fields.sections
-            if spaced not in whole and joined not in whole:
-                continue
-            if spaced in fields.names or joined in fields.names:
-                # It is the thing under another key, or something made for it.
-                fits.pop(key, None)
-            elif CLAIM.search(said.replace(spaced, " @ ").replace(joined, " @ ")):
-                fits[key] = fits.get(key, 0) + CLAIM_WORTH
-            elif key in fits:
-                fits[key] *= ADD_ON_SHARE
-    return {key: fit for key, fit in fits.items() if fit and all(key != x.key for x in originals)}
+    """What could replace the thing that `profiles` describe, best first, each with its merit.
 
-
-def _likeness(
-    db: Database, profiles: Sequence[Profile], condition: Condition
-) -> tuple[dict[str, float], dict[str, Fields]]:
-    """How like the profiles other keys are, the best about 1, and those keys' labels.
-
-    The profiles are all of one thing.
+    Lists are like lists, and projects and links are like each other.
     """
-    own = {profile.key for profile in profiles}
-    listings = [each for profile in profiles for each in _chief_entries(profile)]
-    sections = [members - own for members in _sections(db, listings)]
-    beside = read_fields(db, set().union(*sections))
-    keywords = _keywords(db, profiles, beside.values())
-    terms = [Term(word, frozenset([word]), frozenset([word])) for word in keywords]
-    found = _described_alike(db, list(keywords), condition)
-    elsewhere = {
-        key: fields
-        for key, fields in read_fields(db, found - own - beside.keys()).items()
-        # Only being on the same list is no likeness.
-        if any(f" {word} " in fields.said + fields.sections for word in keywords)
-    }
-    relevance = Relevance(terms, list(keywords.values()), FIELD_WORTH)
-    labels = beside | elsewhere
-    fits = {key: relevance.of(fields) + LEAST_FIT for key, fields in labels.items()}
+    is_list = any(profile.kind == "list" for profile in profiles)
+    kinds = "= 'list'" if is_list else "IN ('project', 'link')"
+    condition = all_of(condition, (f"{UNINDEXED_KIND} {kinds}", []))
+    profiles = _with_namesakes(db, profiles, name)
+    own_words = _words_said(profiles, name)
+    telling = _most_telling(db, own_words)
+    beside = _listed_beside(db, profiles)
+    keys = {*beside, *_with_two_of(db, telling, condition), *_mentions(db, name, condition)}
+    labels = read_fields(db, keys - {profile.key for profile in profiles})
 
-    # A section is about a subject as far as its members are described as the thing is. Those of
-    # "Showcases" or "Good first issues" are not. A small section says more than a large one.
-    shared: dict[str, float] = defaultdict(float)
-    for members in (each & fits.keys() for each in sections):
-        weight = math.fsum(fits[key] for key in members) / (len(members) + 3) ** SIZE_POWER
-        for key in members:
-            shared[key] += weight
-    best_fit = max(fits.values(), default=1)
-    best_shared = max([FULL_SECTION_WEIGHT * best_fit, *shared.values()])
-    for key in fits:
-        fits[key] *= (
-            (1 + SECTION_WORTH * shared[key] / best_shared) / (1 + SECTION_WORTH) / best_fit
+    where, params = condition
+    query = f"""
+        SELECT d.key, d.title, d.lists, d.score FROM {RANKED} WHERE {where} AND d.key IN ({{}})
+    """
+    candidates = []
+    for key, title, lists, total in db.rows_in(query, labels, *params):
+        fields = labels[key]
+        is_article = not is_list and len((title or "").split()) > LONGEST_NAME
+        # With the name in its own, it is the same thing or something made for it.
+        if is_article or any(each in fields.names for each in _spellings(name)):
+            continue
+        its_words = _words_of(fields)
+        claim = _claim_worth(fields, name)
+        by_words = _cosine(own_words, its_words) + claim
+        fit = by_words + SCORE_WORTH * total
+        if not (lists and beside):
+            fit += UNLISTED_WORTH
+        elif _may_be_alike(own_words, fields):
+            fit += SECTION_WORTH * beside.get(key, 0) / math.sqrt(lists)
+        candidates.append(
+            _Candidate(
+                fit=fit,
+                merit=fit * (by_words + 0.1) * (1 + total),
+                key=key,
+                name=squashed(title or key),
+                is_on_subject=claim == CLAIM_WORTH or any(x in its_words for x in telling[:1]),
+            )
         )
-    return fits, labels
+    return _choose(candidates, fewest)
 
 
-def _chief_entries(profile: Profile) -> list[Listing]:
-    """One for each list. Its later entries for the same thing mostly speak of a part or a use."""
+def _choose(candidates: list[_Candidate], fewest: int) -> dict[str, float]:
+    """The merits of those that fit well, and of doubtful ones to make up `fewest`."""
+    by_name: dict[str, _Candidate] = {}
+    for each in sorted(candidates, reverse=True):
+        by_name.setdefault(each.name, each)
+    best_first = sorted(by_name.values(), key=lambda each: -each.merit)
+    sure = [each for each in best_first if each.fit >= SURE_FIT]
+    doubtful = [
+        each for each in best_first if LEAST_FIT <= each.fit < SURE_FIT and each.is_on_subject
+    ]
+    if not (sure or doubtful):
+        doubtful = [each for each in by_name.values() if each.fit >= LEAST_FIT][:1]
+    chosen = {*sure, *doubtful[: max(fewest - len(sure), 0)]}
+    return {each.key: each.merit for each in best_first if each in chosen}
+
+
+def _likeliest_named(db: Database, name: str) -> list[Profile]:
+    """Of the things with this name, the one that its would-be rivals mean. Empty if none has it."""
+    labels = read_fields(db, _mentions(db, name, EVERYTHING)).values()
+    claimed = Counter(x for each in labels if _claim_worth(each, name) for x in _words_of(each))
+
+    def likelihood(profile: Profile) -> float:
+        is_official = squashed(name) in squashed(profile.key.lstrip("/").partition("/")[0])
+        likeness = _cosine(claimed, _words_said([profile], name))
+        return score(profile).total ** 2 * (0.1 + likeness) * (2 if is_official else 1)
+
+    return sorted(_things_named(db, name), key=likelihood)[-1:]
+
+
+def _things_named(db: Database, name: str) -> list[Profile]:
+    """The best few things with this name, or else with one word before it: "GNU Screen"."""
+    found = index.things_named(db, [name]) if squashed(name) else []
+    keys = [each.key for each in found if squashed(name) in names_of(each.key, each.title)]
+    keys = keys or [each.key for each in found if words(each.title)[1:] == words(name)]
+    profiles = read_profiles(db, keys[:MOST_NAMESAKES])
+    return sorted(profiles, key=lambda profile: keys.index(profile.key))
+
+
+def _with_namesakes(db: Database, profiles: Sequence[Profile], name: str) -> list[Profile]:
+    """Add the thing's other keys: its site and its old names, where no crawl has joined them."""
+    own_words = _words_said(profiles, name)
+    same = {
+        other.key: other
+        for other in _things_named(db, name)
+        if _cosine(own_words, _words_said([other], name)) >= SAME_PROJECT
+    }
+    return list((same | {profile.key: profile for profile in profiles}).values())
+
+
+def _first_entries(profile: Profile) -> list[Listing]:
+    """One entry of each list. Its later ones for the same thing mostly speak of a part or a use."""
     firsts: dict[str, Listing] = {}
     for each in describing(profile):
         if each.is_entry:
@@ -182,77 +222,83 @@ def _chief_entries(profile: Profile) -> list[Listing]:
     return list(firsts.values())
 
 
-def _described_alike(db: Database, keywords: list[str], condition: Condition) -> set[str]:
-    """Those with two of the first three keywords, or else one of the first two and any other.
-
-    Any one keyword would give thousands.
-    """
-    groups = [frozenset([word]) for word in keywords]
-    circles = [index.pairs(groups[:3]), index.pairs(groups)[:2]]
-    if len(groups) < 3:
-        circles = [[[keywords]]] if keywords else []
-    found: list[str] = []
-    for choices in circles:
-        if len(found) < MOST_ALIKE:
-            query = index.expression(db.dialect, choices)
-            found += index.best_scored(db, query, condition, MOST_ALIKE)
-    return set(list(dict.fromkeys(found))[:MOST_ALIKE])
+def _words_said(profiles: Sequence[Profile], name: str) -> Counter[str]:
+    """How many of a thing's descriptions and headings have each stem, but for its own name."""
+    texts = []
+    for profile in profiles:
+        texts.append(" ".join([profile.description or "", *profile.topics]))
+        for entry in _first_entries(profile):
+            texts += [entry.description or "", *entry.section[-1:]]
+    own_name = subject_stems(name)
+    return Counter(word for text in texts for word in sorted(subject_stems(text) - own_name))
 
 
-def _keywords(
-    db: Database, profiles: Sequence[Profile], beside: Collection[Fields]
-) -> dict[str, float]:
-    """The stems that say most about the thing, with their weights.
-
-    Such a word is often said of it, rare in the catalog, and also said of what is listed beside it.
-    """
-    in_blurbs = set("".join(fields.said for fields in beside).split())
-    uses = _uses(profiles, in_blurbs)
-    most_used = sorted(uses, key=uses.__getitem__, reverse=True)[: 3 * WORDS_WEIGHED]
-    among_most_used = frozenset(most_used).intersection
-    echoes = Counter(chain.from_iterable(among_most_used("".join(x).split()) for x in beside))
-    weights = {word: uses[word] * (0.1 + echoes[word]) ** ECHO_POWER for word in most_used}
-    likely = dict(Counter(weights).most_common(WORDS_WEIGHED))
-    rarities = index.rarities(db, [index.count(db, LABELS, [word]) for word in likely])
-    weights = {
-        word: likely[word] * rarity**RARITY_POWER
-        for word, rarity in zip(likely, rarities, strict=True)
-    }
-    return dict(Counter(weights).most_common(KEYWORDS))
+def _words_of(fields: Fields) -> Counter[str]:
+    """How often each stem is said of a thing or heads its sections, but for its own name."""
+    ignored = NOT_A_SUBJECT.union(fields.names.split())
+    return Counter(x for x in f"{fields.said} {fields.sections}".split() if x not in ignored)
 
 
-def _uses(profiles: Sequence[Profile], in_blurbs: set[str]) -> dict[str, float]:
-    """How much each stem is said of the thing. A namesake with a lower score counts less."""
-    uses: dict[str, float] = defaultdict(float)
-    scores = [score(profile).total for profile in profiles]
-    for profile, total in zip(profiles, scores, strict=True):
-        said = [(" ".join([profile.description or "", *profile.topics]), "", "")]
-        said += [
-            (each.description or "", " ".join(each.section[-1:]), subject_of(each.source))
-            for each in _chief_entries(profile)
-        ]
-        ignored = FILLERS | VAGUE | set(name_words(profile.key))
-        share = NAMESAKE_BASE ** (total - max(scores))
-        for texts in said:
-            blurb, heading, subject = (
-                dict.fromkeys(stem(word) for word in words(text) if word not in ignored)
-                for text in texts
-            )
-            for word in blurb:
-                uses[word] += share
-            for word in heading:
-                is_subject = word in in_blurbs or word in blurb
-                uses[word] += share * (SUBJECT_HEADING if is_subject else OTHER_HEADING)
-            for word in subject:
-                uses[word] += share * LIST_NAME
-    return uses
+def _may_be_alike(own_words: Counter[str], fields: Fields) -> bool:
+    """Whether a neighbour's description, if it has one, shares a word. In "Showcases" few do."""
+    described = _words_of(fields._replace(sections=""))
+    return not described or not own_words.keys().isdisjoint(described)
 
 
-def _sections(db: Database, listings: Collection[Listing]) -> list[set[str]]:
-    """The members of each listing's section. Forks and copies of a list count once."""
-    places = {(each.family, each.section_json): each for each in listings}
-    sections = (
-        {key for (key,) in db.rows(SECTION, each.source_key, each.page, each.section_json) if key}
-        for each in places.values()
-    )
-    return [members for members in sections if len(members) <= LARGEST_SECTION]
+def _cosine(one: Counter[str], other: Counter[str]) -> float:
+    """How alike two things' words are. The 2 keeps a word or two from being proof."""
+    shared = sum(one[word] * count for word, count in other.items())
+    return shared and shared / (math.hypot(*one.values()) * math.hypot(*other.values(), 2))
+
+
+def _listed_beside(db: Database, profiles: Sequence[Profile]) -> dict[str, float]:
+    """How closely other keys are listed with the thing. A small section says more than a large."""
+    # Forks and copies of a list count once.
+    places = {(x.family, x.section_json): x for each in profiles for x in _first_entries(each)}
+    closeness: dict[str, float] = defaultdict(float)
+    for each in places.values():
+        members = db.rows(SECTION, each.source_key, each.page, each.section_json)
+        if len(members) <= LARGEST_SECTION:
+            for (key,) in members:
+                closeness[key] += 1 / math.sqrt((len(members) + 2) * len(places))
+    return closeness
+
+
+def _most_telling(db: Database, own_words: Counter[str]) -> list[str]:
+    """The three words that are most often said of a thing and least often of others."""
+    common = dict(own_words.most_common(8))
+    rarities = index.rarities(db, [index.count(db, index.LABELS, [word]) for word in common])
+    weights = Counter({x: common[x] * rarity for x, rarity in zip(common, rarities, strict=True)})
+    return [word for word, _ in weights.most_common(3)]
+
+
+def _with_two_of(db: Database, stems: list[str], condition: Condition) -> list[str]:
+    """The best of those whose labels have two of the stems. One would give thousands."""
+    query = index.expression(db.dialect, index.pairs([frozenset([each]) for each in stems]))
+    return index.best_scored(db, query, condition, CANDIDATES) if query else []
+
+
+def _mentions(db: Database, name: str, condition: Condition) -> Collection[str]:
+    """The best of those whose labels have the name and a word that could make it a claim."""
+    cues = f"{CLAIMS}|{COMPARISONS}|clone|compat|style".split("|")
+    groups = [term.forms for term in parse(name)]
+    if not groups:
+        return []
+    query = index.expression(db.dialect, [[*groups, cues]])
+    return index.best_scored(db, query, condition, CANDIDATES)
+
+
+@lru_cache(maxsize=16)
+def _spellings(name: str) -> set[str]:
+    """How a name stands in a thing's fields: as words, or written as one."""
+    return {f" {stemmed(words(name))} ", f" {stem(squashed(name))} "}
+
+
+def _claim_worth(fields: Fields, name: str) -> float:
+    """What it adds if a thing's labels say that it replaces the name, or is like it."""
+    said = fields.said + fields.sections
+    for spelling in _spellings(name):
+        said = said.replace(spelling, " @ ")
+    if CLAIM.search(said):
+        return CLAIM_WORTH
+    return COMPARISON_WORTH if COMPARISON.search(said) else 0

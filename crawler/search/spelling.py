@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from crawler.search import index
 from crawler.search.index import LABELS, TEXTS
+from crawler.search.names import names_of
 from crawler.search.query import Term, parse
 from crawler.search.text import words
 from crawler.storage.database import Database
@@ -75,10 +76,11 @@ def _spellings(db: Database, term: Term) -> list[str]:
     if uses > RARE:
         return []
     slips = _guesses(db, term.word, is_known=bool(uses))
-    named = index.things_named(db, [term.word, *slips])
+    things = reversed(index.things_named(db, [term.word, *slips]))
+    named = {name: each.score for each in things for name in names_of(each.key, each.title)}
     odds = {}
     for word, count in slips.items():
-        as_name = NAME_ODDS ** named[word][0].score if word in named else 0
+        as_name = NAME_ODDS ** named[word] if word in named else 0
         if count <= max(COMPLETION_SLIPS, _most_slips(term.word)):
             odds[word] = (as_name + _uses(db, parse(word)[0])) / SLIP_ODDS**count
         elif as_name >= SLIP_ODDS**count:

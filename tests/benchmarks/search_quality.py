@@ -33,7 +33,8 @@ QUERIES = {
     "unlisted tuning": HERE / "search_queries_unlisted_tuning.json",
     "unlisted new": HERE / "search_queries_unlisted_new.json",
 }
-# For each name, the names of its rivals. Model-labelled; "new" was never tuned on.
+# For each name, the names of its rivals. Model-labelled; "new" was never tuned on, and was
+# labelled before any result was seen. "judged" adds the real rivals among those then shown.
 ALTERNATIVES = HERE / "search_alternatives.json"
 TIMED = ("web", "block ads on my whole network", "pupeteer", "alternative to postman")
 ENTRIES = """
@@ -92,7 +93,10 @@ def is_rival(hit, rivals):
 
 def report_alternatives(catalog, misses):
     """Of the alternatives that `show` gives, the share that are labelled as rivals."""
-    for label, cases in json.loads(ALTERNATIVES.read_bytes()).items():
+    labels = json.loads(ALTERNATIVES.read_bytes())
+    judged = labels.pop("judged")
+    labels["new and judged"] = {x: f"{y} {judged.get(x, '')}" for x, y in labels["new"].items()}
+    for label, cases in labels.items():
         shown, in_five = [], []
         for name, rivals in cases.items():
             hits = catalog.search(f"alternative to {name}", limit=5, by_meaning=False)
@@ -102,7 +106,7 @@ def report_alternatives(catalog, misses):
             except CrawlerError:
                 similar = []
             shown.append([is_rival(hit, rivals) for hit in similar])
-            if misses and label != "new":
+            if misses and "new" not in label:
                 marked = (f"{'' if is_rival(x, rivals) else '?'}{x.title}" for x in similar)
                 print(f"    {hits.alternative_to or name}: {', '.join(marked)}")
         rows = [each for marks in shown for each in marks]

@@ -44,7 +44,7 @@ def test_similar_projects_share_sections_and_are_alive(add, storage, db):
         repo("x/shelved", archived=True),
         gone("x/dead"),
     )
-    assert [row["repo"] for row in show(storage, db, "x/mole")["similar"]] == ["x/nearer", "x/near"]
+    assert [row["repo"] for row in show(storage, db, "x/mole")["similar"]] == ["x/nearer"]
 
 
 def test_what_is_not_there_says_why(add, storage, db):
