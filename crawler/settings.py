@@ -2,8 +2,6 @@
 
 import os
 
-from scrapy.settings import default_settings
-
 from crawler import __version__
 from crawler.filters import ADS_AND_SOCIAL, DEFAULT_FILTERS
 
@@ -73,12 +71,6 @@ ITEM_PIPELINES: dict[str, int | None] = {}
 EXTENSIONS: dict[str, int | None] = {}
 
 DOWNLOAD_HANDLERS: dict[str, str | None] = {"ftp": None, "s3": None}
-# No listeners. Scrapy imports even what is set to None, and these two are slow to import.
-EXTENSIONS_BASE = {
-    path: order
-    for path, order in default_settings.EXTENSIONS_BASE.items()
-    if not path.endswith(("TelnetConsole", "RemoteControl"))
-}
 
 # Storage
 DATA_DIR = "data"

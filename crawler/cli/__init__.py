@@ -1,5 +1,6 @@
 """`awesome-crawler`: Scrapy's command line with this project's settings, from any folder."""
 
+import argparse
 import os
 import pkgutil
 import sys
@@ -8,6 +9,11 @@ from difflib import get_close_matches
 from io import StringIO
 
 from crawler import __version__
+from crawler import settings as project_settings
+from crawler.cli.options import plain_errors
+from crawler.cli.search import add_search_options, search
+from crawler.storage import Storage
+from crawler.storage.locations import PlainSettings
 from crawler.terminal import PROGRAM, notify
 
 SETTINGS_MODULE = "crawler.settings"
@@ -50,7 +56,7 @@ def main() -> None:
         sys.exit(2)
     elif "-h" in words or "--help" in words:
         _print_help(_help_of(name))
-    else:
+    elif not (words[0] == "search" and _search_without_scrapy(words[1:])):
         _run_in_scrapy()
 
 
@@ -58,6 +64,28 @@ def _run_in_scrapy() -> None:
     from scrapy.cmdline import execute
 
     execute()
+
+
+def _search_without_scrapy(words: list[str]) -> bool:
+    """Run a search, unless it has options or settings that only Scrapy can judge."""
+    parser = argparse.ArgumentParser(add_help=False, allow_abbrev=False, exit_on_error=False)
+    add_search_options(parser)
+    parser.add_argument("-s", "--set", action="append", default=[])
+    try:
+        opts, query = parser.parse_known_args(words)
+    except argparse.ArgumentError:
+        return False
+    settings = {name: value for name, _, value in (pair.partition("=") for pair in opts.set)}
+    if (
+        os.environ["SCRAPY_SETTINGS_MODULE"] != SETTINGS_MODULE
+        or any(word.startswith("-") for word in query)
+        or not settings.keys() <= {"DATA_DIR", "DATABASE_URL"}
+        or not all(value.strip() for value in settings.values())
+    ):
+        return False
+    with plain_errors():
+        search(Storage.from_settings(PlainSettings(vars(project_settings) | settings)), query, opts)
+    return True
 
 
 def _command_names() -> list[str]:

@@ -3,17 +3,14 @@
 import argparse
 import atexit
 import gc
-import os
-import sys
 from abc import abstractmethod
-from collections.abc import Iterator
-from contextlib import contextmanager
 
 from scrapy.commands import ScrapyCommand
 from scrapy.exceptions import UsageError
 from scrapy.settings import Settings
 from scrapy.utils.conf import arglist_to_dict
 
+from crawler.cli.options import plain_errors
 from crawler.config.checks import (
     PROCESS_IMPORTS,
     check_components,
@@ -26,24 +23,6 @@ from crawler.errors import BadUsage, CrawlerError
 from crawler.storage import Storage
 from crawler.storage.locations import POSTGRES_SCHEMES
 from crawler.terminal import notify, program
-
-LARGEST_NUMBER = 10**12
-
-
-@contextmanager
-def plain_errors(command: ScrapyCommand) -> Iterator[None]:
-    """Turn our errors into a line on standard error and an exit code."""
-    try:
-        yield
-    except CrawlerError as error:
-        for line in f"Error: {error}".splitlines():
-            notify(line)
-        command.exitcode = error.exit_code
-    except KeyboardInterrupt:
-        command.exitcode = 130
-    except BrokenPipeError:
-        # The reader, such as `head`, has had enough. Python must not flush to it at exit.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
 
 class CheckedCommand(ScrapyCommand):
@@ -60,11 +39,9 @@ class CheckedCommand(ScrapyCommand):
         super().add_options(parser)
 
     def process_options(self, args: list[str], opts: argparse.Namespace) -> None:
-        with plain_errors(self):
+        with plain_errors():
             self._apply_options(args, opts)
             self._check_settings(opts)
-        if self.exitcode:
-            raise SystemExit(self.exitcode)
 
     def _apply_options(self, args: list[str], opts: argparse.Namespace) -> None:
         for pair in (*getattr(opts, "spargs", ()), *opts.set):
@@ -103,7 +80,7 @@ class CatalogCommand(CheckedCommand):
     def run(self, args: list[str], opts: argparse.Namespace) -> None:
         # Or Python searches all that was imported for garbage as it exits: a fifth of a second.
         atexit.register(gc.freeze)
-        with plain_errors(self):
+        with plain_errors():
             # Scrapy hands over unknown options as if they were arguments.
             words = [arg for arg in args if arg != "--"]
             for word in words:
@@ -139,26 +116,6 @@ class Jobless(CheckedCommand):
         self.settings.setdict({"FRONTIER_ENABLED": False, "JOBDIR": None}, priority="cmdline")
 
     def run(self, args: list[str], opts: argparse.Namespace) -> None:
-        with plain_errors(self):
+        with plain_errors():
             check_components(self.settings)
             super().run(args, opts)  # type: ignore[safe-super]
-
-
-def refuse_arguments(args: list[str], command: str, hint: str = "") -> None:
-    """Raise BadUsage if a command that takes only options was given more."""
-    if args:
-        raise BadUsage(f"{command} takes only options, but got {args[0]!r}. {hint}".strip())
-
-
-def whole_number(text: str, option: str, least: int, most: int = LARGEST_NUMBER) -> int:
-    """Read an option's number. argparse would answer a bad one with its whole usage."""
-    if not (text.isdecimal() and len(text) < 20 and least <= int(text) <= most):
-        bounds = f"{least} or more" if most == LARGEST_NUMBER else f"from {least} to {most}"
-        raise BadUsage(f"{option} takes a whole number, {bounds}, not '{text}'.")
-    return int(text)
-
-
-def add_output_option(parser: argparse.ArgumentParser, purpose: str, default: str | None) -> None:
-    """Add `-o` and `-O`, which both replace the file. Only Scrapy's `crawl` appends."""
-    help_text = f"replace FILE{purpose} (default: {default or 'standard output'})"
-    parser.add_argument("-o", "-O", "--output", metavar="FILE", default=default, help=help_text)

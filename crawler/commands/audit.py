@@ -3,12 +3,13 @@
 import argparse
 
 from crawler.audit.findings import FindingKind
-from crawler.cli.search_command import DiscoveryCommand
+from crawler.cli.command import CatalogCommand
+from crawler.cli.options import add_json_option
 from crawler.errors import BadUsage
 from crawler.storage import Storage
 
 
-class Command(DiscoveryCommand):
+class Command(CatalogCommand):
     """Exits with 1 if it finds a problem, so that it can gate a pull request."""
 
     def syntax(self) -> str:
@@ -25,6 +26,7 @@ class Command(DiscoveryCommand):
 
     def add_options(self, parser: argparse.ArgumentParser) -> None:
         super().add_options(parser)
+        add_json_option(parser)
         add = parser.add_argument
         add("--check", action="store_true", help="check a LIST or URL now, with requests")
         add("--changed-since", metavar="REF", help="only the lines of FILE changed since a git ref")

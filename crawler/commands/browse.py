@@ -2,8 +2,8 @@
 
 import argparse
 
-from crawler.cli.command import CatalogCommand, refuse_arguments, whole_number
-from crawler.cli.search_command import open_current
+from crawler.cli.command import CatalogCommand
+from crawler.cli.options import open_current, refuse_arguments, whole_number
 from crawler.errors import BadUsage, needs_extra
 from crawler.storage import Storage
 from crawler.storage.sqlite import SQLite

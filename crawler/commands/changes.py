@@ -4,12 +4,14 @@ import argparse
 import re
 from typing import TYPE_CHECKING
 
-from crawler.cli.command import add_output_option, whole_number
-from crawler.cli.search_command import (
-    DiscoveryCommand,
+from crawler.cli.command import CatalogCommand
+from crawler.cli.options import (
     add_filter_options,
+    add_json_option,
+    add_output_option,
     filter_arguments,
     open_catalog,
+    whole_number,
 )
 from crawler.errors import BadUsage
 from crawler.storage import Storage
@@ -23,7 +25,7 @@ if TYPE_CHECKING:
 TABLE_ROWS = 100
 
 
-class Command(DiscoveryCommand):
+class Command(CatalogCommand):
     """Prints a table, or writes the format that the file's suffix names."""
 
     def syntax(self) -> str:
@@ -34,6 +36,7 @@ class Command(DiscoveryCommand):
 
     def add_options(self, parser: argparse.ArgumentParser) -> None:
         super().add_options(parser)
+        add_json_option(parser)
         add = parser.add_argument
         add("--since", type=clean, metavar="7d|DATE", help="only from then on (default: all time)")
         add("--kind", type=clean, action="append", help="only added, removed and so on")

@@ -6,7 +6,8 @@ import shlex
 
 from scrapy.commands import crawl
 
-from crawler.cli.command import CheckedCommand, plain_errors
+from crawler.cli.command import CheckedCommand
+from crawler.cli.options import plain_errors
 from crawler.config.checks import check_components
 from crawler.errors import BadUsage, CrawlerError
 from crawler.terminal import log_to_file, program
@@ -29,7 +30,7 @@ class Command(CheckedCommand, crawl.Command):
         )
 
     def run(self, args: list[str], opts: argparse.Namespace) -> None:
-        with plain_errors(self):
+        with plain_errors():
             try:
                 self._crawl(args, opts)
             except CrawlerError as error:

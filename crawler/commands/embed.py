@@ -2,8 +2,8 @@
 
 import argparse
 
-from crawler.cli.command import CatalogCommand, refuse_arguments
-from crawler.cli.search_command import open_catalog
+from crawler.cli.command import CatalogCommand
+from crawler.cli.options import open_catalog, refuse_arguments
 from crawler.storage import Storage
 from crawler.terminal import notify
 

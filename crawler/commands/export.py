@@ -2,7 +2,8 @@
 
 import argparse
 
-from crawler.cli.command import CatalogCommand, add_output_option
+from crawler.cli.command import CatalogCommand
+from crawler.cli.options import add_output_option
 from crawler.errors import BadUsage
 from crawler.storage import Storage
 from crawler.terminal import notify

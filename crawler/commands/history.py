@@ -5,7 +5,8 @@ from collections.abc import Iterable
 from functools import partial
 from typing import TYPE_CHECKING
 
-from crawler.cli.command import CatalogCommand, whole_number
+from crawler.cli.command import CatalogCommand
+from crawler.cli.options import whole_number
 from crawler.storage import Storage
 from crawler.terminal import notify, program, progress_bar
 from crawler.text import clean, counted

@@ -2,7 +2,8 @@
 
 import argparse
 
-from crawler.cli.command import CatalogCommand, refuse_arguments
+from crawler.cli.command import CatalogCommand
+from crawler.cli.options import refuse_arguments
 from crawler.errors import BadUsage
 from crawler.storage import Storage
 from crawler.text import counted

@@ -5,7 +5,8 @@ import asyncio
 from contextlib import closing
 from itertools import islice
 
-from crawler.cli.command import CatalogCommand, refuse_arguments
+from crawler.cli.command import CatalogCommand
+from crawler.cli.options import refuse_arguments
 from crawler.errors import CrawlerError
 from crawler.storage import Storage
 from crawler.terminal import notify

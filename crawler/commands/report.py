@@ -2,8 +2,8 @@
 
 import argparse
 
-from crawler.cli.command import CatalogCommand, add_output_option, refuse_arguments
-from crawler.cli.search_command import open_current
+from crawler.cli.command import CatalogCommand
+from crawler.cli.options import add_output_option, open_current, refuse_arguments
 from crawler.storage import Storage
 from crawler.terminal import notify
 

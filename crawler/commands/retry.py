@@ -2,7 +2,8 @@
 
 import argparse
 
-from crawler.cli.command import CatalogCommand, refuse_arguments
+from crawler.cli.command import CatalogCommand
+from crawler.cli.options import refuse_arguments
 from crawler.config.values import in_our_project
 from crawler.storage import Storage
 

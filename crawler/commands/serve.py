@@ -3,8 +3,8 @@
 import argparse
 from pathlib import Path
 
-from crawler.cli.command import CatalogCommand, refuse_arguments, whole_number
-from crawler.cli.search_command import open_current
+from crawler.cli.command import CatalogCommand
+from crawler.cli.options import open_current, refuse_arguments, whole_number
 from crawler.errors import needs_extra
 from crawler.storage import Storage
 

@@ -8,7 +8,8 @@ from typing import Any
 from scrapy.commands import shell
 from scrapy.http import HtmlResponse, Response
 
-from crawler.cli.command import Jobless, plain_errors
+from crawler.cli.command import Jobless
+from crawler.cli.options import plain_errors
 from crawler.errors import BadUsage, BrokenBody
 from crawler.text.inflate import inflate, is_gzip
 from crawler.urls import host_of
@@ -29,7 +30,7 @@ class Command(Jobless, shell.Command):
         self.settings.set("FEEDS", {}, priority="cmdline")
 
     def run(self, args: list[str], opts: argparse.Namespace) -> None:
-        with plain_errors(self):
+        with plain_errors():
             # Scrapy would take `page.html.gz` for a host name.
             if args and "://" not in args[0]:
                 if Path(args[0]).is_file():

@@ -3,14 +3,15 @@
 import argparse
 from dataclasses import asdict
 
+from crawler.cli.command import CatalogCommand
 from crawler.cli.console import print_json
-from crawler.cli.search_command import DiscoveryCommand, open_catalog
+from crawler.cli.options import add_json_option, open_catalog
 from crawler.errors import BadUsage
 from crawler.storage import Storage
 from crawler.text import clean
 
 
-class Command(DiscoveryCommand):
+class Command(CatalogCommand):
     """Prints `Catalog.show`."""
 
     def syntax(self) -> str:
@@ -20,6 +21,10 @@ class Command(DiscoveryCommand):
         return (
             "Show a project's or link's facts, lists, score and alternatives, or why it is missing"
         )
+
+    def add_options(self, parser: argparse.ArgumentParser) -> None:
+        super().add_options(parser)
+        add_json_option(parser)
 
     def execute(self, storage: Storage, args: list[str], opts: argparse.Namespace) -> None:
         if len(args) != 1:

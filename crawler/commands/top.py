@@ -3,8 +3,15 @@
 import argparse
 from typing import TYPE_CHECKING
 
-from crawler.cli.command import refuse_arguments
-from crawler.cli.search_command import RankingCommand, filter_arguments, open_catalog
+from crawler.cli.command import CatalogCommand
+from crawler.cli.options import (
+    add_ranking_options,
+    filter_arguments,
+    open_catalog,
+    refuse_arguments,
+    whole_number,
+)
+from crawler.cli.search import print_hits
 from crawler.errors import BadUsage
 from crawler.storage import Storage
 from crawler.terminal import notify, program
@@ -13,7 +20,7 @@ if TYPE_CHECKING:
     from crawler.library.catalog import RankedKind
 
 
-class Command(RankingCommand):
+class Command(CatalogCommand):
     """Prints `Catalog.top`, `novel` or `rising`."""
 
     def syntax(self) -> str:
@@ -24,6 +31,7 @@ class Command(RankingCommand):
 
     def add_options(self, parser: argparse.ArgumentParser) -> None:
         super().add_options(parser)
+        add_ranking_options(parser)
         parser.add_argument("--lists", action="store_true", help="rank lists, not projects")
         parser.add_argument("--all", action="store_true", help="rank entries outside GitHub too")
         parser.add_argument(
@@ -41,7 +49,7 @@ class Command(RankingCommand):
             raise BadUsage("Choose one of --novel and --rising.")
         kind: RankedKind = "list" if opts.lists else "all" if opts.all else "project"
         filters = filter_arguments(opts)
-        limit = self.limit(opts)
+        limit = whole_number(opts.limit, "--limit", 1)
         with open_catalog(storage) as catalog:
             rank = catalog.novel if opts.novel else catalog.rising if opts.rising else catalog.top
             hits = rank(kind, limit=limit, **filters)
@@ -53,7 +61,7 @@ class Command(RankingCommand):
             if opts.rising and not hits:
                 notify("Nothing has risen in the last 30 days. For stars, it takes two crawls.")
             else:
-                self.print_hits(catalog, hits, opts)
+                print_hits(catalog, hits, opts)
             if opts.novel and hits and not opts.json:
                 notify(
                     "Novelty is a guess at growth, and growth is not quality."

@@ -16,9 +16,11 @@ from crawler.library import records
 from crawler.search import derived, search, semantic, show, subjects, successors, top
 from crawler.search.filters import Filters, filter_values, why_empty
 from crawler.search.names import NotInCatalog, find_key
+from crawler.search.profiles import summaries
 from crawler.search.semantic import Meaning
 from crawler.storage import Storage
 from crawler.storage.database import Database
+from crawler.storage.locations import PlainSettings
 from crawler.text import clean
 from crawler.text.times import Since
 
@@ -209,6 +211,17 @@ class Catalog:
             rows = successors.dropped_from(db, key) if key else []
         return [records.DroppedFrom(**row) for row in rows]
 
+    def keys_of(self, names: Iterable[str]) -> dict[str, str]:
+        """Of these names and URLs, those that `show` knows, each with the catalog's key for it."""
+        with self._reading() as db:
+            keys = {name: find_key(db, clean(name)) or "" for name in names}
+            indexed = summaries(db, list(set(keys.values())))
+            return {
+                name: key
+                for name, key in keys.items()
+                if key in indexed or (key and successors.dropped_from(db, key))
+            }
+
     def contents(self, list_name: str) -> records.ListContents:
         """A list's sections in order, with what is known of each entry."""
         with self._reading() as db:
@@ -326,14 +339,14 @@ class Catalog:
         from crawler.catalog.documents import document_rules
         from crawler.export.documents import Documents
 
-        rules = document_rules(_PlainSettings(self._settings))
+        rules = document_rules(PlainSettings(self._settings))
         return Documents(db, self._raw_pages, rules, since, under)
 
     @cached_property
     def _raw_pages(self) -> "RawStore":
         from crawler.storage.raw import open_raw_store
 
-        return open_raw_store(_PlainSettings({"DATA_DIR": self._storage.data_dir} | self._settings))
+        return open_raw_store(PlainSettings({"DATA_DIR": self._storage.data_dir} | self._settings))
 
     def _records(self, what: str) -> Iterator[dict[str, Any]]:
         from crawler.export.records import read_records
@@ -342,16 +355,6 @@ class Catalog:
             yield from read_records(
                 what, self._storage, db, self._notify, refresh=self._auto_refresh
             )
-
-
-class _PlainSettings(dict[str, Any]):
-    """A dict that can stand for Scrapy's settings, in code that imports no Scrapy."""
-
-    def getbool(self, name: str, default: bool = False) -> bool:
-        spelled = str(self.get(name, default)).lower()
-        if spelled not in ("1", "true", "0", "false"):
-            raise ValueError(f"{name} must be True or False.")
-        return spelled in ("1", "true")
 
 
 def _close_all(connections: list[Database]) -> None:

@@ -28,6 +28,10 @@ SETTINGS = {
     # The scheduler bounds pages by number. Scrapy's 5 MB would let one big page stop downloads.
     "SCRAPER_SLOT_MAX_ACTIVE_SIZE": 64 * 1024 * 1024,
 }
+LISTENERS = {
+    "TELNETCONSOLE_ENABLED": "scrapy.extensions.telnet.TelnetConsole",
+    "REMOTE_CONTROL_ENABLED": "scrapy.extensions.remote_control.RemoteControl",
+}
 _ONLY_OTHERS = "it applies only to requests with a callback of their own"
 REPLACED_SETTINGS = {
     "DEPTH_PRIORITY": "the crawl is breadth first",
@@ -50,6 +54,10 @@ def add_components(settings: BaseSettings, *, cookies: bool) -> None:
     settings["ADDONS"].set("crawler.addon.Addon", 100, priority="cmdline")
     register(settings, settings.getdict("CATALOG_COMPONENTS"))
     settings.setdict({**SETTINGS, "COOKIES_ENABLED": cookies}, priority="addon")
+    # Scrapy imports an extension even if it is turned off, and these two are slow to import.
+    for switch, path in LISTENERS.items():
+        if not settings.getbool(switch):
+            settings["EXTENSIONS_BASE"].pop(path, None)
 
 
 def is_enabled(settings: BaseSettings, name: str, component: type) -> bool:

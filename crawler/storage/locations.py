@@ -22,6 +22,16 @@ class Settings(Protocol):
     def getbool(self, name: str, default: bool = False) -> bool: ...
 
 
+class PlainSettings(dict[str, Any]):
+    """A dict that can stand for Scrapy's settings, in code that imports no Scrapy."""
+
+    def getbool(self, name: str, default: bool = False) -> bool:
+        spelled = str(self.get(name, default)).lower()
+        if spelled not in ("1", "true", "0", "false"):
+            raise ValueError(f"{name} must be True or False.")
+        return spelled in ("1", "true")
+
+
 @dataclass(frozen=True)
 class Storage:
     """Opens the catalog, the host table and each job's frontier."""

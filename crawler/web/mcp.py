@@ -123,6 +123,8 @@ class Tools:
             query, limit=limit + 1, offset=offset, as_typed=as_typed, **filters
         )
         notes: Result = _brief(vars(hits) | {"has_more": None})
+        if hits.alternative_to:
+            notes |= _brief({"dropped_from": self._catalog.dropped_from(hits.alternative_to)})
         records = [asdict(hit) | {"words": None} for hit in hits]
         return notes | self._results(records, offset, limit, filters)
 
@@ -154,7 +156,8 @@ class Tools:
     def show(self, name: Annotated[str, Field(description="OWNER/NAME, or a URL")]) -> Result:
         """One repository or listed link: its facts, what curators say of it (`listed_in`, the
         weightiest first, of `listed_in_total`), its latest star counts and its alternatives
-        (`similar`). `entries_inside` are about a file or page in it, and not the whole."""
+        (`similar`). `entries_inside` are about a file or page in it, and not the whole.
+        For a dead project, `dropped_from` says which lists dropped it, and `similar` is living."""
         thing = self._catalog.show(name)
         listings = sorted(thing.listed_in, key=lambda listing: -listing.vote)
         cut = {"listed_in": None, "entries_inside": None, "similar": None}

@@ -10,6 +10,7 @@ from scrapy.cmdline import execute
 from scrapy.settings import Settings
 
 import crawler.commands
+from tests.web.sample import fill_sample
 
 
 @pytest.mark.parametrize("command", ["export", "report", "search", "crawl"])
@@ -49,6 +50,17 @@ def test_the_version(project):
     ours = f"awesome-crawler {crawler.__version__}\n"
     assert awesome_crawler(project, "--version").stdout == ours
     assert project.run("version").out == f"Scrapy {scrapy.__version__}\n{ours}"
+
+
+def test_a_search_needs_no_scrapy_and_prints_the_same(project):
+    fill_sample(project.storage())
+    words = ["search", "crawler", "--json", "-s", f"DATA_DIR={project.data}"]
+    by_scrapy = project.run(*words).out
+    assert "Did you mean DATA_DIR?" in awesome_crawler(project, *words, "-s", "DATA_DIT=x").stderr
+    project.env["PYTHONPROFILEIMPORTTIME"] = "1"
+    done = awesome_crawler(project, *words)
+    assert done.stdout == by_scrapy != ""
+    assert "crawler.search" in done.stderr and "scrapy" not in done.stderr
 
 
 def test_a_mistyped_command(project):

@@ -6,7 +6,7 @@ from parsel import Selector
 from crawler.search.derived import refresh_storage
 from crawler.storage import Storage
 from crawler.web.serve import pages
-from tests.catalog.filling import awesome, entry, fill, repo
+from tests.catalog.filling import awesome, entry, fill, gone, repo
 from tests.web.reading import names, page, texts
 
 FILED = {"one/awesome-rust": "Languages", "two/awesome-go": "Languages", "a/awesome-tea": "Drinks"}
@@ -153,3 +153,23 @@ def test_minutes_are_not_taken_for_months_in_silence(site):
 def test_each_operation_of_the_api_has_an_example(site):
     examples = page(site, "/api/").css(".example a::attr(href)").getall()
     assert [site.get(example).status_code for example in examples] == [200] * 9
+
+
+def test_a_dropped_project_has_a_page(site):
+    found = follow(site, page(site, "/changes?kind=removed"), "x/dropped")
+    assert texts(found, "h1") == ["x/dropped"]
+    assert texts(found, "#drops .place")[0].startswith("Dropped from a/list › Tools on ")
+    assert texts(page(site, "/search?q=alternative+to+x/dropped"), ".quotes a")[0] == "a/list"
+
+
+def test_no_change_leads_to_a_page_that_is_missing(open_site, tmp_path):
+    storage = Storage(tmp_path)
+    inside = entry("x/kept", title="Guide", path="/wiki/Guide")
+    fill(storage, awesome("a/list", ["x/kept", inside]))
+    fill(storage, awesome("a/list", ["x/kept", "x/brief"]), repo("x/brief"), pass_id=2)
+    fill(storage, gone("x/brief"), pass_id=3)
+    refresh_storage(storage)
+    with open_site(storage) as site:
+        targets = page(site, "/changes").css(".name::attr(href)").getall()
+        assert len(targets) == 3
+        assert all(site.get(each).is_success for each in targets if each.startswith("/"))

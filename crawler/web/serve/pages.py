@@ -47,13 +47,15 @@ async def front(request: Request, queries: SiteQueries) -> Response:
     rankings = {}
     for name in RANKINGS:
         rankings[name] = (await _ranked(queries, name, RankingPage()))[:FRONT_ROWS]
-    added = await queries.run(Catalog.changes, kinds="added", limit=FRONT_ROWS)
+    newest = await queries.run(Catalog.changes, kinds="added", limit=FRONT_ROWS)
+    newest = newest or await queries.run(Catalog.changes, limit=FRONT_ROWS)
     return render(
         request,
         "front.html",
         totals=await queries.run(Catalog.totals),
         fields=await queries.run(Catalog.subjects),
-        changes=added or await queries.run(Catalog.changes, limit=FRONT_ROWS),
+        changes=newest,
+        keys=await _keys_of(queries, newest),
         **rankings,
     )
 
@@ -88,9 +90,11 @@ async def search(
         as_typed=asked.as_typed,
         **asked.filters(),
     )
+    replaced = hits.alternative_to
     return render(
         request,
         "search.html",
+        drops=await queries.run(Catalog.dropped_from, replaced) if replaced else [],
         asked=asked,
         hits=hits,
         window={"limit": ROWS, "offset": offset or None},
@@ -213,8 +217,13 @@ async def changes(
         asked=asked,
         heading=title_for(asked.q, asked.list),
         found=found,
+        keys=await _keys_of(queries, [each for group in found.groups for each in group.changes]),
         window={"limit": CHANGE_ROWS, "offset": offset or None},
     )
+
+
+async def _keys_of(queries: Queries, records: list[ChangeRecord]) -> dict[str, str]:
+    return await queries.run(Catalog.keys_of, tuple(record.url for record in records))
 
 
 @router.get("/changes.atom")

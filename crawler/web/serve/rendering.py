@@ -84,10 +84,12 @@ def page_of_name(name: str) -> str:
     return _details(None if "//" in name else name, name)
 
 
-def page_of_change(change: ChangeRecord) -> str | None:
-    """What was dropped or lost may have no page here, and a site's page never has."""
-    has_page = change.change not in (Change.REMOVED, Change.GONE) and (change.repo or change.list)
-    return _details(change.repo, change.url) if has_page else normalize_url(change.url)
+def page_of_change(change: ChangeRecord, keys: Mapping[str, str]) -> str | None:
+    """Return the page of what changed if it is among the `keys`, and else its own address."""
+    key = keys.get(change.url)
+    if not key:
+        return normalize_url(change.url)
+    return _details(None if "//" in key else key, change.url)
 
 
 def _details(repo: str | None, url: str) -> str:

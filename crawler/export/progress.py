@@ -1,3 +1,0 @@
-# MOVED
-# ruff: noqa
-from crawler.terminal import with_progress as with_progress
