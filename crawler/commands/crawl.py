@@ -1,6 +1,7 @@
 """Scrapy's `crawl`, with an exit code that can be trusted."""
 
 import argparse
+import gc
 import logging
 import shlex
 
@@ -28,6 +29,11 @@ class Command(CheckedCommand, crawl.Command):
             "site takes -a seeds=URL,... and seeds_file, domains, include, exclude, record, "
             "dont_record, filters and render."
         )
+
+    def process_options(self, args: list[str], opts: argparse.Namespace) -> None:
+        # As the crawl itself does, but before the imports, which make no garbage.
+        gc.set_threshold(20_000)
+        super().process_options(args, opts)
 
     def run(self, args: list[str], opts: argparse.Namespace) -> None:
         with plain_errors():

@@ -63,13 +63,14 @@ class CompressionMiddleware:
 
     def _with_gzip_kept(self, request: Request, response: Response) -> Response:
         as_sent = response.body
+        max_size = request.meta.get("download_maxsize", self._max_size)
         try:
-            body, _ = inflate(as_sent, request.meta.get("download_maxsize", self._max_size))
+            body, is_storable = inflate(as_sent, max_size)
         except LimitExceeded:
             # A seed may be a sitemap whatever its name, and a sitemap may be larger than a page.
             if page_leases(request)[0].row.depth or not looks_like_sitemap(as_sent):
                 raise
-            body, _ = inflate(as_sent, MAX_SITEMAP_BYTES)
+            body, is_storable = inflate(as_sent, MAX_SITEMAP_BYTES)
         del response.headers["Content-Encoding"]
         page = GzippedResponse(
             response.url,
@@ -82,7 +83,7 @@ class CompressionMiddleware:
         )
         # Given to the constructor, the headers would be copied.
         page.headers = response.headers
-        page.gzipped_body = as_sent
+        page.gzipped_body = as_sent if is_storable else None
         return page
 
     def _inflated(self, request: Request, response: Response) -> Request | Response:

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 from crawler.catalog.records import REPO_FIELDS
 from crawler.catalog.results import Content, Kind, Note, Outlink
-from crawler.errors import TOO_LARGE, BrokenBody, LimitExceeded, UnreadablePage, WrongPage
+from crawler.errors import BrokenBody, LimitExceeded, UnreadablePage, WrongPage
 from crawler.extract.limits import MAX_SITEMAP_BYTES
 from crawler.extract.model import Readme
 from crawler.extract.sitemap import read_sitemap
@@ -38,11 +38,10 @@ class ParseInput:
     depth: int
     fetched_at: str
     body: bytes
-    # Whether `body` is still the gzip that the server sent.
+    # Whether `body` is a raw page as it is stored, and not yet inflated.
     gzipped: bool = False
     headers: dict[str, str] = field(default_factory=dict)
     data: dict[str, Any] = field(default_factory=dict)
-    max_size: int = 0
 
     @property
     def github_url(self) -> str:
@@ -54,11 +53,8 @@ class ParseInput:
         """The hosts besides github.com whose links name repositories."""
         return frozenset({host_of(self.url)} - {"github.com"})
 
-    def inflated(self) -> tuple[bytes, bool]:
-        """Return the HTML, and whether `body` is gzip that can be stored as it is."""
-        if not self.gzipped:
-            return self.body, False
-        return inflate(self.body, MAX_SITEMAP_BYTES if self.kind == Kind.SITEMAP else self.max_size)
+    def html(self) -> bytes:
+        return inflate(self.body, 0)[0] if self.gzipped else self.body
 
 
 @dataclass
@@ -72,24 +68,22 @@ class ParseResult:
     unreadable: bool = False
     # Another download may not fail in this way.
     may_pass: bool = False
-    # The raw page, unless the input's body can be stored as it is.
-    gzipped: bytes | None = None
+    # The raw page, if it was asked for.
+    gzipped: bytes = b""
 
 
 def read(source: ParseInput, keep_raw: bool) -> ParseResult:
     """Read a response as its kind. A page that can't be read gives a result too."""
     content = Content(source.url, source.fetched_at, source.headers)
     try:
-        html, is_storable = source.inflated()
+        html = source.html()
     except BrokenBody as error:
         return ParseResult(content, Outcome.FAILED, str(error), may_pass=True)
-    except LimitExceeded:
-        return ParseResult(content, Outcome.FAILED, TOO_LARGE)
     if source.kind == Kind.SITEMAP:
         return _extract(source, html, content)
     content.html_sha256 = hashlib.sha256(html).hexdigest()
     result = _extract(source, html, content)
-    if keep_raw and not is_storable:
+    if keep_raw:
         result.gzipped = zlib.compress(html, 6, wbits=31)
     return result
 

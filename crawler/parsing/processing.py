@@ -28,7 +28,7 @@ def process(
     source: ParseInput, record: dict[str, Any], processors: Sequence[str]
 ) -> Result | ProcessorFailure:
     """Run the processors on a page that has been parsed. Runs in a worker."""
-    html = decode_html(source.inflated()[0], source.headers.get("content-type"), source.url)
+    html = decode_html(source.html(), source.headers.get("content-type"), source.url)
     try:
         return run_processors(processors, Page(record["url"], html, record, source.headers))
     except ProcessingFailed as error:

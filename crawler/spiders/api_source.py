@@ -131,7 +131,7 @@ class ApiSource:
         workers = extension(self._spider.crawler, Workers)
         try:
             if page := await workers.run(page_for, lookup):
-                return await self._spider.read(lease, page, False, {"content-type": "text/html"})
+                return await self._spider.read(lease, page, {"content-type": "text/html"})
         except RequestFailed as failure:
             return [replace(failure.as_outcome(), lease=lease)]
         except ProcessingFailed as error:

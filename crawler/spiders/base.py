@@ -191,18 +191,18 @@ class CatalogSpider(Spider):
         if as_page and as_page.refusal:
             self.logger.error("%s can't be read as a page: %s", response.url, as_page.refusal)
             return
-        # The gzip is a tenth as much to send to a worker, and is stored as it is.
-        as_sent = getattr(response, "gzipped_body", None)
         headers = _readable_headers(response.headers)
-        for output in await self.read(lease, as_sent or response.body, bool(as_sent), headers):
+        gzipped = getattr(response, "gzipped_body", None)
+        for output in await self.read(lease, response.body, headers, gzipped):
             yield output
 
     async def read(
-        self, lease: Lease, body: bytes, gzipped: bool, headers: dict[str, str]
+        self, lease: Lease, body: bytes, headers: dict[str, str], gzipped: bytes | None = None
     ) -> Iterator[Any]:
         """Have a worker process parse a page. Returns its item, if any, and its requests.
 
-        Raises `Postponed` or `TemporaryFailure` if the page is to be fetched again.
+        `gzipped` is the body as it was sent, if that can be stored. Raises `Postponed` or
+        `TemporaryFailure` if the page is to be fetched again.
         """
         page = staged(lease)
         row = page.as_page or lease.row
@@ -212,16 +212,16 @@ class CatalogSpider(Spider):
             depth=row.depth,
             fetched_at=iso(time.time()),
             body=body,
-            gzipped=gzipped,
             headers=headers,
             data=row.data or {},
-            max_size=self.settings.getint("DOWNLOAD_MAXSIZE"),
         )
-        result = await self._workers.parse(parse_input, keep_raw=self._keeps_raw_pages)
+        needs_gzip = self._keeps_raw_pages and not gzipped
+        result = await self._workers.parse(parse_input, keep_raw=needs_gzip)
         if result.may_pass:
             raise TemporaryFailure(str(result.reason))
-        content = page.parsed = result.content
-        page.gzipped = result.gzipped or body
+        content = result.content
+        page.parsed = content
+        page.gzipped = gzipped or result.gzipped
         content.headers = {
             name: headers[name] for name in STORED_HEADERS if name in content.headers
         }

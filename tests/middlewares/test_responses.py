@@ -40,6 +40,12 @@ def test_a_gzipped_page_has_its_html_as_body_whatever_its_label(bench, label):
     assert page.replace(body=b"changed by a middleware").gzipped_body is None
 
 
+def test_gzip_with_junk_at_its_end_is_read_but_not_kept(bench):
+    response = bench.response(bench.lease("/"), gzip.compress(HTML) + b"junk")
+    page = through(bench, CompressionMiddleware, response)
+    assert (page.body, page.gzipped_body) == (HTML, None)
+
+
 def test_a_plain_page_that_is_labelled_gzip_is_read(bench):
     response = bench.response(bench.lease("/"), HTML, content_encoding="gzip")
     assert through(bench, CompressionMiddleware, response).body == HTML

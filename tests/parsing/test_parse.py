@@ -4,7 +4,6 @@ import hashlib
 import pytest
 
 from crawler.catalog.results import Kind, Note, Outlink
-from crawler.errors import TOO_LARGE
 from crawler.parsing.parse import ParseInput, read
 from crawler.storage.outcomes import Outcome
 
@@ -24,16 +23,10 @@ def test_a_page_gives_its_record_its_links_and_its_raw_form():
     assert gzip.decompress(result.gzipped) == HTML
 
 
-def test_gzip_is_stored_as_it_came_unless_it_has_junk_at_its_end():
-    assert parse(gzip.compress(HTML), gzipped=True).gzipped is None
-    assert gzip.decompress(parse(gzip.compress(HTML) + b"junk", gzipped=True).gzipped) == HTML
-
-
-def test_a_cut_body_may_pass_next_time_and_a_large_one_will_not():
+def test_a_stored_page_is_inflated_unless_it_is_cut():
+    assert parse(gzip.compress(HTML), gzipped=True).content.record["title"] == "Soup"
     cut = parse(gzip.compress(HTML)[:-9], gzipped=True)
-    large = parse(gzip.compress(HTML), gzipped=True, max_size=10)
     assert (cut.outcome, cut.may_pass) == (Outcome.FAILED, True)
-    assert (large.outcome, large.may_pass, large.reason) == (Outcome.FAILED, False, TOO_LARGE)
 
 
 def test_the_links_of_a_nofollow_page_are_refused():
@@ -51,7 +44,7 @@ def test_a_sitemap_gives_links_and_no_raw_page():
     entry = f"<url><loc>{URL}</loc><lastmod>2026-01-01</lastmod></url>"
     result = parse(f"<urlset>{entry}</urlset>".encode(), Kind.SITEMAP)
     assert result.content.outlinks == [Outlink(URL, lastmod="2026-01-01")]
-    assert result.content.html_sha256 is None and result.gzipped is None
+    assert result.content.html_sha256 is None and not result.gzipped
 
 
 def test_a_page_that_is_no_repositorys_has_no_record_but_is_kept():
