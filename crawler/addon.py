@@ -107,7 +107,7 @@ class Addon:
         """Check the settings before Scrapy reads them, which would end in a traceback."""
         try:
             check_values(settings)
-            check_paths(settings, knows_all_feeds=False)
+            check_paths(settings)
         except BadUsage as error:
             # A script gets the error, and the command line one line of it.
             if not is_command_line():

@@ -18,7 +18,14 @@ from scrapy.utils.reactor import is_reactor_installed
 from w3lib.url import file_uri_to_path
 
 from crawler.config import options
-from crawler.config.values import check_values, holds_orders, in_our_project, rules, scrapy_defaults
+from crawler.config.values import (
+    check_values,
+    holds_orders,
+    in_our_project,
+    rules,
+    scrapy_defaults,
+    uses_our_defaults,
+)
 from crawler.errors import BadUsage
 
 logger = logging.getLogger(__name__)
@@ -44,8 +51,7 @@ HONOURED = {"DUPEFILTER_CLASS": "scrapy.dupefilters.BaseDupeFilter"}
 def check_settings(settings: BaseSettings) -> None:
     """Raise BadUsage for the first bad value, and log a warning for each misspelled name."""
     check_values(settings)
-    # A later add-on may bring feed formats and schemes of its own.
-    check_paths(settings, knows_all_feeds=len(settings.getdict("ADDONS")) <= 1)
+    check_paths(settings)
     check_components(settings)
     for warning in near_misses(settings):
         logger.warning(warning)
@@ -57,7 +63,7 @@ def check_components(settings: BaseSettings) -> None:
         check_imports(settings, names=settings)
 
 
-def check_paths(settings: BaseSettings, *, knows_all_feeds: bool = True) -> None:
+def check_paths(settings: BaseSettings) -> None:
     """Check that the log and the feeds can be written, without making or emptying them."""
     if log_file := settings["LOG_FILE"]:
         _check_file(f"LOG_FILE={log_file}", Path(log_file), makes_folders=False)
@@ -67,7 +73,8 @@ def check_paths(settings: BaseSettings, *, knows_all_feeds: bool = True) -> None
     for uri, feed in feeds.items():
         # The URI of a remote feed can hold a password.
         label = "The feed " + re.sub(r"//.*@", "//", uri)
-        if knows_all_feeds:
+        # In other projects, a spider or a later add-on may bring formats and schemes.
+        if uses_our_defaults(settings):
             _check_feed(settings, label, uri, feed)
         if uri.startswith("file:"):
             _check_file(label, Path(file_uri_to_path(uri)), makes_folders=True)

@@ -20,6 +20,7 @@ logger = logging.getLogger(__name__)
 
 NAT64 = ip_network("64:ff9b::/96")
 MAX_IDLE_CONNECTIONS = 256
+PRIVATE_ADDRESS = "private address, not in ALLOWED_PRIVATE_HOSTS"
 
 
 @lru_cache(maxsize=1024)
@@ -69,7 +70,7 @@ class AddressGuard:
 
     def check(self, hostname: str, address: str) -> None:
         if is_private(address) and not self.trusts(hostname):
-            raise PrivateAddress("private address, not in ALLOWED_PRIVATE_HOSTS")
+            raise PrivateAddress(PRIVATE_ADDRESS)
 
     def _is_allowed_domain(self, name: str) -> bool:
         # Read each time, since spiders add to the list as they run.

@@ -143,7 +143,7 @@ class FileFeedStorage(feedexport.FileFeedStorage):
         return cast(IO[bytes], self._file)
 
     def store(self, file: IO[bytes]) -> None:
-        file.close()
+        super().store(file)
         try:
             self._sync()
         except StorageError as error:

@@ -11,7 +11,7 @@ from scrapy.http import Response
 from scrapy.utils.defer import maybe_deferred_to_future
 from twisted.internet.error import DNSLookupError
 
-from crawler.engine.addresses import AddressGuard, is_private
+from crawler.engine.addresses import PRIVATE_ADDRESS, AddressGuard, is_private
 from crawler.engine.downloader import Interruption
 from crawler.engine.failures import Skipped
 from crawler.engine.frontier import REQUEST
@@ -54,20 +54,21 @@ class BoundaryMiddleware:
             self._guard.trust(hostname)
         else:
             self._warn_once(request)
-            self._guard.check(hostname, address)
+            raise Skipped(PRIVATE_ADDRESS)
 
     def process_response(self, request: Request, response: Response) -> Response:
         self._has_read_a_page = True
         return response
 
     def _is_the_users_own(self, request: Request) -> bool:
-        """Say whether it is a start request, or a download that `start()` awaits."""
+        """Say whether it is a start request, or was made before any page was read."""
         meta = request.meta
         if meta.get("untrusted") or meta.get("redirect_times") or meta.get("is_robots_txt"):
             return False
-        if leases := leases_of(request):
-            return bool(meta.get("is_start_request")) and not leases[0].row.found_on
-        return not self._has_read_a_page
+        leases = leases_of(request)
+        if leases and leases[0].row.found_on:
+            return False
+        return bool(leases and meta.get("is_start_request")) or not self._has_read_a_page
 
     def _warn_once(self, request: Request) -> None:
         # Our own spiders' summary counts them.

@@ -25,7 +25,7 @@ from crawler.engine.job import Job, extension
 from crawler.engine.lease import leases_of
 from crawler.engine.politeness import Politeness
 from crawler.engine.politeness.outages import QUEUE_IS_KEPT
-from crawler.engine.politeness.probe import FIRST_PROBE_AFTER, MAX_SERVERS
+from crawler.engine.politeness.probe import FIRST_PROBE_AFTER, MAX_SERVERS, NEXT_PROBE_AFTER
 from crawler.engine.politeness.robots import ANYONE, RobotsDownloader, Rules
 from crawler.errors import CrawlerError
 from crawler.urls import origin_of
@@ -99,8 +99,8 @@ class RobotsMiddleware:
 
     async def _check(self, origin: str, site: Site) -> None:
         server = self._probe.server(origin)
-        # For one URL that keeps failing, robots.txt will do, and no page is fetched twice.
-        has_many_errors = len(server.failed_urls) >= FIRST_PROBE_AFTER
+        # For a few URLs that fail, robots.txt will do, and no page is fetched twice.
+        has_many_errors = len(server.failed_urls) >= NEXT_PROBE_AFTER
         try:
             if server.good_page and has_many_errors and not self._needs_rules(site):
                 await self._check_good_page(origin)
@@ -124,10 +124,14 @@ class RobotsMiddleware:
             return
         except Exception as error:
             failure = classify(error)
+            server = self._probe.server(origin)
             if not self._obey and failure.status:
-                # Only the connection was in question, and any status shows that it works.
-                self._note_answer(origin, by_good_page=False)
-            elif site.rules and not self._probe.server(origin).needs_probe:
+                # It may answer so for any path that it does not know.
+                if server.good_page and len(server.failed_urls) >= FIRST_PROBE_AFTER:
+                    await self._check_good_page(origin)
+                else:
+                    self._note_answer(origin, by_good_page=False)
+            elif site.rules and not server.needs_probe:
                 site.expires_at = time.monotonic() + min(REREAD_SECONDS, self._max_age)
             else:
                 self._note_outage(origin, f"{origin}/robots.txt", failure)

@@ -99,7 +99,7 @@ def test_a_bad_value_is_named_in_one_line(pair):
 )
 def test_a_feed_that_cannot_be_written_is_refused(uri, feed, problem):
     with pytest.raises(BadUsage, match=re.escape(problem)):
-        check_settings(Settings({"FEEDS": {uri: feed}}))
+        check_settings(ours(FEEDS={uri: feed}))
 
 
 def test_what_scrapy_accepts_passes_and_no_file_is_touched(folder):

@@ -79,7 +79,7 @@ def test_broken_pages_do_not_slow_their_host(project, server, broken):
     write(project, server, FOLLOWER, "CONCURRENT_REQUESTS_PER_DOMAIN = 1\nLOG_LEVEL = 'INFO'\n")
     log = project.start(*CRAWL, JOBDIR="job", ROBOTSTXT_OBEY=True).wait(0).err
     assert len(lines(project)) == 29
-    assert stat(log, "throttle/backoffs") <= 4 and stat(log, "backoff/probes") <= 3
+    assert stat(log, "throttle/backoffs") <= 4 and len(server.paths()) == 29 + 3 * 12
 
 
 @pytest.mark.parametrize("first", [0, 10])

@@ -62,7 +62,7 @@ class Server:
 
     def pass_probe(self, *, by_good_page: bool) -> None:
         self.has_answered = True
-        self.errors_to_probe = NEXT_PROBE_AFTER if by_good_page else FIRST_PROBE_AFTER
+        self.errors_to_probe = min(max(len(self.failed_urls), FIRST_PROBE_AFTER), NEXT_PROBE_AFTER)
         # A static robots.txt proves little, so it excuses only a short run of errors.
         self.is_well = by_good_page or len(self.failed_urls) < NEXT_PROBE_AFTER
 
