@@ -16,6 +16,7 @@ from scrapy import Request, Spider
 from scrapy.crawler import Crawler
 from scrapy.dupefilters import BaseDupeFilter
 from scrapy.utils.misc import load_object
+from scrapy.utils.python import global_object_name
 from scrapy.utils.request import request_from_dict
 
 from crawler.engine.frontier import REQUEST, NewRow, Row
@@ -218,8 +219,11 @@ def bounded(priority: int) -> int:
 
 def dump_request(request: Request, spider: Spider, skipped_meta: Collection[str]) -> str | None:
     """Return as JSON whatever a request has that a plain GET has not, but its URL and priority."""
+    fields = {name: getattr(request, name) for name in request.attributes}
+    fields["headers"] = dict(request.headers)
     try:
-        fields = request.to_dict(spider=spider)
+        fields["callback"] = _name_of(request.callback, spider)
+        fields["errback"] = _name_of(request.errback, spider)
     except ValueError:
         raise _unstorable(request, "its callback and errback must be spider methods") from None
     del fields["url"], fields["priority"]
@@ -231,6 +235,8 @@ def dump_request(request: Request, spider: Spider, skipped_meta: Collection[str]
     if not type(request).__module__.startswith("scrapy."):
         fields = {name: value for name, value in fields.items() if name in PLAIN_GET}
         fields[SUBCLASS] = (type(request), _own_attributes(request))
+    elif type(request) is not Request:
+        fields["_class"] = global_object_name(type(request))
     fields = {
         name: value
         for name, value in fields.items()
@@ -306,6 +312,14 @@ def _digest_of_arguments(request: Request) -> str:
     except Exception:
         return f"-{token_hex(8)}"
     return f"-{hashlib.sha1(text.encode(errors='replace')).hexdigest()[:16]}"
+
+
+def _name_of(method: Any, spider: Spider) -> str | None:
+    """Return a spider's name for a callback. Scrapy's own search for it is slow, so comes last."""
+    name = getattr(method, "__name__", "")
+    if method is None or getattr(spider, name, None) == method:
+        return name or None
+    return str(Request("data:,", method).to_dict(spider=spider)["callback"])
 
 
 def _own_attributes(request: Request) -> dict[str, Any]:

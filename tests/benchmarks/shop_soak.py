@@ -1,6 +1,7 @@
-"""Kills a plain spider that logs in, with our add-on and with stock JOBDIR, and counts its items.
+"""Kills a plain spider that logs in, and counts its items.
 
-Then times a run of each that is left alone.
+It runs with our add-on, with stock JOBDIR, and with Scrapy's SQLite queues. Then a run of each that
+is left alone is timed.
 """
 
 import argparse
@@ -21,7 +22,11 @@ from tests.standin.worlds.shop import PASSWORD, USER, Shop
 
 SPIDER = Path(__file__).parent / "peers/shop_spider.py"
 ADDON = 'ADDONS = {"crawler.addon.Addon": 100}\n'
-PROGRAMS = {"add-on": ADDON, "stock JOBDIR": ""}
+SQLITE_QUEUES = """
+SCHEDULER_DISK_QUEUE = "scrapy.squeues.PickleLifoSQLiteQueue"
+SCHEDULER_START_DISK_QUEUE = "scrapy.squeues.PickleFifoSQLiteQueue"
+"""
+PROGRAMS = {"add-on": ADDON, "stock JOBDIR": "", "SQLite queues": SQLITE_QUEUES}
 # The form, its POST and the redirect. The first kills fall on each in turn.
 LOGIN_REQUESTS = 3
 # A new project waits a second between requests. These go on the command line, for both.
@@ -108,7 +113,7 @@ def _wait_for_requests(shop, running, count):
 def compare_kills(scratch, options):
     for name, added_settings in PROGRAMS.items():
         project = start_project(scratch / f"killed {name}", added_settings)
-        with Shop(options.products, delay=0.02) as shop:
+        with Shop(options.products, delay=0.02, needs_session=not options.open_shop) as shop:
             kills, code = soak(
                 project, shop, kills=options.kills, seed=options.seed, feed=options.feed
             )
@@ -118,7 +123,7 @@ def compare_kills(scratch, options):
             f"{feed.repeated} repeated, {feed.damaged} torn or wrong; "
             f"{shop.logins} logins, {shop.turned_away} requests turned away"
         )
-        if added_settings:
+        if added_settings == ADDON:
             assert (kills, code, feed.found, feed.damaged) == (options.kills, 0, shop.products, 0)
 
 
@@ -134,9 +139,9 @@ def compare_times(scratch, options):
                 cpu_seconds[name].append(_cpu_of_children() - cpu_before)
             assert read_feed(project.folder / options.feed, shop) == (shop.products, 0, 0), name
     for name, runs in seconds.items():
-        each = ", ".join(f"{run:.1f}" for run in runs)
+        each = ", ".join(f"{run:.1f}" for run in cpu_seconds[name])
         cpu = median(cpu_seconds[name])
-        print(f"{name:13} {median(runs):5.1f} s with no kill ({each}), {cpu:.1f} s of CPU")
+        print(f"{name:13} {median(runs):5.1f} s with no kill, {cpu:.1f} s of CPU ({each})")
 
 
 def _cpu_of_children():
@@ -150,6 +155,7 @@ def main():
     parser.add_argument("--runs", type=int, default=3, help="timed runs of each; 0 skips them")
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--feed", choices=["items.jsonl", "items.csv"], default="items.jsonl")
+    parser.add_argument("--open-shop", action="store_true", help="no session is needed for pages")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
         if options.kills:

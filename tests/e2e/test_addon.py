@@ -92,6 +92,7 @@ def test_feeds_hold_every_item_after_ctrl_c_and_a_kill(project, server):
     assert server.paths() == ["/"] and len(lines(project)) > 100
 
 
+@pytest.mark.slow
 def test_a_job_that_scrapy_began_is_finished_by_scrapy(project, server):
     paths = add_pages(server, 30, delay=0.02)
     write(project, server, FOLLOWER, "JOBDIR = 'job'\nCONCURRENT_REQUESTS = 1\n")
@@ -102,6 +103,7 @@ def test_a_job_that_scrapy_began_is_finished_by_scrapy(project, server):
     assert {item["path"] for item in lines(project)} == {"", *(path[1:] for path in paths)}
 
 
+@pytest.mark.slow
 def test_a_request_that_kills_the_process_is_given_up_and_named(project, server):
     add_pages(server, 1)
     write(project, server, "    def parse(self, response):\n        __import__('os')._exit(9)\n")
@@ -172,6 +174,7 @@ def test_retries_errbacks_idle_requests_and_retry(project, server, new_server):
     assert "2 queued again" in project.run("retry", JOBDIR="job").out
 
 
+@pytest.mark.slow
 def test_status_says_where_a_job_would_be_and_minds_no_other_database(project, server):
     server.pages["/"] = html()
     write(project, server, FOLLOWER, "DATABASE_URL = 'sqlite:///items.db'\n")
@@ -181,6 +184,7 @@ def test_status_says_where_a_job_would_be_and_minds_no_other_database(project, s
     assert "job: finished" in project.run("status", JOBDIR="job").out
 
 
+@pytest.mark.slow
 def test_status_gives_their_postgresql_no_catalog(new_project, postgres, server):
     server.pages["/"] = html()
     project = write(new_project("theirs", DATABASE_URL=postgres.new_database()), FOLLOWER)

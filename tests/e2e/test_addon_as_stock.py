@@ -36,6 +36,7 @@ def statuses(project):
     return Counter(item["status"] for item in lines(project))
 
 
+@pytest.mark.slow
 def test_their_database_is_never_written_to(project, postgres, server):
     add_pages(server, 2)
     url = postgres.new_database()
@@ -49,6 +50,7 @@ def test_their_database_is_never_written_to(project, postgres, server):
         assert not db.execute("SELECT 1 FROM pg_namespace WHERE nspname ~ 'awesome'").fetchall()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("claim", ["-s", "JOB_NAME"])
 def test_a_shared_queue_in_postgres_is_found_again(project, postgres, server, claim):
     paths = add_pages(server, 5)
@@ -72,6 +74,7 @@ def test_a_start_that_raises_keeps_what_it_yielded(project, server):
     )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("broken", [Reply(status=500), Reply(status=503), Reply(fault="reset")])
 def test_broken_pages_do_not_slow_their_host(project, server, broken):
     paths = add_pages(server, 40)
@@ -82,6 +85,7 @@ def test_broken_pages_do_not_slow_their_host(project, server, broken):
     assert stat(log, "throttle/backoffs") <= 4 and len(server.paths()) == 29 + 3 * 12
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("first", [0, 10])
 @pytest.mark.parametrize("status", [500, 403])
 def test_an_api_that_fails_for_some_ids_and_unknown_paths_is_not_down(
@@ -95,6 +99,7 @@ def test_an_api_that_fails_for_some_ids_and_unknown_paths_is_not_down(
     assert statuses(project) == {200: 24}
 
 
+@pytest.mark.slow
 def test_a_host_that_goes_down_is_waited_for_with_a_warning(project, server):
     add_pages(server, 30)
 
@@ -108,6 +113,7 @@ def test_a_host_that_goes_down_is_waited_for_with_a_warning(project, server):
     assert statuses(project) == {200: 30}
 
 
+@pytest.mark.slow
 def test_errbacks_get_scrapys_own_error_from_a_dead_host(project, server):
     body = BY_NUMBER.replace("{URL}", f"http://127.0.0.1:{free_port()}")
     write(project, server, body, "OUTAGE_TIMEOUT = 0\n")
@@ -115,6 +121,7 @@ def test_errbacks_get_scrapys_own_error_from_a_dead_host(project, server):
     assert statuses(project) == {"DownloadConnectionRefusedError": 30}
 
 
+@pytest.mark.slow
 def test_slow_pages_do_not_slow_the_rest_unless_the_throttle_is_asked_for(project, server):
     add_pages(server, 8, delay=0.4)
     write(project, server, FOLLOWER, "LOG_LEVEL = 'INFO'\n")
@@ -196,6 +203,7 @@ import scrapy.loader
     assert "job: finished" in project.run("status", JOBDIR="job").out
 
 
+@pytest.mark.slow
 def test_a_retry_that_has_gained_a_browsers_page_is_kept_in_memory(project, server):
     server.pages["/"] = html()
     server.script("/", Reply(status=500))
@@ -209,6 +217,7 @@ class Browser:
     assert len(lines(project)) == 1
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("chooser", ["the spider", "a middleware"])
 def test_each_download_slot_has_its_own_pace(project, server, chooser):
     add_pages(server, 30, delay=0.5)
@@ -258,6 +267,7 @@ scrapy.resolver.dnscache["api.shop.localhost"] = "127.0.0.1"
     assert server.paths() == ["/", "/x"]
 
 
+@pytest.mark.slow
 def test_another_reactor_turns_the_add_on_off_with_a_warning(project, server):
     server.pages["/"] = html()
     write(project, server, FOLLOWER, "TWISTED_REACTOR = None\nFORCE_CRAWLER_PROCESS = True\n")

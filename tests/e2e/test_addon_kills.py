@@ -35,6 +35,7 @@ def paths_of(items):
     return {item["path"] for item in items}
 
 
+@pytest.mark.slow
 def test_a_start_that_reads_its_unfinished_rows(project, server):
     server.pages["/"] = html()
     body = """
@@ -59,6 +60,7 @@ def test_a_start_that_reads_its_unfinished_rows(project, server):
     assert sorted(item["row"] for item in lines(project)) == list(range(10))
 
 
+@pytest.mark.slow
 def test_an_errback_that_yields_a_start_request_again(project, server):
     add_pages(server, 30)
     refused = Reply(status=404)
@@ -116,6 +118,7 @@ def read_json(path):
     return json.loads(path.read_text())
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("limit", ["CLOSESPIDER_ITEMCOUNT", "CLOSESPIDER_PAGECOUNT"])
 def test_a_limit_holds_through_a_kill_and_starts_again_after_a_stop(project, server, limit):
     add_pages(server, 30, delay=0.03)
@@ -133,6 +136,7 @@ def manuals_pipeline():
     return next(block for block in blocks if "before_commit" in block)
 
 
+@pytest.mark.slow
 def test_the_manuals_buffering_pipeline_loses_nothing(project, server):
     add_pages(server, 30)
     settings = SETTINGS + "ITEM_PIPELINES = {'spider.JsonWriterPipeline': 1}\n"
@@ -142,6 +146,7 @@ def test_the_manuals_buffering_pipeline_loses_nothing(project, server):
     assert paths_of(lines(project, "items.jsonl")) == ALL_PATHS
 
 
+@pytest.mark.slow
 def test_nothing_is_acknowledged_when_before_commit_fails(project, server):
     add_pages(server, 30)
     settings = SETTINGS + "ITEM_PIPELINES = {'spider.JsonWriterPipeline': 1}\n"
@@ -150,6 +155,7 @@ def test_nothing_is_acknowledged_when_before_commit_fails(project, server):
     assert done(project) == 0
 
 
+@pytest.mark.slow
 def test_a_resume_warns_of_pipelines_and_browsers_and_waits_for_a_login(project, server):
     add_pages(server, 30)
     server.pages["/login"] = Reply(html(), delay=0.5)

@@ -17,6 +17,7 @@ from tests.standin import LIMIT_PAGE, Reply, html
 SLACK = 0.85
 
 
+@pytest.mark.slow
 def test_the_defaults_are_one_request_a_second(project, server):
     add_pages(server, 2)
     project.settings.clear()
@@ -26,6 +27,7 @@ def test_the_defaults_are_one_request_a_second(project, server):
     assert "Telnet console" not in ended.err and "RemoteControl" not in ended.err
 
 
+@pytest.mark.slow
 def test_the_throttle_follows_a_slowdown_and_its_end(project, server):
     add_pages(server, 60)
 
@@ -44,6 +46,7 @@ def test_the_throttle_follows_a_slowdown_and_its_end(project, server):
     assert 0.06 <= before < slow / 3 and after < slow / 3
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "refusal",
     [
@@ -65,6 +68,7 @@ def test_a_limit_pauses_the_host_and_costs_no_attempt(project, github, refusal):
     assert "Waiting until" in ended.err and "paused by a rate limit" in ended.err
 
 
+@pytest.mark.slow
 def test_a_pause_with_no_time_named_survives_a_kill(any_project, github):
     add_list(github, "ann/awesome", "a/limited")
     github.script("/a/limited", Reply(LIMIT_PAGE, status=403))
@@ -75,6 +79,7 @@ def test_a_pause_with_no_time_named_survives_a_kill(any_project, github):
     assert gaps(github.log)[2] >= 5
 
 
+@pytest.mark.slow
 def test_a_hidden_limit_is_learned_and_remembered(project, server):
     add_pages(server, 400)
     accepted = []
@@ -94,6 +99,7 @@ def test_a_hidden_limit_is_learned_and_remembered(project, server):
     assert mean(gaps(server.log)) >= 1 / 42
 
 
+@pytest.mark.slow
 def test_a_paused_or_slow_host_starves_no_other(project, new_server):
     paused, slow, healthy = servers = new_server(), new_server(), new_server()
     add_pages(paused, 50, status=429, headers={"Retry-After": "900"})
@@ -110,6 +116,7 @@ def test_a_paused_or_slow_host_starves_no_other(project, new_server):
     assert len(paused.paths()) <= 7
 
 
+@pytest.mark.slow
 def test_two_jobs_on_one_machine_share_a_hosts_pace(project, server):
     paths = add_pages(server, 24)
     runs = [
@@ -140,6 +147,7 @@ def test_robots_rules_hold_from_the_first_request_and_across_redirects(project, 
     assert sum(each["outcome"] == "disallowed" for each in project.export("outcomes")) == 42
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "reply",
     [Reply(status=503), Reply(status=429, headers={"Retry-After": "1"}), Reply(fault="reset")],
@@ -157,6 +165,7 @@ def test_unavailable_robots_means_fetch_nothing_and_ask_again(project, server, r
     assert server.paths() == ["/", "/page-0"]
 
 
+@pytest.mark.slow
 def test_a_dead_host_among_live_ones_does_not_hold_the_pass_open(any_project, server):
     dead = f"http://127.0.0.1:{free_port()}/"
     server.pages["/"] = html(dead)
@@ -165,6 +174,7 @@ def test_a_dead_host_among_live_ones_does_not_hold_the_pass_open(any_project, se
     assert outcome["outcome"] == "failed" and "connection refused" in outcome["reason"]
 
 
+@pytest.mark.slow
 def test_robots_is_read_again_and_the_old_rules_outlast_a_failure(project, server):
     paths = add_pages(server, 30)
     server.pages["/robots.txt"] = Reply(status=500)
@@ -187,6 +197,7 @@ def test_robots_can_set_the_pace(project, server, rule):
     assert len(server.log) == 6 and min(gaps(server.log)) >= 0.5 * SLACK
 
 
+@pytest.mark.slow
 def test_a_crawl_waits_outside_its_window(project, server):
     add_pages(server, 1)
     now = datetime.now(UTC)
@@ -203,6 +214,7 @@ def test_a_crawl_waits_outside_its_window(project, server):
     assert server.paths() == ["/", "/page-0"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("gzip", [False, True])
 def test_the_start_of_a_huge_robots_txt_is_obeyed(project, server, gzip):
     add_pages(server, 2)
@@ -212,6 +224,7 @@ def test_the_start_of_a_huge_robots_txt_is_obeyed(project, server, gzip):
     assert server.paths() == ["/", "/page-1"]
 
 
+@pytest.mark.slow
 def test_a_pause_noted_by_a_clock_that_was_a_day_ahead_ends_on_time(project, server):
     add_pages(server, 1)
     server.script("/page-0", Reply(status=429, headers={"Retry-After": "3"}))

@@ -19,10 +19,12 @@ def start(project, **options):
     return project.start("crawl", "awesome_lists", seeds=LIST, **options)
 
 
+@pytest.mark.slow
 def test_kills_at_random_moments_change_nothing(tmp_path):
     assert soak(tmp_path, pages=400, kills=8, seed=1).kills == 8
 
 
+@pytest.mark.slow
 def test_kills_during_start_up_are_not_held_against_the_seed(project, github):
     add_list(github, LIST, "bo/jar")
     github.script("/robots.txt", *[Reply(fault="hang")] * 6)
@@ -34,6 +36,7 @@ def test_kills_during_start_up_are_not_held_against_the_seed(project, github):
     assert sorted(project.repos()) == [LIST, "bo/jar"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
 @pytest.mark.parametrize(
     "hold_up", [Reply(fault="hang"), Reply(status=429, headers={"Retry-After": "900"})]
@@ -70,6 +73,7 @@ def test_the_page_count_pauses_exactly_and_the_next_run_continues(any_project, g
     assert len(set(github.paths())) == len(github.paths()) == 41
 
 
+@pytest.mark.slow
 def test_a_shorter_path_that_comes_late_still_counts(any_project, github):
     add_list(github, "x/shared", "y/child")
     add_list(github, "a/long-2", "x/shared")
@@ -87,6 +91,7 @@ def test_a_shorter_path_that_comes_late_still_counts(any_project, github):
     assert github.paths().count("/x/shared") == 1
 
 
+@pytest.mark.slow
 def test_a_paused_job_follows_a_changed_depth_limit(any_project, github):
     depths = worlds.generated(github, 60)
     project = any_project.use(github)
@@ -96,6 +101,7 @@ def test_a_paused_job_follows_a_changed_depth_limit(any_project, github):
     assert set(project.repos()) == {name for name, depth in depths.items() if depth <= 2}
 
 
+@pytest.mark.slow
 def test_other_seeds_are_another_job_that_reuses_projects(any_project, github):
     add_list(github, LIST, "bo/jar", *NAMES)
     add_list(github, "cy/awesome", "bo/jar", "di/dart")
@@ -107,6 +113,7 @@ def test_other_seeds_are_another_job_that_reuses_projects(any_project, github):
     assert states == ["finished", "paused"]
 
 
+@pytest.mark.slow
 def test_a_jobdir_does_not_carry_its_queue_to_other_seeds_or_catalogs(project, github):
     add_list(github, LIST, *NAMES)
     add_list(github, "cy/awesome", "di/dart", "ed/elm")
@@ -120,6 +127,7 @@ def test_a_jobdir_does_not_carry_its_queue_to_other_seeds_or_catalogs(project, g
     assert not any("project" in path for path in github.paths())
 
 
+@pytest.mark.slow
 def test_a_page_that_always_kills_the_crawl_fails_alone(project, server):
     paths = add_pages(server, 12, delay=0.2)
     runs = []
@@ -161,6 +169,7 @@ def make_newer(path):
         db.execute("PRAGMA user_version = 999")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["catalog.db", "frontier.db"])
 def test_a_damaged_or_newer_database_is_refused_and_left_alone(project, github, name):
     add_list(github, LIST, *NAMES)
@@ -182,6 +191,7 @@ def test_a_damaged_or_newer_database_is_refused_and_left_alone(project, github, 
     assert len(github.paths()) == 3
 
 
+@pytest.mark.slow
 def test_a_folder_that_cannot_be_written_is_one_line(project, github):
     (project.folder / "file").touch()
     for setting in ("DATA_DIR", "JOBDIR", "RAW_HTML_STORE"):
@@ -190,6 +200,7 @@ def test_a_folder_that_cannot_be_written_is_one_line(project, github):
     assert not github.log
 
 
+@pytest.mark.slow
 def test_a_full_disk_stops_the_crawl_and_costs_nothing(new_project, github, small_disk):
     worlds.generated(github, 300)
     folder, resize = small_disk
@@ -208,6 +219,7 @@ def test_a_full_disk_stops_the_crawl_and_costs_nothing(new_project, github, smal
     assert len(project.raw_pages()) == len(clean.raw_pages())
 
 
+@pytest.mark.slow
 def test_raw_pages_then_the_catalog_then_the_frontier_are_synced(project, server):
     """What makes a power cut safe: the order of the system calls."""
     if not shutil.which("strace"):
@@ -222,6 +234,7 @@ def test_raw_pages_then_the_catalog_then_the_frontier_are_synced(project, server
     assert list(Counter(steps)) == marks
 
 
+@pytest.mark.slow
 def test_an_older_catalog_or_a_clock_set_back_under_a_paused_job(project, github):
     add_list(github, LIST, *NAMES)
     catalog, backup = project.data / "catalog.db", project.folder / "backup.db"

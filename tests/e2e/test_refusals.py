@@ -7,6 +7,8 @@ import pytest
 from tests.harness import add_pages, free_port, gaps
 from tests.standin import Reply, html
 
+pytestmark = pytest.mark.slow
+
 ONE_AT_A_TIME = {"CONCURRENT_REQUESTS": 1}
 PLAIN_SPIDER = """
 import scrapy

@@ -1,8 +1,12 @@
+import pytest
+
 from crawler.engine.passes import LEASE_SECONDS
 from tests.benchmarks.cluster import crawl_together
 from tests.harness import add_list, add_pages, assert_same, gaps
 from tests.services import PASSWORD, PostgresServer, wait_until
 from tests.standin import Reply, html, worlds
+
+pytestmark = pytest.mark.slow
 
 
 def test_workers_outlast_a_kill_and_a_database_restart(tmp_path, postgres):

@@ -1,5 +1,9 @@
+import pytest
+
 from tests.benchmarks.shop_soak import ADDON, read_feed, soak, start_project
 from tests.standin.worlds.shop import Shop
+
+pytestmark = pytest.mark.slow
 
 
 def test_a_plain_spider_that_logs_in_gives_every_item_after_kills(tmp_path, cleanup):

@@ -12,9 +12,10 @@ PAGE_SIZE = 10
 
 
 class Shop(Server):
-    def __init__(self, products, delay=0.0):
+    def __init__(self, products, delay=0.0, needs_session=True):
         super().__init__()
         self.products, self.delay = products, delay
+        self.needs_session = needs_session
         self.logins = self.turned_away = 0
         self._form_tokens, self._sessions = {}, set()
 
@@ -34,7 +35,7 @@ class Shop(Server):
             return Reply("User-agent: *\nAllow: /\n", content_type="text/plain")
         if visit.path == "/login":
             return self._log_in(session, form) if visit.method == "POST" else self._login_form()
-        if session not in self._sessions:
+        if self.needs_session and session not in self._sessions:
             self.turned_away += 1
             return Reply.redirect("/login", 302)
         if visit.path == "/account":
