@@ -418,7 +418,7 @@ class CommitLoop:
         self._unstored.remove(lease)
         for ancestor in lease.ancestors:
             ancestor.unfinished_descendants -= 1
-            if lease.error or lease.outcome is Outcome.FAILED:
+            if lease.error or lease.outcome in (Outcome.FAILED, Again.RETRY):
                 # Only so can `retry` make this request again.
                 ancestor.error = f"{lease.row.url} failed: {lease.error or lease.reason}"
             if not ancestor.unfinished_descendants and ancestor in self._ancestors:
