@@ -133,6 +133,9 @@ class Clone:
     def read(self, blob: str) -> str:
         return self._run("cat-file", "blob", blob)
 
+    def read_file(self, path: str) -> str:
+        return self.read(f"{BRANCH}:{path}")
+
     def log(self, paths: Iterable[str]) -> Iterator[Commit]:
         """Yield the commits that changed these files, oldest first."""
         diffs = ("-p", "-U0", "--text", "--no-prefix", "--no-renames", "--no-ext-diff")

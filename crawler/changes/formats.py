@@ -55,15 +55,6 @@ def spoken_counts(counts: Mapping[Change, int]) -> str:
     return ", ".join(f"{count:,} {kind}" for kind, count in counts.items())
 
 
-def by_day_and_list(
-    records: Iterable[ChangeRecord],
-) -> dict[str, dict[str, list[ChangeRecord]]]:  # MOVED
-    days: dict[str, dict[str, list[ChangeRecord]]] = {}  # MOVED
-    for group in grouped(records):  # MOVED
-        days.setdefault(group.day, {})[group.name] = group.changes  # MOVED
-    return days  # MOVED
-
-
 def _section_of(record: ChangeRecord) -> str:
     return " > ".join(record.section or ())
 

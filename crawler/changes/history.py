@@ -47,9 +47,9 @@ TEXT_FILE = re.compile(rf".*{TEXT_SUFFIX}", re.IGNORECASE)
 README = re.compile(rf"readme(?:{TEXT_SUFFIX})?", re.IGNORECASE)
 # Where GitHub looks for the README, in order.
 README_FOLDERS = (".github", "", "docs")
-MOST_DELETED_FILES = 500
-# A deleted file was a page of the list if this share of its links are the list's entries.
-FORMER_PAGE_SHARE = 0.25
+MOST_OTHER_FILES = 500
+# Another file is or was a page of the list if this share of its links are the list's entries.
+PAGE_SHARE = 0.25
 
 
 class StoredList(NamedTuple):
@@ -216,16 +216,18 @@ def _list_files(
     """Find the files that hold the list now, and those that held it under another name."""
     files = clone.files()
     deleted = {path: blob for path, blob in clone.deleted_files().items() if path not in files}
-    paths = {*sub_pages, *filter(README.fullmatch, [*files, *deleted])}
-    for folder in README_FOLDERS:
-        if shown := [path for path in files if _is_readme_in(folder, path)]:
-            paths.update(files[path] for path in shown if files[path] in files)
-            break
-    if not paths:
+    shown = (files[path] for each in README_FOLDERS for path in files if _is_readme_in(each, path))
+    readme = next((path for path in shown if path in files), None)
+    if not readme:
         raise CloneFailed("its repository has no README")
-    for path in list(filter(TEXT_FILE.fullmatch, deleted))[:MOST_DELETED_FILES]:
-        addresses = set(addresses_in(clone.read(deleted[path]), hosts))
-        if len(addresses.intersection(known)) > FORMER_PAGE_SHARE * len(addresses):
+    paths = {readme, *sub_pages, *filter(README.fullmatch, [*files, *deleted])}
+    # The list may have moved entries to a new page since the last crawl. A translation is none.
+    text = clone.read_file(readme)
+    linked = [x for x in files.keys() - paths if f"{x})" in text and "readme" not in x.lower()]
+    for path in list(filter(TEXT_FILE.fullmatch, [*sorted(linked), *deleted]))[:MOST_OTHER_FILES]:
+        content = clone.read(deleted[path]) if path in deleted else clone.read_file(path)
+        addresses = set(addresses_in(content, hosts))
+        if len(addresses.intersection(known)) > PAGE_SHARE * len(addresses):
             paths.add(path)
     return paths
 

@@ -8,7 +8,9 @@ reformats entries changes no count, and so makes no event.
 import re
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Iterator
+from string import punctuation
 from typing import NamedTuple
+from urllib.parse import quote
 
 from crawler.catalog.entries import Entries, address_of, by_address, compare, entry_event
 from crawler.catalog.events import Change, Event
@@ -186,7 +188,7 @@ class Replay:
 def addresses_in(text: str, hosts: Collection[str]) -> Iterator[str]:
     """Yield the address of each URL in the source of a list, in any markup."""
     for url in URL.findall(IMAGE_OR_COMMENT.sub("", text)):
-        url = url.replace("&amp;", "&").rstrip(".,;:*'")
+        url = quote(url.replace("&amp;", "&").rstrip(".,;:*'"), safe=punctuation)
         yield address_of(url, repo_name(url, hosts))
 
 

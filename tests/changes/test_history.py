@@ -199,6 +199,17 @@ def test_sub_pages_former_files_and_a_linked_readme_are_read(world):
     assert sorted(world.told()) == ["added x/1", "added x/2", "added x/3"]
 
 
+def test_a_split_that_no_crawl_has_seen_is_no_news_and_odd_bytes_do_no_harm(any_world):
+    world = any_world
+    world.commit(listing("x/1", "x/2"), 90)
+    world.crawl()
+    odd = f"https://[\0 https://github.com/x/1/{'漢' * 3000}\n".encode() + b"\xff\n"
+    home = listing("x/1") + "\n- [More](more.md)\n\n"
+    world.commit({"README.md": home.encode() + odd, "more.md": listing("x/2")}, 30)
+    world.read()
+    assert [change.change for change in world.changes() if change.repo == "x/2"] == ["added"]
+
+
 def test_other_markup_is_dated_and_a_known_rename_is_no_news(world):
     line = "* `{0} <https://github.com/x/{0}>`_ - Words.\n"
     world.commit({"README.rst": line.format("oak")}, 90)
