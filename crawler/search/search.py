@@ -21,7 +21,6 @@ from crawler.search.similar import Alternatives, alternatives
 from crawler.search.spelling import Reading, read_query
 from crawler.search.text import name_words, squashed, stem, words
 from crawler.storage.database import Database, marks
-from crawler.urls import LINK_PREFIX
 
 LONGEST_QUERY = 2000
 CANDIDATES = 150
@@ -109,25 +108,34 @@ class Matcher:
     """
 
     def __init__(self, db: Database, text: str, filters: Filters) -> None:
-        self._db = db
-        self._condition = filters.sql(db)
-        self._has_filters = filters != Filters()
+        # It is asked about every change, so all that needs a query is gathered first.
+        self._owners: dict[str, str] = dict(
+            db.rows("SELECT site, key FROM link_keys WHERE key <> site")
+        )
+        self._passing: set[str] | None = None
+        if filters != Filters():
+            where, params = filters.sql(db, gathering=True)
+            rows = db.rows(f"SELECT d.key FROM {RANKED} WHERE {where}", *params)
+            self._passing = {key for (key,) in rows}
         self._terms = parse(text)
-        self._keys: set[str] = set()
-        if self._terms:
-            self._keys = _keys_found(db, text, filters)
+        self._keys = _keys_found(db, text, filters) if self._terms else set()
+        # Stemming is slow, and a word nearly always starts as its stem does.
+        longest = max(self._terms, key=lambda term: len(term.word), default=None)
+        self._starts = {form[:-1][:3] for form in longest.loose_forms} if longest else set()
 
     def finds(self, key: str, text: str) -> bool:
         """`text` is what an entry says of the thing, since the index forgets what is removed."""
-        if key.startswith(LINK_PREFIX):
-            key = find_key(self._db, f"https:{key}") or key
+        key = self._owners.get(key, key)
         if key in self._keys:
             return True
-        if not matches(self._terms, text):
+        if self._passing is not None and key not in self._passing:
             return False
-        where, params = self._condition
-        query = f"SELECT 1 FROM {RANKED} WHERE {where} AND d.key = ?"
-        return not self._has_filters or bool(self._db.value(query, *params, key))
+        if not self._terms:
+            return True
+        lowered = text.lower()
+        if text.isascii() and not any(start in lowered for start in self._starts):
+            return False
+        return matches(self._terms, text)
 
 
 def _keys_found(db: Database, text: str, filters: Filters) -> set[str]:
