@@ -4,6 +4,7 @@ import argparse
 import gc
 import logging
 import shlex
+from importlib import import_module
 
 from scrapy.commands import crawl
 
@@ -31,8 +32,11 @@ class Command(CheckedCommand, crawl.Command):
         )
 
     def process_options(self, args: list[str], opts: argparse.Namespace) -> None:
-        # As the crawl itself does, but before the imports, which make no garbage.
+        # Imports make no garbage, and looking for it in them is a tenth of a short crawl. Users'
+        # code must load later, since the files of what is frozen are never flushed.
         gc.set_threshold(20_000)
+        import_module("crawler.library.crawling")
+        gc.freeze()
         super().process_options(args, opts)
 
     def run(self, args: list[str], opts: argparse.Namespace) -> None:
