@@ -100,6 +100,8 @@ def alternatives(db: Database, name: str, wish: str, condition: Condition) -> Al
     else:
         called = title_of(originals[0]) if originals and "/" in name else name
         fits = _rivals(db, originals, called or name, condition, FEWEST_IN_SEARCH)
+        if originals and not originals[0].fetched_at and len(fits) < FEWEST_IN_SEARCH:
+            fits |= _fill_with_successors(db, originals[0], fits, condition)
     if terms := parse(wish):
         wished = Relevance(terms, [1] * len(terms))
         for rival, fields in read_fields(db, fits).items():
@@ -178,6 +180,21 @@ def _choose(candidates: list[_Candidate], fewest: int) -> dict[str, float]:
         doubtful = [each for each in by_name.values() if each.fit >= LEAST_FIT][:1]
     chosen = {*sure, *doubtful[: max(fewest - len(sure), 0)]}
     return {each.key: each.merit for each in best_first if each in chosen}
+
+
+def _fill_with_successors(
+    db: Database, profile: Profile, fits: dict[str, float], condition: Condition
+) -> dict[str, float]:
+    """Make up the first rows for a thing that no crawl has fetched, and so may be dead."""
+    name = squashed(title_of(profile) or "")
+    # With the name in its own, it is the same thing or something made for it.
+    others = [
+        key
+        for key in successors(db, profile, condition)
+        if key not in fits and name not in squashed(key)
+    ]
+    least = min(fits.values(), default=1)
+    return {key: least / n for n, key in enumerate(others[: FEWEST_IN_SEARCH - len(fits)], 2)}
 
 
 def _likeliest_named(db: Database, name: str) -> list[Profile]:

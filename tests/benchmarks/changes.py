@@ -15,6 +15,7 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from crawler.catalog.entries import by_address
 from crawler.catalog.writer import CatalogWriter
 from crawler.changes import Selection, read_changes, read_page
 from crawler.extract.model import Link
@@ -24,7 +25,6 @@ from crawler.search.top import rising
 from crawler.storage import Storage
 from crawler.storage.database import chunked
 from crawler.text.times import iso
-from crawler.urls import link_key
 from tests.catalog.filling import awesome, repo
 
 # About what one answer of the API brings.
@@ -49,13 +49,6 @@ def edited(links, chance):
     """Leave out one link in a hundred, and move one in twenty to another section."""
     kept = [link for link in links if chance.random() >= 0.01]
     return [link._replace(section=("Moved",)) if chance.random() < 0.05 else link for link in kept]
-
-
-def subjects(name, links):
-    found = {
-        (k.target or "").lower() or link_key(k.url) or k.url for k in links if k.kind == "entry"
-    }
-    return found - {name.lower()}
 
 
 def bytes_written():
@@ -91,7 +84,7 @@ def main():
     before, after = ({name: edited(links[name], chance) for name in links} for _ in range(2))
     expected = Counter()
     for name in links:
-        old, new = subjects(name, before[name]), subjects(name, after[name])
+        old, new = (by_address(version[name], name).keys() for version in (before, after))
         expected.update(added=len(new - old), removed=len(old - new))
     more_stars = {name: n + chance.randrange(20) for name, n in stars.items()}
     with (
