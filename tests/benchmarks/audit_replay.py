@@ -26,7 +26,7 @@ def replay(clone, folder, commits):
     names = git(folder, "ls-tree", "--name-only", "HEAD").splitlines()
     readme = next(name for name in names if name.lower() == "readme.md")
     log = ["log", "--first-parent", "--diff-filter=AM", "--no-patch", "--format=%H", f"-{commits}"]
-    for commit in git(folder, *log, "--", readme).split():
+    for commit in git(folder, *log, "--min-parents=1", "--", readme).split():
         git(folder, "checkout", "--force", "--detach", commit)
         options = Options(offline=True, changed_since=f"{commit}^")
         auditor = Auditor(None, Storage(folder / "data"), (), Accepted(folder), options)
