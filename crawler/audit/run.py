@@ -14,22 +14,11 @@ from crawler.audit.checks import CheckResults, UrlCheck, remember_failures
 from crawler.audit.findings import Finding, FindingKind, Report, WrittenLink
 from crawler.audit.fix import fix_file
 from crawler.audit.git import Checkout, added_lines, is_markdown, read_text
-from crawler.audit.links import (
-    ListPage,
-    names_an_anchor,
-    read_markdown,
-    split_repo_link,
-)
+from crawler.audit.links import ListPage, names_an_anchor, read_markdown, split_repo_link
 from crawler.audit.redirects import doubt_shared_targets
 from crawler.audit.site import CrawledSite
 from crawler.audit.slips import defined_labels
-from crawler.audit.targets import (
-    LocalPlanner,
-    Plan,
-    Planner,
-    target_of,
-    urls_to_check,
-)
+from crawler.audit.targets import LocalPlanner, Plan, Planner, target_of, urls_to_check
 from crawler.audit.verdicts import judge
 from crawler.errors import BadUsage, CrawlerError, StorageError
 from crawler.storage import Storage
@@ -146,7 +135,9 @@ class Auditor:
     def files(self, paths: Sequence[Path]) -> Report:
         options = self._options
         # Slips are mended first, so that the links which they hid are checked too.
-        fixed = [each for path in paths if options.fix for each in self._fix_slips(path)]
+        fixed = []
+        if options.fix:
+            fixed = [finding for path in paths for finding in self._fix_slips(path)]
         pages, plans = zip(*map(self._plan_file, paths), strict=True)
         results = self._check(plans)
         report = self._report(", ".join(map(str, paths)), plans, results)
