@@ -226,3 +226,41 @@ def test_a_script_can_crawl_again_and_again_and_hears_of_a_dead_seed(project, se
         no_seed,
         "failed",
     ], ended.stderr
+
+
+OWN_PROJECT = """
+from scrapy import Request
+from crawler.spiders.site import SiteSpider
+
+SPIDER_MODULES = ["own"]
+DOWNLOADER_MIDDLEWARES = {"own.Retitle": 543}
+SPIDER_MIDDLEWARES = {"own.NoSecondPage": 543}
+ITEM_PIPELINES = {"mine.Dict": 300}
+
+class Reviews(SiteSpider):
+    name = "reviews"
+
+    def review(self, response):
+        pass
+
+class Retitle:
+    def process_response(self, request, response):
+        return response.replace(body=response.body.replace(b"<title>", b"<title>My "))
+
+class NoSecondPage:
+    async def process_spider_output(self, response, result):
+        async for output in result:
+            if not (isinstance(output, Request) and output.url.endswith("page-1")):
+                yield output
+"""
+
+
+def test_in_a_users_own_project_their_components_see_html_and_add_to_ours(mine, server):
+    add_pages(server, 2, gzip=True)
+    (mine.folder / "own.py").write_text(OWN_PROJECT)
+    mine.env["SCRAPY_SETTINGS_MODULE"] = "own"
+    mine.start("crawl", "reviews", seeds=server.url).wait(0)
+    pages = {page["title"]: page for page in mine.export("pages")}
+    assert pages.keys() == {"My Page", "My /page-0"}
+    assert pages["My /page-0"]["extra"] == {"seen": True}
+    assert b"<title>My " in mine.raw_pages()[pages["My /page-0"]["html_sha256"]]
