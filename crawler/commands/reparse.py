@@ -20,9 +20,9 @@ class Command(CatalogCommand):
 
     def execute(self, storage: Storage, args: list[str], opts: argparse.Namespace) -> None:
         from crawler.catalog.documents import document_rules, note_documents
-        from crawler.catalog.reparse import mark_mended, reparse
         from crawler.catalog.writer import CatalogWriter
         from crawler.parsing.parser import Parser
+        from crawler.parsing.reparse import mark_mended, reparse
         from crawler.search import derived
         from crawler.storage.raw import open_raw_store
 

@@ -5,10 +5,10 @@ import pytest
 from crawler.catalog import passes
 from crawler.catalog.batch import Batch
 from crawler.catalog.jobs import requeue_failed, stored_jobs
-from crawler.catalog.reparse import mark_mended
 from crawler.catalog.results import Note
 from crawler.catalog.stats import closing_lines, describe, job_stats
 from crawler.errors import StorageError
+from crawler.parsing.reparse import mark_mended
 from tests.catalog.filling import awesome, failed, fill, sub_page
 
 

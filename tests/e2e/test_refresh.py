@@ -6,8 +6,8 @@ from contextlib import closing
 
 import pytest
 
-from crawler.catalog.reparse import reparse
 from crawler.parsing.parser import Parser
+from crawler.parsing.reparse import reparse
 from crawler.storage.raw import FolderStore
 from tests.catalog import filling
 from tests.harness import add_list, listing
