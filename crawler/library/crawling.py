@@ -128,7 +128,7 @@ def run_crawl(
         # The reading commands would index too, but then the first of them would be slow.
         for signum in (signal.SIGINT, signal.SIGTERM):
             signal.signal(signum, signal.default_int_handler)
-        derived.refresh_storage(job.plan.storage)
+        derived.refresh_after_crawl(job.plan.storage)
     if has_failed_feed:
         raise CrawlerError("The feed could not be written. `export` has all the records.")
     whole = job.plan.store.stats

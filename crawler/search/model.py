@@ -2,7 +2,9 @@
 
 import os
 from collections.abc import Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from itertools import groupby
 from pathlib import Path
 
 # Read once, as onnxruntime loads, and by then it would have sent its first event.
@@ -11,7 +13,7 @@ os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 import numpy as np
 import onnxruntime
 from numpy.typing import NDArray
-from tokenizers import Padding, Tokenizer, Truncation
+from tokenizers import Tokenizer, Truncation
 
 from crawler.errors import CrawlerError
 from crawler.storage.database import Database, chunked
@@ -19,19 +21,18 @@ from crawler.storage.database import Database, chunked
 WEIGHTS = ("onnx/model_quantized.onnx", "model_quantized.onnx", "onnx/model.onnx", "model.onnx")
 TOKENIZER = "tokenizer.json"
 MOST_TOKENS = 96
-TEXTS_PER_RUN = 16
+TOKENS_PER_RUN = 256
 
 
 class Model:
     """Turns texts into vectors of length 1. Threads may share one."""
 
-    def __init__(self, name: str, *, download: bool, threads: int = 0) -> None:
-        """`name` is a folder, or a model on the Hugging Face hub. 0 threads is one a core."""
+    def __init__(self, name: str, *, download: bool) -> None:
+        """`name` is a folder, or a model on the Hugging Face hub."""
         onnxruntime.disable_telemetry_events()
         options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = threads
-        # Threads that spin while they wait would slow a crawl beside them, and each other.
-        options.add_session_config_entry("session.intra_op.allow_spinning", "0")
+        # Several runs side by side use the cores better than one run on all of them.
+        options.intra_op_num_threads = 1
         # Neither library has a base class for its errors.
         try:
             tokenizer = _find(name, [TOKENIZER], download)
@@ -44,21 +45,31 @@ class Model:
             raise CrawlerError(f"Can't load the model {name}: {reason}") from error
 
     def encode(self, texts: Sequence[str]) -> NDArray[np.float32]:
-        # Texts of like length need little padding.
-        order = sorted(range(len(texts)), key=lambda index: len(texts[index]))
-        runs = [order[at : at + TEXTS_PER_RUN] for at in range(0, len(order), TEXTS_PER_RUN)]
-        vectors = np.concatenate([self._run([texts[index] for index in run]) for run in runs])
+        """A vector for each text, made on all cores."""
+        encoded = self._tokenizer.encode_batch(
+            texts, padding=None, truncation=Truncation(MOST_TOKENS)
+        )
+        tokens = [each.ids for each in encoded]
+        # A run's texts have one number of tokens, so that no time goes on padding.
+        order = sorted(range(len(texts)), key=lambda index: len(tokens[index]))
+        runs = [
+            run
+            for length, alike in groupby((tokens[index] for index in order), key=len)
+            for run in chunked(alike, max(TOKENS_PER_RUN // length, 1))
+        ]
+        with ThreadPoolExecutor(os.cpu_count()) as threads:
+            vectors = np.concatenate(list(threads.map(self._run, runs)))
         return vectors[np.argsort(order)]
 
-    def _run(self, texts: list[str]) -> NDArray[np.float32]:
-        encoded = self._tokenizer.encode_batch(
-            texts, padding=Padding(), truncation=Truncation(MOST_TOKENS)
-        )
-        ids = np.array([each.ids for each in encoded], np.int64)
-        mask = np.array([each.attention_mask for each in encoded], np.int64)
-        offered = {"input_ids": ids, "attention_mask": mask, "token_type_ids": np.zeros_like(ids)}
+    def _run(self, tokens: list[list[int]]) -> NDArray[np.float32]:
+        ids = np.array(tokens, np.int64)
+        offered = {
+            "input_ids": ids,
+            "attention_mask": np.ones_like(ids),
+            "token_type_ids": np.zeros_like(ids),
+        }
         inputs = {each.name: offered[each.name] for each in self._session.get_inputs()}
-        summed = (self._session.run(None, inputs)[0] * mask[..., None].astype(np.float32)).sum(1)
+        summed = self._session.run(None, inputs)[0].sum(axis=1)
         unit: NDArray[np.float32] = summed / np.linalg.norm(summed, axis=1, keepdims=True)
         return unit
 

@@ -132,10 +132,8 @@ class Matcher:
             return False
         if not self._terms:
             return True
-        lowered = text.lower()
-        if text.isascii() and not any(start in lowered for start in self._starts):
-            return False
-        return matches(self._terms, text)
+        letters = squashed(text)
+        return any(start in letters for start in self._starts) and matches(self._terms, text)
 
 
 def _keys_found(db: Database, text: str, filters: Filters) -> set[str]:

@@ -14,10 +14,11 @@ if TYPE_CHECKING:
     from crawler.search.model import Model, Vectors
 
 DEFAULT_MODEL = "Xenova/all-MiniLM-L6-v2"
-KEYS_PER_TRANSACTION = 256
+KEYS_PER_TRANSACTION = 1024
 MOST_BLURBS = 3
-MOST_PLACES = 2
-MOST_CHARS = 300
+# The time goes by the words read. More of the blurbs than this makes search no better.
+MOST_BLURB_CHARS = 120
+MOST_TEXT_CHARS = 300
 # The best come first, so that a run that was stopped has done the most useful part.
 OUT_OF_DATE = """
     SELECT d.key, d.digest FROM ranked d LEFT JOIN vectors v ON v.key = d.key
@@ -65,7 +66,7 @@ class Meaning:
             from crawler.search.model import Model, Vectors
 
         if name not in self._models:
-            self._models = {name: Model(name, download=False, threads=1)}
+            self._models = {name: Model(name, download=False)}
         return Vectors(db, self._models[name])
 
 
@@ -106,15 +107,13 @@ def embed(db: Database, model_name: str | None, progress: Callable[[int, int], N
 
 
 def _gist(profile: Profile) -> str:
-    """What the model reads: the title, the best blurbs, and where lists put it."""
+    """What the model reads: the title, the best blurbs, and where a list puts it."""
     said = list(dict.fromkeys(filter(None, [profile.description, *blurbs_of(profile)])))
-    places = dict.fromkeys(
-        " ".join([subject_of(each.source), *each.section[-1:]])
-        for each in describing(profile)
-        if each.is_entry
-    )
-    about = ". ".join(blurb.rstrip(".") for blurb in said[:MOST_BLURBS]) or profile.text
-    parts = (title_of(profile), about[:MOST_CHARS], ", ".join(list(places)[:MOST_PLACES]))
+    about = ". ".join(blurb.rstrip(".") for blurb in said[:MOST_BLURBS])
+    parts = [title_of(profile), about[:MOST_BLURB_CHARS] or profile.text[:MOST_TEXT_CHARS]]
+    for entry in describing(profile)[:1]:
+        if entry.is_entry:
+            parts.append(" ".join([subject_of(entry.source), *entry.section[-1:]]))
     return ". ".join(filter(None, parts))
 
 

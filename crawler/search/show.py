@@ -1,10 +1,11 @@
-"""Describe one repository or link, one list's contents, or the whole catalog."""
+"""Describe one repository, link or page, one list's contents, or the whole catalog."""
 
 from collections import defaultdict
 
 import orjson
 
 from crawler.catalog.outcomes import outcomes_of
+from crawler.catalog.pages import find_page
 from crawler.catalog.renames import old_keys
 from crawler.errors import BadUsage, CrawlerError
 from crawler.search.names import (
@@ -31,7 +32,7 @@ from crawler.search.sites import LIVE_ENTRIES
 from crawler.search.successors import dropped_from, read_if_dead, successors
 from crawler.storage import Storage
 from crawler.storage.database import Database
-from crawler.urls import LINK_PREFIX
+from crawler.urls import LINK_PREFIX, normalize_url
 from crawler.urls.github import GITHUB
 
 MORE_FACTS = ("homepage", "forks", "fork_of", "created_at", "fetched_at")
@@ -71,10 +72,12 @@ ENTRIES = f"""
 
 
 def show(storage: Storage, db: Database, name: str) -> Row:
-    """All that is known of a repository or link. If it is missing, the error says why."""
+    """All that is known of a repository, link or page. If it is missing, the error says why."""
     key = find_key(db, name)
     if not key:
         raise _missing(storage, db, name, key)
+    if key.startswith(LINK_PREFIX) and not db.value("SELECT 1 FROM ranked WHERE key = ?", key):
+        key = find_page(db, name) or key
     summary = summaries(db, [key]).get(key)
     profile = next(iter(read_profiles(db, [key])), None)
     dead = read_if_dead(db, key)
@@ -89,11 +92,15 @@ def show(storage: Storage, db: Database, name: str) -> Row:
         profile = Profile(key, listings=read_listings(db, [key]).get(key, []))
     if dead:
         similar = _living_successors(db, dead, SIMILAR)
+    elif profile.kind == "page":
+        similar = []
     else:
         similar = similar_to(db, profile, summary["title"] or "", SIMILAR)
     values = db.row(f"SELECT {', '.join(MORE_FACTS)} FROM repos WHERE key = ?", key)
     facts = dict(zip(MORE_FACTS, values or [None] * len(MORE_FACTS), strict=True))
     facts["homepage"] = facts["homepage"] or db.value(OWN_SITE, key)
+    if profile.kind == "page":
+        facts["fetched_at"] = db.value("SELECT fetched_at FROM pages WHERE key = ?", key)
     met = outcomes_of(storage, db, [key]).get(key)
     listings = _listings(profile)
     return {
@@ -173,12 +180,14 @@ def _missing(storage: Storage, db: Database, name: str, key: str | None) -> Craw
     if key and not key.startswith(LINK_PREFIX):
         message = f"{key} is missing: {why_missing(storage, db, key)}."
         dead = read_if_dead(db, key)
-        others = (
-            [row["repo"] or row["url"] for row in _living_successors(db, dead, 3)] if dead else []
-        )
+        rows = _living_successors(db, dead, 3) if dead else []
+        others = [row["repo"] or row["url"] for row in rows]
         if others:
             message += f" Alternatives: {', '.join(others)}"
         return NotInCatalog(message, suggestions=others)
+    url = normalize_url(name)
+    if url and outcomes_of(storage, db, [url]):
+        return NotInCatalog(f"{url} is missing: {why_missing(storage, db, url)}.")
     meant = namesakes(db, name)
     if key:
         message = f"{name} is missing: no list links to it.{did_you_mean(meant)}"

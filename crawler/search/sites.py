@@ -221,8 +221,9 @@ def _are_one(site: str, repo: str, said: dict[str, str], *, is_linked: bool) -> 
     if (of_repo - of_site) & MADE_FOR_ANOTHER:
         return False
     shared = len(of_site & of_repo)
-    are_alike = shared >= max(2, LEAST_SHARE_OF_WORDS * min(len(of_site), len(of_repo)))
-    return are_alike or (is_linked and squashed(name) in address)
+    if is_linked:
+        return shared > 0 or squashed(name) in address
+    return shared >= max(2, LEAST_SHARE_OF_WORDS * min(len(of_site), len(of_repo)))
 
 
 def _update_owners(db: Database, sites: Collection[str], cutoff: float) -> None:

@@ -136,3 +136,43 @@ def test_a_lists_later_entry_for_a_part_does_not_say_what_a_thing_is(add, catalo
     ]
     add(awesome("a/list", entries))
     assert names(catalog.show("x/jazz").similar) == ["x/vial"]
+
+
+def test_a_well_known_name_is_the_likeliest_reading_of_a_slip(add, catalog):
+    famous = ["x/joplin", "x/grafana", "x/playwright"]
+    add(
+        *(awesome(f"{owner}/list", famous) for owner in "abcd"),
+        *(repo(name, stars=50_000) for name in famous),
+        *(repo(f"y/p{n}", description="Join tables") for n in range(30)),
+        repo("y/slips", description="For graphana and playwrite"),
+    )
+    hits = catalog.search("jopin")
+    assert (hits.corrected, hits.other_reading) == ("joplin", "join")
+    for slip, meant in (("graphana", "grafana"), ("playwrite", "playwright")):
+        hits = catalog.search(slip)
+        assert (names(hits)[0], hits.other_reading) == (f"x/{meant}", slip)
+        assert names(catalog.search(slip, as_typed=True)) == ["y/slips"]
+
+
+def test_a_word_that_matched_nothing_is_named(add, catalog):
+    add(repo("x/design", description="Design patterns", text="Factories"))
+    assert catalog.search("knitting patterns").unmatched == ["knitting"]
+    assert catalog.search("factory patterns").unmatched == []
+
+
+@pytest.mark.parametrize("limit", [1, 7])
+def test_every_page_is_cut_from_one_ranking(add, catalog, monkeypatch, limit):
+    monkeypatch.setattr(search, "CANDIDATES", 6)
+    said = ["HTTP client", "HTTP", "A client for an HTTP client", "Client", "Other"]
+    add(
+        *(
+            repo(f"x/p{n}", description=said[n % 5], text="http" * (n % 2), stars=n * 37 % 50 * 99)
+            for n in range(40)
+        ),
+        awesome("a/http", []),
+    )
+    whole = catalog.search("http client", limit=1000)
+    pages = [catalog.search("http client", limit=limit, offset=n) for n in range(0, 36, limit)]
+    assert [hit for each in pages for hit in each] == whole
+    assert {each.total for each in pages} == {len(whole)} == {36}
+    assert [each.has_more for each in pages] == [True] * (len(pages) - 1) + [False]

@@ -140,3 +140,4 @@ def test_a_matcher_finds_what_the_search_does(add, db):
     assert found("block ads on my whole network") == found("rust ads") == ["a/listed"]
     assert found("block ads", language="go") == found("", language="go") == ["b/readme"]
     assert Matcher(db, "block ads", Filters()).finds("x/dropped", "An ad blocker")
+    assert Matcher(db, "c++", Filters()).finds("x/dropped", "For C++")
