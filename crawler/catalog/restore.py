@@ -41,7 +41,12 @@ logger = logging.getLogger(__name__)
 MAX_BYTES = 64 * 1024 * 1024
 # Real tables inflate some ten times. One made to fill the disk inflates far more.
 MAX_RATIO = 500
-JSON_TYPES = {"INTEGER": {int}, "REAL": {int, float}, "TEXT": {str}, "BLOB": {str}}
+JSON_TYPES: dict[str, set[type]] = {
+    "INTEGER": {int},
+    "REAL": {int, float},
+    "TEXT": {str},
+    "BLOB": {str},
+}
 # What reading a file that is damaged, or made up, can raise.
 MALFORMED = (
     zipfile.BadZipFile,
@@ -175,12 +180,11 @@ def _rows(
         while lines := file.read(1 << 20) + file.readline(MAX_BYTES):
             if file.tell() > MAX_BYTES + MAX_RATIO * member.tell():
                 raise ValueError(f"{table} inflates too far")
-            rows = [orjson.loads(line) for line in lines.splitlines()]
+            rows: list[list[Any]] = [orjson.loads(line) for line in lines.splitlines()]
             by_column = zip(*rows, strict=True)
-            checked = [
-                _checked(f"{table}.{name}", sql_type, values)
-                for (name, sql_type), values in zip(columns.items(), by_column, strict=True)
-            ]
+            checked = []
+            for name, values in zip(columns, by_column, strict=True):
+                checked.append(_checked(f"{table}.{name}", columns[name], values))
             yield from zip(*checked, strict=True)
 
 

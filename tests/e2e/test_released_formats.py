@@ -95,8 +95,10 @@ def test_the_releases_catalog_opens_and_its_jobs_finish(release, clean, any_proj
     jobs = project.run("status", "--json").records()
     assert sorted(job["spider"] for job in jobs) == ["awesome_lists", "site"]
     assert not [job for job in jobs if job["state"] == "finished" or not job["queued"]]
-    for kind, records in released.items():
-        fields = records[0].keys()
+    for kind, exported in released.items():
+        # These are not stored facts: the index works them out anew, by today's rules.
+        fields = exported[0].keys() - {"score", "lists"}
+        records = [{name: record[name] for name in fields} for record in exported]
         assert [{name: new[name] for name in fields} for new in project.export(kind)] == records
 
     project.crawl(**LISTS)
