@@ -168,7 +168,6 @@ def _wrappers(block: Element) -> list[Element]:
 
 def _drop_labels(block: Element) -> None:
     """Drop the line numbers, the language's name and the buttons that lie beside a block."""
-    code = block.text
     language = (_language(block) or "text").lower()
     labels = _BUTTON_LABELS | {language, "txt"}
     inner = block
@@ -179,7 +178,7 @@ def _drop_labels(block: Element) -> None:
                 beside.append(each)
             if len(beside) > _MOST_WRAPPERS:
                 return
-        numbers = [each for each in beside if _numbers_the_lines(each, code)]
+        numbers = [each for each in beside if _numbers_the_lines(each)]
         others = [each for each in beside if each not in numbers]
         for each in numbers:
             each.extract()
@@ -191,7 +190,7 @@ def _drop_labels(block: Element) -> None:
         inner = wrapper
 
 
-def _numbers_the_lines(element: Element, code: str) -> bool:
+def _numbers_the_lines(element: Element) -> bool:
     """Tell whether an element beside a block is a column with a number for each of its lines."""
     if element.tag not in ("td", "div", "span", "ul"):
         return False
@@ -201,8 +200,8 @@ def _numbers_the_lines(element: Element, code: str) -> bool:
     if re.search(r"line|gutter|\bln|user-select", element.html.partition(numbers[0] + "<")[0]):
         return True
     # With no such name, it may be a step's number or a program's output.
-    lines = len(code.strip("\n").splitlines())
-    return element.tag == "td" and element.previous_sibling is None and 1 < lines == len(numbers)
+    is_column = element.matches("tr:only-child > td:first-child")
+    return is_column and (len(numbers) > 1 or element.select_one("pre") is not None)
 
 
 def _is_named_as_numbers(element: Element) -> bool:

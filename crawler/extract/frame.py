@@ -30,7 +30,6 @@ _AGREEMENT = 0.85
 # A frame holds a few words of its page: its title, its neighbours' titles, its date.
 _FEW_CHARS = 200
 _LEAST_OWN_CHARS = 20
-_MOST_TRAILING_PIECES = 20
 _MOST_WORDED_PIECES = 500
 # What lies within these is a part of a text, never a part of the page's layout.
 _TEXT_TAGS = {"a", "p", "pre", "code", "ul", "ol", "dl", "h1", "h2", "h3", "h4", "h5", "h6"}
@@ -263,7 +262,7 @@ class _Judge:
         if is_menu and start - self._all_before[self._title.end] <= _FEW_CHARS:
             return self._own_in(box) <= (end - start) / 4
         rest = self._layout.pieces[box.end : self._text.end]
-        if len(rest) > _MOST_TRAILING_PIECES or any(text not in self._repeated for text, _ in rest):
+        if any(text not in self._repeated for text, _ in rest) or len(_unlinked(rest)) > _FEW_CHARS:
             return False
         # Links that differ from page to page are the text's "See also", but one may be a date.
         is_notice = not self._own_in(box) and (menu_links == links or links == 1 < len(pieces))

@@ -50,12 +50,17 @@ _CONTROLS = (
     " button:not(:is(h2, h3, h4, h5, dt) *, [aria-expanded]),"
     " [hidden]:not([role=tabpanel], [role=region], [hidden=until-found]),"
     " .tooltiptext, .tooltip-text, .tooltip-content, .ttc, #toc, #TOC, #table-of-contents,"
+    " a[href='#top' i]:not(h1 *, h2 *, h3 *),"
     " span:is([style*='display:none'], [style*='display: none'])"
 )
 _CLUTTER_NAME = re.compile(
-    r"\b(?:authors?|byline|bio|promo|cta|subscribe|signup|feedback|recommend\w*|toc|tags"
-    r"|btn|buttons|sr-only|visually-?hidden|screen-reader|skip-link|login|reviews|trending"
-    r"|table-of-contents|(?:post|entry|article)-meta|sort|disclaimer|disclosure)\b"
+    r"\b(?:byline|promo|cta|subscribe|signup|feedback|toc|table-of-contents|btn|buttons"
+    r"|sr-only|visually-?hidden|screen-reader|skip-link|(?:post|entry|article)-meta)\b"
+)
+# These may name a manual's content too, so they count only where the site's frame is not known.
+_LIKELY_CLUTTER_NAME = re.compile(
+    rf"{_CLUTTER_NAME.pattern}"
+    r"|\b(?:authors?|bio|recommend\w*|tags|login|reviews|trending|sort|disclaimer|disclosure)\b"
 )
 _CARD_PARTS = "img, a :is(h2, h3, h4), :is(h2, h3, h4) a[href]:not([href^='#'])"
 _PRECIOUS = f"pre, table, h1, [{_TITLE_MARK}]"
@@ -133,9 +138,10 @@ def drop_controls(content: Element) -> None:
 
 def drop_clutter(content: Element, *, has_frame: bool) -> None:
     """Take out bylines and promotions and, if it `has_frame`, what lies beside an article."""
-    _drop(_named_as_clutter(content), content)
     if not has_frame:
+        _drop(_named_as(_CLUTTER_NAME, content), content)
         return
+    _drop(_named_as(_LIKELY_CLUTTER_NAME, content), content)
     sizes = _measure(content, {})
     if sizes[content].prose >= _SHORTEST_ARTICLE:
         _drop(_beside_article(content, sizes), content)
@@ -216,10 +222,10 @@ def _frame_sign(element: Element) -> str | None:
         return role
     if tag == "header":
         return None if element.closest("main, article, section, [role=main]") else tag
-    if word := _frame_word(element.attr("class")):
+    if word := _word_in(_FRAME_NAME, element.attr("class")):
         return word
     # A section's id is made of its heading's words, which may be "cookies" or "navigation".
-    word = _frame_word(element.attr("id"))
+    word = _word_in(_FRAME_NAME, element.attr("id"))
     return None if word and _is_named_by_heading(element) else word
 
 
@@ -238,9 +244,9 @@ def _is_named_by_heading(element: Element) -> bool:
     return has_permalink or element.attr("id") not in ("comments", "sidebar", "footer")
 
 
-@lru_cache(maxsize=4096)
-def _frame_word(names: str | None) -> str | None:
-    found = _FRAME_NAME.search(_name_words(names)) if names else None
+@lru_cache(maxsize=8192)
+def _word_in(pattern: re.Pattern[str], names: str | None) -> str | None:
+    found = pattern.search(_name_words(names)) if names else None
     return found and found[0]
 
 
@@ -267,10 +273,10 @@ def _drop(elements: Iterable[Element], content: Element) -> None:
             element.extract()
 
 
-def _named_as_clutter(content: Element) -> Iterator[Element]:
+def _named_as(name: re.Pattern[str], content: Element) -> Iterator[Element]:
     by_word = defaultdict(list)
     for element in content.select("[class]:not(pre *)"):
-        if word := _clutter_word(element.attr("class")):
+        if word := _word_in(name, element.attr("class")):
             by_word[word].append(element)
     # On a page of reviews or of authors, they are the content.
     largest = size_of(content) * _LARGEST_SHARE_OF_A_NAME
@@ -278,12 +284,6 @@ def _named_as_clutter(content: Element) -> Iterator[Element]:
         small = outermost([each for each in elements if size_of(each) <= largest])
         if sum(map(size_of, small)) <= largest:
             yield from small
-
-
-@lru_cache(maxsize=4096)
-def _clutter_word(names: str | None) -> str | None:
-    found = _CLUTTER_NAME.search(_name_words(names or ""))
-    return found and found[0]
 
 
 def _beside_article(content: Element, sizes: dict[Element, _Size]) -> Iterator[Element]:

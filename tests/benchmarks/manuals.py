@@ -110,6 +110,16 @@ MANUALS = {
     "rustdoc": Manual(
         "cargo-doc", "doc/cargo/doc", "main h1", "nav, .out-of-band, pre[class*=line-numbers]"
     ),
+    "gap": Manual(
+        "gap-doc",
+        "gap/doc/ref",
+        "h1, h3",
+        "[class^=chlink], #mathjaxlink, .ChapSects, .foot",
+    ),
+    "odoc": Manual("libjs-of-ocaml-doc", "doc/libjs-of-ocaml-doc/api", "h1", "nav"),
+    "yard": Manual(
+        "yard-doc", "doc/yard/doc", "#content h1", ".nav_wrap, #header, #footer, pre.lines"
+    ),
 }
 
 
