@@ -210,6 +210,13 @@ class _Judge:
     def _pieces(self, box: _Box) -> list[_Piece]:
         return self._layout.pieces[box.start : box.end]
 
+    def _size(self, box: _Box) -> int:
+        return self._all_before[box.end] - self._all_before[box.start]
+
+    def _few(self, box: _Box) -> float:
+        """Return how many characters are few for a box. A long menu has more between its links."""
+        return max(_FEW_CHARS, self._size(box) / 5)
+
     def _own_in(self, box: _Box) -> int:
         return self._own_before[box.end] - self._own_before[box.start]
 
@@ -235,14 +242,14 @@ class _Judge:
     def _role(self, box: _Box) -> _Role:
         own = self._own_in(box)
         before = self._own_before[box.start]
-        if own > _FEW_CHARS or min(before, self._own - before - own) > _FEW_CHARS:
+        if own > self._few(box) or min(before, self._own - before - own) > _FEW_CHARS:
             return _Role.TEXT
         if _overlap(box, self._title) or box.element.matches("pre, :has(pre)"):
             return _Role.TEXT
         is_after_title = box.start >= self._title.end
         if is_after_title and (_overlap(box, self._text) or box.element.closest(_MAIN)):
             return _Role.EDGE_OF_TEXT if self._is_at_edge_of_text(box) else _Role.TEXT
-        is_mostly_own = own > (self._all_before[box.end] - self._all_before[box.start]) / 2
+        is_mostly_own = own > self._size(box) / 2
         return _Role.TEXT if is_mostly_own and self._count_links(box)[0] < 2 else _Role.BESIDE_TEXT
 
     def _is_at_edge_of_text(self, box: _Box) -> bool:
@@ -253,14 +260,13 @@ class _Judge:
         pieces = self._pieces(box)
         unlinked = len(_unlinked(pieces))
         is_part_of_line = box.element.tag in _INLINE_TAGS and box.depth > self._text.depth + 1
-        if unlinked > _FEW_CHARS or is_part_of_line:
+        if unlinked > self._few(box) or is_part_of_line:
             return False
         menu_links, links = self._count_links(box)
         is_menu = menu_links > 1 and menu_links >= 0.4 * links
-        start = self._all_before[box.start]
-        end = self._all_before[box.end]
-        if is_menu and start - self._all_before[self._title.end] <= _FEW_CHARS:
-            return self._own_in(box) <= (end - start) / 4
+        below_title = self._all_before[box.start] - self._all_before[self._title.end]
+        if is_menu and below_title <= _FEW_CHARS:
+            return self._own_in(box) <= self._size(box) / 4
         rest = self._layout.pieces[box.end : self._text.end]
         if any(text not in self._repeated for text, _ in rest) or len(_unlinked(rest)) > _FEW_CHARS:
             return False

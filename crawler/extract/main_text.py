@@ -224,9 +224,11 @@ def _frame_sign(element: Element) -> str | None:
         return None if element.closest("main, article, section, [role=main]") else tag
     if word := _word_in(_FRAME_NAME, element.attr("class")):
         return word
-    # A section's id is made of its heading's words, which may be "cookies" or "navigation".
+    # An id may be made of a heading's words, or of the name of a function such as "parseCookies".
     word = _word_in(_FRAME_NAME, element.attr("id"))
-    return None if word and _is_named_by_heading(element) else word
+    if not word or _is_named_by_heading(element):
+        return None
+    return None if element.attr("id") != "comments" and element.select_one("pre, dt") else word
 
 
 def _is_note(box: Element) -> bool:

@@ -35,7 +35,7 @@ class Manual(NamedTuple):
     folder: str
     title: str
     navigation: str
-    code: str = "pre"
+    code: str = "pre:not(pre *)"
     # Within a block of code, what is not code.
     not_code: str = "button"
 
@@ -116,9 +116,21 @@ MANUALS = {
         "h1, h3",
         "[class^=chlink], #mathjaxlink, .ChapSects, .foot",
     ),
-    "odoc": Manual("libjs-of-ocaml-doc", "doc/libjs-of-ocaml-doc/api", "h1", "nav"),
     "yard": Manual(
         "yard-doc", "doc/yard/doc", "#content h1", ".nav_wrap, #header, #footer, pre.lines"
+    ),
+    "nim": Manual("nim-doc", "doc/nim/html", "h1.title", ".three.columns, .link-seesrc, .footer"),
+    # No rule was tuned on these.
+    "odoc": Manual("libjs-of-ocaml-doc", "doc/libjs-of-ocaml-doc/api", "h1", "nav"),
+    "pango": Manual("libpango1.0-doc", "doc/libpango1.0-doc/reference", "#main h1", "nav, #toc"),
+    "penlight": Manual(
+        "lua-penlight-dev", "doc/lua-penlight-dev/docs", "#content h1", "#navigation, #about"
+    ),
+    "boost": Manual(
+        "libboost1.74-doc",
+        "doc/libboost1.74-doc/doc/html",
+        "h1, h2, h3",
+        "body > table, .spirit-nav",
     ),
 }
 

@@ -91,6 +91,7 @@ def test_what_surrounds_an_article_is_left_out():
     "html",
     [
         f"<main>{PROSE * 4}<section id=cookie-objects><h2>Cookie objects</h2>Kept</section>",
+        f"<main>{PROSE * 4}<div id=parseCookies><pre>Kept</pre></div>",
         f"<main>{PROSE * 4}<aside class=footnote>Kept</aside>",
         f"<section id=use><h2>Use</h2>{PROSE * 4}<aside class=sidebar><p class=sidebar-title>Kept",
         f"<main>{PROSE * 4}<section id=comments><h2>Comments<a href=#comments>¶</a></h2>Kept",
