@@ -18,6 +18,7 @@ _BOXES = ("button", "label", "option", "textarea")
 # More than a plea to turn scripts on: some forums put the whole thread there.
 _NOSCRIPT_WORDS = 80
 _STREAMED_ID = re.compile(r"(.*)S:(\w+)")
+_MOST_FALLBACK_NODES = 100
 _PLAIN = PlainText(bullet="", layout="strict")
 
 
@@ -44,19 +45,22 @@ def _place_streamed_parts(page: Document) -> None:
         if boundary:
             _drop_fallback(boundary)
         slot = boundary or slots.get(f"{name[1]}P:{name[2]}")
-        if slot and part not in slot.ancestors:
+        if slot and slot.parent and part not in slot.ancestors:
             slot.insert_before(*part.children)
 
 
 def _drop_fallback(boundary: Element) -> None:
     """Drop "Loading…" and the like, which lasts until the comment that closes the boundary."""
     open_boundaries = 1
-    for node in list(boundary.next_siblings):
+    fallback: list[Node] = []
+    for node in islice(boundary.next_siblings, _MOST_FALLBACK_NODES):
         if isinstance(node, Comment):
             open_boundaries += node.data.startswith("$") - (node.data == "/$")
         if not open_boundaries:
+            for each in fallback:
+                each.extract()
             return
-        node.extract()
+        fallback.append(node)
 
 
 def title_of(page: Document) -> str | None:

@@ -126,7 +126,8 @@ def region_with_title(page: Document, stated_title: str | None, *, has_frame: bo
                 trail.extract()
     # In a frame, a second heading that is like the title may be the site's name.
     region, _ = main_region(page, titles[:1] if has_frame else titles)
-    if region not in title.ancestors and not region.select_one("h1"):
+    is_apart = region not in title.ancestors and title not in (region, *region.ancestors)
+    if is_apart and not region.select_one("h1"):
         region.insert(0, title)
     return region
 

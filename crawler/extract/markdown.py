@@ -99,8 +99,8 @@ def _resolve_pictures(content: Element, resolve: Callable[[str], str | None]) ->
         # Lazy loaders keep the picture elsewhere, and a placeholder in `src`.
         names = ("data-src", "data-lazy-src", "data-original", "src")
         sources = [image.attr(name) for name in names]
-        picture = image.closest("picture")
-        for each in (image, *(picture.select("source") if picture else ())):
+        picture = image.closest("picture") or image
+        for each in (image, picture.select_one("source") or image):
             sources += (each.attr("srcset") or each.attr("data-srcset") or "").split()[:1]
         urls = (resolve(source.removesuffix(",")) for source in sources if source)
         if url := next(filter(None, urls), None):

@@ -42,18 +42,18 @@ FORMULA = "x-formula"
 def mark_drawn_formulas(page: Document) -> None:
     """Replace MathML, and what KaTeX and MathJax drew. Call it while the page has its scripts."""
     for script in page.select("script[type^='math/tex']"):
-        for drawn in list(script.previous_siblings):
-            if not isinstance(drawn, Element) or "MathJax" not in (drawn.attr("class") or ""):
-                break
+        drawn = script.previous_sibling
+        while isinstance(drawn, Element) and "MathJax" in (drawn.attr("class") or ""):
             drawn.extract()
+            drawn = script.previous_sibling
         script.replace_with(_formula(script.text, "display" in (script.attr("type") or "")))
     for math in page.select("math:not(math *)"):
         source = math.select_one("annotation[encoding*=tex i]")
         tex = source.text if source else math.attr("alttext") or _tex_of(math)
-        drawn = math
-        while isinstance(drawn.parent, Element) and (outer := drawn.parent.closest(_DRAWN)):
-            drawn = outer
-        drawn.replace_with(_formula(tex, math.closest(_DISPLAYED) is not None))
+        formula = _formula(tex, math.closest(_DISPLAYED) is not None)
+        boxes = [each for each in math.ancestors if isinstance(each, Element) and each.parent]
+        outermost = next((each for each in reversed(boxes) if each.matches(_DRAWN)), math)
+        outermost.replace_with(formula)
     for picture in page.select(_PICTURED):
         alt = (picture.attr("alt") or "").strip()
         is_displayed = picture.matches(".formulaDsp, div.math img")

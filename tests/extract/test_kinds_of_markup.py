@@ -1,8 +1,14 @@
 """Markup that a plain conversion gets wrong without a sign."""
 
+import re
+
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from crawler.extract.document import read_document
+from crawler.extract.frame import learn_frame
+from crawler.extract.model import DocumentRules
 from crawler.extract.web import read_web_page
 
 SITE = "https://a.example"
@@ -208,3 +214,17 @@ def test_what_arrives_late_is_put_in_its_place(html):
 def test_a_page_that_only_says_loading_needs_a_browser():
     html = b"<main><p>Loading...</p></main><script src=app.js></script>"
     assert read_web_page(html, SITE, None, None).is_shell
+
+
+TAGS = sorted(
+    set(re.findall(r"<[^<>]+>|[^<>]+", "".join([*BLOCKS.values(), *TABS.values(), KATEX])))
+)
+TAGS += ["<main>", "<h1>", "<div class=title>", "<template id=B:0></template>", "<p hidden id=S:0>"]
+
+
+@settings(derandomize=True, database=None, deadline=None)
+@given(st.lists(st.lists(st.sampled_from(TAGS), max_size=30).map("".join), min_size=3, max_size=3))
+def test_any_mix_of_these_tags_gives_a_document_with_no_placeholder(pages):
+    rules = DocumentRules(frame=learn_frame(pages))
+    for html in pages:
+        assert not re.search("[\ufdd0-\ufdef]", read_document(html, SITE, rules=rules).markdown)
