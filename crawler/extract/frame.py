@@ -35,7 +35,6 @@ _MOST_WORDED_PIECES = 500
 _TEXT_TAGS = {"a", "p", "pre", "code", "ul", "ol", "dl", "h1", "h2", "h3", "h4", "h5", "h6"}
 _INLINE_TAGS = {"a", "span", "img", "b", "i", "em", "strong", "code", "small"}
 _MAIN = "main, article, [role=main]"
-_TITLES = ("h1", "h2, h3, [class~=title]")
 
 
 class _Role(Enum):
@@ -78,11 +77,13 @@ def learn_frame(pages: Iterable[str]) -> Frame:
     pages_with = Counter(text for each in layouts for text in {text for text, _ in each.pieces})
     most = max(least, len(layouts) / 2)
     repeated = {text for text, count in pages_with.items() if count >= least}
-    everywhere = {text for text in repeated if pages_with[text] >= most}
+    # Counted apart, since a menu has every page's title on every page.
+    headed = Counter(text for each in layouts for text in set(each.headings().values()))
+    site_headings = {text for text, count in headed.items() if count >= most}
 
     votes: dict[str, Counter[_Role]] = defaultdict(Counter)
     for layout in layouts:
-        for name, role in _Judge(layout, repeated, everywhere).roles():
+        for name, role in _Judge(layout, repeated, site_headings).roles():
             votes[name][role] += 1
     names = frozenset(
         name
@@ -136,6 +137,14 @@ class _Layout:
         self.boxes: list[_Box] = []
         self._read(body, depth=1, href=None, has_boxes=True)
 
+    def headings(self) -> dict[_Box, str]:
+        """Return the text of each heading that could be the page's title."""
+        return {
+            box: "".join(text for text, _ in self.pieces[box.start : box.end])
+            for box in self.boxes
+            if box.element.tag in ("h1", "h2", "h3") or box.element.has_class("title")
+        }
+
     def _read(self, parent: Element, depth: int, href: str | None, has_boxes: bool) -> None:
         for node in parent.children:
             if isinstance(node, Text):
@@ -175,13 +184,13 @@ def _unlinked(pieces: list[_Piece]) -> str:
 class _Judge:
     """Tells which boxes of one sampled page look like frame."""
 
-    def __init__(self, layout: _Layout, repeated: set[str], everywhere: set[str]) -> None:
+    def __init__(self, layout: _Layout, repeated: set[str], site_headings: set[str]) -> None:
         self._layout = layout
         self._repeated = repeated
         whole = _Box(layout.body, depth=0, start=0, end=len(layout.pieces))
         # With no heading, the text starts at the first words that other pages don't have.
         first = next((n for n, (text, _) in enumerate(layout.pieces) if text not in repeated), 0)
-        self._title = self._find_title(everywhere) or whole._replace(start=first, end=first)
+        self._title = self._find_title(site_headings) or whole._replace(start=first, end=first)
         # A frame may repeat the page's title.
         not_own = repeated | {text for text, _ in self._pieces(self._title)}
         own_sizes = [0 if href or text in not_own else len(text) for text, href in layout.pieces]
@@ -220,19 +229,13 @@ class _Judge:
     def _own_in(self, box: _Box) -> int:
         return self._own_before[box.end] - self._own_before[box.start]
 
-    def _find_title(self, everywhere: set[str]) -> _Box | None:
-        """Return the first top heading that is not the site's name, which is `everywhere`."""
-        for selector in _TITLES:
-            headings = [
-                (box, "".join(text for text, _ in self._pieces(box)))
-                for box in self._layout.boxes
-                if box.element.matches(selector)
-                and not everywhere.issuperset(text for text, _ in self._pieces(box))
-            ]
-            if headings:
-                # A bar at the top may have the same heading as the text.
-                return [box for box, text in headings[:2] if text == headings[0][1]][-1]
-        return None
+    def _find_title(self, site_headings: set[str]) -> _Box | None:
+        """Return the first <h1> that other pages don't have, or else the first such heading."""
+        headings = self._layout.headings()
+        own = [box for box, text in headings.items() if text not in site_headings]
+        first, second, *_ = [*([box for box in own if box.element.tag == "h1"] or own), None, None]
+        # A bar at the top may have the same heading as the text.
+        return second if first and second and headings[first] == headings[second] else first
 
     def _holds_the_text(self, box: _Box) -> bool:
         has_title = box.start <= self._title.start and self._title.end <= box.end

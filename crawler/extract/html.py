@@ -1,6 +1,5 @@
 """Parse a site's page as a browser would, and read what it shows."""
 
-import re
 from html import escape
 from itertools import islice
 
@@ -17,7 +16,8 @@ _NEVER_SHOWN = ("script", "style", "template", "noscript", "iframe", "noframes",
 _BOXES = ("button", "label", "option", "textarea")
 # More than a plea to turn scripts on: some forums put the whole thread there.
 _NOSCRIPT_WORDS = 80
-_STREAMED_ID = re.compile(r"(.*)S:(\w+)")
+_PARAGRAPH_CHARS = 150
+_LEAST_CARDS = 4
 _MOST_FALLBACK_NODES = 100
 _PLAIN = PlainText(bullet="", layout="strict")
 
@@ -37,16 +37,27 @@ def parse_html(html: str) -> Document:
 def _place_streamed_parts(page: Document) -> None:
     """Move what React sent late, in hidden boxes, to where its script would put it."""
     slots = {each.attr("id"): each for each in page.select("template[id]")}
-    for part in page.select("[id*='S:']"):
-        name = _STREAMED_ID.fullmatch(part.attr("id") or "")
-        if not name or not part.closest("[hidden]"):
-            continue
-        boundary = slots.get(f"{name[1]}B:{name[2]}")
-        if boundary:
-            _drop_fallback(boundary)
-        slot = boundary or slots.get(f"{name[1]}P:{name[2]}")
-        if slot and slot.parent and part not in slot.ancestors:
+    parts = page.select("[id*='S:']:is([hidden], [hidden] *)")
+    has_title = page.select_one("h1:not([hidden] *)") is not None
+    # A part fills a placeholder ("P:1") within another, or a boundary ("B:1") of the page.
+    for kind in ("P:", "B:"):
+        for part in parts:
+            slot = slots.get((part.attr("id") or "").replace("S:", kind))
+            if not slot or not slot.parent or part in slot.ancestors:
+                continue
+            if kind == "B:":
+                # Shops send their suggestions late, below a page that is whole without them.
+                if has_title and _is_cards(part):
+                    continue
+                _drop_fallback(slot)
             slot.insert_before(*part.children)
+
+
+def _is_cards(part: Element) -> bool:
+    has_text = part.select_one("pre, table") or any(
+        len(each.text) > _PARAGRAPH_CHARS for each in part.select("p")
+    )
+    return not has_text and min(len(part.select(tag)) for tag in ("a", "img")) >= _LEAST_CARDS
 
 
 def _drop_fallback(boundary: Element) -> None:

@@ -53,6 +53,11 @@ _CONTROLS = (
     " a[href='#top' i]:not(h1 *, h2 *, h3 *),"
     " span:is([style*='display:none'], [style*='display: none'])"
 )
+# Generators put these beside each entry of a reference. One in a sentence is the author's.
+_SOURCE_LINKS = (
+    "a:is([class*=src], [class*=source], [class*=edit], :has(.viewcode-link)):not(p *, li > *)"
+)
+_SOURCE_LABEL = re.compile(r"\[?(?:src|(?:view )?source|edit(?: this page)?)\]?", re.I)
 _CLUTTER_NAME = re.compile(
     r"\b(?:byline|promo|cta|subscribe|signup|feedback|toc|table-of-contents|btn|buttons"
     r"|sr-only|visually-?hidden|screen-reader|skip-link|(?:post|entry|article)-meta)\b"
@@ -133,8 +138,10 @@ def region_with_title(page: Document, stated_title: str | None, *, has_frame: bo
 
 
 def drop_controls(content: Element) -> None:
-    """Take forms, buttons, tooltips, hidden boxes and the list of contents out of a page's text."""
+    """Take forms, buttons, tooltips, hidden boxes and other aids to browsing out of a text."""
     _drop(content.select(_CONTROLS), content)
+    links = content.select(_SOURCE_LINKS)
+    _drop((link for link in links if _SOURCE_LABEL.fullmatch(link.text.strip())), content)
 
 
 def drop_clutter(content: Element, *, has_frame: bool) -> None:

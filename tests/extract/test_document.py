@@ -77,6 +77,12 @@ def test_text_that_looks_like_markup_stays_text():
     assert markdown("<p>&lt;script&gt; *a* [b](c)") == r"\<script> \*a\* \[b\](c)"
 
 
+def test_a_generators_link_to_the_source_is_left_out_and_an_authors_is_not():
+    link = "<a class=srclink href=/a.c>source</a>"
+    found = markdown(f"<h3>brew() {link}</h3><p>It is all in the {link}")
+    assert found == f"### brew()\n\nIt is all in the [source]({SITE}/a.c)"
+
+
 def test_what_surrounds_an_article_is_left_out():
     card = "<a href=/other><img src=i.png><h3>Another post</h3></a>"
     html = (

@@ -84,6 +84,15 @@ def test_what_repeats_within_the_text_is_kept(parts):
     assert last_document("<div>Acme</div><div>{text}</div>", **parts) == markdown(own)
 
 
+def test_a_title_that_every_menu_names_is_still_the_title():
+    menu = "".join(f"<a href={n}>Topic {n}</a>" for n in range(PAGES))
+    texts = [
+        article(n).replace("</h1>", f"</h1><h2>Usage</h2><h3>Of {n}</h3>") for n in range(PAGES)
+    ]
+    pages = [f"<div>{menu}</div><div>{text}</div>" for text in texts]
+    assert markdown(pages[0], frame=learn_frame(pages)) == markdown(texts[0])
+
+
 def test_the_links_of_an_index_are_its_text():
     def index(n):
         return "".join(f"<div><a href={word}>{word}</a></div>" for word in prose(n).split())

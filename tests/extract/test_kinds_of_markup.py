@@ -203,6 +203,8 @@ def test_a_lazy_picture_is_there_once(html):
         '<main><h1>Tea</h1><!--$?--><template id="B:2"></template>Wait<!--/$--></main>'
         '<div hidden id="S:2"><p>Steep <template id="P:a"></template></p></div>'
         '<div hidden id="S:a">it.</div>',
+        '<main><h1>Tea</h1>Steep it.<template id="B:0"></template></main><div hidden id="S:0">'
+        + "<a href=/cup><img src=cup.png></a>" * 4,
         "<main><x-post><template shadowrootmode=open><h1>Tea</h1></template>Steep it.</x-post>",
     ],
 )
