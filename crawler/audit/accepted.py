@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import NamedTuple
 from urllib.parse import quote, unquote
@@ -15,7 +15,9 @@ from crawler.storage.files import Target
 ANY = "any"
 _KINDS = (*FindingKind, ANY)
 _RULE = re.compile(r"(\S+)\s+(\S+)(?:\s+#.*)?")
-_HEADER = "# Findings that `audit` leaves out. Each line is a finding, or `any`, and then a URL.\n"
+_HEADER = "# Accepted findings. Each line is a finding, or `any`, and then a URL.\n"
+# `--accept` began a file with this while it wrote one `duplicate` line for any number of copies.
+_OLD_HEADER = "# Findings that `audit` leaves out."
 
 
 class Rule(NamedTuple):
@@ -31,30 +33,34 @@ class Accepted:
 
     def __init__(self, folder: Path) -> None:
         self.path = folder / ".audit-accepted"
-        self.text = read_text(self.path) if self.path.exists() else ""
+        # Whether a `duplicate` line of an old file has accepted more than one copy.
+        self.has_uncounted_copies = False
         self._used: set[Rule] = set()
-        self._rules: list[Rule] = []
-        self._by_url: dict[str, list[Rule]] = defaultdict(list)
-        self._prefixes: list[str] = []
-        for number, line in enumerate(self.text.removeprefix("\ufeff").splitlines(), 1):
-            if line.strip() and not line.lstrip().startswith("#"):
-                self._add_rule(number, line)
+        self._parse(read_text(self.path) if self.path.exists() else "")
 
     def skips(self, link: WrittenLink) -> bool:
         """Return whether the link need not be requested at all."""
         return any(rule.kind == ANY for rule in self._rules_for(link.href, link.url))
 
-    def covers(self, finding: Finding) -> bool:
-        """Return whether a finding is accepted, and note the rules that it used."""
+    def covers(self, finding: Finding, *, is_new: bool = False) -> bool:
+        """Return whether a finding is accepted, and note the rules that it used.
+
+        `is_new` says that the link may have been added since the rules were written.
+        """
         rules = self._rules_for(finding.link.href, finding.link.url, *finding.same_as)
         rules = [rule for rule in rules if rule.kind in (ANY, finding.kind)]
-        if finding.kind != FindingKind.DUPLICATE:
+        has_wildcard = any(rule.kind == ANY or rule.url.endswith("*") for rule in rules)
+        if finding.kind != FindingKind.DUPLICATE or has_wildcard or not rules:
             self._used.update(rules)
             return bool(rules)
-        # A line that names a duplicate accepts one more copy, and not any number of them.
-        unlimited = [rule for rule in rules if rule.kind == ANY or rule.url.endswith("*")]
-        self._used.update(unlimited or rules[: finding.earlier_copies])
-        return bool(unlimited) or len(rules) >= finding.earlier_copies
+        # Each line accepts one extra copy.
+        self._used.update(rules[: finding.earlier_copies])
+        if len(rules) >= finding.earlier_copies:
+            return True
+        if is_new or _OLD_HEADER not in self.text:
+            return False
+        self.has_uncounted_copies = True
+        return True
 
     def unused(
         self, links: Iterable[WrittenLink], unsettled: Collection[WrittenLink]
@@ -72,17 +78,45 @@ class Accepted:
 
     def add(self, findings: Iterable[Finding]) -> None:
         """Append the lines that accept these findings to the file."""
-        end = "\r\n" if "\r\n" in self.text else "\n"
-        lines = (self.text or _HEADER).removesuffix(end).split(end)
+        lines = (self.text or _HEADER).splitlines()
         count = len(lines)
         for finding in findings:
-            while not self.covers(finding):
+            while not self.covers(finding, is_new=True):
                 lines.append(f"{finding.kind} {_one_word(finding.link.href)}")
                 self._add_rule(len(lines), lines[-1])
         if len(lines) > count:
-            self.text = end.join(lines) + end
-            with Target(str(self.path)).open() as file:
-                file.write(self.text.encode())
+            self._write(lines)
+
+    def follow(self, new_urls: Mapping[str, str], still_used: Collection[str]) -> None:
+        """Give the lines of mended URLs their new ones. A URL `still_used` keeps its lines too."""
+        lines = self.text.splitlines()
+        for old_url, new_url in new_urls.items():
+            kinds_of_new = {rule.kind for rule in self._rules_for(new_url)}
+            for rule in self._rules_for(old_url):
+                if rule.kind in kinds_of_new or rule.url.endswith("*"):
+                    continue
+                line = lines[rule.line - 1].replace(rule.url, _one_word(new_url), 1)
+                if old_url in still_used:
+                    lines.append(line.removeprefix("\ufeff"))
+                else:
+                    lines[rule.line - 1] = line
+        if lines != self.text.splitlines():
+            self._write(lines)
+
+    def _write(self, lines: list[str]) -> None:
+        end = "\r\n" if "\r\n" in self.text else "\n"
+        self._parse(end.join(lines) + end)
+        with Target(str(self.path)).open() as file:
+            file.write(self.text.encode())
+
+    def _parse(self, text: str) -> None:
+        self.text = text
+        self._rules: list[Rule] = []
+        self._by_url: dict[str, list[Rule]] = defaultdict(list)
+        self._prefixes: list[str] = []
+        for number, line in enumerate(text.removeprefix("\ufeff").splitlines(), 1):
+            if line.strip() and not line.lstrip().startswith("#"):
+                self._add_rule(number, line)
 
     def _add_rule(self, number: int, line: str) -> None:
         found = _RULE.fullmatch(line.strip())

@@ -77,6 +77,11 @@ class Finding:
     earlier_copies: int = 0
 
     @property
+    def cure(self) -> str:
+        """What to write in place of the link's source; empty if that is not known."""
+        return self.new_source or self.new_url or ""
+
+    @property
     def is_problem(self) -> bool:
         return self.kind not in _NOT_PROBLEMS
 

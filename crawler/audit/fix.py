@@ -1,7 +1,7 @@
 """Writes the cures of findings into a file, and changes no other byte."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
@@ -28,32 +28,34 @@ class _Edit(NamedTuple):
     text: str
 
 
-def fix_file(path: Path, page: ListPage, findings: Iterable[Finding]) -> list[Finding]:
+def fix_file(path: Path, page: ListPage, findings: Sequence[Finding]) -> list[Finding]:
     """Mend what can be mended of a page's findings, and return those.
 
-    The page's links get their new URLs, so that the findings that remain name what the file holds.
+    The findings that remain get their links' new URLs, so that they name what the file holds.
     """
     text = page.text or ""
-    cured = _curable(list(findings))
+    cured = _curable(findings)
+    if not cured:
+        return []
     edits = set()
     for start, finding in cured.items():
-        cure = finding.new_source or finding.new_url or ""
-        edits.add(_Edit(start, start + len(finding.link.url), cure))
-        finding.link = replace(finding.link)
+        edits.add(_Edit(start, start + len(finding.link.url), finding.cure))
     for link in page.links:
         if link.offset in cured and link.source:
             edits.update(_text_edits(text, link, cured[link.offset]))
-            link.source = cured[link.offset].new_url or link.source
-    if not edits:
-        return []
     if read_text(path) != text:
         raise CrawlerError(f"{path} changed while its links were checked, so it was not fixed.")
     with Target(str(path)).open() as file:
         file.write(_edited(text, edits).encode())
+
+    for finding in set(findings) - set(cured.values()):
+        if finding.link.offset in cured:
+            new_url = cured[finding.link.offset].cure
+            finding.link = replace(finding.link, href=new_url, source=new_url)
     return list(cured.values())
 
 
-def _curable(findings: list[Finding]) -> dict[int, Finding]:
+def _curable(findings: Sequence[Finding]) -> dict[int, Finding]:
     """Return the findings that have a cure, by offset. No two of them overlap."""
     # A rename onto another entry is left for the maintainer, who has to choose between the two.
     duplicates = (each for each in findings if each.kind == FindingKind.DUPLICATE)
@@ -62,7 +64,7 @@ def _curable(findings: list[Finding]) -> dict[int, Finding]:
     end = 0
     for finding in sorted(findings, key=lambda finding: finding.link.offset or 0):
         start = finding.link.offset
-        has_cure = finding.link.source and (finding.new_source or finding.new_url)
+        has_cure = finding.link.source and finding.cure
         if has_cure and start is not None and start >= end and start not in left_alone:
             curable[start] = finding
             end = start + len(finding.link.url)
@@ -71,7 +73,7 @@ def _curable(findings: list[Finding]) -> dict[int, Finding]:
 
 def _text_edits(text: str, link: WrittenLink, finding: Finding) -> Iterator[_Edit]:
     """Yield the edit of a link's text, if that spells the old OWNER/NAME or the old URL."""
-    if not finding.new_url or finding.kind not in (FindingKind.RENAMED, FindingKind.MOVED):
+    if finding.kind not in (FindingKind.RENAMED, FindingKind.MOVED):
         return
     if link.text_offset is not None:
         found = _MARKDOWN_TEXT.match(text, link.text_offset)
@@ -80,15 +82,17 @@ def _text_edits(text: str, link: WrittenLink, finding: Finding) -> Iterator[_Edi
     if not found:
         return
     new_text = _with_new_name(found["text"], link.url, finding)
-    if new_text != found["text"] and found["next"] in ("", "[]"):
+    if new_text == found["text"]:
+        return
+    if found["next"] in ("", "[]"):
         # The text is also the reference's label, which has to stay.
         yield _Edit(found.start(), found.end(), f"[{new_text}][{found['text']}]")
-    elif new_text != found["text"]:
+    else:
         yield _Edit(found.start("text"), found.end("text"), new_text)
 
 
 def _with_new_name(text: str, old_url: str, finding: Finding) -> str:
-    new_url = finding.new_url or ""
+    new_url = finding.cure
     if finding.kind == FindingKind.RENAMED and finding.repo:
         start = old_url.lower().find(finding.repo.lower())
         after_name = len(old_url) - start - len(finding.repo)

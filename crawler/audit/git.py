@@ -72,11 +72,6 @@ class Checkout:
         names = {ref.rpartition("/")[2] for ref in self.git("show-ref").split()}
         return "master" if "master" in names and "main" not in names else "main"
 
-    def mentions(self, text: str, *, apart_from: Collection[str]) -> bool:
-        """Return whether a Markdown file that git tracks, other than these, holds `text`."""
-        paths = self.git("grep", "-l", "-z", "-F", "-e", text).split("\0")
-        return any(is_markdown(path) and path not in apart_from for path in paths)
-
     def fork_point(self, ref: str) -> "Commit":
         """Return the commit at which the work in hand left `ref`."""
         if not self.is_git:

@@ -5,6 +5,7 @@ import re
 import time
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from os.path import isdir, isfile
 from pathlib import Path
 from typing import Protocol
@@ -135,9 +136,9 @@ class Auditor:
     def files(self, paths: Sequence[Path]) -> Report:
         options = self._options
         # Slips are mended first, so that the links which they hid are checked too.
-        fixed = []
+        fixed_slips = []
         if options.fix:
-            fixed = [finding for path in paths for finding in self._fix_slips(path)]
+            fixed_slips = [finding for path in paths for finding in self._fix_slips(path)]
         pages, plans = zip(*map(self._plan_file, paths), strict=True)
         results = self._check(plans)
         report = self._report(", ".join(map(str, paths)), plans, results)
@@ -148,14 +149,15 @@ class Auditor:
             self._advise(report, pages, suggest=len(paths) == 1 and options.changed_since is None)
         self.leave_out(report)
         if options.changed_since is None:
-            report.warnings += self._unused_rules(paths, plans, results.checks)
+            report.warnings += self._warnings_on_rules(paths, plans, results.checks)
         if options.fix:
             for path, page in zip(paths, pages, strict=True):
                 findings = [each for each in report.findings if each.link.file == str(path)]
-                fixed += fix_file(path, page, findings)
-            mended = set(fixed)
+                report.fixed += fix_file(path, page, findings)
+            mended = set(report.fixed)
             report.findings = [each for each in report.findings if each not in mended]
-            report.fixed = fixed
+            report.fixed = fixed_slips + report.fixed
+            self._update_rules(paths, report.fixed)
         return report
 
     def published_list(self, name: str) -> Report:
@@ -187,7 +189,9 @@ class Auditor:
 
     def leave_out(self, report: Report) -> Report:
         """Take the accepted and the ignored findings out of a report, and count them."""
-        unaccepted = [each for each in report.findings if not self._accepted.covers(each)]
+        is_new = self._options.changed_since is not None
+        covers = partial(self._accepted.covers, is_new=is_new)
+        unaccepted = [each for each in report.findings if not covers(each)]
         wanted = [each for each in unaccepted if each.kind not in self._options.ignore]
         report.accepted += len(report.findings) - len(unaccepted)
         report.ignored += len(unaccepted) - len(wanted)
@@ -231,21 +235,31 @@ class Auditor:
             fixed += mended
         return fixed
 
-    def _unused_rules(
+    def _update_rules(self, files: Sequence[Path], fixed: Sequence[Finding]) -> None:
+        """Keep accepted what was accepted under the URLs that were mended."""
+        new_urls = {each.link.href: each.new_url for each in fixed if each.new_url}
+        if not new_urls or not self._accepted.text:
+            return
+        still_used = {url for url in new_urls if _is_in_other_files(url, files)}
+        self._accepted.follow(new_urls, still_used)
+
+    def _warnings_on_rules(
         self, files: Sequence[Path], plans: Sequence[Plan], checks: Mapping[str, UrlCheck]
     ) -> Iterator[str]:
-        """Yield a warning for each line of `.audit-accepted` that could be deleted."""
+        """Yield a warning for each line of `.audit-accepted` that should be deleted."""
+        name = os.path.relpath(self._accepted.path)
+        if self._accepted.has_uncounted_copies:
+            yield (
+                f"{name} is from an earlier version, so a `duplicate` line accepts any number of "
+                "copies. To count them, delete the comment at its top and run --accept."
+            )
         settled = {url for url, check in checks.items() if check.outcome != Outcome.FAILED}
         targets = (target for plan in plans for target in plan.targets)
         unsettled = {target.link for target in targets if not settled.issuperset(target.urls)}
         links = (link for plan in plans for link in plan.links)
-        checkout = Checkout(files[0])
-        audited = [path for file in files for path in checkout.paths_of(file)]
         for rule in self._accepted.unused(links, unsettled):
-            # The checkout's other files share its rules.
-            if not checkout.mentions(rule.url.removesuffix("*"), apart_from=audited):
-                place = f"{os.path.relpath(self._accepted.path)}:{rule.line}"
-                yield f"{place} no longer matches anything: {rule.kind} {rule.url}"
+            if not _is_in_other_files(rule.url.removesuffix("*"), files):
+                yield f"{name}:{rule.line} no longer matches anything: {rule.kind} {rule.url}"
 
     def _urls(self, plans: Sequence[Plan]) -> dict[str, list[str]]:
         if self._options.offline:
@@ -280,7 +294,7 @@ class Auditor:
 
     def _advise(self, report: Report, pages: Sequence[ListPage], *, suggest: bool) -> None:
         """Add successors and suggestions, if there is a catalog to take them from."""
-        if not has_catalog(self._storage):
+        if not self._storage.has_catalog():
             return
         from crawler.audit.suggestions import add_successors, add_suggestions
         from crawler.search.derived import current_catalog
@@ -295,8 +309,12 @@ class Auditor:
             report.warnings.append(f"There are no successors or suggestions. {error}")
 
 
-def has_catalog(storage: Storage) -> bool:
-    return bool(storage.database_url) or storage.catalog_path.exists()
+def _is_in_other_files(url: str, audited: Sequence[Path]) -> bool:
+    """Return whether another Markdown file that git tracks, and so shares the rules, holds `url`."""
+    checkout = Checkout(audited[0])
+    holders = set(checkout.git("grep", "-l", "-z", "-F", "-e", url).split("\0"))
+    holders -= {path for file in audited for path in checkout.paths_of(file)}
+    return any(map(is_markdown, holders))
 
 
 def _changed_links(plan: Plan, old: Plan, new_lines: Collection[int]) -> set[WrittenLink]:

@@ -92,8 +92,8 @@ def _age(report: Report) -> str:
 
 def _explanation(finding: Finding) -> str:
     explanation = finding.detail
-    if finding.kind == FindingKind.MALFORMED and (cure := finding.new_source or finding.new_url):
-        explanation += f"; write {cure}"
+    if finding.kind == FindingKind.MALFORMED and finding.cure:
+        explanation += f"; write {finding.cure}"
     if finding.since:
         explanation += f", since {finding.since[:10]}"
     if finding.successors:

@@ -16,7 +16,7 @@ from crawler.audit.accepted import Accepted
 from crawler.audit.checks import CheckResults
 from crawler.audit.findings import Report
 from crawler.audit.git import Checkout
-from crawler.audit.run import Auditor, Files, Options, PublishedList, Site, has_catalog, subject_of
+from crawler.audit.run import Auditor, Files, Options, PublishedList, Site, subject_of
 from crawler.audit.site import CrawledSite
 from crawler.catalog.outcomes import github_url
 from crawler.config.options import base_url, functions
@@ -94,7 +94,7 @@ def _stored_list(settings: Settings, storage: Storage, name: str) -> Report:
     from crawler.search.derived import current_catalog
     from crawler.storage.raw import open_raw_store
 
-    if not has_catalog(storage):
+    if not storage.has_catalog():
         raise CrawlerError(
             f"There is no catalog at {storage.catalog_path}. "
             "Crawl first, set DATA_DIR, or add --check."

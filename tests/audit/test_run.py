@@ -318,6 +318,43 @@ def test_an_accepted_duplicate_accepts_no_further_copy(audit, tmp_path):
     assert (audit(None).findings, audit(None).warnings) == ([], [])
 
 
+def test_an_earlier_versions_line_accepts_the_copies_that_were_there(audit, tmp_path):
+    rules = tmp_path / ".audit-accepted"
+    header = "# Findings that `audit` leaves out. Each line is a finding, or `any`, and then a URL."
+    rules.write_text(f"{header}\nduplicate {GH}/x/y\n")
+    commit(README=entries(*[f"{GH}/x/y"] * 3))
+    report = audit(None)
+    assert (report.findings, report.accepted) == ([], 2)
+    assert "from an earlier version" in report.warnings[0]
+    assert lines(audit(entries(*[f"{GH}/x/y"] * 4), changed_since="HEAD")) == [(6, "duplicate")]
+    rules.write_text(f"duplicate {GH}/x/y\n")
+    assert len(audit(None).problems) == 2
+
+
+@pytest.mark.parametrize("is_shared", [False, True])
+def test_accepted_lines_follow_a_url_that_is_fixed(audit, tmp_path, is_shared):
+    rules = tmp_path / ".audit-accepted"
+    old = f"archived {GH}/x/old  # still good\r\nduplicate {GH}/x/old\r\n"
+    rules.write_bytes(old.encode())
+    commit(README=entries(f"{GH}/x/old", f"{GH}/x/old"), other=f"{GH}/x/old" * is_shared)
+    shelved = [
+        UrlCheck(f"{GH}/{name}", Outcome.OK, repo="y/new", archived=True)
+        for name in ("x/old", "y/new")
+    ]
+    assert len(audit(None, *shelved, fix=True).fixed) == 2
+    assert rules.read_bytes().decode() == old * is_shared + old.replace("x/old", "y/new")
+    report = audit(None, *shelved)
+    assert (report.findings, report.warnings) == ([], [])
+
+
+def test_what_is_accepted_after_a_fix_is_accepted_under_its_new_url(audit, tmp_path):
+    shelved = UrlCheck(f"{GH}/x/old", Outcome.OK, repo="y/new", archived=True)
+    report = audit(entries(f"{GH}/x/old", f"{GH}/x/old"), shelved, fix=True)
+    Accepted(tmp_path).add(report.problems)
+    written = (tmp_path / ".audit-accepted").read_text().splitlines()
+    assert written[1:] == [f"archived {GH}/y/new", f"duplicate {GH}/y/new"]
+
+
 def test_the_accepted_lines_that_match_nothing_are_named(audit, tmp_path):
     rules = [
         f"archived {GH}/x/removed",
