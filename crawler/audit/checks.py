@@ -103,14 +103,10 @@ def is_repo_home(url: str) -> bool:
     return url == f"{GITHUB}/{repo_name(url)}"
 
 
-def is_html(content_type: str) -> bool:
-    return bool(re.search(r"text/html|xhtml", content_type, re.IGNORECASE))
-
-
 def read_page(
     check: UrlCheck, anchors: Sequence[str], redirect_fragment: str, body: bytes, content_type: str
 ) -> None:
-    """Add to `check` what a page says: a repository's facts, and which anchors are missing."""
+    """Add to `check` what an HTML page says: a repository's facts, and the missing anchors."""
     if not redirect_fragment:
         _read_anchors_and_facts(check, anchors, body, content_type)
         return
@@ -128,7 +124,7 @@ def _read_anchors_and_facts(
 ) -> None:
     if is_repo_home(check.url):
         _read_repo_home(check, anchors, body)
-    elif not anchors or not is_html(content_type):
+    elif not anchors:
         return
     elif not check.url.startswith(f"{GITHUB}/"):
         with suppress(*UNREADABLE):

@@ -29,7 +29,10 @@ _FRONT_PAGE = re.compile(
 _OVERVIEW_PAGE = re.compile(
     r"/(?:blogs?|news|articles|posts|archives?|resources|products|search|landing|welcome)/?\Z", re.I
 )
-_LANGUAGE = r"(?:en|de|fr|es|it|pt|nl|pl|ru|tr|zh|ja|ko)(?:[-_][a-z]{2,4})?"
+_LANGUAGE = (
+    r"(?:ar|bg|cs|da|de|el|en|es|fa|fi|fr|he|hi|hr|hu|id|it|ja|ko|nb|nl|no|pl|pt|ro|ru|sk|sv|th|tr"
+    r"|uk|vi|zh)(?:[-_][a-z]{2,4})?"
+)
 # A language in the host, the path or the query, or a signature that will expire.
 _FOR_THIS_VISIT = re.compile(
     rf"(?<=/){_LANGUAGE}(?=[/.?#]|\Z)"
@@ -64,7 +67,7 @@ def check_redirects(url: str, hops: Hops) -> UrlCheck:
     return UrlCheck(url, Outcome.OK, moved_to=new_url)
 
 
-def catch_all_test(url: str, hops: Hops) -> tuple[str, str] | None:
+def made_up_sibling(url: str, hops: Hops) -> tuple[str, str] | None:
     """Return a URL that can't exist, and the target that it redirects to if the link has not moved.
 
     Returns None if every redirect keeps the page's name, as a rule for all missing pages can't.

@@ -1,12 +1,10 @@
 """Runs an audit of files, a published list or a crawled site."""
 
 import os
-import re
 import time
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
-from os.path import isdir, isfile
 from pathlib import Path
 from typing import Protocol
 
@@ -15,24 +13,22 @@ from crawler.audit.checks import CheckResults, UrlCheck, remember_failures
 from crawler.audit.findings import Finding, FindingKind, Report, WrittenLink
 from crawler.audit.fix import fix_file
 from crawler.audit.git import Checkout, added_lines, is_markdown, read_text
-from crawler.audit.links import ListPage, names_an_anchor, read_markdown, split_repo_link
+from crawler.audit.links import ListPage, read_markdown
 from crawler.audit.redirects import doubt_shared_targets
 from crawler.audit.site import CrawledSite
 from crawler.audit.slips import defined_labels
 from crawler.audit.targets import LocalPlanner, Plan, Planner, target_of, urls_to_check
 from crawler.audit.verdicts import judge
-from crawler.errors import BadUsage, CrawlerError, StorageError
+from crawler.errors import CrawlerError, StorageError
 from crawler.storage import Storage
 from crawler.storage.outcomes import Outcome
 from crawler.terminal import notify
 from crawler.text.times import iso
-from crawler.urls import host_of, normalize_url
-from crawler.urls.github import GITHUB, blob_url
+from crawler.urls.github import blob_url
 
 # Stands in for the name of a list that is only on disk.
 _UNKNOWN_REPO = "0-0/0-0"
 _MOST_SLIPS_IN_A_LINK = 3
-_PATH = re.compile(r"\.{0,2}/|~/|\.+\Z|[^/]*\.(?:rst|adoc|txt|html)\Z|readme\b[^/]*\Z", re.I)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -46,64 +42,6 @@ class Options:
     ignore: Collection[FindingKind] = ()
     strict: bool = False
     accept: bool = False
-
-
-@dataclass(frozen=True)
-class Files:
-    """Markdown files on disk."""
-
-    paths: list[Path]
-
-
-@dataclass(frozen=True)
-class PublishedList:
-    """A repository on GitHub."""
-
-    name: str
-
-
-@dataclass(frozen=True)
-class Site:
-    """The crawled pages at and below a URL."""
-
-    url: str
-
-
-def subject_of(words: Sequence[str], hosts: Collection[str]) -> Files | PublishedList | Site:
-    """Return what the command's arguments name."""
-    if not words:
-        raise BadUsage("Name a Markdown file, a list as OWNER/REPO, or a crawled site's URL.")
-    word = words[0].strip()
-    if len(words) > 1 or isfile(word) or _PATH.match(word):  # noqa: PTH113 (Path's raises)
-        return Files([_markdown_file(each) for each in dict.fromkeys(words)])
-    is_url = "://" in word
-    parts = split_repo_link(word, hosts)
-    if not parts and not is_url:
-        # A repository may be named like a file, and then its URL says so.
-        if is_markdown(word):
-            return Files([_markdown_file(word)])
-        parts = split_repo_link(f"{GITHUB}/{word}", hosts)
-    if parts and (parts.inner or names_an_anchor(parts.after.partition("#")[2], on_github=True)):
-        raise BadUsage(
-            f"{word} names a part or a version of {parts.name}. To audit a pull request, a branch "
-            f"or one file, check it out and name the file. For the published list: {parts.name}"
-        )
-    if parts:
-        return PublishedList(parts.name)
-    url = normalize_url(word if is_url else f"https://{word}")
-    if url and host_of(url) not in ("github.com", *hosts) and (is_url or "." in host_of(url)):
-        return Site(url.partition("#")[0])
-    raise BadUsage(f"'{word}' is not a Markdown file, OWNER/REPO, or the URL of a list or a site.")
-
-
-def _markdown_file(word: str) -> Path:
-    if isdir(word):  # noqa: PTH112
-        raise BadUsage(f"{word} is a folder. Name its Markdown files, such as README.md.")
-    if not isfile(word):  # noqa: PTH113
-        raise BadUsage(f"There is no file {word}.")
-    if not is_markdown(word) and Path(word).suffix.lower() not in ("", ".txt", ".mdx"):
-        raise BadUsage(f"{word} is not Markdown. Once published, `audit LIST --check` reads it.")
-    return Path(word)
 
 
 class LinkChecker(Protocol):
@@ -167,7 +105,10 @@ class Auditor:
         pages = [page.read(self._hosts) for _, page in sorted(results.pages.items())]
         plan = Plan()
         for page in pages:
-            plan.extend(Planner(page, self._hosts).plan())
+            part = Planner(page, self._hosts).plan()
+            plan.links += part.links
+            plan.targets += part.targets
+            plan.findings += part.findings
         repo = pages[0].repo
         report = self._report(repo, [plan], results)
         for path, reason in results.unread.items():
@@ -214,7 +155,7 @@ class Auditor:
             old_paths = [old_path, *paths[1:]]
             old_plan = LocalPlanner(old_page, self._hosts, checkout, commit, old_paths).plan()
             plan = planner.plan(former_labels=defined_labels(old_text))
-            plan.keep_only(_changed_links(plan, old_plan, added_lines(old_text, page.text or "")))
+            _keep_changed(plan, old_plan, added_lines(old_text, page.text or ""))
         for link in plan.links:
             link.file = str(file)
         return page, plan
@@ -294,13 +235,13 @@ class Auditor:
 
     def _advise(self, report: Report, pages: Sequence[ListPage], *, suggest: bool) -> None:
         """Add successors and suggestions, if there is a catalog to take them from."""
-        if not self._storage.has_catalog():
-            return
         from crawler.audit.suggestions import add_successors, add_suggestions
         from crawler.search.derived import current_catalog
 
         links = [link for page in pages for link in page.links]
         try:
+            if not self._storage.has_catalog():
+                return
             with current_catalog(self._storage, notify) as db:
                 add_successors(db, report, links)
                 if suggest and FindingKind.SUGGESTION not in self._options.ignore:
@@ -310,19 +251,21 @@ class Auditor:
 
 
 def _is_in_other_files(url: str, audited: Sequence[Path]) -> bool:
-    """Return whether another Markdown file that git tracks, and so shares the rules, holds `url`."""
+    """Return whether `url` is in another tracked Markdown file, which has the same rules."""
     checkout = Checkout(audited[0])
     holders = set(checkout.git("grep", "-l", "-z", "-F", "-e", url).split("\0"))
     holders -= {path for file in audited for path in checkout.paths_of(file)}
     return any(map(is_markdown, holders))
 
 
-def _changed_links(plan: Plan, old: Plan, new_lines: Collection[int]) -> set[WrittenLink]:
-    """Return the links that are new or on a new line, and those that the change broke."""
+def _keep_changed(plan: Plan, old: Plan, new_lines: Collection[int]) -> None:
+    """Cut a plan down to the links that are new or on a new line, or that the change broke."""
     old_hrefs = {link.href for link in old.links}
     broken_before = {finding.link.href for finding in old.findings}
     changed = {finding.link for finding in plan.findings if finding.link.href not in broken_before}
     for link in plan.links:
         if link.href not in old_hrefs or link.line in new_lines or link.text_line in new_lines:
             changed.add(link)
-    return changed
+    plan.changed = changed
+    plan.targets = [target for target in plan.targets if target.link in changed]
+    plan.findings = [finding for finding in plan.findings if finding.link in changed]

@@ -113,6 +113,7 @@ _MARKUP_SLIPS = [
     for detail, pattern, has_cure in (
         ("a space stands between ] and (", rf"{_TEXT}[^\S\r\n]+\({_URL}\)", True),
         ("a line break stands between ] and (", rf"{_TEXT}\s+\({_URL}\)", False),
+        ("a mark stands between ] and (", rf"{_TEXT}[*_:]+\({_URL}\)", False),
         ("Markdown is not read here; put a blank line above", rf"{_TEXT}\({_URL}\)", False),
         ("the URL must be between ( and )", rf"{_TEXT}(?:\({_URL}[\]}}）])", True),
         ("the URL must be between ( and )", rf"{_TEXT} ?[\[{{（]{_URL}[\]}}）)]", True),
@@ -196,14 +197,15 @@ def _is_meant_as_reference(found: re.Match[str], before: str) -> bool:
     has_two_parts = found[0].count("[") > found["text"].count("[") + 1
     if has_two_parts and found[0].startswith(("![", "[![")):
         return True
-    is_a_word = sum(map(str.isalpha, found["text"])) > 1
+    is_an_entry = bool(_ITEM_START.search(before) and _DESCRIPTION.match(after))
+    # An entry's name may be as short as "D3" or "R".
+    is_a_word = sum(map(str.isalpha, found["text"])) > 1 or (is_an_entry and has_two_parts)
     if not is_a_word or before[-1:].isalnum() or after.lstrip().startswith("["):
         return False
     if _LINK.search(LINE_END.split(before)[-1] + after):
         # Beside a link it may be two tags, which unlike labels are seldom in lower case.
         return has_two_parts and bool(_USUAL_LABEL.fullmatch(found["label"] or ""))
-    is_an_entry = _ITEM_START.search(before) and _DESCRIPTION.match(after)
-    return has_two_parts or bool(is_an_entry)
+    return has_two_parts or is_an_entry
 
 
 def _label_key(label: str) -> str:

@@ -216,6 +216,7 @@ class _OwnList:
         self.key = current_key(db, repo.lower())
         keys = _keys_of(db, links, hosts)
         self.entries = {link: key for link, key in keys.items() if link.is_entry}
+        self.section_sizes = Counter(link.section for link in self.entries)
         self.projects = _read_projects(db, set(self.entries.values()), self.key)
         # What it once had, its maintainer has turned down.
         once_had = current_keys(db, [key for (key,) in db.rows(_EVER_LINKED, self.key)])
@@ -292,7 +293,7 @@ class _Neighbours:
         self.shares: dict[str, float] = defaultdict(float)
         # How much each of their sections, by list and heading, is like each of ours.
         self.likeness: dict[tuple[str, str], dict[Section, float]] = {}
-        self._sizes = Counter(link.section for link in own.entries)
+        self._sizes = own.section_sizes
         self._ours: dict[str, set[Section]] = defaultdict(set)
         for link, key in own.entries.items():
             self._ours[key].add(link.section)
@@ -339,7 +340,7 @@ class _Sections:
 
     def __init__(self, own: _OwnList, neighbours: _Neighbours) -> None:
         self._neighbours = neighbours
-        self._sizes = Counter(link.section for link in own.entries)
+        self._sizes = own.section_sizes
         counts: dict[Section, Counter[str]] = defaultdict(Counter)
         for link, key in own.entries.items():
             said = _stems(link.title, link.description, *link.section[-2:])

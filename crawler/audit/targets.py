@@ -62,16 +62,6 @@ class Plan:
     # The links that a change answers for, if only those are audited.
     changed: set[WrittenLink] | None = None
 
-    def extend(self, other: "Plan") -> None:
-        self.links += other.links
-        self.targets += other.targets
-        self.findings += other.findings
-
-    def keep_only(self, changed: set[WrittenLink]) -> None:
-        self.changed = changed
-        self.targets = [target for target in self.targets if target.link in changed]
-        self.findings = [finding for finding in self.findings if finding.link in changed]
-
 
 def urls_to_check(targets: Iterable[Target]) -> dict[str, list[str]]:
     """Return each URL to request, with the anchors to look for there."""

@@ -2,10 +2,12 @@
 
 import hashlib
 import os
+import re
 import shutil
 import time
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from contextlib import suppress
+from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -15,8 +17,9 @@ from scrapy.settings import Settings
 from crawler.audit.accepted import Accepted
 from crawler.audit.checks import CheckResults
 from crawler.audit.findings import Report
-from crawler.audit.git import Checkout
-from crawler.audit.run import Auditor, Files, Options, PublishedList, Site, subject_of
+from crawler.audit.git import Checkout, is_markdown
+from crawler.audit.links import names_an_anchor, split_repo_link
+from crawler.audit.run import Auditor, Options
 from crawler.audit.site import CrawledSite
 from crawler.catalog.outcomes import github_url
 from crawler.config.options import base_url, functions
@@ -26,7 +29,8 @@ from crawler.search.names import name_hint
 from crawler.storage import Storage
 from crawler.terminal import notify
 from crawler.text import clean
-from crawler.urls import host_of
+from crawler.urls import host_of, normalize_url
+from crawler.urls.github import GITHUB
 
 if TYPE_CHECKING:
     from crawler.spiders.link_check import LinkCheckSpider
@@ -35,6 +39,29 @@ if TYPE_CHECKING:
 RESUMABLE_SECONDS = 6 * 3600
 # Part of a job's name, so that a job whose requests had another form is not resumed.
 JOB_FORMAT = 2
+# An argument that can only be meant as a path.
+_PATH = re.compile(r"\.{0,2}/|~/|\.+\Z|[^/]*\.(?:rst|adoc|txt|html)\Z|readme\b[^/]*\Z", re.I)
+
+
+@dataclass(frozen=True)
+class Files:
+    """Markdown files on disk."""
+
+    paths: list[Path]
+
+
+@dataclass(frozen=True)
+class PublishedList:
+    """A repository on GitHub."""
+
+    name: str
+
+
+@dataclass(frozen=True)
+class Site:
+    """The crawled pages at and below a URL."""
+
+    url: str
 
 
 def audit(settings: Settings, words: Sequence[str], options: Options) -> Report:
@@ -89,6 +116,46 @@ def _find_subject(
         raise BadUsage(f"{error}{hint}") from None
 
 
+def subject_of(words: Sequence[str], hosts: Collection[str]) -> Files | PublishedList | Site:
+    """Return what the command's arguments name."""
+    if not words:
+        raise BadUsage("Name a Markdown file, a list as OWNER/REPO, or a crawled site's URL.")
+    word = words[0].strip()
+    # Path's tests raise for a name that is too long.
+    if len(words) > 1 or os.path.isfile(word) or _PATH.match(word):  # noqa: PTH113
+        # A file that is named twice, as by a symbolic link, is audited once.
+        by_real_path = {path.resolve(): path for path in map(_markdown_file, words)}
+        return Files(list(by_real_path.values()))
+    is_url = "://" in word
+    parts = split_repo_link(word, hosts)
+    if not parts and not is_url:
+        # A repository may be named like a file, and then its URL says so.
+        if is_markdown(word):
+            return Files([_markdown_file(word)])
+        parts = split_repo_link(f"{GITHUB}/{word}", hosts)
+    if parts and (parts.inner or names_an_anchor(parts.after.partition("#")[2], on_github=True)):
+        raise BadUsage(
+            f"{word} names a part or a version of {parts.name}. To audit a pull request, a branch "
+            f"or one file, check it out and name the file. For the published list: {parts.name}"
+        )
+    if parts:
+        return PublishedList(parts.name)
+    url = normalize_url(word if is_url else f"https://{word}")
+    if url and host_of(url) not in ("github.com", *hosts) and (is_url or "." in host_of(url)):
+        return Site(url.partition("#")[0])
+    raise BadUsage(f"'{word}' is not a Markdown file, OWNER/REPO, or the URL of a list or a site.")
+
+
+def _markdown_file(word: str) -> Path:
+    if os.path.isdir(word):  # noqa: PTH112
+        raise BadUsage(f"{word} is a folder. Name its Markdown files, such as README.md.")
+    if not os.path.isfile(word):  # noqa: PTH113
+        raise BadUsage(f"There is no file {word}.")
+    if not is_markdown(word) and Path(word).suffix.lower() not in ("", ".txt", ".mdx"):
+        raise BadUsage(f"{word} is not Markdown. Once published, `audit LIST --check` reads it.")
+    return Path(word)
+
+
 def _stored_list(settings: Settings, storage: Storage, name: str) -> Report:
     from crawler.audit.stored import audit_stored_list
     from crawler.search.derived import current_catalog
@@ -124,7 +191,7 @@ class _SpiderChecker:
         return self._run(LinkCheckSpider, identity=urls, urls=urls, site=site)
 
     def check_list(self, name: str, accepted: Accepted) -> CheckResults:
-        from crawler.spiders.link_check import ListCheckSpider
+        from crawler.spiders.list_check import ListCheckSpider
 
         identity = [name.lower(), accepted.text]
         return self._run(ListCheckSpider, identity=identity, repo=name, accepted=accepted)

@@ -1,13 +1,12 @@
-"""The spiders that make an audit's requests. They have no name, so `crawl` does not offer them.
+"""The spider that makes an audit's requests. It has no name, so `crawl` does not offer it.
 
-They yield the items that `audit.checks.CheckResults` gathers. A `url` here is the one that was
-asked about: those on github.com are fetched from GITHUB_URL.
+It yields the items that `audit.checks.CheckResults` gathers. A `url` here is the one that was asked
+about, and an `address` is where that is fetched from: for github.com, GITHUB_URL.
 """
 
 import asyncio
 import hashlib
 import sys
-import time
 from collections.abc import AsyncIterator, Iterator, Mapping, Sequence
 from dataclasses import asdict
 from typing import Any, NamedTuple, Self
@@ -18,29 +17,21 @@ from scrapy import Request, Spider, signals
 from scrapy.crawler import Crawler
 from scrapy.exceptions import StopDownload
 from scrapy.http import Headers, Response
-from scrapy.utils.asyncio import create_looping_call
 from twisted.python.failure import Failure
 
 from crawler.audit import checks, redirects
-from crawler.audit.accepted import Accepted
 from crawler.audit.checks import UrlCheck
-from crawler.audit.git import is_markdown
-from crawler.audit.links import UNREADABLE, PublishedPage
-from crawler.audit.targets import Planner, urls_to_check
 from crawler.config import options
 from crawler.engine.failures import Cause, RequestFailed, classify, redirect_target, request_of
-from crawler.engine.job import extension, register
-from crawler.engine.politeness import Politeness
-from crawler.engine.signals import Health, host_answered
+from crawler.engine.job import register
 from crawler.extract.limits import MAX_REDIRECTS
 from crawler.github.api import FieldStatus
-from crawler.github.lookups import Lookup, fragments_for
 from crawler.middlewares.api import ApiClient, QueryFailed
+from crawler.middlewares.status import HTML, content_type
 from crawler.storage.outcomes import PERMANENT_REDIRECTS, Outcome
 from crawler.terminal import ProgressDisplay
-from crawler.text.times import spoken_duration
-from crawler.urls import host_of, hostname_of, origin_of
-from crawler.urls.github import GITHUB, blob_url
+from crawler.urls import hostname_of, origin_of
+from crawler.urls.github import GITHUB
 
 SETTINGS = {
     "REQUEST_FINGERPRINTER_CLASS": f"{__name__}.Fingerprinter",
@@ -57,7 +48,7 @@ SETTINGS = {
 }
 COMPONENTS: dict[str, dict[str, int | None]] = {
     "DOWNLOADER_MIDDLEWARES": {
-        f"{__name__}.HostTimeLimit": 60,
+        "crawler.middlewares.time_limit.HostTimeLimit": 60,
         "crawler.middlewares.api.ApiMiddleware": 570,
     },
     "EXTENSIONS": {"crawler.extensions.job_log.JobLog": None},
@@ -69,8 +60,6 @@ MISSING = (404, 410)
 REDIRECTS = (*PERMANENT_REDIRECTS, 302, 303, 307)
 # A body this small is read, which keeps the connection open for the next link.
 SMALL_BODY_BYTES = 100_000
-# One link that never answers takes fewer tries than this.
-FAILURES_OF_A_HOST = 4
 
 
 class UrlState(NamedTuple):
@@ -132,10 +121,11 @@ class LinkCheckSpider(Spider):
         self.display.update(self.checked_count, self.url_count, line)
 
     async def start(self) -> AsyncIterator[Any]:
-        for request in self._requests(self.urls):
+        for request in self.requests_for(self.urls):
             yield request
 
-    def _requests(self, urls: Mapping[str, Sequence[str]]) -> Iterator[Request]:
+    def requests_for(self, urls: Mapping[str, Sequence[str]]) -> Iterator[Request]:
+        """Yield the first requests of the checks of these URLs and their anchors."""
         self.url_count += len(urls)
         for_api = []
         for url, anchors in urls.items():
@@ -186,7 +176,7 @@ class LinkCheckSpider(Spider):
         yield from self._query(missing_once, again=True)
 
     def query_failed(self, failure: Failure) -> Iterator[Any]:
-        failed = _failure_of(failure)
+        failed = failure_of(failure)
         state = request_of(failure).cb_kwargs
         batch = state["batch"]
         if not isinstance(failed, QueryFailed):
@@ -205,11 +195,11 @@ class LinkCheckSpider(Spider):
 
     # Pages
 
-    def _address_of(self, url: str) -> str:
+    def address_of(self, url: str) -> str:
         return self.github_url + url.removeprefix(GITHUB) if origin_of(url) == GITHUB else url
 
     def _page_request(self, state: UrlState) -> Request:
-        address = self._address_of(state.current_url)
+        address = self.address_of(state.current_url)
         return self._request(address, state, self.parse_page, self.page_failed)
 
     def _request(
@@ -231,8 +221,7 @@ class LinkCheckSpider(Spider):
     def skip_large_body(self, headers: Headers, body_length: object, request: Request) -> None:
         """Stop a large download that is not HTML, so that a video costs no more than a page."""
         is_small = isinstance(body_length, int) and 0 <= body_length <= SMALL_BODY_BYTES
-        is_html = checks.is_html(_content_type(headers))
-        if "fields" in request.cb_kwargs and not (is_small or is_html):
+        if "fields" in request.cb_kwargs and not (is_small or _is_html(headers)):
             raise StopDownload(fail=False)
 
     async def parse_page(self, response: Response, fields: dict[str, Any]) -> AsyncIterator[Any]:
@@ -252,7 +241,7 @@ class LinkCheckSpider(Spider):
 
     async def page_failed(self, failure: Failure) -> AsyncIterator[Any]:
         request = request_of(failure)
-        failed = _failure_of(failure)
+        failed = failure_of(failure)
         state = UrlState(**request.cb_kwargs["fields"])
         if failed.cause == Cause.HOST_NOT_FOUND:
             await asyncio.sleep(options.duration(self.settings, "RETRY_DELAY"))
@@ -263,6 +252,7 @@ class LinkCheckSpider(Spider):
         yield state.result(Outcome.FAILED, failed.reason)
 
     def _follow(self, response: Response, state: UrlState) -> Any:
+        """Return the request for a redirect's target, or the result if there is none to make."""
         target = redirect_target(response)
         if not target:
             return state.result(Outcome.FAILED, "a redirect to no web address")
@@ -282,19 +272,20 @@ class LinkCheckSpider(Spider):
         return self._page_request(state._replace(hops=[*state.hops, hop]))
 
     def _found(self, response: Response, state: UrlState) -> Any:
+        """Return the result for a page that works, or the request that tests its move first."""
         self.working_pages[origin_of(response.url)] = response.url
         check = redirects.check_redirects(state.url, state.hops)
-        if check.outcome == Outcome.OK:
+        if check.outcome == Outcome.OK and _is_html(response.headers):
             fragments = (urldefrag(url).fragment for _, url in reversed(state.hops))
             fragment = next(filter(None, fragments), "")
-            content_type = _content_type(response.headers)
-            checks.read_page(check, state.anchors, fragment, response.body, content_type)
-        test = redirects.catch_all_test(state.url, state.hops) if check.moved_to else None
-        if not test:
+            type_header = _header(response.headers, "Content-Type")
+            checks.read_page(check, state.anchors, fragment, response.body, type_header)
+        sibling = redirects.made_up_sibling(state.url, state.hops) if check.moved_to else None
+        if not sibling:
             return _item(check)
-        address, target = test
+        made_up_url, target = sibling
         return self._request(
-            self._address_of(address),
+            self.address_of(made_up_url),
             state,
             self.parse_made_up_page,
             self.made_up_page_failed,
@@ -340,89 +331,11 @@ class LinkCheckSpider(Spider):
         yield self._page_request(state._replace(host_works=True))
 
 
-class ListCheckSpider(LinkCheckSpider):
-    """Fetches the README and the sub-pages of `repo`, and checks their links."""
-
-    repo: str
-    accepted: Accepted
-
-    async def start(self) -> AsyncIterator[Any]:
-        yield self._source_request(self.repo, None)
-
-    def _source_request(self, repo: str, file: str | None) -> Request:
-        """Ask for a page's Markdown, which tells the lines, and which only the API gives."""
-        if not self.github_api:
-            return self._rendering_request(repo, file)
-        lookup = Lookup(repo, file=file)
-        return self.github_api.query(
-            [lookup.field()],
-            fragments_for([lookup]),
-            callback=self.parse_source,
-            errback=self.source_failed,
-            cb_kwargs={"repo": repo, "file": file},
-            meta=GITHUB_LIMITS,
-            priority=1,
-        )
-
-    def parse_source(self, response: Response, repo: str, file: str | None) -> Iterator[Any]:
-        assert self.github_api
-        lookup = Lookup(repo, file=file)
-        (result,) = self.github_api.results(response)
-        if result.status is FieldStatus.FOUND:
-            lookup.update(result.node)
-        if lookup.text is not None and lookup.file and is_markdown(lookup.path):
-            page = PublishedPage(lookup.repo, lookup.file, is_readme=not file, markdown=lookup.text)
-            yield from self._check_page(page)
-        else:
-            yield self._rendering_request(repo, file)
-
-    def source_failed(self, failure: Failure) -> Iterator[Any]:
-        yield self._rendering_request(**request_of(failure).cb_kwargs)
-
-    def _rendering_request(self, repo: str, file: str | None) -> Request:
-        return Request(
-            self._address_of(blob_url(repo, file) if file else f"{GITHUB}/{repo}"),
-            callback=self.parse_rendering,
-            errback=self.rendering_failed,
-            cb_kwargs={"repo": repo, "file": file},
-            meta=GITHUB_LIMITS,
-            priority=1,
-        )
-
-    def parse_rendering(self, response: Response, repo: str, file: str | None) -> Iterator[Any]:
-        if response.status != 200:
-            yield _unread_item(file, f"HTTP {response.status}")
-            return
-        try:
-            page = PublishedPage.from_response(response.body, repo, file)
-        except UNREADABLE as error:
-            yield _unread_item(file, str(error))
-        else:
-            yield from self._check_page(page)
-
-    def rendering_failed(self, failure: Failure) -> Iterator[Any]:
-        yield _unread_item(request_of(failure).cb_kwargs["file"], _failure_of(failure).reason)
-
-    def _check_page(self, published: PublishedPage) -> Iterator[Any]:
-        hosts = [host_of(self.github_url)]
-        page = published.read(hosts)
-        yield {"page": published._asdict()}
-        for file in page.sub_pages:
-            yield self._source_request(page.repo, file)
-        targets = Planner(page, hosts).plan().targets
-        wanted = (target for target in targets if not self.accepted.skips(target.link))
-        yield from self._requests(urls_to_check(wanted))
-
-
 def _item(check: UrlCheck) -> dict[str, Any]:
     return {"check": asdict(check)}
 
 
-def _unread_item(file: str | None, reason: str) -> dict[str, Any]:
-    return {"unread": (file or "").partition("/")[2], "reason": reason}
-
-
-def _failure_of(failure: Failure) -> RequestFailed:
+def failure_of(failure: Failure) -> RequestFailed:
     assert failure.value is not None
     return classify(failure.value)
 
@@ -431,8 +344,9 @@ def _header(headers: Headers, name: str) -> str:
     return b", ".join(headers.getlist(name)).decode(errors="replace")
 
 
-def _content_type(headers: Headers) -> str:
-    return _header(headers, "Content-Type") or "text/html"
+def _is_html(headers: Headers) -> bool:
+    media_type, _ = content_type(headers)
+    return media_type in HTML or not media_type
 
 
 class Fingerprinter:
@@ -441,49 +355,3 @@ class Fingerprinter:
     def fingerprint(self, request: Request) -> bytes:
         state = orjson.dumps([request.url, request.cb_kwargs], option=orjson.OPT_SORT_KEYS)
         return hashlib.sha256(state).digest()[:20]
-
-
-class HostTimeLimit:
-    """Gives up on a host that wants a pause, or fails, for longer than its requests' `max_wait`."""
-
-    def __init__(self, crawler: Crawler, politeness: Politeness) -> None:
-        self._politeness = politeness
-        self._max_waits: dict[str, float] = {}
-        # When each failure since the host's last answer happened.
-        self._failure_times: dict[str, list[float]] = {}
-        self._timer = create_looping_call(self._check_waits)
-        crawler.signals.connect(self._start, signals.spider_opened)
-        crawler.signals.connect(self._timer.stop, signals.spider_closed)
-        crawler.signals.connect(self._count_failures, host_answered)
-
-    @classmethod
-    def from_crawler(cls, crawler: Crawler) -> Self:
-        return cls(crawler, extension(crawler, Politeness))
-
-    def process_request(self, request: Request) -> None:
-        if "max_wait" in request.meta:
-            self._max_waits[origin_of(request.url)] = request.meta["max_wait"]
-
-    def _start(self) -> None:
-        self._timer.start(1)
-
-    def _check_waits(self) -> None:
-        for origin, max_wait in self._max_waits.items():
-            wait = self._politeness.host(origin).wait
-            if wait > max_wait:
-                reason = f"the host wants a pause of {spoken_duration(wait)}"
-                self._politeness.abandon(origin, RequestFailed(reason))
-
-    def _count_failures(self, request: Request, health: Health) -> None:
-        if "max_wait" not in request.meta:
-            return
-        origin = origin_of(request.url)
-        if health in (Health.GOOD, Health.NEUTRAL):
-            self._failure_times.pop(origin, None)
-            return
-        times = self._failure_times.setdefault(origin, [])
-        times.append(time.monotonic())
-        if len(times) >= FAILURES_OF_A_HOST and times[-1] - times[0] > request.meta["max_wait"]:
-            trouble = "rate limits" if health == Health.LIMITED else "timeouts or errors"
-            reason = f"the host gave {len(times)} {trouble} in a row"
-            self._politeness.abandon(origin, RequestFailed(reason))

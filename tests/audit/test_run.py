@@ -10,9 +10,9 @@ import pytest
 from crawler.audit.accepted import Accepted
 from crawler.audit.checks import UrlCheck, is_vanished
 from crawler.audit.redirects import check_redirects
-from crawler.audit.run import Files, PublishedList, Site, subject_of
 from crawler.cli.print_audit import print_audit
 from crawler.errors import BadUsage
+from crawler.library.audit import Files, PublishedList, Site, subject_of
 from crawler.storage.outcomes import Outcome
 
 GH = "https://github.com"
@@ -68,6 +68,8 @@ def test_duplicates(audit, one, other, is_duplicate):
         ("/a", [(301, "/b;jsessionid=1F?utm_source=x&id=2#c")], "ok", "/b?id=2#c"),
         ("/a", [(301, "/a?fbclid=1")], "ok", None),
         ("/a", [(301, "/en-US/a")], "ok", None),
+        ("/a", [(301, "/sv-se/a")], "ok", None),
+        ("/a", [(301, "/go/a")], "ok", "/go/a"),
         ("/a", [(301, "/b"), (301, "/b?hl=de")], "ok", "/b"),
         ("/de/a", [(301, "/en/a")], "ok", None),
         ("/en/a", [(301, "/en/b")], "ok", "/en/b"),
@@ -209,6 +211,11 @@ def test_entries_that_share_a_reference_are_duplicates_on_their_own_lines(audit)
     report = audit(text)
     assert lines(report) == [(4, "duplicate"), (5, "duplicate")]
     assert all("(README.md:3)" in finding.detail for finding in report.findings)
+
+
+@pytest.mark.parametrize("link", ["[D3][d3]", "[R][]", "**[Tool]**(https://s.example/)"])
+def test_an_entry_whose_link_shows_as_text_is_malformed(audit, link):
+    assert lines(audit(f"- {link} - A tool.\n- [A] - An index.\n")) == [(1, "malformed")]
 
 
 def test_a_link_that_a_cdn_handles_is_not_checked(audit):
@@ -446,6 +453,8 @@ def test_actions_get_ten_errors_at_most_and_no_command_of_the_list(
 def test_an_argument_is_audited_as_what_it_names_or_refused(readme):
     readme.write_text("")
     assert subject_of(["README.md"], ()) == Files([readme])
+    Path("link.md").symlink_to(readme)
+    assert subject_of(["link.md", "./README.md", "README.md"], ()) == Files([readme])
     for word in (
         "x/y",
         f"{GH}/x/y/",
