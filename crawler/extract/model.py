@@ -29,7 +29,7 @@ class Readme:
     # Links that look like repositories and are not: sponsors, topics, gists, look-alike hosts.
     near_misses: list[str] = field(default_factory=list)
     text: str = ""
-    # Stands for all of its HTML. "" where a repository has no README.
+    # Changes when its exported document does. "" where a repository has no README.
     digest: str = field(default="", compare=False)
 
 

@@ -11,8 +11,21 @@ import orjson
 from lxml import etree
 
 from crawler.errors import BrokenBody, UnreadablePage, WrongPage
-from crawler.extract.lists.markup import Element, parse_fragment, parse_page, select
+from crawler.extract.document import PageDocument, absolute_url
+from crawler.extract.html import drop_unshown, parse_html, shown_text
+from crawler.extract.lists.markup import (
+    HEADINGS,
+    Element,
+    blob_path,
+    image_source,
+    is_picture_wrapper,
+    parse_fragment,
+    parse_page,
+    select,
+    text_of,
+)
 from crawler.extract.lists.readme import RenderedReadme
+from crawler.extract.markdown import to_markdown
 from crawler.extract.model import Readme, Repository
 from crawler.github.facts import as_count, as_text, as_time, is_empty, read_facts
 from crawler.github.parts import Parts, dig, overview, require_whole, sliced_parts, whole_parts
@@ -48,8 +61,9 @@ def read_home_page(parts: Parts, hosts: Collection[str] = ()) -> Repository:
 def _add_readme(facts: Repository, article: Element, hosts: Collection[str]) -> RenderedReadme:
     if facts.readme_truncated:
         facts.readme_file = facts.readme_file or DEFAULT_README
-    digest = hashlib.sha256(etree.tostring(article, with_tail=False)).hexdigest()[:32]
-    document = RenderedReadme(article, facts.repo, facts.readme_file or DEFAULT_README, hosts)
+    file = facts.readme_file or DEFAULT_README
+    digest = _digest(article, facts.repo, file)
+    document = RenderedReadme(article, facts.repo, file, hosts)
     facts.is_list, facts.readme = document.read_as_readme(facts)
     facts.readme.digest = digest
     return document
@@ -156,6 +170,69 @@ def read_topic(html: bytes) -> list[str]:
     if not repos and not page.xpath("//text()[contains(., 'been used on any public repo')]"):
         raise UnreadablePage("the topic page has no repositories that we can find")
     return repos
+
+
+# The README as a document
+
+_BLOCK_TAGS = ("p", "blockquote", "hr", "tr", *HEADINGS)
+_STYLE_TAGS = ("b", "strong", "i", "em", "del", "sub", "sup", "code")
+# An uploaded picture's address is signed anew for each request.
+_SIGNATURE = re.compile(r"\?jwt=[\w.-]+")
+
+
+def read_readme_document(
+    html: bytes, repo: str, url: str, file: str | None = None
+) -> PageDocument | None:
+    """Return a README as Markdown, from the home page or, given its "REF/PATH", its own page."""
+    article, named_file = readme_element(html, is_sub_page=file is not None)
+    if article is None:
+        return None
+    for link in filter(is_picture_wrapper, article.findall(".//a")):
+        link.tag = "span"
+    for image in article.iter("img"):
+        image.set("src", _picture_url(image, repo, file or named_file or DEFAULT_README))
+    page = parse_html(etree.tostring(article, method="html", encoding="unicode", with_tail=False))
+    drop_unshown(page)
+    body = page.select("body")[0]
+    heading = body.select_one("h1")
+    title = (heading and shown_text(heading)) or repo
+    markdown = to_markdown(body, lambda href: absolute_url(href, url))
+    return PageDocument(title, markdown, None, None) if markdown else None
+
+
+def _picture_url(image: Element, repo: str, file: str) -> str:
+    """Return a picture's own address. GitHub serves a repository's pictures from /raw/."""
+    source = image_source(image)
+    if not source or ":" in source or source.startswith("//"):
+        return source
+    return blob_path(source, repo, file).replace(f"/{repo}/blob/", f"/{repo}/raw/", 1)
+
+
+def _digest(article: Element, repo: str, file: str) -> str:
+    """Hash a README's text, links, pictures and structure, which is far quicker than converting it.
+
+    The rest of its markup depends on who rendered it and how it was parsed, and has random ids.
+    """
+    text = " ".join(text_of(article).split())
+    if not text and article.find(".//img") is None:
+        return ""
+    parts = [text]
+    for element in article.iter("a", "img", "pre", "ul", "ol", *_BLOCK_TAGS, *_STYLE_TAGS):
+        tag = element.tag
+        if tag == "a":
+            if element.get("class") != "anchor" and not is_picture_wrapper(element):
+                parts += (element.get("href", ""), element.text or "")
+        elif tag == "img":
+            parts += (_picture_url(element, repo, file), element.get("alt", ""))
+        elif tag == "pre":
+            parts.append(text_of(element).rstrip())
+        elif tag in ("ul", "ol"):
+            parts.append(f"{tag} {len(element)}")
+        elif tag in _BLOCK_TAGS:
+            parts.append(str(tag))
+        elif next(element.iterancestors("pre"), None) is None:
+            parts.append(f"{tag} {element.text}")
+    return hashlib.sha256(_SIGNATURE.sub("", "\0".join(parts)).encode()).hexdigest()[:32]
 
 
 # Built pages, which let the API's results be stored and read as GitHub's own pages are

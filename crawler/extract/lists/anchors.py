@@ -9,7 +9,7 @@ from urllib.parse import quote
 from crawler.errors import LimitExceeded
 from crawler.extract.limits import MAX_LINKS_PER_PAGE
 from crawler.extract.lists.lines import LINK, LINK_END, MarkedText, link_text
-from crawler.extract.lists.markup import Element, blob_path, text_of
+from crawler.extract.lists.markup import Element, blob_path, is_picture_wrapper, text_of
 from crawler.extract.lists.titles import is_awesome_badge, says_source
 from crawler.text import clean
 from crawler.urls.github import repo_name
@@ -56,7 +56,7 @@ class Anchors:
             target = repo if is_own else repo_name(url, hosts)
             if target and target.lower() == own_name:
                 self.own_urls.append(url)
-            elif (target or _WEB.match(url)) and not _is_enlarged_image(element, href):
+            elif (target or _WEB.match(url)) and not is_picture_wrapper(element):
                 self.outward[element] = Anchor(url, target)
 
     def targets(self) -> set[str]:
@@ -90,15 +90,6 @@ def _absolute(href: str, repo: str, file: str, hosts: Collection[str]) -> str:
     if mistake and repo_name(mistake[1], hosts):
         return mistake[1]
     return "https://github.com" + path
-
-
-def _is_enlarged_image(element: Element, href: str) -> bool:
-    """Return whether a link is the one that GitHub wraps around every bare image."""
-    if len(element) != 1 or element.get("target") != "_blank":
-        return False
-    # An image on github.com may be shown from /raw/ and linked at /blob/.
-    source = element[0].get("src", "").partition("?")[0].replace("/raw/", "/blob/")
-    return source == href.partition("?")[0].replace("/raw/", "/blob/")
 
 
 class LinkChooser:

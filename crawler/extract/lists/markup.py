@@ -66,6 +66,17 @@ def image_source(image: Element) -> str:
     return image.get("data-canonical-src") or image.get("src", "")
 
 
+def is_picture_wrapper(link: Element) -> bool:
+    """Return whether a link is the one that GitHub wraps around every bare picture."""
+    if len(link) != 1 or link.get("target") != "_blank":
+        return False
+    # A picture on github.com may be shown from /raw/ and linked at /blob/.
+    source = link[0].get("src", "").partition("?")[0].replace("/raw/", "/blob/")
+    target = link.get("href", "").partition("?")[0].replace("/raw/", "/blob/")
+    # In HTML from the REST API, we have resolved the link and left the picture's path relative.
+    return target == source or (bool(source) and target.endswith(f"/{source.lstrip('./')}"))
+
+
 def text_of(element: Element) -> str:
     if len(element) == 0:
         return element.text or ""

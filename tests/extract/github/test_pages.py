@@ -17,7 +17,7 @@ from crawler.github import (
     render_markdown,
     resolve_links,
 )
-from crawler.github.pages import read_home_page
+from crawler.github.pages import read_home_page, read_readme_document
 from crawler.github.parts import sliced_parts, whole_parts
 from tests.extract.github.samples import (
     FILE,
@@ -31,6 +31,8 @@ from tests.extract.github.samples import (
     shared_index,
     sidebar_page,
 )
+from tests.standin.pages import home_page
+from tests.standin.repo import Repo
 
 README = render("# Things\n## Birds\n- [wren](GH/a/wren) - Sings.\n- [owl](GH/a/owl) - Hoots.")
 LOOK_ALIKES = {"not_found", "profile", "topic", "blob", "tree", "releases", "login", "marketing"}
@@ -61,7 +63,8 @@ def test_real_page(item):
     assert found.is_list == (item["repo"] == "sindresorhus/awesome")
     assert not found.readme_truncated
 
-    assert found == read_home_page(whole_parts(html))
+    whole = read_home_page(whole_parts(html))
+    assert found == whole and found.readme.digest == whole.readme.digest
     if item["date"] >= "2022":
         assert found == read_home_page(sliced_parts(html))
     if item["readme_location"] == "both":
@@ -93,6 +96,66 @@ def test_real_list_grown_to_the_limit_may_be_cut(item):
     source = (SHARED / "readmes" / item["repo"] / item["file"]).read_bytes()
     readme = render_markdown((source * 2)[:510_000].decode(errors="ignore"), REPO, FILE)
     assert read_repository(sidebar_page(readme)).readme_file == "HEAD/README.md"
+
+
+DOCUMENT = """# Things
+![logo](docs/logo.png) ![badge](https://shields.example/b.svg)
+
+A *small* `tool`. See [the guide](docs/guide.md).
+
+- one
+  - two
+- three
+
+```python
+if x:
+    y()
+```
+"""
+
+
+def digest_of(html):
+    return read_repository(html).readme.digest
+
+
+def test_a_readme_is_the_same_document_from_its_page_and_from_the_api():
+    repo = Repo(REPO, readme=DOCUMENT, id=7)
+    from_page = home_page(repo).encode()
+    file = f"{repo.branch}/README.md"
+    from_api = build_page(
+        Repository(REPO, 7, readme_file=file), render_markdown(DOCUMENT, REPO, file)
+    )
+    assert digest_of(from_page) == digest_of(from_api)
+    documents = [read_readme_document(html, REPO, f"{GH}/{REPO}") for html in (from_page, from_api)]
+    assert documents[0] == documents[1]
+    assert digest_of(json_page(None)) == digest_of(build_page(Repository(REPO, 7), None)) == ""
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        ("small", "tiny"),
+        ("*small*", "**small**"),
+        ("`tool`", "tool"),
+        ("guide.md", "manual.md"),
+        ("See [the guide]", "[See the guide]"),
+        ("logo.png", "logo.svg"),
+        ("![logo]", "![icon]"),
+        ("# Things", "## Things"),
+        ("- three", "  - three"),
+        ("    y()", "y()"),
+    ],
+)
+def test_an_edit_changes_the_digest(old, new):
+    edited = DOCUMENT.replace(old, new)
+    assert digest_of(json_page(render(DOCUMENT))) != digest_of(json_page(render(edited)))
+
+
+def test_what_github_makes_anew_for_each_request_does_not_change_the_digest():
+    readme = (
+        '<section data-identity="{0}"><img src="https://images.example/1.png?jwt={0}"></section>'
+    )
+    assert digest_of(json_page(readme.format("a.1"))) == digest_of(json_page(readme.format("b.2")))
 
 
 def test_newest_layout():
