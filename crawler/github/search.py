@@ -77,6 +77,13 @@ def checked_query(text: object) -> str:
     query = clean(text)
     if not query:
         raise BadUsage("search needs a query, such as search='stars:>=1000'.")
+    if re.fullmatch(r"\w+:", query):
+        raise BadUsage(
+            f"search={query} has no value. A shell takes > and < for redirections, "
+            "so quote the query: search='stars:>=1000'."
+        )
+    if re.fullmatch(r"https?://\S+/search\?\S+", query):
+        raise BadUsage("search takes the query as it is typed in GitHub's search box, not its URL.")
     if len(query.encode()) > MAX_QUERY_BYTES:
         raise BadUsage(f"search takes a query of at most {MAX_QUERY_BYTES} bytes.")
     if query.count('"') % 2:

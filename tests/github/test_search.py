@@ -90,6 +90,8 @@ def test_a_query_has_one_spelling():
         ("stars:>=1k", "Can't read 'stars:>=1k'"),
         ("stars:=>5", "Can't read"),
         ("stars: 5", "Can't read"),
+        ("stars:", "quote the query"),
+        ("https://github.com/search?q=stars%3A%3E5", "not its URL"),
         ("stars:9..1", "ends before it begins"),
         ("stars:>1 stars:<9", "stars: twice"),
         ("pushed:>yesterday", "Can't read"),
