@@ -1,9 +1,11 @@
 """The spider for any site, or set of sites."""
 
 import inspect
+import logging
 import re
 from collections.abc import Callable
 from functools import partial
+from importlib import import_module
 from typing import Any
 
 from scrapy import signals as scrapy_signals
@@ -13,22 +15,25 @@ from crawler.catalog.results import Content, Kind, Note, Outlink
 from crawler.catalog.store import CatalogStore
 from crawler.config import options
 from crawler.engine import signals
-from crawler.engine.job import Job, has_job
+from crawler.engine.job import Job, has_job, register
 from crawler.engine.lease import Lease
-from crawler.errors import BadUsage
+from crawler.errors import BadUsage, needs_extra
 from crawler.filters import FilterChain, Patterns, drop_fragment
 from crawler.items import PageItem
 from crawler.middlewares.credentials import Credentials
 from crawler.parsing.parse import ParseResult
-from crawler.spiders import rendering
 from crawler.spiders.base import CatalogSpider
-from crawler.spiders.configuration import as_list
+from crawler.spiders.configuration import as_list, choice
 from crawler.spiders.scope import SiteScope
 from crawler.spiders.seeds import read_seeds
 from crawler.spiders.sitemaps import SiteCodec, sitemap_requests
 from crawler.storage.outcomes import Outcome
 from crawler.urls import drop_anchor, is_named_like_a_sitemap, normalize_url
 
+logger = logging.getLogger(__name__)
+
+RENDER_MODULE = "crawler.middlewares.render"
+LAUNCH_OPTIONS = "PLAYWRIGHT_LAUNCH_OPTIONS"
 PATTERNS = ("include", "exclude", "record", "dont_record")
 _LOGIN = re.compile(r"://[^/?#\s]*@")
 # In a seed that can't be read. A comma or the message's length may have cut it before its "@".
@@ -47,7 +52,7 @@ class SiteSpider(CatalogSpider):
 
     def configure(self) -> None:
         settings = self.settings
-        render = rendering.set_up(self)
+        render = self._set_up_browser()
         self.seed_credentials = Credentials()
         self.seed_urls = self._read_seeds(keep_routes=bool(render))
         self.job_seeds = self.seed_urls
@@ -62,12 +67,12 @@ class SiteSpider(CatalogSpider):
         include, exclude, record, dont_record = (as_list(self._argument(n)) for n in PATTERNS)
         filters = _read_filters(self._argument("filters"), settings)
         if render:
-            filters = rendering.keeping_routes(filters)
+            filters = [drop_anchor if each is drop_fragment else each for each in filters]
         self.url_filters = FilterChain(filters, include, exclude)
         self._to_record = Patterns(record, dont_record, names=("record", "dont_record"))
         self.job_arguments = {"domains": domains, "include": include, "exclude": exclude}
         # These count only when given, so that a job from before they existed is still found.
-        newer = {"record": record, "dont_record": dont_record, **render}
+        newer = {"record": record, "dont_record": dont_record, "render": render}
         self.job_arguments |= {name: value for name, value in newer.items() if value}
         if has_job(self.crawler):
             self.crawler.signals.connect(self._queue_sitemaps, signals.sitemaps_named)
@@ -104,6 +109,21 @@ class SiteSpider(CatalogSpider):
         value = getattr(self, name, None)
         # A subclass may have a method of the same name, such as `record`.
         return None if inspect.ismethod(value) else value
+
+    def _set_up_browser(self) -> str | None:
+        """Install the browser's middleware if `render` is given, and return that argument."""
+        if self._argument("render") is None:
+            return None
+        mode = choice(self, "render", "auto", "always")
+        if not has_job(self.crawler):
+            raise BadUsage("render works only with the crawl command.")
+        _check_playwright_settings(self.settings)
+        with needs_extra("render", f"render={mode}"):
+            import_module(RENDER_MODULE)
+        # Responses reach it after the status middleware, so it sees only pages and redirects.
+        middleware = {f"{RENDER_MODULE}.RenderMiddleware": 530}
+        register(self.settings, {"DOWNLOADER_MIDDLEWARES": middleware})
+        return mode
 
     def _read_seeds(self, *, keep_routes: bool) -> list[str]:
         seeds = self._argument("seeds")
@@ -174,3 +194,15 @@ def _read_filters(added: Any, settings: BaseSettings) -> list[Callable[..., Any]
     argument = BaseSettings({"filters": [added] if callable(added) else added})
     functions |= options.functions(argument, "filters")
     return list(functions.values())
+
+
+def _check_playwright_settings(settings: BaseSettings) -> None:
+    try:
+        given = settings.getdict(LAUNCH_OPTIONS)
+    except (TypeError, ValueError) as error:
+        raise BadUsage(f"{LAUNCH_OPTIONS} must be a JSON object: {error}.") from None
+    if "proxy" in given:
+        raise BadUsage(f"{LAUNCH_OPTIONS} takes no proxy: set https_proxy for the whole crawl.")
+    for name in map(str, settings):
+        if name.startswith("PLAYWRIGHT_") and name != LAUNCH_OPTIONS:
+            logger.warning("%s has no effect on -a render.", name)
