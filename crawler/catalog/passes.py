@@ -1,8 +1,7 @@
-"""Ends a pass in the catalog, and keeps the samples of its progress for the report."""
+"""Ends a pass in the catalog, and says why one failed."""
 
 import logging
-from collections.abc import Iterable, Iterator
-from typing import NamedTuple
+from collections.abc import Iterator
 
 import orjson
 
@@ -162,29 +161,3 @@ def end_pass_if_restored(frontier: Database, catalog: Database, catalog_id: str)
                 "Pages that the catalog has are reused."
             )
             frontier.execute("UPDATE job SET finished = 1")
-
-
-class Sample(NamedTuple):
-    """A pass's progress, and its busiest host's state, at one moment."""
-
-    done: int
-    queued: int
-    host: str | None
-    latency: float | None
-    delay: float | None
-    pause: str | None
-    # Set as it is written, by the clock that all workers share.
-    at: float = 0.0
-
-
-SAMPLE_COLUMNS = ", ".join(Sample._fields)
-
-
-def write_samples(db: Database, pass_id: int, samples: Iterable[Sample]) -> None:
-    rows = [(pass_id, *sample._replace(at=db.now())) for sample in samples]
-    db.execute_values(f"INSERT INTO samples (pass_id, {SAMPLE_COLUMNS}) VALUES {{}}", rows)
-
-
-def read_samples(db: Database, pass_id: int) -> list[Sample]:
-    query = f"SELECT {SAMPLE_COLUMNS} FROM samples WHERE pass_id = ? ORDER BY at, done"
-    return [Sample(*row) for row in db.stream(query, pass_id)]

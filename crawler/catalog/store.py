@@ -10,7 +10,7 @@ from crawler.catalog import passes
 from crawler.catalog.documents import note_documents
 from crawler.catalog.jobs import RESTORED
 from crawler.catalog.losses import is_unconfirmed, is_unconfirmed_target, read_held, screen
-from crawler.catalog.passes import Sample, write_samples
+from crawler.catalog.progress import Sample, write_samples
 from crawler.catalog.prune import pages_outside
 from crawler.catalog.results import VIA, FetchResult, HoldState, Kind, Note, moved, unpack_outlinks
 from crawler.catalog.staged import DELTA_KEY, Staged, delta_key, staged

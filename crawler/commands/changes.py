@@ -46,6 +46,7 @@ class Command(CatalogCommand):
         add_output_option(parser, ": a .md digest, an .atom feed or .jsonl", None)
 
     def execute(self, storage: Storage, args: list[str], opts: argparse.Namespace) -> None:
+        from crawler.catalog.progress import latest_pass
         from crawler.changes.formats import title_for
 
         words = " ".join(args)
@@ -69,6 +70,10 @@ class Command(CatalogCommand):
                     words, since=opts.since, kinds=opts.kind, limit=limit or TABLE_ROWS, **filters
                 )
                 _print_table(page)
+        with storage.existing_catalog() as db:
+            latest = latest_pass(db)
+        if latest and latest.gaps():
+            notify(f"This may not be all. {latest.gaps()}")
 
 
 def _print_table(page: "ChangesPage") -> None:

@@ -10,7 +10,7 @@ from scrapy.crawler import Crawler
 from scrapy.utils.asyncio import create_looping_call
 from scrapy.utils.log import get_scrapy_root_handler
 
-from crawler.catalog.passes import Sample
+from crawler.catalog.progress import Sample
 from crawler.catalog.stats import closing_lines, describe_losses
 from crawler.catalog.store import CatalogStore
 from crawler.engine.job import Job, extension, require_job

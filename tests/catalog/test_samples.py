@@ -1,4 +1,4 @@
-from crawler.catalog.passes import Sample, read_samples, write_samples
+from crawler.catalog.progress import Sample, read_samples, write_samples
 
 
 def test_a_passes_samples_come_back_in_order_with_their_time(db):

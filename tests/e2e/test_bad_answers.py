@@ -167,6 +167,7 @@ def test_the_report_does_not_call_lists_that_failed_unchanged(project, github):
     project.crawl(",".join(lists))
     report = project.run("report", "-o", "-").out
     assert "could not read 3 of its URLs" in report and "Nothing changed" not in report
+    assert "could not read 3 of its URLs" in project.run("changes").err
 
 
 @pytest.mark.slow

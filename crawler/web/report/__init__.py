@@ -5,7 +5,7 @@ from collections import Counter, defaultdict
 from typing import NamedTuple
 
 from crawler.catalog.outcomes import all_outcomes
-from crawler.catalog.passes import read_samples
+from crawler.catalog.progress import latest_pass, read_samples
 from crawler.changes import Change, ChangeRecord, changes_of_pass
 from crawler.search.filters import Filters
 from crawler.search.top import novel, top
@@ -35,20 +35,8 @@ class OutcomeCounts(NamedTuple):
     others: int
 
 
-class ReportedPass(NamedTuple):
-    """A row of `passes`, with its job's spider."""
-
-    id: int
-    spider: str | None
-    started_at: float
-    finished_at: float | None
-    is_first: bool
-    # How many URLs it could not read, whose changes are therefore unknown.
-    unread: int
-
-
 def render_report(storage: Storage, db: Database) -> str:
-    latest = _latest_pass(db)
+    latest = latest_pass(db)
     samples = read_samples(db, latest.id) if latest else []
     environment = environment_for(__name__, "")
     environment.globals["frame"] = FRAME
@@ -63,25 +51,6 @@ def render_report(storage: Storage, db: Database) -> str:
         outcomes=_outcomes(storage, db),
         changes=_changes(db, latest.id) if latest else {},
     )
-
-
-def _latest_pass(db: Database) -> ReportedPass | None:
-    """Return the pass that was at work last, which for a resumed one is not the last to start."""
-    row = db.row(
-        """
-        SELECT p.id, j.spider, p.started_at, p.finished_at,
-            NOT EXISTS (SELECT 1 FROM passes o WHERE o.job = p.job AND o.id < p.id),
-            (
-                SELECT count(*) FROM visits v
-                WHERE v.pass_id = p.id AND v.outcome IN ('failed', 'disallowed', 'queued')
-            )
-        FROM passes p LEFT JOIN jobs j ON j.location = p.job
-        ORDER BY coalesce((SELECT max(at) FROM samples WHERE pass_id = p.id), p.started_at) DESC,
-            p.id DESC
-        LIMIT 1
-        """
-    )
-    return ReportedPass(*row) if row else None
 
 
 def _outcomes(storage: Storage, db: Database) -> OutcomeCounts:

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from itertools import groupby
 from typing import NamedTuple
 
-from crawler.catalog.passes import Sample
+from crawler.catalog.progress import Sample
 from crawler.text.times import spoken_duration
 
 FRAME = {"width": 540, "height": 210, "left": 52, "right": 524, "top": 10, "bottom": 186}
