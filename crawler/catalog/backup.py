@@ -4,17 +4,17 @@ import base64
 import bz2
 import gzip
 import hashlib
-import re
 import zipfile
-from collections.abc import Iterable
-from contextlib import closing, suppress
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from dataclasses import asdict, dataclass, field
-from typing import IO
+from types import SimpleNamespace
+from typing import IO, Any
 
 import orjson
 
 from crawler import __version__
-from crawler.catalog.copying import Columns, select, tables_of
+from crawler.catalog.copying import Columns, holds_a_crawl, select, tables_of
 from crawler.catalog.writer import named_pages
 from crawler.engine.frontier import REQUEST
 from crawler.errors import StorageError, UnreadablePage
@@ -30,9 +30,19 @@ MANIFEST = "manifest.json"
 # `embed` makes the first two again, and the last is about one machine's files.
 LEFT_OUT = ("embedding", "vectors", "loose_pages")
 OUR_ARGUMENTS = {
-    *("seeds", "seed_count", "follow", "search"),
-    *("domains", "include", "exclude", "record", "dont_record", "render"),
+    "seeds",
+    "seed_count",
+    "follow",
+    "search",
+    "domains",
+    "include",
+    "exclude",
+    "record",
+    "dont_record",
+    "render",
 }
+# By table. The column holds a JSON object, alone or after the spider's name.
+ARGUMENTS_COLUMN = {"jobs": "arguments", "site_passes": "crawl"}
 # Enough of a frontier for `status` and `export outcomes`. The rest holds cookies and pickles.
 JOB_COLUMNS = {
     "digest": "TEXT",
@@ -79,7 +89,11 @@ class Summary:
 
 def write_backup(storage: Storage, out: IO[bytes], raw: RawStore | None) -> Summary:
     """Write the catalog as it is at one moment, with the pages in `raw` if that is given."""
-    with storage.existing_catalog() as catalog, zipfile.ZipFile(out, "w") as archive:
+    # Without `seek`, or zipfile would go back to its headers, which spoils a stream that appends.
+    forward_only: Any = SimpleNamespace(write=out.write, flush=out.flush)
+    with storage.existing_catalog() as catalog, zipfile.ZipFile(forward_only, "w") as archive:
+        if not holds_a_crawl(catalog):
+            raise StorageError(f"{catalog.name} holds no crawl, so there is nothing to back up.")
         written = set()
         # A refresh deletes the pages that it replaces. So all are copied before the snapshot is
         # taken, and after it only the few that are new.
@@ -89,7 +103,7 @@ def write_backup(storage: Storage, out: IO[bytes], raw: RawStore | None) -> Summ
         manifest = Manifest(iso(catalog.now()), __version__, CATALOG.version)
         # The frontiers go first, so that none says that a page is done which the catalog lacks.
         for location, frontier in storage.frontiers(catalog):
-            with closing(frontier), frontier.snapshot():
+            with frontier, frontier.snapshot():
                 _write_job(archive, len(manifest.jobs), frontier)
             manifest.jobs.append(location)
 
@@ -104,24 +118,25 @@ def write_backup(storage: Storage, out: IO[bytes], raw: RawStore | None) -> Summ
                 raise StorageError("No raw page could be read. Check RAW_HTML_STORE and its disk.")
             for table, columns in tables_of(CATALOG, but=LEFT_OUT).items():
                 rows = catalog.stream(select(table, columns))
-                if table in ("jobs", "site_passes"):
-                    rows = map(_without_own_arguments, rows)
+                if table in ARGUMENTS_COLUMN:
+                    rows = _without_own_arguments(
+                        rows, list(columns).index(ARGUMENTS_COLUMN[table])
+                    )
                 _write_table(archive, f"catalog/{table}", columns, rows)
         archive.writestr(MANIFEST, orjson.dumps(asdict(manifest), option=orjson.OPT_INDENT_2))
     return summary
 
 
-def _without_own_arguments(row: Record) -> Record:
-    """Drop from a row the arguments of a user's own spider, since one may be a password."""
-    values = list(row)
-    for index, value in enumerate(row):
-        # Arguments are a JSON object, alone or after the spider's name.
-        match = re.fullmatch(r'([^{]*)(\{".*\})', str(value))
-        if match:
-            given = orjson.loads(match[2])
+def _without_own_arguments(rows: Iterable[Record], column: int) -> Iterator[Record]:
+    """Drop the arguments of a user's own spider, since one may be a password."""
+    for row in rows:
+        values = list(row)
+        spider, brace, rest = values[column].partition('{"')
+        if brace:
+            given = orjson.loads(brace + rest)
             kept = {name: given[name] for name in given if name in OUR_ARGUMENTS}
-            values[index] = match[1] + orjson.dumps(kept).decode()
-    return tuple(values)
+            values[column] = spider + orjson.dumps(kept).decode()
+        yield tuple(values)
 
 
 def _write_job(archive: zipfile.ZipFile, number: int, frontier: Database) -> None:

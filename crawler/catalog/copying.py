@@ -1,7 +1,7 @@
 """Copies a catalog and its jobs from one storage to another, for `migrate` and `restore`."""
 
 from collections.abc import Collection, Iterator
-from contextlib import closing, contextmanager
+from contextlib import contextmanager
 
 from crawler.catalog.jobs import no_crawl_running
 from crawler.catalog.renames import current_key_sql
@@ -30,7 +30,6 @@ MARK_ALL_STALE = f"""
     SELECT key FROM repos UNION SELECT key FROM pages
     UNION SELECT {current_key_sql("target_key")} FROM links WHERE target_key IS NOT NULL
 """
-HOLDS_A_CRAWL = "SELECT 1 FROM jobs UNION ALL SELECT 1 FROM visits LIMIT 1"
 
 # Each column's SQL type, by name.
 Columns = dict[str, str]
@@ -49,6 +48,10 @@ def tables_of(schema: Schema, *, but: Collection[str] = ()) -> dict[str, Columns
         }
 
 
+def holds_a_crawl(catalog: Database) -> bool:
+    return bool(catalog.value("SELECT 1 FROM jobs UNION ALL SELECT 1 FROM visits LIMIT 1"))
+
+
 def migrate(source: Storage, target: Storage) -> int:
     """Copy a crawl that is not running into an empty database. Returns how many jobs it has."""
     with (
@@ -63,7 +66,7 @@ def migrate(source: Storage, target: Storage) -> int:
 def free_catalog(storage: Storage, if_not_empty: str | None) -> Iterator[Database]:
     """Open a catalog that no crawl is using. Given `if_not_empty` advice, it must be empty too."""
     with storage.catalog(verify=True) as catalog, no_crawl_running(storage, catalog):
-        if if_not_empty and catalog.value(HOLDS_A_CRAWL):
+        if if_not_empty and holds_a_crawl(catalog):
             raise StorageError(f"{catalog.name} already holds a crawl. {if_not_empty}")
         yield catalog
 
@@ -87,7 +90,7 @@ def copy_crawl(source: Storage, target: Storage, new: Database) -> int:
 
 def _copy_job(catalog: Database, location: str, frontier: Database, target: Storage) -> str:
     """Copy a frontier, and return its location, which goes by its arguments and not its JOBDIR."""
-    with closing(frontier):
+    with frontier:
         spider = catalog.value("SELECT spider FROM jobs WHERE location = ?", location)
         digest = frontier.value("SELECT digest FROM job")
         moved_to = target.job_location(f"{spider}-{digest}", None)

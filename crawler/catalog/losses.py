@@ -228,10 +228,7 @@ def read_held(db: Database, keys: Iterable[str]) -> dict[str, Held]:
 
 def write_held(batch: Batch, results: Sequence[FetchResult]) -> None:
     """Store the results' holds. A key's new response takes the place of one that was held."""
-    keys = [result.key for result in results if result.hold or result.outcome in CONCLUSIVE]
-    query = "DELETE FROM held_answers WHERE key IN ({}) RETURNING html_sha256"
-    for (sha256,) in batch.db.rows_in(query, keys):
-        batch.replace_raw_page(sha256, None)
+    forget_held(batch, [each.key for each in results if each.hold or each.outcome in CONCLUSIVE])
     rows = []
     for key, hold in {result.key: result.hold for result in results if result.hold}.items():
         row = hold.loss._asdict()
@@ -241,6 +238,12 @@ def write_held(batch: Batch, results: Sequence[FetchResult]) -> None:
         row["answer"] = result and zlib.compress(orjson.dumps(result, default=_to_json))
         rows.append(row)
     batch.db.upsert("held_answers", "key", rows)
+
+
+def forget_held(batch: Batch, keys: Iterable[str]) -> None:
+    query = "DELETE FROM held_answers WHERE key IN ({}) RETURNING html_sha256"
+    for (sha256,) in batch.db.rows_in(query, keys):
+        batch.replace_raw_page(sha256, None)
 
 
 def _to_json(value: object) -> object:

@@ -2,10 +2,10 @@
 
 import json
 from collections.abc import Collection
-from contextlib import closing
 
 from crawler.catalog.documents import note_which_documents_exist
-from crawler.catalog.jobs import no_crawl_running
+from crawler.catalog.jobs import RESTORED, no_crawl_running
+from crawler.catalog.losses import forget_held
 from crawler.catalog.pages import forget_page
 from crawler.catalog.passes import seed_problem
 from crawler.catalog.stats import Outside
@@ -22,6 +22,7 @@ REACHED = """
     SELECT CASE kind WHEN 'request' THEN url ELSE key END FROM urls
     WHERE state <> 'skipped' AND kind IN ('page', 'sitemap', 'request')
 """
+REACHED_EARLIER = "SELECT key FROM job_pages WHERE job = ?"
 VISITED = "SELECT key FROM visits WHERE kind IN ('page', 'sitemap')"
 
 
@@ -29,7 +30,6 @@ class Reach:
     """The URLs that a job's last pass came to."""
 
     def __init__(self, catalog: Database, location: str, frontier: Database) -> None:
-        self.location = location
         query = "SELECT arguments FROM jobs WHERE location = ?"
         arguments = json.loads(catalog.value(query, location))
         self.seeds = arguments["seeds"]
@@ -38,10 +38,14 @@ class Reach:
             arguments.get("dont_record", []),
             names=("record", "dont_record"),
         )
-        self._urls = {url for (url,) in frontier.stream(REACHED) if url}
-        self.origins = set(map(origin_of, self._urls))
+        self.is_restored = frontier.value("SELECT catalog_id FROM job") == RESTORED
         is_finished = frontier.value("SELECT finished FROM job")
         self.is_whole = bool(is_finished) and not seed_problem(frontier)
+        self._urls = {url for (url,) in frontier.stream(REACHED) if url}
+        self.origins = set(map(origin_of, self._urls))
+        if not self.is_whole:
+            earlier = catalog.stream(REACHED_EARLIER, frontier.value("SELECT digest FROM job"))
+            self.origins.update(origin_of(url) for (url,) in earlier)
 
     def visits(self, url: str) -> bool:
         if self.is_whole:
@@ -63,7 +67,7 @@ def pages_outside(storage: Storage, catalog: Database, location: str) -> Outside
     origins = own.origins.union(*(r.origins for r in reaches.values() if r.seeds == own.seeds))
     live = catalog.stream("SELECT key FROM pages WHERE status < 400")
     outside = [url for (url,) in live if not own.records(url) and origin_of(url) in origins]
-    jobs = [other.location for other in reaches.values() if any(map(other.records, outside))]
+    jobs = [job for job, reach in reaches.items() if any(map(reach.records, outside))]
     return Outside(len(outside), jobs) if outside else None
 
 
@@ -94,7 +98,7 @@ def prune(storage: Storage, raw: RawStore, jobs: Collection[str], *, dry_run: bo
 def _reaches(storage: Storage, catalog: Database) -> dict[str, Reach]:
     reaches = {}
     for location, frontier in storage.frontiers(catalog):
-        with closing(frontier):
+        with frontier:
             reaches[location] = Reach(catalog, location, frontier)
     return reaches
 
@@ -106,12 +110,19 @@ def _check_jobs(catalog: Database, reaches: dict[str, Reach], named: Collection[
             raise BadUsage(f"There is no job {location}. `status` names each.")
         if spiders[location] == "awesome_lists":
             raise BadUsage(f"{location} crawls GitHub, and prune deletes only the pages of sites.")
-    for location in spiders.keys() - reaches.keys() - set(named):
-        if spiders[location] != "awesome_lists":
-            raise CrawlerError(
-                f"The folder of {location} is missing, so its pages are unknown. "
-                "Run its crawl again, or name it to delete them."
-            )
+    for location, spider in spiders.items():
+        if spider == "awesome_lists" or location in named:
+            continue
+        if location not in reaches:
+            cause = "its folder is missing"
+        elif reaches[location].is_restored and spider != "site":
+            cause = "a backup leaves out a spider's own requests"
+        else:
+            continue
+        raise CrawlerError(
+            f"The pages of {location} are unknown, since {cause}. "
+            "Run its crawl again, or name it to delete them."
+        )
 
 
 def _delete(catalog: Database, raw: RawStore, urls: set[str]) -> None:
@@ -120,9 +131,7 @@ def _delete(catalog: Database, raw: RawStore, urls: set[str]) -> None:
         with writer.batch() as batch:
             for url in chunk:
                 forget_page(batch, url)
-            query = "DELETE FROM held_answers WHERE key IN ({}) RETURNING html_sha256"
-            for (sha256,) in catalog.rows_in(query, chunk):
-                batch.replace_raw_page(sha256, None)
+            forget_held(batch, chunk)
             batch.finish()
     with writer.batch() as batch:
         note_which_documents_exist(batch)

@@ -24,12 +24,15 @@ import orjson
 from crawler.catalog import backup
 from crawler.catalog.backup import Manifest, Summary, page_name
 from crawler.catalog.copying import Columns, copy_crawl, free_catalog, move_job, tables_of
+from crawler.catalog.events import Change
 from crawler.catalog.jobs import RESTORED
+from crawler.catalog.results import Kind
 from crawler.catalog.writer import CatalogWriter, named_pages
 from crawler.errors import BadUsage, BrokenBody, LimitExceeded
 from crawler.storage import Storage
 from crawler.storage.database import DamagedDatabase, Database, chunked
 from crawler.storage.files import storage_errors
+from crawler.storage.outcomes import Outcome
 from crawler.storage.raw import RawPage, RawStore
 from crawler.storage.schemas import CATALOG
 from crawler.storage.sqlite import SQLite
@@ -85,7 +88,7 @@ def restore(path: Path, storage: Storage, raw: RawStore, *, may_replace: bool) -
             for sha256 in included:
                 _check_page(archive, sha256)
         missing = raw.missing(named - included)
-        _do_without(unpacked, missing)
+        _allow_reuse_without(unpacked, missing)
 
         if may_replace:
             _move_aside_if_damaged(storage)
@@ -101,6 +104,8 @@ def restore(path: Path, storage: Storage, raw: RawStore, *, may_replace: bool) -
 
 def _open(path: Path) -> zipfile.ZipFile:
     try:
+        if str(path) == "-" or path.is_fifo():
+            raise BadUsage("A backup can't be read from a pipe. Save it to a file first.")
         with path.open("rb") as file:
             is_zip = file.read(2) == b"PK"
     except OSError as error:
@@ -200,8 +205,12 @@ def _checked(column: str, sql_type: str, values: Sequence[Any]) -> Sequence[Any]
     return values
 
 
-def _is_json(of_type: type) -> Callable[[str], bool]:
-    return lambda text: isinstance(orjson.loads(text), of_type)
+def _is_object(text: str) -> bool:
+    return isinstance(orjson.loads(text), dict)
+
+
+def _is_array(text: str) -> bool:
+    return isinstance(orjson.loads(text), list)
 
 
 def _has_seeds(text: str) -> bool:
@@ -224,11 +233,17 @@ CHECKS: dict[str, Callable[[Any], object]] = {
     "repos.key": re.compile(f"{_FILE_NAME}/{_FILE_NAME}").fullmatch,
     "repos.repo": re.compile(f"{_FILE_NAME}/{_FILE_NAME}").fullmatch,
     "jobs.arguments": _has_seeds,
-    "data": _is_json(dict),
-    "extra": _is_json(dict),
-    "visits.headers": _is_json(dict),
-    "links.section": _is_json(list),
-    "repos.topics": _is_json(list),
+    "data": _is_object,
+    "extra": _is_object,
+    "headers": _is_object,
+    "section": _is_array,
+    "topics": _is_array,
+    "histories.pages": _is_array,
+    "site_frames.names": _is_array,
+    "site_frames.sample": _is_array,
+    "events.change": set(Change).__contains__,
+    "visits.kind": set(Kind).__contains__,
+    "outcome": set(Outcome).__contains__,
     "held_answers.answer": _is_packed_json,
     "visits.leads": _is_packed_json,
 }
@@ -240,7 +255,7 @@ def _check_page(archive: zipfile.ZipFile, sha256: str) -> None:
         raise ValueError(f"raw page {sha256} is another page")
 
 
-def _do_without(storage: Storage, missing_pages: set[str]) -> None:
+def _allow_reuse_without(storage: Storage, missing_pages: set[str]) -> None:
     """Let a refresh reuse GitHub's pages, or it would spend hours on their raw HTML alone."""
     query = "UPDATE visits SET html_sha256 = NULL WHERE kind <> 'page' AND html_sha256 IN ({})"
     with storage.catalog() as catalog, catalog.transaction():

@@ -3,6 +3,7 @@
 import bz2
 import gzip
 import json
+import os
 import random
 import shutil
 import zipfile
@@ -12,13 +13,15 @@ import pytest
 
 from crawler.catalog import backup
 from crawler.catalog.copying import select, tables_of
+from crawler.catalog.prune import prune
 from crawler.catalog.restore import restore
 from crawler.engine.passes import Membership, lock_job
-from crawler.errors import BadUsage, StorageError
+from crawler.errors import BadUsage, CrawlerError, StorageError
 from crawler.search.derived import refresh
 from crawler.storage import Storage, locations
 from crawler.storage.raw import FolderStore
 from crawler.storage.schemas import CATALOG
+from crawler.web.report import render_report
 from tests.catalog.filling import awesome, entry, fill, outside, page, raw_page, renamed, repo
 from tests.catalog.passes import run_pass
 
@@ -58,6 +61,13 @@ def filled(storage):
         db.execute("INSERT INTO jobs VALUES ('jobs/site-abc', 'site', ?)", ARGUMENTS)
         run_pass(db, awesome("a/list", ["x/dropped"]), job="jobs/site-abc")
         run_pass(db, awesome("a/list", links), renamed("x/old", "x/new"), repo("x/new"), job="b")
+        db.execute("UPDATE links SET listed_at = '2020-01-01', homepage = 'https://x.example/'")
+        db.execute("UPDATE events SET note = 'Add it', old_url = 'https://old.example/'")
+        db.execute("INSERT INTO document_versions VALUES ('u', '', 'u', 1, '', '', '{}', NULL)")
+        db.execute("INSERT INTO histories VALUES (1, 'c0ffee', '[]', 5)")
+        db.execute("INSERT INTO listing_days VALUES (1, 'x/old', '2020-01-01')")
+        db.execute("INSERT INTO pending_entries VALUES (99, 1, 99, 0, 1)")
+        db.execute("INSERT INTO site_frames VALUES ('https://blog.example', '[]', '[]')")
     with storage.frontier("jobs/site-abc") as frontier:
         frontier.execute("INSERT INTO job VALUES ('id', 'abc', 1, 0, 0, 0)")
         frontier.execute("INSERT INTO state VALUES ('cookies', 'SECRET')")
@@ -130,6 +140,42 @@ def test_a_backup_that_can_read_no_raw_page_fails(source, tmp_path):
         write(source, tmp_path / "b.zip", FolderStore(tmp_path / "unmounted", gzipped=True))
 
 
+def test_a_catalog_with_no_crawl_is_not_backed_up(storage, tmp_path):
+    storage.catalog().close()
+    with pytest.raises(StorageError, match="holds no crawl"):
+        write(storage, tmp_path / "b.zip")
+
+
+def test_a_backup_can_be_written_to_a_stream_that_only_appends(source, tmp_path):
+    with (tmp_path / "b.zip").open("ab") as out:
+        backup.write_backup(source, out, store(source))
+    assert load(tmp_path / "b.zip", Storage(tmp_path / "copy")).pages == 1
+
+
+def test_a_pipe_is_refused_by_its_cause(tmp_path):
+    os.mkfifo(tmp_path / "pipe")
+    with pytest.raises(BadUsage, match="Save it to a file"):
+        load(tmp_path / "pipe", Storage(tmp_path / "data"))
+
+
+def test_prune_does_not_guess_what_a_restored_spider_of_ones_own_reached(file, tmp_path):
+    storage = Storage(tmp_path / "data")
+    own = altered(file, tmp_path / "own.zip", with_value("catalog/jobs", "spider", "mine"))
+    load(own, storage)
+    with pytest.raises(CrawlerError, match="pages of jobs/mine-abc are unknown"):
+        prune(storage, store(storage), [], dry_run=True)
+
+
+def test_a_restored_url_is_no_link_in_the_report_unless_it_is_http(tmp_path):
+    storage = Storage(tmp_path)
+    fill(storage, awesome("a/list", ["x/1", "x/2"]), repo("x/1", url="javascript:a()"), repo("x/2"))
+    with storage.catalog() as db:
+        refresh(db)
+        report = render_report(storage, db)
+    assert "x/1" in report and 'href="https://github.com/x/2"' in report
+    assert "javascript:" not in report
+
+
 def test_a_catalog_is_replaced_only_if_asked_and_idle(source, file, storage):
     filled(storage)
     fill(storage, repo("only/here"))
@@ -173,6 +219,7 @@ def test_a_backup_of_an_older_format_is_upgraded(tmp_path):
         patch.setattr(locations, "CATALOG", schema)
         patch.setattr(backup, "CATALOG", schema)
         with old.catalog() as db:
+            db.execute("INSERT INTO jobs VALUES ('job', 'site', ?)", ARGUMENTS)
             db.execute("INSERT INTO passes VALUES (1, 'job', 500, NULL)")
             db.execute(
                 "INSERT INTO held_answers (key, pass_id, state, kind, detail, likeness, former)"
@@ -220,6 +267,13 @@ def with_value(table, column, value):
         (with_value("catalog/pages", "html_sha256", "../../catalog.db"), "pages.html_sha256"),
         (with_value("catalog/jobs", "spider", "../../site"), "jobs.spider"),
         (with_value("catalog/jobs", "arguments", "[]"), "damaged"),
+        (with_value("catalog/visits", "outcome", "fine"), "visits.outcome"),
+        (with_value("catalog/visits", "kind", "blob"), "visits.kind"),
+        (with_value("catalog/events", "change", "burnt"), "events.change"),
+        (with_value("catalog/events", "section", "7"), "events.section"),
+        (with_value("catalog/histories", "pages", "7"), "histories.pages"),
+        (with_value("catalog/site_frames", "names", "7"), "site_frames.names"),
+        (with_value("catalog/document_versions", "headers", "7"), "document_versions.headers"),
         (with_value("jobs/0/job", "digest", "/../../x"), "job.digest"),
         ({"catalog/meta": lambda _: bz2.compress(b'["name); DROP TABLE repos"]')}, "columns"),
         ({"catalog/links": lambda packed: packed[:-9]}, "damaged"),

@@ -81,6 +81,20 @@ def test_a_pass_that_stopped_short_or_a_missing_job_costs_no_page(project, site)
 
 
 @pytest.mark.slow
+def test_a_paused_refresh_keeps_the_pages_of_a_site_that_it_has_yet_to_reach(
+    project, site, new_server
+):
+    other = new_server()
+    other.pages["/"] = html(title="Another site")
+    site.pages["/blog/deep"] = html(f"{other.url}/")
+    domains = ",".join(url.removeprefix("http://") for url in (site.url, other.url))
+    project.crawl_site(site.url, domains=domains)
+    assert len(project.export("pages")) == 6
+    project.crawl_site(site.url, domains=domains, CLOSESPIDER_PAGECOUNT=1)
+    assert "and 0 pages" in project.run("prune").err
+
+
+@pytest.mark.slow
 def test_a_processor_whose_code_changed_is_named_until_reparse_has_run(project, site):
     def write(value):
         (project.folder / "mine.py").write_text(f"def mark(page):\n    return {{'v': {value}}}\n")
