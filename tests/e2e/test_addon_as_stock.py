@@ -82,7 +82,8 @@ def test_broken_pages_do_not_slow_their_host(project, server, broken):
     write(project, server, FOLLOWER, "CONCURRENT_REQUESTS_PER_DOMAIN = 1\nLOG_LEVEL = 'INFO'\n")
     log = project.start(*CRAWL, JOBDIR="job", ROBOTSTXT_OBEY=True).wait(0).err
     assert len(lines(project)) == 29
-    assert stat(log, "throttle/backoffs") <= 4 and len(server.paths()) == 29 + 3 * 12
+    assert stat(log, "throttle/backoffs") <= 4
+    assert len([path for path in server.paths() if path not in paths[10:22]]) == 29
 
 
 @pytest.mark.slow

@@ -7,6 +7,7 @@ from xml.etree import ElementTree
 
 import pytest
 
+from tests.e2e.test_released_formats import release  # noqa: F401
 from tests.e2e.theirs import FOLLOWER, lines, stat, write
 from tests.harness import ROOT, add_pages
 from tests.services import wait_until
@@ -219,3 +220,17 @@ def test_a_full_disk_is_one_line_and_costs_nothing(project, server, small_disk, 
     project.run(*command, JOBDIR=folder / "job")
     items = lines(project, folder / name) if name.endswith("jl") else read_json(folder / name)
     assert paths_of(items) == ALL_PATHS
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("release", ["b590dbb"], indirect=True)  # The first with the add-on.
+def test_a_job_that_a_release_paused_goes_on(project, server, release):  # noqa: F811
+    paths = add_pages(server, 30)
+    write(project, server, FOLLOWER, SETTINGS)
+    today = project.env["PYTHONPATH"]
+    project.env["PYTHONPATH"] = f"{release}:{project.folder}"
+    project.run(*CRAWL, CLOSESPIDER_PAGECOUNT=10)
+    project.env["PYTHONPATH"] = today
+    project.run(*CRAWL)
+    assert sorted(server.paths()) == sorted(["/", *paths])
+    assert sorted(item["path"] for item in lines(project)) == sorted(ALL_PATHS)
