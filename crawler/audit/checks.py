@@ -128,7 +128,7 @@ def _read_anchors_and_facts(
         return
     elif not check.url.startswith(f"{GITHUB}/"):
         with suppress(*UNREADABLE):
-            root = parse_page(decode_html(body, content_type).encode(errors="replace")).root
+            root = parse_page(decode_html(body, content_type).encode(errors="replace"))
             check.missing_anchors = _missing(anchors, html_anchors(root))
             check.anchors_are_certain = not select(root, _MAY_ADD_ANCHORS)
     # GitHub's other pages load their parts later.

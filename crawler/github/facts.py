@@ -81,7 +81,7 @@ def _read_sidebar_data(facts: Repository, about: dict[str, Any]) -> None:
     if isinstance(topics := about.get("topics"), list):
         facts.topics = [name for topic in topics if (name := as_text(dig(topic, "name")))]
     wording = dig(about, "repo", "license", "spdxId") or dig(about, "repo", "license", "name")
-    facts.license = _license(as_text(wording))
+    facts.license = as_license(wording)
     facts.archived = dig(about, "repo", "isArchived") is True
 
 
@@ -100,7 +100,7 @@ def _read_sidebar(facts: Repository, frame: Element) -> None:
     facts.topics = list(dict.fromkeys(filter(None, (clean(text_of(a)) for a in topics))))
     # The security policy has the same icon.
     law = ".//svg[contains(@class, 'octicon-law')]/parent::*[contains(., 'icense')]"
-    facts.license = _license(_first(block, law))
+    facts.license = as_license(_first(block, law))
     banner = "//div[contains(@class, 'flash-warn')][contains(., 'archived by the owner')]"
     facts.archived = bool(select(frame, banner))
 
@@ -117,15 +117,11 @@ def _first(block: Element, query: str) -> str | None:
     return None
 
 
-def _license(wording: str | None) -> str | None:
-    if wording is None:
-        return None
-    name = _LICENSE_WORD.sub("", wording).strip()
-    return "Other" if name in ("", "View", "Unknown", "NOASSERTION") else name
-
-
 def _repo(value: str | None) -> str | None:
     return value if value and _REPO.fullmatch(value) else None
+
+
+# Values from JSON or markup. Each is None where the value is missing or of another kind.
 
 
 def as_text(value: object) -> str | None:
@@ -136,6 +132,14 @@ def as_count(value: object) -> int | None:
     if isinstance(value, str) and (digits := _COUNT.match(value)):
         value = int(digits[1].replace(",", ""))
     return value if type(value) is int and 0 <= value < 2**63 else None
+
+
+def as_license(value: object) -> str | None:
+    wording = as_text(value)
+    if wording is None:
+        return None
+    name = _LICENSE_WORD.sub("", wording).strip()
+    return "Other" if name in ("", "View", "Unknown", "NOASSERTION") else name
 
 
 def as_time(value: object) -> str | None:

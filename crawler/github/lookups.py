@@ -12,7 +12,9 @@ from crawler.extract.lists.markup import parse_fragment, render_markdown, resolv
 from crawler.extract.lists.readme import RenderedReadme
 from crawler.extract.model import Repository
 from crawler.github.api import quoted, repository_field
+from crawler.github.facts import as_license
 from crawler.github.pages import build_page, build_sub_page
+from crawler.github.parts import dig
 
 MARKDOWN_SUFFIXES = (".md", ".markdown", ".mdown", ".mkd", ".mkdn", ".mdwn")
 _PLAIN_TEXT = ("", ".txt")
@@ -77,6 +79,10 @@ class Lookup:
     def is_complete(self) -> bool:
         return self.text is not None or (self.facts is not None and self.file is None)
 
+    @property
+    def breaks_queries(self) -> bool:
+        return self.times_first_unanswered > 1
+
     def field(self) -> str:
         """Return the GraphQL field that asks for the facts, or for the file once it is known."""
         if not self.file:
@@ -102,7 +108,7 @@ class Lookup:
         path, is_symlink = _preferred_readme(node)
         if not path:
             return
-        branch = (node["defaultBranchRef"] or {}).get("name", "HEAD")
+        branch = dig(node, "defaultBranchRef", "name") or "HEAD"
         # "REF/PATH" could not be split again if the branch's name held a slash.
         self.file = f"HEAD/{path}" if "/" in branch else f"{branch}/{path}"
         self.facts.readme_file = self.file
@@ -135,6 +141,7 @@ def fragments_for(lookups: list[Lookup]) -> str:
 
 def _read_facts(node: dict[str, Any]) -> Repository:
     parent = node["parent"]
+    license_info = node["licenseInfo"]
     topics = node["repositoryTopics"]["nodes"] or ()
     return Repository(
         repo=node["nameWithOwner"],
@@ -144,8 +151,8 @@ def _read_facts(node: dict[str, Any]) -> Repository:
         stars=node["stargazerCount"],
         forks=node["forkCount"],
         topics=[each["topic"]["name"] for each in topics if each],
-        language=(node["primaryLanguage"] or {}).get("name"),
-        license=_read_license(node["licenseInfo"]),
+        language=dig(node, "primaryLanguage", "name"),
+        license=as_license(license_info["spdxId"] or "Other") if license_info else None,
         archived=node["isArchived"],
         fork_of=parent["nameWithOwner"] if parent and not parent["isPrivate"] else None,
         created_at=node["createdAt"],
@@ -153,16 +160,10 @@ def _read_facts(node: dict[str, Any]) -> Repository:
     )
 
 
-def _read_license(info: dict[str, str | None] | None) -> str | None:
-    if not info:
-        return None
-    return "Other" if info["spdxId"] in (None, "NOASSERTION") else info["spdxId"]
-
-
 def _preferred_readme(node: dict[str, Any]) -> tuple[str | None, bool]:
     """Return the path of the README that GitHub would show, and whether it is a symbolic link."""
     for alias, folder in _README_FOLDERS.items():
-        entries = (node[alias] or {}).get("entries") or ()
+        entries = dig(node, alias, "entries") or ()
         found = [e for e in entries if e["type"] == "blob" and _README_NAME.fullmatch(e["name"])]
         if found:
             best = min(found, key=_readme_rank)

@@ -28,8 +28,15 @@ from crawler.extract.lists.readme import RenderedReadme
 from crawler.extract.markdown import to_markdown
 from crawler.extract.model import Readme, Repository
 from crawler.github.facts import as_count, as_text, as_time, is_empty, read_facts
-from crawler.github.parts import Parts, dig, overview, require_whole, sliced_parts, whole_parts
-from crawler.text import clean
+from crawler.github.parts import (
+    EMBEDDED_JSON,
+    Parts,
+    dig,
+    overview,
+    require_whole,
+    sliced_parts,
+    whole_parts,
+)
 from crawler.urls.github import DEFAULT_README, repo_name
 
 _README_PATH = re.compile(rb'"(?:\.github/|docs/)?readme\.(?:md|markdown|rst|adoc|org|txt)"', re.I)
@@ -50,6 +57,7 @@ def read_repository(html: bytes, hosts: Collection[str] = ()) -> Repository:
 
 
 def read_home_page(parts: Parts, hosts: Collection[str] = ()) -> Repository:
+    """Read a home page of GitHub's own that has been taken apart."""
     facts = read_facts(parts)
     article, facts.readme_file = _find_readme(parts)
     if article is not None and _add_readme(facts, article, hosts).may_be_cut():
@@ -59,6 +67,7 @@ def read_home_page(parts: Parts, hosts: Collection[str] = ()) -> Repository:
 
 
 def _add_readme(facts: Repository, article: Element, hosts: Collection[str]) -> RenderedReadme:
+    """Read the README into `facts`, and decide whether the repository is a list."""
     if facts.readme_truncated:
         facts.readme_file = facts.readme_file or DEFAULT_README
     file = facts.readme_file or DEFAULT_README
@@ -100,7 +109,7 @@ def _is_other_tab(tab: object) -> bool:
 
 def _announces_readme(parts: Parts) -> bool:
     """Return whether the markup, or JSON of any shape, shows that there is a README."""
-    scripts = select(parts.frame, "//script[contains(@data-target, '.embeddedData')]/text()")
+    scripts = select(parts.frame, EMBEDDED_JSON)
     return bool(
         select(parts.frame, "//*[@id='readme'] | //a[@href='#readme' or @href='#readme-ov-file']")
         or _README_PATH.search(orjson.dumps(parts.payload) + "".join(scripts).encode())
@@ -159,15 +168,13 @@ def read_topic(html: bytes) -> list[str]:
     """Return OWNER/NAME of each repository on a topic page."""
     require_whole(html)
     page = parse_page(html)
-    if not page.xpath(
-        "//meta[@name='route-pattern'][starts-with(@content, '/topics/')]"
-        " | //title[contains(., '· GitHub Topics')]"
-    ):
+    route = "//meta[@name='route-pattern'][starts-with(@content, '/topics/')]"
+    if not select(page, f"{route} | //title[contains(., '· GitHub Topics')]"):
         raise UnreadablePage("not a topic page")
-    paths = page.xpath("//article//h3/a/@href").getall()
+    paths = select(page, "//article//h3/a/@href")
     names = (repo_name(path) or repo_name(f"github.com{path}") for path in paths)
     repos = list(dict.fromkeys(filter(None, names)))
-    if not repos and not page.xpath("//text()[contains(., 'been used on any public repo')]"):
+    if not repos and not select(page, "//text()[contains(., 'been used on any public repo')]"):
         raise UnreadablePage("the topic page has no repositories that we can find")
     return repos
 
@@ -257,21 +264,13 @@ _PAGE_TAG = re.compile(r"</?(?:article|base|body|head|html|meta)(?:[\s/][^<>]*)?
 
 def build_page(facts: Repository, readme_html: str | None, markdown: str | None = None) -> bytes:
     """Build a page that `read_repository` reads. `is_list` and `readme` are worked out anew."""
-    stored = {name: _storable(getattr(facts, name)) for name in _FACTS}
+    stored = {name: getattr(facts, name) for name in _FACTS}
     return _build(stored, readme_html or "", markdown)
 
 
 def build_sub_page(readme_html: str, markdown: str | None = None) -> bytes:
     """Build a page that `read_sub_page` reads."""
     return _build({}, readme_html, markdown)
-
-
-def _storable(value: object) -> object:
-    if isinstance(value, list):
-        return [_storable(item) for item in value]
-    if type(value) is int:
-        return as_count(value)
-    return clean(value) if isinstance(value, str) else value
 
 
 def _build(facts: dict[str, object], readme_html: str, markdown: str | None) -> bytes:

@@ -10,7 +10,11 @@ from typing import Any, NamedTuple
 import orjson
 
 from crawler.errors import BrokenBody
-from crawler.extract.lists.markup import Element, parse_fragment, parse_page
+from crawler.extract.lists.markup import Element, parse_fragment, parse_page, select
+
+EMBEDDED_JSON = "//script[contains(@data-target, '.embeddedData')]/text()"
+_RENDERED_README = "//article[contains(concat(' ', @class, ' '), ' markdown-body ')]"
+_PLAIN_README = "//*[@id='readme']//*[contains(concat(' ', @class, ' '), ' plain ')]"
 
 _DOCTYPE = b"<!doctype html"
 _ARTICLE = b'<article class="markdown-body'
@@ -61,16 +65,15 @@ def require_whole(html: bytes) -> None:
 
 
 def whole_parts(html: bytes) -> Parts:
+    """Parse the whole page, and take its README out of it."""
     if html.rfind(_ARTICLE) > html.rfind(b"</article>"):
         raise BrokenBody("the page ends in the middle of its README")
     frame = parse_page(html)
-    # A README in plain text has no article.
-    articles = frame.css("article.markdown-body") or frame.css("#readme .plain")
-    article = articles[0].root if articles else None
+    articles = select(frame, _RENDERED_README) or select(frame, _PLAIN_README)
+    article = articles[0] if articles else None
     if article is not None:
         article.getparent().remove(article)
-    scripts = frame.css('script[data-target$=".embeddedData"]::text').getall()
-    return Parts(frame.root, _payload(scripts), article)
+    return Parts(frame, _payload(select(frame, EMBEDDED_JSON)), article)
 
 
 def sliced_parts(html: bytes) -> Parts | None:
@@ -120,6 +123,7 @@ def _without_textless_markup(article: bytes) -> bytes:
 
 
 def _payload(scripts: Iterable[bytes | str]) -> dict[str, Any]:
+    """Return the embedded JSON that describes a repository or a file."""
     for script in scripts:
         try:
             data = orjson.loads(script)

@@ -43,7 +43,8 @@ class Range(NamedTuple):
         ends = [start - 1 for start in inside]
         return list(map(Range, [self.low, *inside], [*ends, self.high]))
 
-    def written(self, write: Callable[[int], str]) -> str:
+    def as_qualifier(self, write: Callable[[int], str]) -> str:
+        """Return the range in GitHub's syntax. `write` spells one of its ends."""
         if self.low is None:
             return f"<={write(self.high or 0)}"
         if self.high is None:
@@ -124,15 +125,16 @@ def split(query: str, page: ResultPage) -> list[str]:
     created = _range_in(query, "created")
     ranges = created.cut_at(_creation_cuts(created, parts, page.matches))
     if len(ranges) > 1:
-        return [_with(query, "created", each.written(_write_time)) for each in ranges]
+        return [_with(query, "created", each.as_qualifier(_write_time)) for each in ranges]
     stars = _range_in(query, "stars")
     ranges = stars.cut_at(_star_cuts(stars, parts, page.matches))
     if len(ranges) > 1:
-        return [_with(query, "stars", each.written(str)) for each in ranges]
+        return [_with(query, "stars", each.as_qualifier(str)) for each in ranges]
     return []
 
 
 def _creation_cuts(created: Range, parts: int, sample: list[dict[str, Any]]) -> list[int]:
+    """Return evenly spaced times at which to cut a range of creation times."""
     times = {_read_time(node["createdAt"])[0] for node in sample}
     if len(times) == 1:
         # Even cuts would take dozens of rounds to get down to this one second.

@@ -13,7 +13,6 @@ from crawler.engine.addresses import AddressGuard
 from crawler.engine.downloader import Interruption
 from crawler.engine.failures import Postponed, RequestFailed
 from crawler.engine.job import Job, extension
-from crawler.engine.lease import Lease
 from crawler.errors import ProcessingFailed
 from crawler.extensions.workers import Workers
 from crawler.middlewares.status import SITEMAP_FLAG
@@ -52,13 +51,13 @@ class RenderMiddleware:
         return cls(crawler, always=getattr(crawler.spider, "render", None) == "always")
 
     def process_request(self, request: Request) -> None:
-        if not _page_lease(request):
+        if not _is_for_a_page(request):
             return
         meta = request.meta
         meta[OWN_META] = {name: meta[name] for name in ("cookiejar", "proxy") if name in meta}
 
     async def process_response(self, request: Request, response: Response) -> Response:
-        if not _page_lease(request) or {"reused", SITEMAP_FLAG} & {*response.flags}:
+        if not _is_for_a_page(request) or {"reused", SITEMAP_FLAG} & {*response.flags}:
             return response
         try:
             if response.status < 300:
@@ -111,5 +110,5 @@ def _route_after(redirect: Response, url: str) -> str:
     return mark + route
 
 
-def _page_lease(request: Request) -> Lease | None:
-    return next((lease for lease in page_leases(request) if lease.row.kind == Kind.PAGE), None)
+def _is_for_a_page(request: Request) -> bool:
+    return any(lease.row.kind == Kind.PAGE for lease in page_leases(request))

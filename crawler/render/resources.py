@@ -95,9 +95,9 @@ class Resources:
             response = await self._download(request)
         finally:
             del self._downloads[key]
-        may_pass = is_temporary(response.status) or response.status == 429
+        is_worth_retrying = is_temporary(response.status) or response.status == 429
         may_store = b"no-store" not in (response.headers.get("Cache-Control") or b"")
-        if may_store and not may_pass and _cached_size(response) <= CACHE_BYTES:
+        if may_store and not is_worth_retrying and _cached_size(response) <= CACHE_BYTES:
             self._cache[key] = response
         return response
 

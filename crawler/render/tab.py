@@ -34,7 +34,7 @@ from crawler.urls import hostname_of
 TICK_SECONDS = 0.1
 # A page is finished when it has asked for nothing, and its text has not changed, for this long.
 QUIET_SECONDS = 0.5
-# One that is still empty, or whose text never rests, gets this long after its last request.
+# One that is still empty, or whose text keeps changing, gets this long after its last request.
 LONGEST_QUIET_SECONDS = 5
 CLOSING_SECONDS = 10
 UTF8_HTML = "text/html; charset=utf-8"
@@ -86,7 +86,8 @@ class Tab:
                 if spent > timeout:
                     raise RequestFailed("not rendered: its scripts ran past DOWNLOAD_TIMEOUT")
                 await asyncio.wait([task], timeout=TICK_SECONDS)
-                spent += 0 if traffic.pending else TICK_SECONDS
+                if not traffic.pending:
+                    spent += TICK_SECONDS
         finally:
             traffic.close()
             task.cancel()
@@ -130,6 +131,7 @@ class Tab:
         return HtmlResponse(traffic.url, headers=headers, body=html, flags=["playwright"])
 
     async def _wait_until_finished(self, page: Page) -> None:
+        """Take snapshots until the page's requests have ended and its text stays the same."""
         traffic = self._traffic
         shown = None
         while True:
@@ -141,7 +143,7 @@ class Tab:
                 await page.wait_for_load_state()
                 html = await page.evaluate(SNAPSHOT, traffic.url)
             except Exception:
-                # A reload takes the old document away in the middle of a question.
+                # A reload takes the old document away in the middle of a snapshot.
                 if page.is_closed() or not traffic.has_reloaded():
                     raise
                 continue
@@ -149,8 +151,8 @@ class Tab:
             before = shown
             shown = await self._look(html, UTF8_HTML)
             idle = 0 if traffic.pending else began - traffic.answered_at
-            has_rested = shown == before and not shown.is_shell
-            if idle >= (QUIET_SECONDS if has_rested else LONGEST_QUIET_SECONDS):
+            is_stable = shown == before and not shown.is_shell
+            if idle >= (QUIET_SECONDS if is_stable else LONGEST_QUIET_SECONDS):
                 self._finished_as = html, shown
                 return
 
@@ -180,7 +182,7 @@ class Traffic:
         # The first data that was not found, and the first request of any kind that failed.
         self.missing_url: str | None = None
         self.first_failure: RequestFailed | None = None
-        # The site's own failure, which may pass. The page would be incomplete.
+        # A temporary failure of the page's own site, which leaves the page incomplete.
         self.own_failure: RequestFailed | None = None
         self.put_back: PutBack | None = None
         self.script_error: str | None = None
@@ -230,6 +232,7 @@ class Traffic:
             self._answering.discard(task)
 
     async def _answer(self, asked: BrowserRequest) -> Response | None:
+        """Return the response to one of the browser's requests, or None to abort it."""
         if self._is_closed or PREFETCH_HEADERS & asked.headers.keys():
             return None
         if asked.is_navigation_request():
@@ -254,7 +257,7 @@ class Traffic:
 
     async def _fetch(self, asked: BrowserRequest) -> Response | None:
         url = asked.url
-        path = asked.url.partition("?")[0]
+        path = url.partition("?")[0]
         if asked.method not in METHODS or self._resources.is_blocked(url):
             return None
         if self._asked[path] >= MAX_REQUESTS_A_PATH or self._asked.total() >= MAX_REQUESTS:
@@ -289,14 +292,14 @@ class Traffic:
         if isinstance(failure, PutBack):
             self.put_back = failure
             return
-        may_pass = isinstance(failure, TemporaryFailure)
-        kind = TemporaryFailure if may_pass else RequestFailed
+        is_temporary = isinstance(failure, TemporaryFailure)
+        kind = TemporaryFailure if is_temporary else RequestFailed
         noted = kind(f"not rendered: {failure.reason}, for {url}")
         self.first_failure = self.first_failure or noted
         site = hostname_of(self.url).removeprefix("www.")
         is_own = f".{hostname_of(url)}".endswith(f".{site}")
         # A time-out may be a request that waits for news.
-        if may_pass and is_own and failure.cause is not Cause.TIMED_OUT:
+        if is_temporary and is_own and failure.cause is not Cause.TIMED_OUT:
             self.own_failure = self.own_failure or noted
 
 

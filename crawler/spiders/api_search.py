@@ -63,7 +63,9 @@ class _Progress:
 
     @property
     def has_more(self) -> bool:
+        """Whether to ask for the next page, or for the first one again."""
         if len(self.ids) >= min(self.count, search.MAX_RESULTS):
+            # The first reading goes to its end, in case there are more than were counted.
             return bool(self.cursor) and not self.ids_before_reading
         return bool(self.cursor) or len(self.ids) > self.ids_before_reading
 
@@ -128,6 +130,7 @@ class ApiSearch:
         yield LeaseOutcome(Outcome.OK, reason, row=done, counts_as_page=False)
 
     def _announce(self, count: int) -> None:
+        """Say how many repositories match, and about how long they will take."""
         if not count:
             return
         settings = self._spider.settings

@@ -33,7 +33,7 @@ MAX_OPEN_LOOKUPS = 5000
 
 
 def api_client(settings: BaseSettings, *, needed_by: str) -> ApiClient:
-    """Return the client of a crawl that can't do without the API. `needed_by` is an argument."""
+    """Return the client of a crawl that needs the API. `needed_by` is named in the error."""
     token = read_token()
     if not token:
         raise BadUsage(f"{needed_by} needs the environment variable GITHUB_TOKEN. {WHICH_TOKEN}")
@@ -52,9 +52,10 @@ class ApiSource:
     def fits_a_batch(self, lease: Lease) -> bool:
         """Return whether a row may share a query with others."""
         lookup = self._lookups.get(lease.row.url)
-        return not lookup or not (lookup.needs_rest or _breaks_queries(lookup))
+        return not lookup or not (lookup.needs_rest or lookup.breaks_queries)
 
     def request_for(self, leases: list[Lease]) -> Request:
+        """Return the next request for these rows: one query, or a REST request for a single row."""
         lookups = [self._lookup_of(lease) for lease in leases]
         first = lookups[0]
         row = leases[0].row
@@ -111,7 +112,7 @@ class ApiSource:
             # It goes first next time. If that query stops at it too, the size is not to blame.
             first = self._lookup_of(unanswered[0])
             first.times_first_unanswered += 1
-            if _breaks_queries(first):
+            if first.breaks_queries:
                 return
         self.client.batch.update(asked=asked, answered=asked - len(unanswered))
 
@@ -139,10 +140,6 @@ class ApiSource:
         lookup.leave_rendering_to_github()
         self._lookups[lease.row.url] = lookup
         return [LeaseOutcome(Again.POSTPONED, lease=lease)]
-
-
-def _breaks_queries(lookup: Lookup) -> bool:
-    return lookup.times_first_unanswered > 1
 
 
 def _take_result(lease: Lease, lookup: Lookup, result: FieldResult) -> LeaseOutcome | None:

@@ -14,6 +14,7 @@ _MAX_FIELD_DEPTH = 100
 
 
 def plain_json(value: object, depth: int = 0) -> Any:
+    """Return a value in JSON's own types, or raise TypeError or ValueError."""
     if depth > _MAX_FIELD_DEPTH:
         raise ValueError(f"a field is nested more than {_MAX_FIELD_DEPTH} deep")
     match value:

@@ -14,7 +14,7 @@ Since = str | date | timedelta
 
 
 def iso(moment: float) -> str:
-    """A time as records carry it: UTC, ISO 8601, to the second."""
+    """Return a time as records carry it: UTC, ISO 8601, to the second."""
     return time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(moment))
 
 
@@ -52,11 +52,11 @@ def spoken_duration(seconds: float) -> str:
         return f"{seconds / 60:.0f} min"
     if seconds < 48 * 3600:
         return f"{seconds / 3600:.1f} h"
-    return f"{seconds / 86400:.1f} days"
+    return f"{seconds / DAY:.1f} days"
 
 
 def local_time(moment: float) -> str:
-    """A time for the operator: local, with the date unless it is today."""
+    """Return a time for the operator: local, with the date unless it is today."""
     then = datetime.fromtimestamp(round(moment)).astimezone()
     today = then.date() == datetime.now().astimezone().date()
     return then.strftime("%H:%M:%S %Z" if today else "%Y-%m-%d %H:%M:%S %Z")

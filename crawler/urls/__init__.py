@@ -24,8 +24,9 @@ def normalize_url(href: str, base: str | None = None) -> str | None:
             return url
         if parsed.protocol not in ("http:", "https:"):
             return None
-        if "@" in parsed.href:
-            parsed.username = parsed.password = ""
+        if "@" in url:
+            parsed.username = ""
+            parsed.password = ""
         # Scrapy does this to every request, and a URL must be the same before and after.
         return safe_url_string(parsed.href)
     except ValueError:

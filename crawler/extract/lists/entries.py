@@ -90,15 +90,14 @@ class _Entries:
         self._chooser = LinkChooser(anchors)
         self._tables = TableReader(self._chooser)
         self._entry_of: dict[Element, ParsedEntry] = {}
+        # By their headings: where an entry has a name of its own, and the blocks that have none.
         self._over_named_entries: set[tuple[Element, ...]] = set()
         self._unnamed: dict[tuple[Element, ...], list[Block]] = defaultdict(list)
-        self._is_skipped: dict[tuple[str, ...], bool] = {(): False}
         for block in outline.blocks[1:]:
             self.labels[block] = self.labels[block.parent]
             section = outline.section(block.headings)
-            if section not in self._is_skipped:
-                self._is_skipped[section] = bool(_ABOUT_THE_LIST.fullmatch(section[-1]))
-            if block.element is not title and not self._is_skipped[section]:
+            is_about_the_list = section and _ABOUT_THE_LIST.fullmatch(section[-1])
+            if block.element is not title and not is_about_the_list:
                 self._read(block, section)
         if is_list:
             self._name_by_headings()

@@ -51,6 +51,7 @@ class ParsedEntry(NamedTuple):
 
 
 def read_item(block: Block, chooser: LinkChooser) -> list[ParsedEntry]:
+    """Return the entries of an item whose first line has a title."""
     summary = block.element.find("summary") if block.element.tag == "details" else None
     lines = read_lines(block.element if summary is None else summary)
     line = next(lines, None)
@@ -171,6 +172,7 @@ _MAX_WORDS_BEFORE_LINK = 14
 
 
 def read_loose_item(block: Block, chooser: LinkChooser) -> list[ParsedEntry]:
+    """Return the entry of an item that is a short sentence, or whose link is an icon."""
     if block.children or not block.links or not _has_linked_neighbour(block.element):
         return []
     line = first_line(block.element)

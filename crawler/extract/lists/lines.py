@@ -19,11 +19,10 @@ CODE_END = "\ud803"
 MAX_TITLE_CHARS = 300
 MAX_LINE_CHARS = 2_000
 
-_BREAKS = frozenset({"p", "div", "blockquote", "hr"})
 _NESTED = frozenset(
     {"ul", "ol", "li", "dl", "dt", "dd", "table", "tr", "details", "pre", "svg", *HEADINGS}
 )
-_LINE_ENDS = _BREAKS | _NESTED | {"br"}
+_BLOCKS = _NESTED | {"p", "div", "blockquote", "hr"}
 _EMPHASIS = frozenset({"strong", "b", "em", "i"})
 _OPENING_TEXT = {"code": CODE, "br": " "}
 _WORD = re.compile("[A-Za-z]{2}")
@@ -94,15 +93,17 @@ def read_lines(
     for event, node in walk:
         tag = node.tag
         if node is element:
-            pieces.append((node.text or "") if event == "start" else "")
+            if event == "start":
+                pieces.append(node.text or "")
             continue
-        if tag in _BREAKS or tag in _NESTED or (split_at_br and tag == "br"):
+        if tag in _BLOCKS or (split_at_br and tag == "br"):
             yield from _line(pieces, links, emphasis)
             pieces = []
             links = []
             emphasis = None
         if event != "start":
-            pieces.append(CODE_END if tag == "code" else "")
+            if tag == "code":
+                pieces.append(CODE_END)
             tail = node.tail or ""
             *ended, rest = tail.split("\n") if split_at_newline else [tail]
             for text in ended:
@@ -129,9 +130,8 @@ def is_one_line_of_prose(element: Element) -> bool:
     """Return whether it opens with a word, ends in plain text and has no line break."""
     if len(element) and not (element[-1].tail or "").strip(" \n)]"):
         return False
-    return bool(_WORD.match(element.text or "")) and not any(
-        node.tag in _LINE_ENDS for node in element.iterdescendants()
-    )
+    line_ends = element.iterdescendants("br", *_BLOCKS)
+    return bool(_WORD.match(element.text or "")) and next(line_ends, None) is None
 
 
 def first_line(element: Element) -> MarkedText:

@@ -4,7 +4,7 @@ import posixpath
 import re
 from functools import cache
 from html import escape, unescape
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import Any, TypeAlias
 from urllib.parse import quote
 
 from lxml import etree
@@ -12,9 +12,6 @@ from lxml.etree import _Element
 
 from crawler.errors import LimitExceeded
 from crawler.extract.limits import MAX_NESTING
-
-if TYPE_CHECKING:
-    from parsel import Selector
 
 Element: TypeAlias = _Element
 
@@ -27,28 +24,23 @@ _DEEP = f"boolean(/html/body{'/*' * 12})"
 _PARSER = etree.HTMLParser(encoding="utf-8", huge_tree=True, collect_ids=False)
 
 
-def parse_page(html: bytes) -> "Selector":
-    # Slow to import, and a worker that only meets pages which it can slice never needs it.
-    from parsel import Selector
-
-    page = Selector(html.decode(errors="replace") or " ", type="html")
-    _check_nesting(page.root)
-    return page
-
-
-def parse_fragment(html: bytes | str) -> Element:
-    """Parse HTML to a plain lxml tree, whose elements are much cheaper to visit than parsel's."""
-    if isinstance(html, str) or not html.isascii():
-        text = html if isinstance(html, str) else html.decode(errors="replace")
-        html = text.encode(errors="replace")
-    root = etree.fromstring(b"<body>" + html, _PARSER)
-    _check_nesting(root)
+def parse_page(html: bytes) -> Element:
+    """Parse a page in UTF-8, or raise LimitExceeded if its elements are nested too deep."""
+    if not html.isascii():
+        html = html.decode(errors="replace").encode()
+    root = etree.fromstring(html or b" ", _PARSER)
+    if root is None:
+        return etree.Element("html")
+    if select(root, _DEEP) and select(root, _TOO_DEEP):
+        raise LimitExceeded(f"elements are nested more than {MAX_NESTING:,} deep")
     return root
 
 
-def _check_nesting(root: Element) -> None:
-    if select(root, _DEEP) and select(root, _TOO_DEEP):
-        raise LimitExceeded(f"elements are nested more than {MAX_NESTING:,} deep")
+def parse_fragment(html: bytes | str) -> Element:
+    """Parse HTML as the content of a page's body."""
+    if isinstance(html, str):
+        html = html.encode(errors="replace")
+    return parse_page(b"<body>" + html)
 
 
 def select(element: Element, query: str) -> Any:

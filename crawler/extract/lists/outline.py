@@ -76,7 +76,8 @@ class Outline:
                 block.children.append(inner)
                 self.blocks.append(inner)
                 block = inner
-            self._block_of[ancestor] = self._block_of[element] = block
+            self._block_of[ancestor] = block
+            self._block_of[element] = block
         return block
 
 

@@ -32,7 +32,7 @@ class RenderedReadme:
         self._anchors = Anchors(root, repo, file, hosts)
         self._targets = self._anchors.targets()
         self._all_text = _visible_text(root)
-        self._text = _opening(self._all_text)
+        self._text = clean(self._all_text)[:MAX_TEXT_CHARS].rstrip()
 
     def may_be_a_list(self, facts: Repository) -> bool:
         """Return False for what is plainly a project, without reading its links as entries."""
@@ -88,14 +88,6 @@ def _visible_text(root: Element) -> str:
         elif not element.tail:
             element.tail = " "
     return text_of(root)
-
-
-def _opening(text: str) -> str:
-    """Return the first MAX_TEXT_CHARS of the clean text, without cleaning all the rest."""
-    opening = clean(text[: MAX_TEXT_CHARS * 5 // 4])
-    if len(opening) < MAX_TEXT_CHARS < len(text):
-        opening = clean(text)
-    return opening[:MAX_TEXT_CHARS].rstrip()
 
 
 def _without_own_pages(links: list[Link], old_names: set[str]) -> list[Link]:

@@ -86,7 +86,9 @@ class TableReader:
             return ParsedEntry(link, title, tidy_description(cells[columns.description].text))
         if titled and has_separator(titled.rest):
             return ParsedEntry(link, title, description_after(titled.rest))
-        others = (tidy_description(cell.text) for cell in cells.values() if not _opening(cell))
+        others = (
+            tidy_description(cell.text) for cell in cells.values() if not _opening_link_text(cell)
+        )
         texts = [text for text in others if text]
         is_sole_text = len(texts) == 1 and not titled and not _HOST.fullmatch(texts[0])
         sentences = texts if is_sole_text else filter(_SENTENCE.search, texts)
@@ -127,8 +129,7 @@ def _cells(row: Element) -> list[MarkedText]:
     return [first_line(cell) for cell in row if cell.tag in ("td", "th")]
 
 
-def _opening(cell: MarkedText) -> str | None:
-    """Return the text of the link that a cell opens with."""
+def _opening_link_text(cell: MarkedText) -> str | None:
     titled = split_at_title(cell) if cell.links else None
     return titled.title if titled and titled.form is TitleForm.OPENING_LINK else None
 
@@ -148,11 +149,11 @@ def _read_header(table: Element) -> Columns:
 
 
 def _name_column(cells: Cells, columns: Columns) -> int | None:
-    if columns.name in cells and not is_label(_opening(cells[columns.name]) or "name"):
+    if columns.name in cells and not is_label(_opening_link_text(cells[columns.name]) or "name"):
         return columns.name
     others = {i: cell for i, cell in cells.items() if i != columns.description}
     for i, cell in others.items():
-        if (text := _opening(cell)) and (i == 0 or not is_label(text)):
+        if (text := _opening_link_text(cell)) and (i == 0 or not is_label(text)):
             return i
     plain_cells = (
         i for i, cell in others.items() if not cell.links and tidy_description(cell.text)
