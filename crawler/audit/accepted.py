@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 from urllib.parse import quote, unquote
@@ -87,19 +87,21 @@ class Accepted:
         if len(lines) > count:
             self._write(lines)
 
-    def follow(self, new_urls: Mapping[str, str], still_used: Collection[str]) -> None:
-        """Give the lines of mended URLs their new ones. A URL `still_used` keeps its lines too."""
+    def has(self, url: str) -> bool:
+        return bool(self._rules_for(url))
+
+    def follow(self, old_url: str, new_url: str, *, keep_old: bool) -> None:
+        """Make the lines that name `old_url` name `new_url`, or copy them if `keep_old`."""
         lines = self.text.splitlines()
-        for old_url, new_url in new_urls.items():
-            kinds_of_new = {rule.kind for rule in self._rules_for(new_url)}
-            for rule in self._rules_for(old_url):
-                if rule.kind in kinds_of_new or rule.url.endswith("*"):
-                    continue
-                line = lines[rule.line - 1].replace(rule.url, _one_word(new_url), 1)
-                if old_url in still_used:
-                    lines.append(line.removeprefix("\ufeff"))
-                else:
-                    lines[rule.line - 1] = line
+        kinds_of_new = {rule.kind for rule in self._rules_for(new_url)}
+        for rule in self._rules_for(old_url):
+            if rule.kind in kinds_of_new or rule.url.endswith("*"):
+                continue
+            line = lines[rule.line - 1].replace(rule.url, _one_word(new_url), 1)
+            if keep_old:
+                lines.append(line.removeprefix("\ufeff"))
+            else:
+                lines[rule.line - 1] = line
         if lines != self.text.splitlines():
             self._write(lines)
 

@@ -94,6 +94,7 @@ class PublishedPage(NamedTuple):
         )
 
     def read(self, hosts: Collection[str]) -> ListPage:
+        """Read the page's links and anchors."""
         if self.markdown is None:
             page = read_rendered(parse_fragment(self.html), self.repo, self.file, hosts)
         else:
@@ -288,6 +289,7 @@ def anchor_key(name: str) -> str:
 
 
 def html_anchors(root: Element) -> set[str]:
+    """Return the key of every `id` and `name` in a page."""
     names = (element.get(name) for element in root.iter("*") for name in ("id", "name"))
     return {anchor_key(name) for name in names if name}
 
@@ -306,6 +308,7 @@ def markdown_anchors(root: Element) -> set[str]:
 
 
 def heading_slug(text: str) -> str:
+    """Return the anchor that GitHub gives a heading."""
     return "".join(filter(_stays_in_slug, text.lower())).replace(" ", "-")
 
 

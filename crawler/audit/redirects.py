@@ -84,7 +84,7 @@ def made_up_sibling(url: str, hops: Hops) -> tuple[str, str] | None:
     return None
 
 
-def doubt_shared_targets(checks: Iterable[UrlCheck]) -> None:
+def fail_moves_to_one_page(checks: Iterable[UrlCheck]) -> None:
     """Change to FAILED the moves of different pages to one page."""
     by_target = defaultdict(list)
     for check in checks:
@@ -169,6 +169,7 @@ def _words(text: str) -> set[str]:
 
 
 def without_query(url: str) -> str:
+    """Return a URL up to the end of its path."""
     return re.split("[?#;]", url)[0]
 
 

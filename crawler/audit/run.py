@@ -14,7 +14,7 @@ from crawler.audit.findings import Finding, FindingKind, Report, WrittenLink
 from crawler.audit.fix import fix_file
 from crawler.audit.git import Checkout, added_lines, is_markdown, read_text
 from crawler.audit.links import ListPage, read_markdown
-from crawler.audit.redirects import doubt_shared_targets
+from crawler.audit.redirects import fail_moves_to_one_page
 from crawler.audit.site import CrawledSite
 from crawler.audit.slips import defined_labels
 from crawler.audit.targets import LocalPlanner, Plan, Planner, target_of, urls_to_check
@@ -72,6 +72,7 @@ class Auditor:
         self._options = options
 
     def files(self, paths: Sequence[Path]) -> Report:
+        """Audit Markdown files on disk, and mend them if the options say so."""
         options = self._options
         # Slips are mended first, so that the links which they hid are checked too.
         fixed_slips = []
@@ -84,21 +85,19 @@ class Auditor:
             report.left_unchecked = sum(len(plan.targets) for plan in plans)
         else:
             # A pull request answers only for itself, and several files may be several lists.
-            self._advise(report, pages, suggest=len(paths) == 1 and options.changed_since is None)
+            self._add_advice(
+                report, pages, suggest=len(paths) == 1 and options.changed_since is None
+            )
         self.leave_out(report)
         if options.changed_since is None:
             report.warnings += self._warnings_on_rules(paths, plans, results.checks)
         if options.fix:
-            for path, page in zip(paths, pages, strict=True):
-                findings = [each for each in report.findings if each.link.file == str(path)]
-                report.fixed += fix_file(path, page, findings)
-            mended = set(report.fixed)
-            report.findings = [each for each in report.findings if each not in mended]
+            self._fix(report, paths, pages)
             report.fixed = fixed_slips + report.fixed
-            self._update_rules(paths, report.fixed)
         return report
 
     def published_list(self, name: str) -> Report:
+        """Audit a list's README and sub-pages as GitHub has them now."""
         results = self._checker.check_list(name, self._accepted)
         if "" not in results.pages:
             raise CrawlerError(f"{name} could not be read: {results.unread.get('', 'no answer')}.")
@@ -118,11 +117,12 @@ class Auditor:
                 report.findings.append(Finding(FindingKind.UNKNOWN, link, f"not read: {reason}"))
         if results.pages[""].is_truncated:
             report.warnings.append("Only the start of the README was read. Audit it as a file.")
-        self._advise(report, pages, suggest=True)
+        self._add_advice(report, pages, suggest=True)
         return self.leave_out(report)
 
     def site(self, site: CrawledSite) -> Report:
-        links = [WrittenLink(url) for url in site.holders]
+        """Request every link of a crawled site, and report the broken ones."""
+        links = [WrittenLink(url) for url in site.pages_by_link]
         plan = Plan(links, [target_of(link, link.href, self._hosts) for link in links])
         report = self._report(site.url, [plan], self._check([plan], site=site.url))
         report.findings = site.with_pages(report.findings)
@@ -140,6 +140,7 @@ class Auditor:
         return report
 
     def _plan_file(self, file: Path) -> tuple[ListPage, Plan]:
+        """Read a file, and plan the audit of all its links or of the changed ones."""
         checkout = Checkout(file)
         paths = checkout.paths_of(file)
         repo = next(iter(checkout.repos(self._hosts)), _UNKNOWN_REPO)
@@ -176,13 +177,17 @@ class Auditor:
             fixed += mended
         return fixed
 
-    def _update_rules(self, files: Sequence[Path], fixed: Sequence[Finding]) -> None:
-        """Keep accepted what was accepted under the URLs that were mended."""
-        new_urls = {each.link.href: each.new_url for each in fixed if each.new_url}
-        if not new_urls or not self._accepted.text:
-            return
-        still_used = {url for url in new_urls if _is_in_other_files(url, files)}
-        self._accepted.follow(new_urls, still_used)
+    def _fix(self, report: Report, files: Sequence[Path], pages: Sequence[ListPage]) -> None:
+        """Mend a report's findings, and keep accepted what was accepted under the old URLs."""
+        for file, page in zip(files, pages, strict=True):
+            findings = [each for each in report.findings if each.link.file == str(file)]
+            report.fixed += fix_file(file, page, findings)
+        fixed = set(report.fixed)
+        report.findings = [each for each in report.findings if each not in fixed]
+        new_urls = {each.link.href: each.new_url for each in report.fixed if each.new_url}
+        for old_url, new_url in new_urls.items():
+            if self._accepted.has(old_url):
+                self._accepted.follow(old_url, new_url, keep_old=_is_in_other_files(old_url, files))
 
     def _warnings_on_rules(
         self, files: Sequence[Path], plans: Sequence[Plan], checks: Mapping[str, UrlCheck]
@@ -218,7 +223,7 @@ class Auditor:
         checks = results.checks
         for url in self._urls(plans).keys() - checks.keys():
             checks[url] = UrlCheck(url, Outcome.FAILED, "the check gave no answer")
-        doubt_shared_targets(checks.values())
+        fail_moves_to_one_page(checks.values())
         since = remember_failures(self._storage.data_dir, checks, now=iso(time.time()))
         is_whole = all(plan.changed is None for plan in plans)
         report = Report(
@@ -233,7 +238,7 @@ class Auditor:
             report.warnings.append("Not one link could be checked. Is the network down?")
         return report
 
-    def _advise(self, report: Report, pages: Sequence[ListPage], *, suggest: bool) -> None:
+    def _add_advice(self, report: Report, pages: Sequence[ListPage], *, suggest: bool) -> None:
         """Add successors and suggestions, if there is a catalog to take them from."""
         from crawler.audit.suggestions import add_successors, add_suggestions
         from crawler.search.derived import current_catalog

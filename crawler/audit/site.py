@@ -24,8 +24,7 @@ class CrawledSite:
 
     def __init__(self, db: Database, url: str) -> None:
         self.url = url
-        # The pages that hold each link.
-        self.holders: dict[str, list[str]] = defaultdict(list)
+        self.pages_by_link: dict[str, list[str]] = defaultdict(list)
         self._redirects: dict[str, str] = {}
         # Duplicates among these are `skipped` as outcomes, though they did answer.
         self._fetched: set[str] = set()
@@ -40,9 +39,10 @@ class CrawledSite:
                 self._redirects.update((key, each.url) for each in unpack_outlinks(packed))
             elif outcome != Outcome.GONE and packed is not None and _is_below(link_key(key), top):
                 times.append(checked_at)
-                for link in dict.fromkeys(_bare(each.url) for each in unpack_outlinks(packed)):
+                links = (each.url.partition("#")[0] for each in unpack_outlinks(packed))
+                for link in dict.fromkeys(links):
                     if not is_for_a_cdn(link):
-                        self.holders[link].append(key)
+                        self.pages_by_link[link].append(key)
         if not times:
             hint = f"Crawl it with: crawl site -a seeds={url}"
             if url in self._redirects:
@@ -54,23 +54,23 @@ class CrawledSite:
         self, storage: Storage, db: Database, rewrite: Callable[[str], str]
     ) -> Report:
         """Report on the links that the crawl tried. `rewrite` changes a URL as its filters did."""
-        ends = {url: self._end_of_redirects(url, rewrite) for url in self.holders}
+        ends = {url: self._end_of_redirects(url, rewrite) for url in self.pages_by_link}
         outcomes = outcomes_of(storage, db, set(ends.values()))
         findings = []
         untried = 0
         for url, end in ends.items():
-            met = outcomes.get(end)
-            if end in self._fetched or (met and met.outcome == Outcome.OK):
+            last_try = outcomes.get(end)
+            if end in self._fetched or (last_try and last_try.outcome == Outcome.OK):
                 continue
-            if not met or met.outcome == Outcome.SKIPPED:
+            if not last_try or last_try.outcome == Outcome.SKIPPED:
                 untried += 1
                 continue
-            reason = met.reason
-            if met.outcome == Outcome.MOVED:
+            reason = last_try.reason
+            if last_try.outcome == Outcome.MOVED:
                 reason = "redirect loop"
             elif url in self._redirects:
                 reason += f", after a redirect to {end}"
-            kind = FindingKind.GONE if met.outcome == Outcome.GONE else FindingKind.UNKNOWN
+            kind = FindingKind.GONE if last_try.outcome == Outcome.GONE else FindingKind.UNKNOWN
             findings.append(Finding(kind, WrittenLink(url), reason))
         report = Report(
             self.url,
@@ -91,12 +91,12 @@ class CrawledSite:
         """Return the broken and the unknown links with their pages, the most linked first."""
         kept = [each for each in findings if each.kind in (FindingKind.GONE, FindingKind.UNKNOWN)]
         for finding in kept:
-            finding.pages = self.holders[finding.link.href]
+            finding.pages = self.pages_by_link[finding.link.href]
         return sorted(kept, key=lambda finding: (-len(finding.pages), finding.link.href))
 
     def _end_of_redirects(self, url: str, rewrite: Callable[[str], str]) -> str:
         for _ in range(MAX_REDIRECTS + 1):
-            url = _bare(rewrite(url))
+            url = rewrite(url).partition("#")[0]
             if url not in self._redirects:
                 break
             url = self._redirects[url]
@@ -105,7 +105,3 @@ class CrawledSite:
 
 def _is_below(key: str | None, top: str) -> bool:
     return key is not None and (key == top or key.startswith((f"{top}/", f"{top}?")))
-
-
-def _bare(url: str) -> str:
-    return url.partition("#")[0]

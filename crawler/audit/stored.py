@@ -40,6 +40,7 @@ _TARGETS = """
 
 
 def audit_stored_list(storage: Storage, db: Database, raw: RawStore, name: str) -> Report:
+    """Report what the last crawl found of a list's entries and pages."""
     key = key_of(db, name)
     found = db.row(_LIST, key)
     if not found:
@@ -110,17 +111,17 @@ def _stored_checks(storage: Storage, db: Database, list_id: int) -> dict[str, Ur
     checks = {}
     for written_key, key, name, archived, pushed_at, checked_at in rows:
         url = f"{GITHUB}/{written_key}"
-        met = outcomes.get(key)
-        if met and met.outcome == Outcome.GONE:
+        last_try = outcomes.get(key)
+        if last_try and last_try.outcome == Outcome.GONE:
             outcome = Outcome.GONE
-        elif archived or (met and met.outcome == Outcome.OK):
+        elif archived or (last_try and last_try.outcome == Outcome.OK):
             outcome = Outcome.OK
         else:
             outcome = Outcome.FAILED
         checks[url] = UrlCheck(
             url,
             outcome,
-            reason=met.reason if met else "not fetched yet",
+            reason=last_try.reason if last_try else "not fetched yet",
             repo=name,
             archived=bool(archived),
             pushed_at=pushed_at,

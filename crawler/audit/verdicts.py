@@ -53,9 +53,12 @@ def judge(
                 finding.since = since or failing_since.get(target.repo_url or "")
             findings.append(finding)
     # A duplicate comes first, since deleting it settles the link's other findings too.
-    findings = [*_duplicates(plan, new_names, findings, hosts), *findings]
+    return _in_order([*_duplicates(plan, new_names, findings, hosts), *findings], plan.links)
 
-    order = {link: number for number, link in enumerate(plan.links)}
+
+def _in_order(findings: list[Finding], links: list[WrittenLink]) -> list[Finding]:
+    """Sort findings by their links, and report each at the line that has to be edited."""
+    order = {link: number for number, link in enumerate(links)}
     kept: dict[object, Finding] = {}
     for finding in sorted(findings, key=lambda finding: order[finding.link]):
         link = finding.link
@@ -81,17 +84,17 @@ def _stuck_full_stop(
     target: Target, checks: Mapping[str, UrlCheck], hosts: Collection[str]
 ) -> Finding | None:
     """Return a finding if a name ends in a dot, and the repository exists only without it."""
-    name = (target.repo or "").removesuffix(".")
-    dotted = checks.get(target.repo_url or "")
-    plain = checks.get((target.repo_url or "").removesuffix("."))
-    if name == target.repo or not dotted:
+    if not target.repo or not target.repo.endswith("."):
         return None
-    # A crawl records it as a rename.
-    is_stuck = (dotted.repo or "").lower() == name.lower()
-    if dotted.outcome == Outcome.GONE and plain and plain.outcome == Outcome.OK:
-        is_stuck = True
+    name = target.repo.removesuffix(".")
+    _, dotted, plain = map(checks.get, target.urls)
     parts = split_repo_link(target.link.url, hosts)
-    if not is_stuck or not parts:
+    if not dotted or not parts:
+        return None
+    only_plain_exists = dotted.outcome == Outcome.GONE and plain and plain.outcome == Outcome.OK
+    # A crawl records it as a rename.
+    is_renamed_to_plain = (dotted.repo or "").lower() == name.lower()
+    if not (only_plain_exists or is_renamed_to_plain):
         return None
     detail = f"'.' is stuck to the name of {name}"
     return Finding(FindingKind.MALFORMED, target.link, detail, new_url=parts.renamed(name))
