@@ -209,7 +209,7 @@ def best_matches(
 def keys_with(db: Database, term: Term, condition: Condition) -> set[str]:
     """Every key whose labels or text have the term."""
     where, params = condition
-    keys = set()
+    keys: set[str] = set()
     for table in (LABELS, TEXTS):
         rows = db.rows(
             f"SELECT d.key FROM {RANKED}"

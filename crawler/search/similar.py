@@ -51,8 +51,8 @@ SURE_FIT = 0.95
 LEAST_FIT = 0.5
 # A search is read as a ranking, so doubtful rivals may fill its first few rows.
 FEWEST_IN_SEARCH = 5
-# Two things of one name are one project if their words have this cosine.
-SAME_PROJECT = 0.3
+# Two things are described alike if their words have this cosine.
+ALIKE = 0.3
 MOST_NAMESAKES = 4
 NOT_A_SUBJECT = frozenset(map(stem, FILLERS | VAGUE))
 # As stems, what a rival says near the name, for which "@" stands.
@@ -143,8 +143,7 @@ def _rivals(
     for key, title, lists, total in db.rows_in(query, labels, *params):
         fields = labels[key]
         is_article = not is_list and len((title or "").split()) > LONGEST_NAME
-        # With the name in its own, it is the same thing or something made for it.
-        if is_article or any(each in fields.names for each in _spellings(name)):
+        if is_article or _has_name(fields, name):
             continue
         its_words = _words_of(fields)
         claim = _claim_worth(fields, name)
@@ -177,7 +176,7 @@ def _choose(candidates: list[_Candidate], fewest: int) -> dict[str, float]:
         each for each in best_first if LEAST_FIT <= each.fit < SURE_FIT and each.is_on_subject
     ]
     if not (sure or doubtful):
-        doubtful = [each for each in by_name.values() if each.fit >= LEAST_FIT][:1]
+        doubtful = [each for each in best_first if each.fit >= LEAST_FIT][:1]
     chosen = {*sure, *doubtful[: max(fewest - len(sure), 0)]}
     return {each.key: each.merit for each in best_first if each in chosen}
 
@@ -186,12 +185,14 @@ def _fill_with_successors(
     db: Database, profile: Profile, fits: dict[str, float], condition: Condition
 ) -> dict[str, float]:
     """Make up the first rows for a thing that no crawl has fetched, and so may be dead."""
-    name = squashed(title_of(profile) or "")
-    # With the name in its own, it is the same thing or something made for it.
+    name = title_of(profile) or ""
+    own_words = _words_said([profile], name)
+    found = [key for key in successors(db, profile, condition) if key not in fits]
+    labels = read_fields(db, found)
     others = [
         key
-        for key in successors(db, profile, condition)
-        if key not in fits and name not in squashed(key)
+        for key in found
+        if not _has_name(labels[key], name) and _cosine(own_words, _words_of(labels[key])) >= ALIKE
     ]
     least = min(fits.values(), default=1)
     return {key: least / n for n, key in enumerate(others[: FEWEST_IN_SEARCH - len(fits)], 2)}
@@ -225,7 +226,7 @@ def _with_namesakes(db: Database, profiles: Sequence[Profile], name: str) -> lis
     same = {
         other.key: other
         for other in _things_named(db, name)
-        if _cosine(own_words, _words_said([other], name)) >= SAME_PROJECT
+        if _cosine(own_words, _words_said([other], name)) >= ALIKE
     }
     return list((same | {profile.key: profile for profile in profiles}).values())
 
@@ -309,6 +310,11 @@ def _mentions(db: Database, name: str, condition: Condition) -> Collection[str]:
 def _spellings(name: str) -> set[str]:
     """How a name stands in a thing's fields: as words, or written as one."""
     return {f" {stemmed(words(name))} ", f" {stem(squashed(name))} "}
+
+
+def _has_name(fields: Fields, name: str) -> bool:
+    """Whether the name is in a thing's own: it is then the same thing, or made for it."""
+    return any(each in fields.names for each in _spellings(name))
 
 
 def _claim_worth(fields: Fields, name: str) -> float:

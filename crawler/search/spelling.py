@@ -43,7 +43,7 @@ def learn_words(db: Database, spelled: Iterable[str]) -> None:
 def read_query(db: Database, text: str) -> Reading:
     """Mend or complete each word of a query that the catalog has seldom or never."""
     best = {}
-    second = {}
+    second: dict[str, str] = {}
     for term in parse(text):
         spellings = _spellings(db, term)
         if spellings and spellings[0] != term.word:
@@ -69,7 +69,7 @@ def _respelled(text: str, spellings: dict[str, str]) -> str:
 
 
 def _spellings(db: Database, term: Term) -> list[str]:
-    """The one or two words that a term may stand for, likeliest first. None if it is common."""
+    """The one or two words that a term may stand for, likeliest first. Empty if it is common."""
     if not _is_correctable(term.word):
         return []
     uses = _uses(db, term, most=RARE + 1)
@@ -83,12 +83,13 @@ def _spellings(db: Database, term: Term) -> list[str]:
         as_name = NAME_ODDS ** named[word] if word in named else 0
         if count <= max(COMPLETION_SLIPS, _most_slips(term.word)):
             odds[word] = (as_name + _uses(db, parse(word)[0])) / SLIP_ODDS**count
-        elif as_name >= SLIP_ODDS**count:
+        elif as_name >= SLIP_ODDS**2:
             # A well-known name may be a slip further away.
-            odds[word] = as_name / SLIP_ODDS**count
+            odds[word] = as_name / SLIP_ODDS**2
     guesses = sorted((word for word in odds if odds[word]), key=lambda word: (-odds[word], word))
     if not uses:
-        return guesses[:2]
+        # A rare word is no second reading: it is most likely someone else's slip.
+        return guesses[:1] + [word for word in guesses[1:2] if odds[word] * SLIP_ODDS > RARE]
     if guesses and odds[guesses[0]] > uses:
         return [term.word, guesses[0]] if term.word in named else [guesses[0], term.word]
     return [term.word]
