@@ -26,7 +26,7 @@ from crawler.github import read_repository, readme_element
 from crawler.github.api import quoted, repository_field
 from crawler.storage.files import Target
 from crawler.storage.outcomes import Outcome
-from crawler.text.encoding import decode_html
+from crawler.text.bodies import decode_html
 from crawler.urls.github import GITHUB, repo_name
 
 

@@ -24,7 +24,7 @@ from crawler.extract.model import DocumentRules, Frame
 from crawler.storage import Settings
 from crawler.storage.database import Database, chunked
 from crawler.storage.raw import RawStore, StoredPage
-from crawler.text.encoding import decode_html
+from crawler.text.bodies import decode_html
 from crawler.urls import origin_of
 from crawler.workers import map_on_all_cores
 

@@ -36,7 +36,7 @@ from crawler.storage.outcomes import Outcome
 from crawler.storage.raw import RawPage, RawStore
 from crawler.storage.schemas import CATALOG
 from crawler.storage.sqlite import SQLite
-from crawler.text.inflate import inflate
+from crawler.text.bodies import inflate
 
 logger = logging.getLogger(__name__)
 

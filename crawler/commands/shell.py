@@ -11,7 +11,7 @@ from scrapy.http import HtmlResponse, Response
 from crawler.cli.command import Jobless
 from crawler.cli.options import plain_errors
 from crawler.errors import BadUsage, BrokenBody
-from crawler.text.inflate import inflate, is_gzip
+from crawler.text.bodies import inflate, is_gzip
 from crawler.urls import host_of
 
 HELP = """\

@@ -12,8 +12,7 @@ from lxml import etree
 from crawler.errors import BrokenBody, LimitExceeded, UnreadablePage
 from crawler.extract.limits import MAX_LINKS_PER_PAGE, MAX_NESTING
 from crawler.text import clean
-from crawler.text.encoding import decode_html
-from crawler.text.inflate import inflate, is_gzip
+from crawler.text.bodies import decode_html, inflate, is_gzip
 from crawler.urls import normalize_url
 
 # Sitemaps made by templates often leave "&" unescaped, and libxml2 would drop what follows it.

@@ -15,7 +15,7 @@ from crawler.errors import BrokenBody, LimitExceeded
 from crawler.extract.limits import MAX_SITEMAP_BYTES
 from crawler.extract.sitemap import looks_like_sitemap, peek
 from crawler.spiders.codec import page_leases
-from crawler.text.inflate import inflate, is_gzip
+from crawler.text.bodies import inflate, is_gzip
 
 SNIFFED_BYTES = 8192
 STANDARD = {b"gzip", b"x-gzip", b"deflate", b"br", b"zstd"}

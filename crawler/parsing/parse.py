@@ -15,7 +15,7 @@ from crawler.extract.model import Readme
 from crawler.extract.sitemap import read_sitemap
 from crawler.github import read_repository, read_sub_page, read_topic
 from crawler.storage.outcomes import Outcome
-from crawler.text.inflate import inflate
+from crawler.text.bodies import inflate
 from crawler.urls import distinct_routes, host_of, normalize_url, origin_of
 from crawler.urls.github import GITHUB, blob_url
 

@@ -11,7 +11,7 @@ from crawler.extract.limits import MAX_LINKS_PER_PAGE
 from crawler.parsing.parse import ParseInput
 from crawler.processors import Page, Result
 from crawler.text import clean
-from crawler.text.encoding import decode_html
+from crawler.text.bodies import decode_html
 from crawler.text.plain_json import plain_json
 from crawler.urls import normalize_url
 

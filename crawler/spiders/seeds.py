@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from crawler.errors import BadUsage
-from crawler.text.encoding import decode_html
+from crawler.text.bodies import decode_html
 
 # Turns a piece of text into a seed, or gives None if it is not one.
 Parse = Callable[[str], str | None]

@@ -12,7 +12,7 @@ from typing import NamedTuple
 from crawler.errors import BadUsage, BrokenBody, StorageError, UnreadablePage, needs_extra
 from crawler.storage import Settings, Storage
 from crawler.storage.files import make_folder, storage_errors, sync_folder
-from crawler.text.inflate import inflate
+from crawler.text.bodies import inflate
 
 # A file system folds concurrent syncs into one journal commit, and a bucket is far away.
 THREADS = 8

@@ -9,7 +9,7 @@ from crawler.errors import LimitExceeded
 from crawler.extract.limits import MAX_LINKS_PER_PAGE, MAX_NESTING, MAX_TEXT_CHARS
 from crawler.extract.web import read_web_page
 from crawler.text import clean
-from crawler.text.encoding import decode_html
+from crawler.text.bodies import decode_html
 from crawler.urls import normalize_url
 
 SITE = "https://a.example"

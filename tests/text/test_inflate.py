@@ -3,7 +3,7 @@ import gzip
 import pytest
 
 from crawler.errors import BrokenBody, LimitExceeded
-from crawler.text.inflate import inflate
+from crawler.text.bodies import inflate
 
 PACKED = gzip.compress(b"x" * 100, mtime=0)
 

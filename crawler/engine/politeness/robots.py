@@ -20,7 +20,7 @@ from crawler.engine.failures import (
     classify,
     redirect_target,
 )
-from crawler.text.encoding import decode_html
+from crawler.text.bodies import decode_html
 
 MAX_REDIRECTS = 5
 TIMEOUT_SECONDS = 15

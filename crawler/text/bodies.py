@@ -1,8 +1,14 @@
-"""Inflates gzip within a limit."""
+"""Turn a response's body into text: inflate it within a limit, and decode it as a browser does."""
 
 from isal import isal_zlib
+from w3lib.encoding import html_to_unicode
 
 from crawler.errors import BrokenBody, LimitExceeded
+
+
+def decode_html(body: bytes, content_type: str | None, url: str | None = None) -> str:
+    """Return a body's text. Where it names no encoding, the country in `url` suggests one."""
+    return html_to_unicode(content_type, body, url=url)[1]
 
 
 def is_gzip(body: bytes) -> bool:
@@ -10,7 +16,7 @@ def is_gzip(body: bytes) -> bool:
 
 
 def inflate(body: bytes, limit: int) -> tuple[bytes, bool]:
-    """The content, and whether `body` was one clean stream, fit to be stored as it is."""
+    """Return the content, and whether `body` was one clean stream. A `limit` of 0 is none."""
     members: list[bytes] = []
     size = 0
     while not members or is_gzip(body):
