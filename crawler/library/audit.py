@@ -25,7 +25,7 @@ from crawler.catalog.outcomes import github_url
 from crawler.config.options import base_url, functions
 from crawler.errors import BadUsage, CrawlerError, StorageError
 from crawler.github.api import read_token
-from crawler.search.names import name_hint
+from crawler.search.names import did_you_mean, namesakes
 from crawler.storage import Storage
 from crawler.terminal import notify
 from crawler.text import clean
@@ -109,7 +109,7 @@ def _find_subject(
     with suppress(StorageError), storage.existing_catalog() as db:
         hosts = [*hosts, host_of(github_url(db))]
         if len(words) == 1 and not {"/", "."} & set(words[0]):
-            hint = name_hint(db, clean(words[0]))
+            hint = did_you_mean(namesakes(db, clean(words[0])))
     try:
         return subject_of(words, hosts)
     except BadUsage as error:

@@ -72,10 +72,6 @@ def did_you_mean(names: Sequence[str]) -> str:
     return f" Did you mean {' or '.join(names)}?" if names else ""
 
 
-def name_hint(db: Database, text: str) -> str:  # MOVED
-    return did_you_mean(namesakes(db, text))
-
-
 def names_of(key: str, title: str | None) -> set[str]:
     """The squashed names that a thing goes by: its title, and its repository's name."""
     repository = "" if "//" in key else key.partition("/")[2]

@@ -57,9 +57,6 @@ def add_facts(storage):
     fill(storage, *(renamed(old, new) for old, new in new_names.items()))
 
 
-add_stars = add_facts  # MOVED
-
-
 def _fetched(number, facts):
     name = facts["repo"]
     record = {"stars": None} | {field: facts[field] for field in FIELDS if field in facts}

@@ -121,7 +121,7 @@ def main():
     storage = Storage(options.folder, options.database_url)
     if not (storage.database_url or storage.catalog_path.exists()):
         corpus.add_lists(storage)
-        corpus.add_stars(storage)
+        corpus.add_facts(storage)
         add_history(storage)
         refresh_storage(storage)
 
