@@ -132,6 +132,8 @@ MANUALS = {
         "h1, h2, h3",
         "body > table, .spirit-nav",
     ),
+    "zsh": Manual("zsh-doc", "doc/zsh-common/html", "h1, h2, h3", "table.header, font[size='-1']"),
+    "lxml": Manual("python-lxml-doc", "doc/python-lxml/html", "h1.title", ".sidemenu, .footer"),
 }
 
 
