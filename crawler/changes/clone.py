@@ -43,8 +43,15 @@ ENVIRONMENT = {
 HUNK = re.compile(r"@@ -(\d+)(?:,(\d+))? \+(\d+)(?:,(\d+))? @@")
 HTTP_STATUS = re.compile(r"returned error: (\d{3})")
 # What git and GitHub write in a merge's subject names the contributor's account.
-MERGE = re.compile(r"(Merge (?:pull request #\d+|(?:remote-tracking )?branch))\b")
-ADDRESS = re.compile(r"<?[\w.+-]{1,64}@[\w-]+\.[a-z][\w.-]*>?")
+MERGE = re.compile(
+    r'(?:Revert ")?Merge (?:pull request #\d+|(?:remote-tracking )?branch(?:es)?\b|(?=\S+[/:]))'
+)
+# A sign-off, an e-mail address, or an account's @name. An npm package's @scope/name is none.
+PERSON = re.compile(
+    r"\b[\w-]+-by:.*|<?[\w.+-]{1,64}@[\w-]+\.[a-z][\w.-]*>?"
+    r"|(?:\b(?:by|from|thanks(?: to)?) )?(?<!\w)@[\w-]+(?:'s)?(?![\w/-])",
+    re.IGNORECASE,
+)
 
 
 class CloneFailed(CrawlerError):
@@ -263,6 +270,7 @@ def _commit(header: list[str], message: list[str], hunks: dict[str, list[Hunk]])
     subject, *body = [line for line in map(clean, message) if line] or [""]
     if merge := MERGE.match(subject):
         # GitHub puts a pull request's title on the next line.
-        subject = body[0] if body and "#" in merge[1] else merge[1]
-    subject = clean(ADDRESS.sub("", subject[:LONGEST_SUBJECT]))
+        has_title = body and subject.startswith("Merge pull request")
+        subject = body[0] if has_title else merge[0]
+    subject = clean(PERSON.sub("", subject[:LONGEST_SUBJECT]))
     return Commit(header[1], int(header[2]) if header[2:] else 0, subject, hunks)

@@ -27,9 +27,10 @@ from crawler.urls.github import repo_name
 # An entry that is back this soon was lost by mistake, or moved in two commits.
 RETURN_SECONDS = 7 * DAY
 CONTEXT_LINES = 3
+MOST_HEADING_LINES = 6
 URL = re.compile(r"https?://(?:[^\s<>\"`()\[\]\\|]|\([^\s()]*\))+", re.IGNORECASE)
 IMAGE_OR_COMMENT = re.compile(r"!\[[^\[\]]*\]\([^()]*\)|\bsrc=\S+|<!--(?:(?!<!--).)*?-->")
-HEADING = re.compile(r" {0,3}(?:(#{1,6})\s|<h([1-6])\b)", re.IGNORECASE)
+HEADING = re.compile(r" {0,3}(?:(#{1,6})\s|(?:<[^<>]*>\s*)*?<h([1-6])\b)", re.IGNORECASE)
 UNDERLINE = re.compile(r"(=+|--+)\s*")
 TABLE_RULE = re.compile(r"[\s|:]*-[-\s:]*\|[-\s|:]*")
 REFERENCE = re.compile(r" {0,3}\[[^\]]+\]:")
@@ -194,45 +195,64 @@ def addresses_in(text: str, hosts: Collection[str]) -> Iterator[str]:
 
 def _excerpt(lines: list[str], hunks: Iterable[Hunk], is_applied: bool) -> str:
     """Cut a file down to the hunks, the lines beside them, and those that give their sections."""
-    kept: set[int] = set()
+    kept: dict[int, str] = {}
     for hunk in hunks:
-        start = hunk.new_start if is_applied else hunk.old_start
-        changed = hunk.added if is_applied else hunk.removed
         if any(map(REFERENCE.match, hunk.added + hunk.removed)):
             # The entry that uses this address may be anywhere.
             return "\n".join(lines)
+        start = hunk.new_start if is_applied else hunk.old_start
+        changed = hunk.added if is_applied else hunk.removed
         first = max(start - CONTEXT_LINES, 0)
         if first < len(lines) and first not in kept:
-            kept.update(_outline_above(lines, first))
-        kept.update(range(first, min(start + len(changed) + CONTEXT_LINES, len(lines))))
-    excerpt = []
-    for number in sorted(kept):
-        if number - 1 not in kept and _heading_level(lines, number):
-            excerpt.append("")
-        excerpt.append(lines[number])
-    return "\n".join(excerpt)
+            kept = _headings_above(lines, first) | _parents_above(lines, first) | kept
+        kept.update(enumerate(lines[first : start + len(changed) + CONTEXT_LINES], first))
+    excerpt = "\n".join(kept[number] for number in sorted(kept))
+    if "][" in excerpt:
+        excerpt += "\n\n" + "\n".join(filter(REFERENCE.match, lines))
+    return excerpt
 
 
-def _outline_above(lines: list[str], start: int) -> Iterator[int]:
-    """Yield the numbers of the lines that a line is under: items, a table's head, and headings."""
+def _parents_above(lines: list[str], start: int) -> dict[int, str]:
+    """Return, by number, the items that a line is nested in, and the head of its table."""
+    parents = {}
     indent = next((_indent(line) for line in lines[start : start + 2] if line.strip()), 0)
-    number = start
-    while number > 0 and not _heading_level(lines, number):
-        number -= 1
-        if TABLE_RULE.fullmatch(lines[number]):
-            yield from range(max(number - 2, 0), number + 1)
-        elif lines[number].strip() and _indent(lines[number]) < indent:
-            indent = _indent(lines[number])
-            yield number
-    level = 7
+    for number in range(start, -1, -1):
+        line = lines[number]
+        if _heading_level(lines, number):
+            break
+        if TABLE_RULE.fullmatch(line):
+            parents[number - 1] = f"\n{lines[number - 1]}"
+            parents[number] = line
+        elif line.strip() and _indent(line) < indent:
+            indent = _indent(line)
+            parents[number] = line
+    return parents
+
+
+def _headings_above(lines: list[str], start: int) -> dict[int, str]:
+    """Return, by number, the headings that a line is under, each as a block of its own."""
     # Most lines are items, and this test is the quickest.
-    for above in [n for n in range(number, -1, -1) if lines[n][:1] not in "-*|"]:
-        heading = _heading_level(lines, above)
-        if heading and heading < level:
-            level = heading
-            yield above
-            if not HEADING.match(lines[above]):
-                yield above + 1  # Its underline
+    candidates = [number for number in range(start + 1) if lines[number][:1] not in "-*|"]
+    levels = {number: level for number in candidates if (level := _heading_level(lines, number))}
+    # The first may be the title. Without it, a section could be taken for that.
+    kept = list(levels)[:1]
+    last_level = 7
+    for number, level in reversed(levels.items()):
+        if level < last_level:
+            last_level = level
+            kept.append(number)
+    return {number: f"\n{_heading_text(lines, number)}\n" for number in kept}
+
+
+def _heading_text(lines: list[str], number: int) -> str:
+    """Return a heading with its underline or, in HTML, as far as its closing tag."""
+    heading = HEADING.match(lines[number])
+    if not heading:
+        return "\n".join(lines[number : number + 2])
+    if heading[1]:
+        return lines[number]
+    text = " ".join(lines[number : number + MOST_HEADING_LINES])
+    return f"{text.partition('</h')[0]}</h{heading[2]}>"
 
 
 def _indent(line: str) -> int:

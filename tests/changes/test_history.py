@@ -110,6 +110,17 @@ LAYOUTS = {
         "* [{0}](https://{0}.example) - On {0}. [Source]({1})\n",
         "",
     ),
+    "html": (
+        "<h1 align=center>\n  <b>Top</b>\n</h1>\n\n<details><summary><h2>Tools</h2></summary>\n\n"
+        "<h3>Small</h3>\n\n",
+        "- [{0}]({1}) - On {0}.\n",
+        "",
+    ),
+    "icons": (
+        "[Icon]: https://o.example/i.svg\n\n## Tools\n\n",
+        "- [{0}](https://{0}.example) - On {0}. [![Open-Source Software][Icon]]({1})\n",
+        "",
+    ),
     "references": ("## Tools\n\n", "- [{0}][] - On {0}.\n", "\n[{0}]: {1}"),
 }
 
@@ -166,6 +177,23 @@ def test_an_entry_is_dated_by_its_merge_and_no_author_is_stored(world):
     assert [path.name for path in (world.folder / "clones").iterdir()] == ["lock"]
     stored = b"".join(path.read_bytes() for path in (world.folder / "data").iterdir())
     assert not any(word in stored for word in (b"Some Author", b"people.example", b"someone"))
+
+
+def test_a_note_names_no_account(world):
+    notes = {
+        "Add oak by @someone (#3)": "Add oak (#3)",
+        "Added @some-one's elm": "Added elm",
+        "Add @scope/ash@2": "Add @scope/ash@2",
+        "Add fir Signed-off-by: Some One <a@people.example>": "Add fir",
+        'Revert "Merge pull request #7 from someone/a"\n\nIt': 'Revert "Merge pull request #7',
+        "Merge https://github.com/someone/list into main": "Merge",
+        "Merge two sections": "Merge two sections",
+    }
+    for number, subject in enumerate(notes):
+        world.commit(listing(*(f"x/{n}" for n in range(number + 1))), 90 - number, subject)
+    world.crawl()
+    world.read()
+    assert [change.note for change in reversed(world.changes())] == list(notes.values())
 
 
 def test_a_crawl_and_history_never_tell_one_change_twice(any_world):
