@@ -6,9 +6,9 @@ an entry stays the same entry when its link is mended.
 
 import re
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import lru_cache
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import orjson
 
@@ -26,7 +26,7 @@ PLACE = re.compile(
 )
 WORD = re.compile(r"\w+[+#]*")
 # Two entries may share a shorter description, such as "Official client", by chance.
-FEWEST_TELLING_WORDS = 4
+FEWEST_DESCRIPTION_WORDS = 4
 
 # Entries by address.
 Entries = Mapping[str, Link]
@@ -53,6 +53,12 @@ def address_of(url: str, target: str | None = None) -> str:
     if not place:
         return repo
     return repo + (place["path"] or "").rstrip("/") + (place["fragment"] or "")
+
+
+def stored_entry(row: Sequence[Any]) -> Link:
+    """Make an entry of the target, url, title, description and section of a row of `links`."""
+    target, url, title, description, section = row
+    return Link(target, url, "entry", title, description, tuple(orjson.loads(section)))
 
 
 def by_address(links: Iterable[Link], list_name: str) -> dict[str, Link]:
@@ -117,7 +123,7 @@ def _title_and_description(link: Link) -> str:
 
 def _long_description(link: Link) -> str:
     words = _words(link.description)
-    return " ".join(words) if len(words) >= FEWEST_TELLING_WORDS else ""
+    return " ".join(words) if len(words) >= FEWEST_DESCRIPTION_WORDS else ""
 
 
 def _repository_name(link: Link) -> str:
@@ -131,10 +137,10 @@ def _are_namesakes(one: Link, other: Link) -> bool:
     """Tell whether two entries with one name are different things, as two "cache" libraries are."""
     if bool(one.target) != bool(other.target) or _owner(one) == _owner(other):
         return False
-    said = set(_words(one.description))
-    also_said = set(_words(other.description))
-    if said and also_said:
-        return 2 * len(said & also_said) < min(len(said), len(also_said))
+    words = set(_words(one.description))
+    other_words = set(_words(other.description))
+    if words and other_words:
+        return 2 * len(words & other_words) < min(len(words), len(other_words))
     return one.section[-1:] != other.section[-1:]
 
 
@@ -143,9 +149,7 @@ def _owner(link: Link) -> str:
     return address_of(link.url, link.target).removeprefix(LINK_PREFIX).partition("/")[0]
 
 
-def entry_event(
-    change: Change, link: Link, list_id: int, list_name: str, *, old_url: str | None = None
-) -> Event:
+def entry_event(change: Change, link: Link, list_id: int, list_name: str) -> Event:
     """Make the event for an entry that a list added, removed or relinked."""
     return Event(
         change,
@@ -157,12 +161,11 @@ def entry_event(
         list_id=list_id,
         list=list_name,
         section=orjson.dumps(link.section).decode(),
-        old_url=old_url,
     )
 
 
 def moves_of(event: Event) -> set[tuple[str, str]]:
-    """Return the addresses that came and left in an event. One move is never told twice."""
+    """Return the addresses that came and left in an event. No move is stored twice."""
     address = address_of(event.url, event.repo)
     moves = {("left" if event.change == Change.REMOVED else "came", address)}
     if event.old_url:

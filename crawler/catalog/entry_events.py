@@ -1,12 +1,10 @@
-"""Tells what a crawl finds a list to have added, removed and relinked.
+"""Makes events of the entries that a crawl finds added, removed and relinked.
 
 An event is never taken back, so a link that came or left waits in `pending_entries` while the
 pass may yet show it to be no news: it may turn up on another page, or its repository be renamed.
 """
 
-from collections.abc import Collection, Iterable
-
-import orjson
+from collections.abc import Collection, Iterator
 
 from crawler.catalog.batch import Batch, TableRow
 from crawler.catalog.entries import (
@@ -17,6 +15,7 @@ from crawler.catalog.entries import (
     compare,
     entry_event,
     moves_of,
+    stored_entry,
 )
 from crawler.catalog.events import NO_PASS, Change, Event, read_events
 from crawler.extract.model import Link
@@ -46,7 +45,7 @@ FAILED_SUB_PAGE = "SELECT 1 FROM visits WHERE key > ? AND key < ? AND outcome = 
 
 def add_pending(batch: Batch, list_id: int, came: list[TableRow], left: list[TableRow]) -> None:
     """Note the entries that came to a list's pages and those that left, once they are written."""
-    # What an unfinished pass left waiting is this pass's to tell, now that it reads the list.
+    # What an unfinished pass left waiting is this pass's, now that it reads the list.
     query = "UPDATE pending_entries SET pass_id = ? WHERE list_id = ? AND pass_id <> ?"
     batch.db.execute(query, batch.pass_id, list_id, batch.pass_id)
     for is_new, links in enumerate((left, came)):
@@ -54,8 +53,8 @@ def add_pending(batch: Batch, list_id: int, came: list[TableRow], left: list[Tab
         batch.db.execute_values(ADD_PENDING, rows)
 
 
-def tell_at_end_of_pass(batch: Batch) -> None:
-    """Tell all that waited for the pass to end."""
+def settle_waiting_lists(batch: Batch) -> None:
+    """Make events of the entries that waited for the pass to end."""
     db = batch.db
     for list_id, key, has_waited in db.rows(WAITING_LISTS, batch.pass_id):
         pages = (sub_page_key(key, ""), sub_page_key(key, "\U0010ffff"))
@@ -63,11 +62,11 @@ def tell_at_end_of_pass(batch: Batch) -> None:
         may_move = not has_waited and db.value(
             FAILED_SUB_PAGE, *pages, Outcome.FAILED, batch.pass_id
         )
-        tell_pending(batch, list_id, may_move=bool(may_move), may_be_renamed=False)
+        settle_pending(batch, list_id, may_move=bool(may_move), may_be_renamed=False)
         db.execute("UPDATE pending_entries SET has_waited = 1 WHERE list_id = ?", list_id)
 
 
-def tell_pending(batch: Batch, list_id: int, *, may_move: bool, may_be_renamed: bool) -> None:
+def settle_pending(batch: Batch, list_id: int, *, may_move: bool, may_be_renamed: bool) -> None:
     """Turn a list's pending entries into events, but for those that must go on waiting.
 
     With `may_move`, removals wait for its other pages. With `may_be_renamed`, a removal and an
@@ -92,10 +91,10 @@ def tell_pending(batch: Batch, list_id: int, *, may_move: bool, may_be_renamed: 
     removed = [before[address] for address in difference.removed if address not in waiting]
     events = [entry_event(Change.ADDED, link, list_id, name) for link in added]
     for new, old in difference.relinked.items():
-        url = before[old].url
-        events.append(entry_event(Change.RELINKED, after[new], list_id, name, old_url=url))
+        event = entry_event(Change.RELINKED, after[new], list_id, name)
+        events.append(event._replace(old_url=before[old].url))
     events += [entry_event(Change.REMOVED, link, list_id, name) for link in removed]
-    batch.events += _not_told_by_history(batch, list_id, events)
+    batch.events += _not_read_by_history(batch, list_id, events)
 
     for new, old in (difference.relinked | difference.respelled).items():
         _inherit_dates(db, list_id, after[new].url, before[old].url)
@@ -110,17 +109,16 @@ def tell_pending(batch: Batch, list_id: int, *, may_move: bool, may_be_renamed: 
 
 
 def _read_entries(db: Database, list_id: int) -> tuple[list[Link], list[Link], dict[int, str]]:
-    """Return a list's entries as last told, its entries now, and each pending link's address."""
+    """Return a list's entries before the pending changes and after, and each pending address."""
     earlier = []
     current = []
     pending = {}
     for link_id, is_new, is_current, *fields in db.rows(ENTRIES, list_id):
-        target, url, title, description, section = fields
-        link = Link(target, url, "entry", title, description, tuple(orjson.loads(section)))
+        link = stored_entry(fields)
         if is_current:
             current.append(link)
         if is_new is not None:
-            pending[link_id] = address_of(url, target)
+            pending[link_id] = address_of(link.url, link.target)
         if is_new == 0 or (is_new is None and is_current):
             earlier.append(link)
     return earlier, current, pending
@@ -139,20 +137,19 @@ def _possible_renames(
     return {address for address, section in (old | new).items() if section in sections}
 
 
-def _not_told_by_history(batch: Batch, list_id: int, events: Collection[Event]) -> Iterable[Event]:
+def _not_read_by_history(batch: Batch, list_id: int, events: Collection[Event]) -> Iterator[Event]:
     """Yield the events, less those that `history` read first. Those become this pass's."""
-    latest = {}
+    # The id of the event behind each address's last move, if no crawl has seen it.
+    unseen: dict[tuple[str, str], int] = {}
     if events and batch.db.value("SELECT 1 FROM histories WHERE list_id = ?", list_id):
-        for told in read_events(batch.db, list_id):
-            latest.update({address: (way, told) for way, address in moves_of(told.event)})
+        for stored in read_events(batch.db, list_id):
+            for way, address in moves_of(stored.event):
+                unseen.pop(("came", address), None)
+                unseen.pop(("left", address), None)
+                if stored.pass_id == NO_PASS:
+                    unseen[way, address] = stored.id
     for event in events:
-        same = [
-            latest[address][1].id
-            for way, address in moves_of(event)
-            if address in latest
-            and latest[address][0] == way
-            and latest[address][1].pass_id == NO_PASS
-        ]
+        same = [unseen[move] for move in moves_of(event) if move in unseen]
         batch.db.execute_in("UPDATE events SET pass_id = ? WHERE id IN ({})", same, batch.pass_id)
         if not same:
             yield event

@@ -9,7 +9,7 @@ import orjson
 
 from crawler.catalog.batch import Batch, TableRow, write_rows
 from crawler.catalog.entries import address_of
-from crawler.catalog.entry_events import add_pending, tell_pending
+from crawler.catalog.entry_events import add_pending, settle_pending
 from crawler.extract.model import Link
 from crawler.storage.database import Database
 
@@ -46,7 +46,7 @@ class LinkPage(NamedTuple):
     has_sub_pages: bool = False
 
 
-class Difference(NamedTuple):
+class RowChanges(NamedTuple):
     """How a repository's links differ from those that are stored."""
 
     # Each link that is new or different, after its stored row if it has one.
@@ -55,7 +55,7 @@ class Difference(NamedTuple):
 
 
 def write_links(batch: Batch, pages: Sequence[LinkPage]) -> None:
-    """Store the pages' links, and tell what the lists among them added and dropped."""
+    """Store the pages' links, and make events of what the lists among them added and dropped."""
     db = batch.db
     by_source: dict[int, dict[str, LinkPage]] = defaultdict(dict)
     for page in pages:
@@ -64,7 +64,8 @@ def write_links(batch: Batch, pages: Sequence[LinkPage]) -> None:
     read_before = _note_readings(batch, by_source, stored)
     differences = {}
     for source_id, own_pages in by_source.items():
-        difference = differences[source_id] = _compare(stored[source_id], own_pages)
+        difference = _compare(stored[source_id], own_pages)
+        differences[source_id] = difference
         _add_dates(batch, source_id, stored[source_id], difference)
         if difference.changed or difference.removed:
             batch.stale.update(page.source.lower() for page in own_pages.values())
@@ -80,7 +81,12 @@ def write_links(batch: Batch, pages: Sequence[LinkPage]) -> None:
     batch.stale.update(link["target_key"] for link in altered + removed if link["target_key"])
     if batch.pass_id is not None:
         for list_id, known_pages in read_before.items():
-            _tell(batch, list_id, by_source[list_id].values(), differences[list_id], known_pages)
+            _make_events(batch, list_id, by_source[list_id], differences[list_id], known_pages)
+
+
+def read_listing_days(db: Database, list_id: int) -> dict[str, str]:
+    """Return the day on which each address first stood in a list, as `history` found it."""
+    return dict(db.rows("SELECT address, day FROM listing_days WHERE list_id = ?", list_id))
 
 
 def _read_links(db: Database, source_ids: Iterable[int]) -> dict[int, list[TableRow]]:
@@ -132,7 +138,7 @@ def _is_entry(link: TableRow) -> bool:
     return link["kind"] == "entry" and not link["removed_at"]
 
 
-def _compare(stored: list[TableRow], pages: dict[str, LinkPage]) -> Difference:
+def _compare(stored: list[TableRow], pages: dict[str, LinkPage]) -> RowChanges:
     unmatched = {(link["page"], link["digest"]): link for link in stored if link["page"] in pages}
     changed = []
     for page in pages.values():
@@ -141,7 +147,7 @@ def _compare(stored: list[TableRow], pages: dict[str, LinkPage]) -> Difference:
             if old is None or not link.items() <= old.items():
                 changed.append((old, link))
     removed = [o for o in unmatched.values() if pages[o["page"]].whole and not o["removed_at"]]
-    return Difference(changed, removed)
+    return RowChanges(changed, removed)
 
 
 def _only_shifted(old: TableRow, new: TableRow) -> bool:
@@ -149,7 +155,7 @@ def _only_shifted(old: TableRow, new: TableRow) -> bool:
 
 
 def _add_dates(
-    batch: Batch, source_id: int, stored: list[TableRow], difference: Difference
+    batch: Batch, source_id: int, stored: list[TableRow], difference: RowChanges
 ) -> None:
     """Date the changed links. One that moved, was respelled or came back keeps its dates."""
     for old, link in difference.changed:
@@ -160,8 +166,7 @@ def _add_dates(
         return
     oldest_last = sorted(stored, key=lambda link: link["first_seen"], reverse=True)
     oldest = {address_of(link["url"], link["target"]): link for link in oldest_last}
-    query = "SELECT address, day FROM listing_days WHERE list_id = ?"
-    days: dict[str, str] = dict(batch.db.rows(query, source_id))
+    days = read_listing_days(batch.db, source_id)
     for link in new:
         address = address_of(link["url"], link["target"])
         first = oldest.get(address, link)
@@ -170,11 +175,11 @@ def _add_dates(
             link["listed_at"] = days.get(address) or first["listed_at"]
 
 
-def _tell(
+def _make_events(
     batch: Batch,
     list_id: int,
-    pages: Iterable[LinkPage],
-    difference: Difference,
+    pages: dict[str, LinkPage],
+    difference: RowChanges,
     read_before: set[str],
 ) -> None:
     # A link that stays where it was is no news, even if it now reads as an entry.
@@ -182,11 +187,12 @@ def _tell(
     came = [link for link in new if _is_entry(link) and link["page"] in read_before]
     left = [link for link in difference.removed if _is_entry(link)]
     add_pending(batch, list_id, came, left)
-    is_split = any(page.page or page.has_sub_pages for page in pages)
-    tell_pending(batch, list_id, may_move=is_split, may_be_renamed=True)
+    is_split = any(page.page or page.has_sub_pages for page in pages.values())
+    settle_pending(batch, list_id, may_move=is_split, may_be_renamed=True)
 
 
 def _rows(page: LinkPage) -> list[TableRow]:
+    """Make a row of `links` for the first link with each section and URL."""
     rows: dict[int, TableRow] = {}
     for position, link in enumerate(page.links):
         section = orjson.dumps(link.section)

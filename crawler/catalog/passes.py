@@ -6,7 +6,7 @@ from collections.abc import Iterator
 import orjson
 
 from crawler.catalog.batch import Batch
-from crawler.catalog.entry_events import tell_at_end_of_pass
+from crawler.catalog.entry_events import settle_waiting_lists
 from crawler.catalog.links import LinkPage, write_links
 from crawler.catalog.losses import doubt_first_responses, end_waiting
 from crawler.catalog.pages import forget_page
@@ -66,7 +66,7 @@ def settle_losses(batch: Batch) -> None:
 def mark_finished(batch: Batch, depth_limit: int = 0) -> None:
     """Tell the changes that waited for the pass to end, and finish the batch and the pass."""
     db = batch.db
-    tell_at_end_of_pass(batch)
+    settle_waiting_lists(batch)
     batch.finish()
     db.execute(
         "UPDATE site_passes SET depth_limit = ? WHERE pass_id = ?", depth_limit, batch.pass_id

@@ -10,9 +10,10 @@ import subprocess
 import time
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from itertools import chain
 from pathlib import Path
 from tempfile import TemporaryFile
-from typing import NamedTuple
+from typing import IO, NamedTuple
 
 from crawler.errors import CrawlerError
 from crawler.text import clean
@@ -93,7 +94,7 @@ class Clone:
         self._run("init", "--bare", "--template=")
 
     def remote_head(self) -> str:
-        return self._ask("ls-remote", self._url, "HEAD").partition("\t")[0]
+        return self._run_remote("ls-remote", self._url, "HEAD").partition("\t")[0]
 
     def fetch(self, depth: int | None = None) -> None:
         """Fetch the newest `depth` commits, or all. Those that are here are not sent again."""
@@ -102,7 +103,7 @@ class Clone:
             options.append(f"--depth={depth}")
         elif (self._folder / "shallow").exists():
             options.append("--unshallow")
-        self._ask("fetch", *options, self._url, f"+HEAD:{BRANCH}")
+        self._run_remote("fetch", *options, self._url, f"+HEAD:{BRANCH}")
 
     def commit_ids(self) -> list[str]:
         """Return the branch's own commits, newest first."""
@@ -124,7 +125,7 @@ class Clone:
             details, _, path = line.partition("\t")
             files[path] = path
             if details.startswith(SYMLINK) and "readme" in path.lower():
-                target = self.read(details.split()[-1])
+                target = self.read_blob(details.split()[-1])
                 files[path] = os.path.normpath(Path(path).parent / target)
         return files
 
@@ -137,11 +138,11 @@ class Clone:
             deleted.setdefault(path, blob)
         return deleted
 
-    def read(self, blob: str) -> str:
-        return self._run("cat-file", "blob", blob)
+    def read(self, path: str) -> str:
+        return self.read_blob(f"{BRANCH}:{path}")
 
-    def read_file(self, path: str) -> str:
-        return self.read(f"{BRANCH}:{path}")
+    def read_blob(self, blob: str) -> str:
+        return self._run("cat-file", "blob", blob)
 
     def log(self, paths: Iterable[str]) -> Iterator[Commit]:
         """Yield the commits that changed these files, oldest first."""
@@ -155,7 +156,7 @@ class Clone:
 
     def _lines(self, *words: str) -> Iterator[str]:
         """Run a git command on the clone, and yield what it prints."""
-        with self._start(words, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as git:
+        with self._start(words, subprocess.PIPE, subprocess.DEVNULL) as git:
             assert git.stdout
             allowed = LARGEST_LOG
             while line := git.stdout.readline(allowed):
@@ -167,10 +168,10 @@ class Clone:
         if git.returncode:
             raise CloneFailed(f"git {words[0]} can't read it")
 
-    def _ask(self, *words: str) -> str:
+    def _run_remote(self, *words: str) -> str:
         """Run a git command that makes requests, within the limits of size and time."""
         deadline = time.monotonic() + FETCH_SECONDS
-        with TemporaryFile() as output, self._start(words, stdout=output, stderr=output) as git:
+        with TemporaryFile() as output, self._start(words, output, output) as git:
             try:
                 while git.returncode is None:
                     with suppress(subprocess.TimeoutExpired):
@@ -189,7 +190,9 @@ class Clone:
             raise _refusal(printed)
         return printed
 
-    def _start(self, words: Iterable[str], **streams: object) -> "subprocess.Popen[bytes]":
+    def _start(
+        self, words: Iterable[str], stdout: int | IO[bytes], stderr: int | IO[bytes]
+    ) -> subprocess.Popen[bytes]:
         options = (*OPTIONS, "http.lowSpeedLimit=1", f"http.lowSpeedTime={self._timeout:.0f}")
         # Certificates and proxies are set by the environment, so those settings stay.
         inherited = {
@@ -197,13 +200,14 @@ class Clone:
             for name, value in os.environ.items()
             if not name.startswith("GIT_") or name.startswith("GIT_SSL_")
         }
-        return subprocess.Popen(  # type: ignore[call-overload,no-any-return]
+        return subprocess.Popen(
             ["git", *(word for option in options for word in ("-c", option)), *words],
             env=inherited | ENVIRONMENT | {"GIT_DIR": str(self._folder)},
             stdin=subprocess.DEVNULL,
+            stdout=stdout,
+            stderr=stderr,
             # So that its helpers can be stopped with it.
             start_new_session=True,
-            **streams,
         )
 
     def _size(self) -> int:
@@ -233,10 +237,12 @@ def _commits(lines: Iterator[str]) -> Iterator[Commit]:
     message: list[str] = []
     hunks: dict[str, list[Hunk]] = {}
     path = ""
-    for line in lines:
+    # The added line ends the last commit.
+    for line in chain(lines, ["commit "]):
         if line.startswith("commit "):
             if header:
-                yield _commit(header, message, hunks)
+                moment = int(header[2]) if header[2:] else 0
+                yield Commit(header[1], moment, _subject(message), hunks)
             header = line.split()
             message = []
             hunks = {}
@@ -246,8 +252,6 @@ def _commits(lines: Iterator[str]) -> Iterator[Commit]:
             path = line[4:].rstrip("\t\n")
         elif numbers := HUNK.match(line):
             hunks.setdefault(path, []).append(_hunk(numbers, lines))
-    if header:
-        yield _commit(header, message, hunks)
 
 
 def _hunk(numbers: re.Match[str], lines: Iterator[str]) -> Hunk:
@@ -266,11 +270,11 @@ def _hunk(numbers: re.Match[str], lines: Iterator[str]) -> Hunk:
     )
 
 
-def _commit(header: list[str], message: list[str], hunks: dict[str, list[Hunk]]) -> Commit:
+def _subject(message: list[str]) -> str:
+    """Return the line of a commit's message that says what it did, less the people named."""
     subject, *body = [line for line in map(clean, message) if line] or [""]
     if merge := MERGE.match(subject):
         # GitHub puts a pull request's title on the next line.
         has_title = body and subject.startswith("Merge pull request")
         subject = body[0] if has_title else merge[0]
-    subject = clean(PERSON.sub("", subject[:LONGEST_SUBJECT]))
-    return Commit(header[1], int(header[2]) if header[2:] else 0, subject, hunks)
+    return clean(PERSON.sub("", subject[:LONGEST_SUBJECT]))

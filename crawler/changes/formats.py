@@ -2,7 +2,6 @@
 
 import re
 import uuid
-from collections import Counter
 from collections.abc import Iterable, Mapping
 from itertools import groupby
 from operator import attrgetter
@@ -11,7 +10,7 @@ from urllib.parse import quote
 from lxml import etree
 
 from crawler.catalog.events import Change
-from crawler.changes.query import ChangeRecord, grouped
+from crawler.changes.query import ChangeRecord, count_kinds, grouped
 from crawler.text import clean
 from crawler.text.times import iso
 from crawler.urls import normalize_url
@@ -120,8 +119,8 @@ def _add(parent: etree._Element, tag: str, text: str = "", **attributes: str) ->
 def markdown_digest(records: Iterable[ChangeRecord], *, title: str) -> str:
     """Write a digest with a heading for each day and list."""
     records = list(records)
-    counts = Counter(sorted((record.change for record in records), key=list(Change).index))
-    blocks = [f"# {_escaped(title)}", f"{spoken_counts(counts) or 'No change was found'}."]
+    summary = spoken_counts(count_kinds(records)) or "No change was found"
+    blocks = [f"# {_escaped(title)}", f"{summary}."]
     for day, groups in groupby(grouped(records), key=attrgetter("day")):
         blocks.append(f"## {day}")
         for group in groups:

@@ -10,7 +10,6 @@ import shutil
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
-from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import NamedTuple
@@ -18,12 +17,12 @@ from typing import NamedTuple
 import orjson
 
 from crawler.catalog.batch import Batch
-from crawler.catalog.entries import address_of, by_address, moves_of
+from crawler.catalog.entries import address_of, by_address, moves_of, stored_entry
 from crawler.catalog.events import NO_PASS, StoredEvent, read_events, write_dated_events
+from crawler.catalog.links import read_listing_days
 from crawler.changes.clone import Clone, CloneFailed, RateLimited
 from crawler.changes.replay import PastChange, Replay, addresses_in
 from crawler.errors import CrawlerError
-from crawler.extract.model import Link
 from crawler.search.names import NotInCatalog, find_list
 from crawler.storage.database import Database
 from crawler.storage.files import storage_errors
@@ -36,9 +35,12 @@ LISTS = """
     ORDER BY coalesce(h.tried_at, 0), coalesce(r.stars, 0) DESC, r.key
 """
 ENTRIES = """
-    SELECT id, page, listed_at, removed_at, target, url, title, description, section
-    FROM links WHERE source_id = ? AND kind = 'entry'
-    ORDER BY removed_at IS NOT NULL, page, position
+    SELECT target, url, title, description, section FROM links
+    WHERE source_id = ? AND kind = 'entry' ORDER BY removed_at IS NOT NULL, page, position
+"""
+SUB_PAGES = """
+    SELECT DISTINCT page FROM links
+    WHERE source_id = ? AND kind = 'entry' AND page <> '' AND removed_at IS NULL
 """
 # How many commits are fetched in search of the last one read, before all are.
 DEPTHS = (4, 32, 256)
@@ -61,16 +63,6 @@ class StoredList(NamedTuple):
     pages: str | None
 
 
-class StoredEntry(NamedTuple):
-    """An entry that a crawl has stored."""
-
-    id: int
-    page: str
-    listed_at: str | None
-    removed_at: str | None
-    link: Link
-
-
 class Reading(NamedTuple):
     """What came of reading one list's history."""
 
@@ -80,8 +72,7 @@ class Reading(NamedTuple):
     error: CloneFailed | None = None
 
 
-@dataclass(frozen=True)
-class Source:
+class Source(NamedTuple):
     """Where the lists are cloned from, and within what limits."""
 
     github_url: str
@@ -106,7 +97,7 @@ def lists_to_read(db: Database, names: Sequence[str] = ()) -> list[StoredList]:
 def read_histories(
     db: Database, lists: Iterable[StoredList], source: Source, folder: Path
 ) -> Iterator[Reading]:
-    """Read the lists one at a time, each in one transaction. Clones are made under `folder`."""
+    """Read and store the lists, one at a time. Clones are made under `folder`."""
     if not shutil.which("git"):
         raise CrawlerError(
             "history needs git, which is not on the PATH. Install it, and try again."
@@ -121,6 +112,7 @@ def read_histories(
             except CloneFailed as error:
                 reading = Reading(stored.name, error=error)
             with db.transaction():
+                _date_entries(db, stored)
                 db.upsert("histories", "list_id", [{"list_id": stored.id, "tried_at": db.now()}])
             yield reading
 
@@ -142,59 +134,51 @@ def _scratch_space(folder: Path) -> Iterator[None]:
 
 
 def _read_history(db: Database, stored: StoredList, clone: Clone, source: Source) -> Reading:
-    hosts = {host_of(source.github_url)}
-    entries = _read_entries(db, stored.id)
-    sub_pages = sorted({each.page for each in entries if each.page and not each.removed_at})
-    pages = orjson.dumps(sub_pages).decode()
+    """Replay the commits that are new to us, and store the dates and changes that they give."""
+    sub_pages = sorted(page for (page,) in db.rows(SUB_PAGES, stored.id))
     # A page that is new to us has a past of its own.
-    last_read = stored.head if set(sub_pages) <= set(orjson.loads(stored.pages or "[]")) else None
-    days: dict[str, str] = dict(
-        db.rows("SELECT address, day FROM listing_days WHERE list_id = ?", stored.id)
-    )
+    has_new_page = not set(sub_pages) <= set(orjson.loads(stored.pages or "[]"))
+    last_read = None if has_new_page else stored.head
     if last_read:
         with source.turn():
-            is_unchanged = clone.remote_head() == last_read
-        if is_unchanged:
-            with db.transaction():
-                _date_entries(db, stored, days)
-            return Reading(stored.name)
+            if clone.remote_head() == last_read:
+                return Reading(stored.name)
 
-    goes_on = _fetch(clone, last_read, source)
-    known = by_address((each.link for each in entries), stored.name)
-    found = dict(days) if goes_on else {}
-    replay = Replay(db, stored.id, stored.name, hosts=hosts, known=known, days=found)
+    is_resumed = _fetch(clone, last_read, source)
+    hosts = {host_of(source.github_url)}
+    known = by_address(map(stored_entry, db.rows(ENTRIES, stored.id)), stored.name)
+    stored_days = read_listing_days(db, stored.id)
+    days = dict(stored_days) if is_resumed else {}
+    replay = Replay(db, stored.id, stored.name, hosts=hosts, known=known, days=days)
     for commit in clone.log(_list_files(clone, sub_pages, known, hosts)):
-        if goes_on and commit.id == last_read:
+        if is_resumed and commit.id == last_read:
             replay.load(commit)
         else:
             replay.apply(commit)
-    changes = replay.finish()
     # A rewritten history may have lost the commits that an earlier run saw.
-    earlier = {address: day for address, day in found.items() if day < days.get(address, "9")}
-    head = clone.commit_ids()[0]
+    earlier_days = [
+        {"list_id": stored.id, "address": address, "day": day}
+        for address, day in days.items()
+        if address not in stored_days or day < stored_days[address]
+    ]
+    progress = {
+        "list_id": stored.id,
+        "head": clone.commit_ids()[0],
+        "pages": orjson.dumps(sub_pages).decode(),
+        "tried_at": db.now(),
+    }
     with db.transaction():
         if db.value("SELECT head FROM histories WHERE list_id = ?", stored.id) != stored.head:
             return Reading(stored.name)  # Another machine has just read it.
-        told = _tell(db, stored.id, changes, is_whole=not goes_on)
-        rows = [{"list_id": stored.id, "address": a, "day": day} for a, day in earlier.items()]
-        db.upsert("listing_days", "list_id, address", rows)
-        _date_entries(db, stored, days | earlier)
-        row = {"list_id": stored.id, "head": head, "pages": pages, "tried_at": db.now()}
-        db.upsert("histories", "list_id", [row])
-    was_rewritten = bool(last_read and not goes_on and not clone.has(last_read))
-    return Reading(stored.name, told, was_rewritten)
-
-
-def _read_entries(db: Database, list_id: int) -> list[StoredEntry]:
-    entries = []
-    for *stored, target, url, title, description, section in db.rows(ENTRIES, list_id):
-        link = Link(target, url, "entry", title, description, tuple(orjson.loads(section)))
-        entries.append(StoredEntry._make((*stored, link)))
-    return entries
+        new_changes = _store_changes(db, stored.id, replay.finish(), is_resumed=is_resumed)
+        db.upsert("listing_days", "list_id, address", earlier_days)
+        db.upsert("histories", "list_id", [progress])
+    was_rewritten = bool(last_read and not is_resumed and not clone.has(last_read))
+    return Reading(stored.name, new_changes, was_rewritten)
 
 
 def _fetch(clone: Clone, last_read: str | None, source: Source) -> bool:
-    """Fetch back to the commit last read and start there, or fetch all. Returns which it did."""
+    """Fetch back to the commit last read and start there, or fetch all. True is for the first."""
     for depth in (*DEPTHS, None) if last_read else (None,):
         try:
             with source.turn():
@@ -216,35 +200,39 @@ def _list_files(
     """Find the files that hold the list now, and those that held it under another name."""
     files = clone.files()
     deleted = {path: blob for path, blob in clone.deleted_files().items() if path not in files}
-    shown = (files[path] for each in README_FOLDERS for path in files if _is_readme_in(each, path))
-    readme = next((path for path in shown if path in files), None)
-    if not readme:
-        raise CloneFailed("its repository has no README")
+    readme = _find_readme(files)
     paths = {readme, *sub_pages, *filter(README.fullmatch, [*files, *deleted])}
     # The list may have moved entries to a new page since the last crawl. A translation is none.
-    text = clone.read_file(readme)
+    text = clone.read(readme)
     linked = [x for x in files.keys() - paths if f"{x})" in text and "readme" not in x.lower()]
     for path in list(filter(TEXT_FILE.fullmatch, [*sorted(linked), *deleted]))[:MOST_OTHER_FILES]:
-        content = clone.read(deleted[path]) if path in deleted else clone.read_file(path)
+        content = clone.read_blob(deleted[path]) if path in deleted else clone.read(path)
         addresses = set(addresses_in(content, hosts))
         if len(addresses.intersection(known)) > PAGE_SHARE * len(addresses):
             paths.add(path)
     return paths
 
 
-def _is_readme_in(folder: str, path: str) -> bool:
-    parent, _, name = path.rpartition("/")
-    return parent == folder and bool(README.fullmatch(name))
+def _find_readme(files: dict[str, str]) -> str:
+    """Return the path of the README that GitHub shows, or of the file that it is a link to."""
+    for folder in README_FOLDERS:
+        for path, target in files.items():
+            parent, _, name = path.rpartition("/")
+            if parent == folder and README.fullmatch(name) and target in files:
+                return target
+    raise CloneFailed("its repository has no README")
 
 
-def _tell(db: Database, list_id: int, changes: list[PastChange], *, is_whole: bool) -> int:
+def _store_changes(
+    db: Database, list_id: int, changes: list[PastChange], *, is_resumed: bool
+) -> int:
     """Store the changes that are not stored yet, and return how many those are.
 
     One that a crawl saw only gains its note. A whole history also meets those of earlier runs.
     """
     stored: dict[tuple[str, str], list[StoredEvent]] = defaultdict(list)
     for each in read_events(db, list_id):
-        if is_whole or each.event.note is None:
+        if each.event.note is None or not is_resumed:
             for move in moves_of(each.event):
                 stored[move].append(each)
     new = []
@@ -259,15 +247,17 @@ def _tell(db: Database, list_id: int, changes: list[PastChange], *, is_whole: bo
     return len(new)
 
 
-def _date_entries(db: Database, stored: StoredList, days: dict[str, str]) -> None:
+def _date_entries(db: Database, stored: StoredList) -> None:
     """Give the list's entries their days, and have the search index follow."""
     batch = Batch(db, pass_id=None, now=db.now())
+    days = read_listing_days(db, stored.id)
+    query = "SELECT id, url, target, listed_at FROM links WHERE source_id = ? AND kind = 'entry'"
     dated = []
-    for entry in _read_entries(db, stored.id):
-        day = days.get(address_of(entry.link.url, entry.link.target))
-        if day and day != entry.listed_at:
-            dated.append((entry.id, day))
-            batch.stale.update(name.lower() for name in (stored.name, entry.link.target) if name)
+    for link_id, url, target, listed_at in db.rows(query, stored.id):
+        day = days.get(address_of(url, target))
+        if day and day != listed_at:
+            dated.append((link_id, day))
+            batch.stale.update(name.lower() for name in (stored.name, target) if name)
     db.execute_values(
         "UPDATE links SET listed_at = v.column2 FROM (VALUES {}) AS v WHERE id = v.column1", dated
     )

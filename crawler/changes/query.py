@@ -106,11 +106,12 @@ def read_page(db: Database, selection: Selection, limit: int, offset: int = 0) -
     records: Iterable[ChangeRecord] = read_changes(db, selection)
     if selection.needs_index:
         records = list(records)
-        counts = Counter(record.change for record in records)
+        counts = count_kinds(records)
     else:
         where, params = _condition(db, selection)
         query = f"SELECT change, count(*) FROM news WHERE {where} GROUP BY change"
-        counts = Counter(dict(db.rows(query, *params)))
+        found: dict[str, int] = dict(db.rows(query, *params))
+        counts = {kind: found[kind] for kind in Change if kind in found}
     groups = []
     end = offset + limit
     position = 0
@@ -120,7 +121,7 @@ def read_page(db: Database, selection: Selection, limit: int, offset: int = 0) -
         position += len(group.changes)
         if position >= end:
             break
-    return ChangesPage(groups, _in_order(counts), has_more=counts.total() > end)
+    return ChangesPage(groups, counts, has_more=sum(counts.values()) > end)
 
 
 def grouped(records: Iterable[ChangeRecord]) -> Iterator[ChangeGroup]:
@@ -130,16 +131,16 @@ def grouped(records: Iterable[ChangeRecord]) -> Iterator[ChangeGroup]:
         for record in sorted(of_day, key=lambda r: (RANKS[r.change], _group_of(r).lower())):
             by_name[_group_of(record)].append(record)
         for name, changes in by_name.items():
-            counts = Counter(record.change for record in changes)
-            yield ChangeGroup(day, name, _in_order(counts), changes)
+            yield ChangeGroup(day, name, count_kinds(changes), changes)
+
+
+def count_kinds(records: Iterable[ChangeRecord]) -> dict[Change, int]:
+    """Count the changes of each kind, in the order in which kinds are shown."""
+    return dict(Counter(sorted((record.change for record in records), key=RANKS.__getitem__)))
 
 
 def _group_of(record: ChangeRecord) -> str:
     return record.list or ("Repositories" if record.repo else "Pages")
-
-
-def _in_order(counts: Counter[Change]) -> dict[Change, int]:
-    return {kind: counts[kind] for kind in Change if counts[kind]}
 
 
 def _condition(db: Database, selection: Selection) -> tuple[str, list[Any]]:
@@ -169,9 +170,9 @@ def _read(db: Database, where: str, params: list[Any]) -> Iterator[tuple[str, Ch
     """Yield each change after the current key of what it is about."""
     query = f"SELECT key, {', '.join(ChangeRecord._fields)} FROM news WHERE {where}"
     query += " ORDER BY at DESC, change <> 'added', id"
-    for key, at, change, *said, section, note, old_url in db.stream(query, *params):
+    for key, at, change, *texts, section, note, old_url in db.stream(query, *params):
         headings = orjson.loads(section) if section else None
-        yield key, ChangeRecord._make((at, KINDS[change], *said, headings, note or None, old_url))
+        yield key, ChangeRecord._make((at, KINDS[change], *texts, headings, note or None, old_url))
 
 
 def _text_of(record: ChangeRecord) -> str:

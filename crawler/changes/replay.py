@@ -80,18 +80,17 @@ class Replay:
         self._changes: list[PastChange] = []
 
     def load(self, commit: Commit) -> None:
-        """Take a commit's lines as they are, since an earlier run has told of them."""
+        """Take a commit's lines as they are, since an earlier run has read them."""
         self._counts.update(self._count_changes(commit))
         self._patch(commit)
 
     def apply(self, commit: Commit) -> None:
         """Take a commit, and note what it added, removed and relinked."""
-        self._tell_removals(before=commit.time - RETURN_SECONDS)
+        self._confirm_removals(before=commit.time - RETURN_SECONDS)
         change = self._count_changes(commit)
-        came = {address for address, n in change.items() if n > 0 and not self._counts[address]}
-        has_left = any(n < 0 and self._counts[address] == -n for address, n in change.items())
         self._counts.update(change)
-        if not (came or has_left):
+        came = {address for address, n in change.items() if n > 0 and self._counts[address] == n}
+        if not came and all(self._counts[address] for address, n in change.items() if n < 0):
             self._patch(commit)
             return
         only_adds = not any(hunk.removed for hunks in commit.hunks.values() for hunk in hunks)
@@ -105,16 +104,18 @@ class Replay:
                 after.pop(address, None)
             elif address in self._known:
                 after.setdefault(address, self._known[address])
-        self._tell(commit, before, after, change)
+        self._note_differences(commit, before, after, change)
         for address in (*came, *after):
             self._days.setdefault(address, self._time_of(commit)[:10])
 
     def finish(self) -> list[PastChange]:
         """Return all the changes, oldest first."""
-        self._tell_removals(before=float("inf"))
+        self._confirm_removals(before=float("inf"))
         return sorted(self._changes, key=lambda change: change.at)
 
-    def _tell(self, commit: Commit, before: Entries, after: Entries, change: Counter[str]) -> None:
+    def _note_differences(
+        self, commit: Commit, before: Entries, after: Entries, change: Counter[str]
+    ) -> None:
         """Note the entries that differ. Only a part was parsed, so the counts must agree."""
         before = {address: each.link for address, each in self._removals.items()} | dict(before)
         difference = compare(self._db, before, after)
@@ -128,21 +129,23 @@ class Replay:
                 self._add(commit, Change.RELINKED, after[new], old_url=before[old].url)
         for new, old in (difference.relinked | difference.respelled).items():
             self._removals.pop(old, None)
-            if old in self._days:
-                self._days[new] = min(self._days[old], self._days.get(new, self._days[old]))
+            if day := self._days.get(old):
+                self._days[new] = min(day, self._days.get(new, day))
         for address in difference.removed:
             if address in is_gone:
                 self._removals.setdefault(address, Removal(before[address], commit))
 
-    def _tell_removals(self, before: float) -> None:
+    def _confirm_removals(self, before: float) -> None:
+        """Make changes of the removals that are too old to be undone."""
         for address, (link, commit) in list(self._removals.items()):
             if commit.time < before:
                 del self._removals[address]
                 self._add(commit, Change.REMOVED, link)
 
     def _add(self, commit: Commit, change: Change, link: Link, old_url: str | None = None) -> None:
-        event = entry_event(change, link, self._list_id, self._name, old_url=old_url)
-        self._changes.append(PastChange(self._time_of(commit), event._replace(note=commit.subject)))
+        event = entry_event(change, link, self._list_id, self._name)
+        event = event._replace(old_url=old_url, note=commit.subject)
+        self._changes.append(PastChange(self._time_of(commit), event))
 
     def _time_of(self, commit: Commit) -> str:
         # A committer's clock can be wrong.

@@ -40,7 +40,7 @@ class Command(CatalogCommand):
         add = parser.add_argument
         add("--since", type=clean, metavar="7d|DATE", help="only from then on (default: all time)")
         add("--kind", type=clean, action="append", help="only added, removed and so on")
-        limit_help = f"the newest N (default: all; {TABLE_ROWS} in a table)"
+        limit_help = f"the first N (default: all; {TABLE_ROWS} in a table)"
         add("-n", "--limit", metavar="N", help=limit_help)
         add_filter_options(parser)
         add_output_option(parser, ": a .md digest, an .atom feed or .jsonl", None)

@@ -1,6 +1,7 @@
 """`top`: the best projects or lists."""
 
 import argparse
+from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from crawler.cli.command import CatalogCommand
@@ -18,6 +19,7 @@ from crawler.terminal import notify, program
 
 if TYPE_CHECKING:
     from crawler.library.catalog import RankedKind
+    from crawler.library.records import Hit
 
 
 class Command(CatalogCommand):
@@ -47,12 +49,19 @@ class Command(CatalogCommand):
             raise BadUsage("Choose one of --lists and --all.")
         if opts.novel and opts.rising:
             raise BadUsage("Choose one of --novel and --rising.")
-        kind: RankedKind = "list" if opts.lists else "all" if opts.all else "project"
+        kind: RankedKind = "project"
+        if opts.lists or opts.all:
+            kind = "list" if opts.lists else "all"
         filters = filter_arguments(opts)
         limit = whole_number(opts.limit, "--limit", 1)
         with open_catalog(storage) as catalog:
-            rank = catalog.novel if opts.novel else catalog.rising if opts.rising else catalog.top
-            hits = rank(kind, limit=limit, **filters)
+            hits: Sequence[Hit]
+            if opts.novel:
+                hits = catalog.novel(kind, limit=limit, **filters)
+            elif opts.rising:
+                hits = catalog.rising(kind, limit=limit, **filters)
+            else:
+                hits = catalog.top(kind, limit=limit, **filters)
             if (opts.novel or opts.rising) and not catalog.totals().histories:
                 notify(
                     "This ranking goes by when lists added their entries, and no list's history"

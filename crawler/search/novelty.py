@@ -5,7 +5,7 @@ The constants were fitted on one year of tests/benchmarks/backtest.py, and check
 
 import math
 from collections import Counter
-from datetime import date
+from datetime import date, timedelta
 from typing import NamedTuple
 
 from crawler.search.profiles import Listing, Profile, Row
@@ -13,6 +13,8 @@ from crawler.storage.database import Database
 from crawler.text.times import DAY
 
 HALF_LIFE_DAYS = 90
+# With no push for so long, a project is idle.
+IDLE_DAYS = 730
 # With far fewer stars than the first nobody has taken it up, and past the second it is known.
 FEW_STARS = 60
 MANY_STARS = 1000
@@ -22,6 +24,10 @@ EPOCH = date(1970, 1, 1)
 ADDITIONS = """
     SELECT r.key, l.listed_at, count(*) FROM links l JOIN repos r ON r.id = l.source_id
     WHERE l.listed_at >= ? AND l.removed_at IS NULL GROUP BY r.key, l.listed_at
+"""
+ADDITIONS_BETWEEN = """
+    SELECT count(*) FROM links WHERE source_id = (SELECT id FROM repos WHERE key = ?)
+        AND listed_at BETWEEN ? AND ? AND removed_at IS NULL
 """
 
 
@@ -53,7 +59,7 @@ def first_listing(listings: list[Listing]) -> Listing | None:
 
 
 def bulk_factor(added_that_week: int) -> float:
-    """Discount an entry that came with many others, since each had less of the curator's mind."""
+    """Discount an entry that came with many others, since each was chosen with less care."""
     return math.pow(max(added_that_week, 1), -BULK_POWER)
 
 
@@ -91,13 +97,9 @@ def novelty_parts(db: Database, profile: Profile) -> Row | None:
     if not (first and first.listed_at):
         return None
     listed = date.fromisoformat(first.listed_at)
-    monday = listed.toordinal() - listed.weekday()
-    added = db.value(
-        "SELECT count(*) FROM links WHERE source_id = (SELECT id FROM repos WHERE key = ?)"
-        " AND listed_at BETWEEN ? AND ? AND removed_at IS NULL",
-        first.source_key,
-        *(date.fromordinal(day).isoformat() for day in (monday, monday + 6)),
-    )
+    monday = listed - timedelta(days=listed.weekday())
+    sunday = monday + timedelta(days=6)
+    added = db.value(ADDITIONS_BETWEEN, first.source_key, str(monday), str(sunday))
     days = max(db.now() // DAY - (listed - EPOCH).days, 0)
     factors = {
         "age": 0.5 ** (days / HALF_LIFE_DAYS),

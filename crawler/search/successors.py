@@ -16,6 +16,7 @@ from crawler.search import index
 from crawler.search.fields import Relevance, read_fields, subject_of
 from crawler.search.filters import ON_LISTS, RANKED, UNINDEXED_KIND, Condition, all_of
 from crawler.search.names import like_literal
+from crawler.search.novelty import IDLE_DAYS
 from crawler.search.profiles import Listing, Profile, Row, read_listings, read_profiles
 from crawler.search.query import FILLERS, VAGUE, Term
 from crawler.search.score import star_points
@@ -27,72 +28,50 @@ from crawler.urls import LINK_PREFIX
 from crawler.urls.github import repo_name
 
 REMOVALS = """
-    SELECT coalesce(r.repo, e.list), e.at, e.note, e.section, e.title, e.description, e.repo, e.url
+    SELECT e.at, e.note, coalesce(r.repo, e.list), e.section, e.title, e.description, e.repo, e.url
     FROM events e LEFT JOIN repos r ON r.id = e.list_id
     WHERE e.change = 'removed' AND e.is_news = 1 AND e.key IN ({}) ORDER BY e.at DESC, e.id
 """
 ENTRIES = f"SELECT e.key, e.section FROM {LIVE_ENTRIES} e WHERE e.source_id = ?"
 MOST_LISTS = 5
+# Of the commonest words said of it, so many are weighed, and the best few are searched for.
 WORDS_WEIGHED = 20
 KEYWORDS = 5
 CANDIDATES = 100
 # For each of `Fields`. All that a list carries has its subject, so that says little.
 FIELD_WORTH = (1.0, 1.0, 0.6, 0.2)
 LARGEST_SECTION = 150
-# What being named as its heir adds to a fit, of which the words give up to 1.
-HEIR_WORTH = 0.5
+# What being named as its next version adds to a fit, of which the words give up to 1.
+NEXT_VERSION_WORTH = 0.5
 # What is on none of its lists is most likely for another language or platform.
 OTHER_LIST_SHARE = 0.5
 FIT_POWER = 1.2
 # As a share of the best fit.
 LEAST_FIT = 0.25
-IDLE_DAYS = 730
 IDLE_SHARE = 0.85
 
 
 class Drop(NamedTuple):
     """A list's removal of a thing, with the entry as it last stood."""
 
-    list: str
     at: str
     # The commit's subject.
     note: str | None
-    section_json: str
-    title: str | None
-    description: str | None
-    target: str | None
-    url: str
-
-    def as_listing(self) -> Listing:
-        return Listing(
-            source=self.list,
-            source_key=self.list.lower(),
-            kind="entry",
-            target=self.target,
-            url=self.url,
-            title=self.title,
-            description=self.description,
-            section_json=self.section_json,
-            family=self.list.lower(),
-            size=None,
-            of_lists=None,
-            page="",
-            position=0,
-        )
+    entry: Listing
 
 
 def dropped_from(db: Database, key: str) -> list[Row]:
     """Return a row for each list that dropped a thing and has not taken it back, newest first."""
     return [
         {
-            "repo": drop.list,
-            "at": drop.at,
-            "note": drop.note,
-            "section": orjson.loads(drop.section_json),
-            "title": drop.title,
-            "description": drop.description,
+            "repo": entry.source,
+            "at": at,
+            "note": note,
+            "section": entry.section,
+            "title": entry.title,
+            "description": entry.description,
         }
-        for drop in _read_drops(db, key, read_listings(db, [key]).get(key, []))
+        for at, note, entry in _read_drops(db, key, read_listings(db, [key]).get(key, []))
     ]
 
 
@@ -119,12 +98,12 @@ def read_if_dead(db: Database, key: str, *, is_known_dead: bool = False) -> Prof
     is_forgotten = bool(drops) and not any(each.is_recommendation for each in listings)
     if living and not (living.archived or is_forgotten or is_known_dead):
         return None
-    entries = [each for each in listings if each.is_entry] + [d.as_listing() for d in drops]
-    if not (living or entries):
-        return None
+    entries = [each for each in listings if each.is_entry] + [drop.entry for drop in drops]
     if living:
         living.listings = entries
         return living
+    if not entries:
+        return None
     stored = db.row("SELECT repo, description FROM repos WHERE key = ?", key)
     name, description = stored or (entries[0].target or entries[0].url, None)
     kind = "link" if key.startswith(LINK_PREFIX) else "project"
@@ -143,9 +122,9 @@ def successors(db: Database, dead: Profile, condition: Condition) -> dict[str, f
             entries.setdefault(list_ids[each.source_key], each)
 
     on_its_lists, fits = _neighbours(db, entries)
-    for key in _heirs(db, dead):
+    for key in _next_versions(db, dead):
         on_its_lists.add(key)
-        fits[key] += HEIR_WORTH
+        fits[key] += NEXT_VERSION_WORTH
     if keywords := _keywords(db, dead, entries.values()):
         terms = [Term(word, frozenset([word]), frozenset([word])) for word in keywords]
         found = index.best_matches(db, index.LABELS, terms, condition, CANDIDATES)
@@ -165,12 +144,27 @@ def _read_drops(db: Database, key: str, listings: Collection[Listing]) -> list[D
     """Return each list's last removal of a thing, unless that list is among `listings`."""
     drops: dict[str, Drop] = {}
     carrying = {each.source for each in listings if each.is_entry}
-    for name, at, note, section, *entry in db.rows_in(REMOVALS, all_keys(db, [key])):
-        drop = Drop(name, at, note or None, section or "[]", *entry)
+    removals = db.rows_in(REMOVALS, all_keys(db, [key]))
+    for at, note, name, section, title, description, target, url in removals:
         # An entry for a file or a folder says nothing of the whole repository.
-        is_of_a_part = drop.target and points_inside(drop.url, drop.title)
-        if name not in carrying and not is_of_a_part:
-            drops.setdefault(name, drop)
+        if name in carrying or name in drops or (target and points_inside(url, title)):
+            continue
+        entry = Listing(
+            source=name,
+            source_key=name.lower(),
+            kind="entry",
+            target=target,
+            url=url,
+            title=title,
+            description=description,
+            section_json=section or "[]",
+            family=name.lower(),
+            size=None,
+            of_lists=None,
+            page="",
+            position=0,
+        )
+        drops[name] = Drop(at, note or None, entry)
     return list(drops.values())
 
 
@@ -185,8 +179,8 @@ def _neighbours(db: Database, entries: dict[int, Listing]) -> tuple[set[str], di
             sections[section].add(key)
         # A list is often rearranged, and a heading outlasts those above it.
         heading = _heading(entry.section_json)
-        namesakes = [keys for section, keys in sections.items() if _heading(section) == heading]
-        members = sections.get(entry.section_json) or set().union(*namesakes)
+        same_heading = [keys for section, keys in sections.items() if _heading(section) == heading]
+        members = sections.get(entry.section_json) or set().union(*same_heading)
         if len(members) <= LARGEST_SECTION:
             for key in members:
                 closeness[key] += 1 / math.sqrt((len(members) + 2) * len(entries))
@@ -197,13 +191,13 @@ def _heading(section_json: str) -> str:
     return squashed("".join(orjson.loads(section_json)[-1:]))
 
 
-def _heirs(db: Database, dead: Profile) -> set[str]:
+def _next_versions(db: Database, dead: Profile) -> set[str]:
     """Find the repositories that its description links to, and its owner's NAME2 or NAME.js."""
     linked = filter(None, map(repo_name, (dead.description or "").split()))
-    heirs = set(current_keys(db, [name.lower() for name in linked]).values())
+    keys = set(current_keys(db, [name.lower() for name in linked]).values())
     query = "SELECT key FROM ranked WHERE key > ? AND key < ? AND length(key) <= ?"
     longer = db.rows(query, dead.key, f"{dead.key}zzz", len(dead.key) + 3)
-    return heirs | {key for (key,) in longer if key.startswith(dead.key)}
+    return keys | {key for (key,) in longer if key.startswith(dead.key)}
 
 
 def _keywords(db: Database, dead: Profile, entries: Collection[Listing]) -> dict[str, float]:

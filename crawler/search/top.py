@@ -8,6 +8,7 @@ from datetime import date
 from crawler.errors import BadUsage
 from crawler.search.filters import RANKED, UNINDEXED_KIND, Condition, Filters, all_of
 from crawler.search.novelty import (
+    IDLE_DAYS,
     Week,
     bulk_factor,
     first_listing,
@@ -20,7 +21,6 @@ from crawler.search.sites import LIVE_ENTRIES
 from crawler.storage.database import Database, chunked, marks
 from crawler.text.times import DAY, iso
 
-IDLE_DAYS = 730
 # Of the novel, those past these numbers come last.
 MOST_OF_ONE_OWNER = 2
 MOST_OF_ONE_WEEK = 5
@@ -88,8 +88,11 @@ def rising(db: Database, kind: str, filters: Filters, limit: int, offset: int = 
     where, params = all_of(of_kind, filters.sql(db, gathering=filters.is_narrow))
     passing = f"SELECT d.key, d.score, r.id FROM {RANKED} WHERE {where}"
     # If few pass, they are gathered first, and only their stars are read.
-    passed = db.rows(passing, *params) if filters.is_narrow else []
-    repo_ids = [each for *_, each in passed if each is not None] if filters.is_narrow else None
+    passed = []
+    repo_ids = None
+    if filters.is_narrow:
+        passed = db.rows(passing, *params)
+        repo_ids = [repo_id for *_, repo_id in passed if repo_id is not None]
     start = iso(db.now() - RISING_DAYS * DAY)[:10]
     lists, weights = _list_gains(db, start)
     stars = _star_gains(db, start, repo_ids)
@@ -97,8 +100,9 @@ def rising(db: Database, kind: str, filters: Filters, limit: int, offset: int = 
     for key, (gained, had) in stars.items():
         if gained > 0:
             rise[key] = math.log2(1 + gained / math.sqrt(had + STAR_CUSHION))
-    for key in +lists:
-        rise[key] += POINTS_PER_DOUBLING_OF_LISTS * math.log2(1 + weights[key])
+    for key, gained in lists.items():
+        if gained > 0:
+            rise[key] += POINTS_PER_DOUBLING_OF_LISTS * math.log2(1 + weights[key])
 
     end = offset + limit
     if not filters.is_narrow:

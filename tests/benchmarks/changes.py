@@ -15,7 +15,9 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from crawler.catalog.batch import Batch
 from crawler.catalog.entries import by_address
+from crawler.catalog.passes import mark_finished
 from crawler.catalog.writer import CatalogWriter
 from crawler.changes import Selection, read_changes, read_page
 from crawler.extract.model import Link
@@ -73,6 +75,8 @@ def write_pass(db, pass_id, lists, stars, fetched_at):
     with measured(f"Pass {pass_id}"):
         for chunk in chunked(results, RESULTS_A_COMMIT):
             writer.write(chunk)
+        with db.transaction():
+            mark_finished(Batch(db, pass_id, db.now()))
 
 
 def main():
