@@ -25,16 +25,22 @@ class CatalogPipeline(StagingPipeline):
 
 
 def _links(records: list[dict[str, Any]], parsed: list[Link] | None) -> list[Link]:
-    repeats = {(link.url, link.section): link.repeats for link in parsed or () if link.repeats}
-    return [
-        Link(
-            target=each["target"],
-            url=each["url"],
-            kind=each["kind"],
-            title=each["title"],
-            description=each["description"],
-            section=tuple(each["section"]),
-            repeats=repeats.get((each["url"], tuple(each["section"])), 0),
+    """Return an item's links. Each gets back the fields that were parsed and that an item lacks."""
+    originals = {(link.url, link.section): link for link in reversed(parsed or ())}
+    links = []
+    for each in records:
+        section = tuple(each["section"])
+        original = originals.get((each["url"], section))
+        links.append(
+            Link(
+                target=each["target"],
+                url=each["url"],
+                kind=each["kind"],
+                title=each["title"],
+                description=each["description"],
+                section=section,
+                repeats=original.repeats if original else 0,
+                homepage=original.homepage if original else None,
+            )
         )
-        for each in records
-    ]
+    return links

@@ -190,6 +190,15 @@ def test_an_entry_that_stands_twice_in_a_section_is_one_link_that_audit_finds(pr
     assert (finding["finding"], finding["repo"]) == ("duplicate", "bo/jar")
 
 
+def test_a_crawl_stores_all_that_was_parsed_of_a_link(project, github):
+    entry = "- [Fern](https://fern.test) - A wiki. ([Source Code](https://github.com/fi/fern))\n"
+    github.add(LIST, listing(*(f"o/p{number}" for number in range(9))) + entry * 2)
+    project.use(github).crawl(LIST)
+    with project.storage().catalog() as db:
+        stored = db.rows("SELECT homepage, repeats FROM links WHERE target = 'fi/fern'")
+    assert stored == [("https://fern.test", 1)]
+
+
 def test_no_readable_seed_is_exit_1(project, github):
     ended = project.use(github).crawl("no/such", code=1)
     assert ended.err.endswith("Error: No seed could be read. no/such: gone (HTTP 404)\n")
