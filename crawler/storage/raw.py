@@ -2,8 +2,8 @@
 
 import os
 from abc import ABC, abstractmethod
-from collections.abc import Collection
-from concurrent.futures import ThreadPoolExecutor, wait
+from collections.abc import Collection, Iterable
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
 from secrets import token_hex
@@ -116,31 +116,26 @@ class FolderStore(RawStore):
     def put(self, pages: Collection[RawPage]) -> None:
         with storage_errors(self._root):
             make_folder(self._root)
-            try:
-                writes = [self._threads.submit(self._write, page) for page in pages]
-                # All are waited for, so that none is still going on when an error comes out.
-                for write in wait(writes).done:
-                    write.result()
-            except OSError:
-                for page in pages:
-                    with suppress(OSError):
-                        self._partial(page).unlink()
-                raise
+            partials = {self._root / f".{p.sha256}.{self._writer_id}.part": p for p in pages}
             folders = {self._root / page.sha256[:2] for page in pages}
-            list(self._threads.map(sync_folder, {self._root, *folders}))
+            try:
+                for partial, page in partials.items():
+                    partial.write_bytes(self._content(page))
+                self._sync(partials)
+                for folder in folders:
+                    folder.mkdir(exist_ok=True)
+                for partial, page in partials.items():
+                    partial.replace(self._root / self._names(page.sha256)[0])
+            except OSError:
+                for partial in partials:
+                    with suppress(OSError):
+                        partial.unlink()
+                raise
+            self._sync({self._root, *folders})
 
-    def _write(self, page: RawPage) -> None:
-        partial = self._partial(page)
-        with partial.open("wb") as file:
-            file.write(self._content(page))
-            file.flush()
-            os.fsync(file.fileno())
-        path = self._root / self._names(page.sha256)[0]
-        path.parent.mkdir(exist_ok=True)
-        partial.replace(path)
-
-    def _partial(self, page: RawPage) -> Path:
-        return self._root / f".{page.sha256}.{self._writer_id}.part"
+    def _sync(self, paths: Iterable[Path]) -> None:
+        # Only the syncs gain from threads. Writing in them too takes half as long again.
+        list(self._threads.map(sync_folder, paths))
 
     def missing(self, hashes: Collection[str]) -> set[str]:
         with storage_errors(self._root):
@@ -158,8 +153,7 @@ class FolderStore(RawStore):
                     with suppress(FileNotFoundError):
                         (self._root / name).unlink()
                         folders.add((self._root / name).parent)
-            for folder in folders:
-                sync_folder(folder)
+            self._sync(folders)
 
     def clear_partial(self, hashes: Collection[str]) -> None:
         with storage_errors(self._root):
