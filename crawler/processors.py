@@ -37,7 +37,7 @@ class Page:
     def markdown(self) -> str:
         """The main content or, for a repository, the README, as `export documents` gives it."""
         from crawler.extract.document import read_document
-        from crawler.github.pages import read_readme_document
+        from crawler.github.document import read_readme_document
 
         if repo := self.record.get("repo"):
             readme = read_readme_document(self.html.encode(), repo, self.url)

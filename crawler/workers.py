@@ -24,6 +24,7 @@ from concurrent.futures import Future
 from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass
 from itertools import chain, islice
+from types import SimpleNamespace
 from typing import Any, TypeVar, cast
 
 from crawler.errors import CrawlerError, ProcessingFailed
@@ -54,7 +55,7 @@ def usable_cores() -> int:
 
 @dataclass(slots=True)
 class _Call:
-    message: bytes
+    pickled: list[bytes]
     result: asyncio.Future[Any]
     has_killed_a_worker: bool = False
 
@@ -77,10 +78,11 @@ class Pool:
 
     async def run(self, function: Callable[..., R], *args: Any) -> R:
         """Return `function(*args)` from a worker, or raise ProcessingFailed."""
-        call = _Call(_message((function, args)), asyncio.get_running_loop().create_future())
+        result = asyncio.get_running_loop().create_future()
+        call = _Call(_pickled_in_parts((function, args)), result)
         self._send(call)
         try:
-            return cast(R, await call.result)
+            return cast(R, await result)
         finally:
             self._finish_times.append(time.monotonic())
 
@@ -184,7 +186,7 @@ class _Worker:
             self._busy_since = time.monotonic()
         self._calls.append(call)
         if self._writer and not self._writer.is_closing():
-            self._writer.write(call.message)
+            self._writer.writelines(call.pickled)
 
     def kill(self) -> int:
         """End the process and any that it started. Returns its exit status."""
@@ -209,7 +211,7 @@ class _Worker:
             self._writer = writer
             self._ready_or_dead.set()
             if self._calls:
-                writer.writelines([call.message for call in self._calls])
+                writer.writelines([part for call in self._calls for part in call.pickled])
             while True:
                 self._busy_since = time.monotonic()
                 result, error = await _read_message(reader)
@@ -282,7 +284,15 @@ def _start_process(calls: int, results: int, preload: Sequence[str]) -> subproce
     )
 
 
+def _pickled_in_parts(content: Any) -> list[bytes]:
+    """Pickle a call. A page's body becomes a part as it is, where `dumps` would copy it."""
+    parts: list[bytes] = []
+    pickle.dump(content, SimpleNamespace(write=parts.append), pickle.HIGHEST_PROTOCOL)
+    return parts
+
+
 def _message(content: Any) -> bytes:
+    """Pickle a result, after its length, so that the pool can wait for all of it."""
     pickled = pickle.dumps(content, pickle.HIGHEST_PROTOCOL)
     return _LENGTH.pack(len(pickled)) + pickled
 
@@ -320,8 +330,8 @@ def run_worker(
         socket.socket(fileno=result_descriptor) as results,
     ):
         results.sendall(_message("ready"))
-        while len(header := calls.read(_LENGTH.size)) == _LENGTH.size:
-            function, args = pickle.loads(calls.read(*_LENGTH.unpack(header)))
+        while True:
+            function, args = pickle.load(calls)
             results.sendall(_result_message(function, args))
 
 

@@ -13,7 +13,7 @@ from crawler.catalog.results import unpack_outlinks
 from crawler.catalog.visits import StoredRow, stored_page, stored_pages
 from crawler.errors import BadUsage, CrawlerError, UnreadablePage
 from crawler.extract.model import DocumentRules
-from crawler.github.pages import read_readme_document
+from crawler.github.document import read_readme_document
 from crawler.storage.database import Database
 from crawler.storage.raw import RawStore
 from crawler.text.times import Since, period_start

@@ -8,11 +8,8 @@ from dataclasses import fields
 from typing import Any
 
 import orjson
-from lxml import etree
 
 from crawler.errors import BrokenBody, UnreadablePage, WrongPage
-from crawler.extract.document import PageDocument, absolute_url
-from crawler.extract.html import drop_unshown, parse_html, shown_text
 from crawler.extract.lists.markup import (
     HEADINGS,
     Element,
@@ -25,7 +22,6 @@ from crawler.extract.lists.markup import (
     text_of,
 )
 from crawler.extract.lists.readme import RenderedReadme
-from crawler.extract.markdown import to_markdown
 from crawler.extract.model import Readme, Repository
 from crawler.github.facts import as_count, as_text, as_time, is_empty, read_facts
 from crawler.github.parts import (
@@ -179,7 +175,7 @@ def read_topic(html: bytes) -> list[str]:
     return repos
 
 
-# The README as a document
+# A README's digest
 
 _BLOCK_TAGS = ("p", "blockquote", "hr", "tr", *HEADINGS)
 _STYLE_TAGS = ("b", "strong", "i", "em", "del", "sub", "sup", "code")
@@ -187,27 +183,7 @@ _STYLE_TAGS = ("b", "strong", "i", "em", "del", "sub", "sup", "code")
 _SIGNATURE = re.compile(r"\?jwt=[\w.-]+")
 
 
-def read_readme_document(
-    html: bytes, repo: str, url: str, file: str | None = None
-) -> PageDocument | None:
-    """Return a README as Markdown, from the home page or, given its "REF/PATH", its own page."""
-    article, named_file = readme_element(html, is_sub_page=file is not None)
-    if article is None:
-        return None
-    for link in filter(is_picture_wrapper, article.findall(".//a")):
-        link.tag = "span"
-    for image in article.iter("img"):
-        image.set("src", _picture_url(image, repo, file or named_file or DEFAULT_README))
-    page = parse_html(etree.tostring(article, method="html", encoding="unicode", with_tail=False))
-    drop_unshown(page)
-    body = page.select("body")[0]
-    heading = body.select_one("h1")
-    title = (heading and shown_text(heading)) or repo
-    markdown = to_markdown(body, lambda href: absolute_url(href, url))
-    return PageDocument(title, markdown, None, None) if markdown else None
-
-
-def _picture_url(image: Element, repo: str, file: str) -> str:
+def picture_url(image: Element, repo: str, file: str) -> str:
     """Return a picture's own address. GitHub serves a repository's pictures from /raw/."""
     source = image_source(image)
     if not source or ":" in source or source.startswith("//"):
@@ -230,7 +206,7 @@ def _digest(article: Element, repo: str, file: str) -> str:
             if element.get("class") != "anchor" and not is_picture_wrapper(element):
                 parts += (element.get("href", ""), element.text or "")
         elif tag == "img":
-            parts += (_picture_url(element, repo, file), element.get("alt", ""))
+            parts += (picture_url(element, repo, file), element.get("alt", ""))
         elif tag == "pre":
             parts.append(text_of(element).rstrip())
         elif tag in ("ul", "ol"):

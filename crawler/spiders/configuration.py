@@ -28,9 +28,11 @@ SETTINGS = {
     # The scheduler bounds pages by number. Scrapy's 5 MB would let one big page stop downloads.
     "SCRAPER_SLOT_MAX_ACTIVE_SIZE": 64 * 1024 * 1024,
 }
-LISTENERS = {
-    "TELNETCONSOLE_ENABLED": "scrapy.extensions.telnet.TelnetConsole",
+# Scrapy imports a component even if its switch is off, and these are slow to import.
+SLOW_TO_IMPORT = {
+    "COOKIES_ENABLED": "scrapy.downloadermiddlewares.cookies.CookiesMiddleware",
     "REMOTE_CONTROL_ENABLED": "scrapy.extensions.remote_control.RemoteControl",
+    "TELNETCONSOLE_ENABLED": "scrapy.extensions.telnet.TelnetConsole",
 }
 _ONLY_OTHERS = "it applies only to requests with a callback of their own"
 REPLACED_SETTINGS = {
@@ -54,9 +56,9 @@ def add_components(settings: BaseSettings, *, cookies: bool) -> None:
     settings["ADDONS"].set("crawler.addon.Addon", 100, priority="cmdline")
     register(settings, settings.getdict("CATALOG_COMPONENTS"))
     settings.setdict({**SETTINGS, "COOKIES_ENABLED": cookies}, priority="addon")
-    # Scrapy imports an extension even if it is turned off, and these two are slow to import.
-    for switch, path in LISTENERS.items():
+    for switch, path in SLOW_TO_IMPORT.items():
         if not settings.getbool(switch):
+            settings["DOWNLOADER_MIDDLEWARES_BASE"].pop(path, None)
             settings["EXTENSIONS_BASE"].pop(path, None)
 
 

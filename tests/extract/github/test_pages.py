@@ -17,7 +17,8 @@ from crawler.github import (
     render_markdown,
     resolve_links,
 )
-from crawler.github.pages import read_home_page, read_readme_document
+from crawler.github.document import read_readme_document
+from crawler.github.pages import read_home_page
 from crawler.github.parts import sliced_parts, whole_parts
 from tests.extract.github.samples import (
     FILE,
