@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from crawler.catalog.results import Content
+from crawler.catalog.results import Content, unpack_outlinks
 from crawler.catalog.visits import Visit
 from crawler.engine.frontier import NewRow
 from crawler.engine.lease import Lease, LeaseOutcome
@@ -40,8 +40,16 @@ class Staged:
 
 
 def staged(lease: Lease) -> Staged:
+    """Return `lease.staged`, whose type the engine does not know."""
     notes: Staged = lease.staged
     return notes
+
+
+def children_it_had_before(lease: Lease) -> list[NewRow]:
+    """Return those of a page's children that it linked to at its last visit too."""
+    previous = staged(lease).previous
+    urls = {outlink.url for outlink in unpack_outlinks(previous.leads if previous else None)}
+    return [child for child in lease.children if child.url in urls]
 
 
 def delta_key(lease: Lease) -> str | None:

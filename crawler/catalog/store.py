@@ -12,8 +12,8 @@ from crawler.catalog.jobs import RESTORED
 from crawler.catalog.losses import is_unconfirmed, is_unconfirmed_target, read_held, screen
 from crawler.catalog.progress import Sample, write_samples
 from crawler.catalog.prune import pages_outside
-from crawler.catalog.results import VIA, FetchResult, HoldState, Kind, Note, moved, unpack_outlinks
-from crawler.catalog.staged import DELTA_KEY, Staged, delta_key, staged
+from crawler.catalog.results import VIA, FetchResult, HoldState, Kind, Note, moved
+from crawler.catalog.staged import DELTA_KEY, Staged, children_it_had_before, delta_key, staged
 from crawler.catalog.stats import JobStats, job_stats
 from crawler.catalog.visits import Visit, count_outdated_extras, read_visits, updated_visit
 from crawler.catalog.writer import CatalogWriter
@@ -117,24 +117,26 @@ class CatalogStore(Store):
         self.seed_slots = [slot for (slot,) in self._frontier.rows(query)]
 
     def prepare(self, leases: Sequence[Lease]) -> None:
-        raw = self.raw if self._keeps_raw_pages else None
-        _stage_previous(leases, self.catalog, raw, self._pass_id)
+        """Give each lease its last visit, and the time when its `deltafetch_key` was seen."""
+        visits = read_visits(self.catalog, [lease.row.key for lease in leases])
+        to_fetch = _without_raw_page(visits, self.raw) if self._keeps_raw_pages else set()
+        for key, held in read_held(self.catalog, visits).items():
+            if held.pass_id != self._pass_id:
+                to_fetch.add(key)
+            elif held.state == HoldState.WAITING:
+                # It is back to have its links followed, and those are the new answer's.
+                visits[key] = updated_visit(visits[key], held.result(), 0, self._pass_id)
         query = "SELECT key, fetched_at FROM delta_keys WHERE key IN ({})"
-        seen: dict[str | None, float] = dict(
-            self._frontier.rows_in(query, filter(None, map(delta_key, leases)))
-        )
+        seen_at = dict(self._frontier.rows_in(query, filter(None, map(delta_key, leases))))
         for lease in leases:
-            staged(lease).delta_key_seen_at = seen.get(delta_key(lease))
+            lease.staged = Staged(
+                previous=visits.get(lease.row.key),
+                delta_key_seen_at=seen_at.get(delta_key(lease)),
+                must_fetch=lease.row.key in to_fetch,
+            )
 
     def commit(self, leases: Sequence[Lease], acks: list[Ack]) -> list[Ack]:
-        acks, results = _results_to_write(
-            self.catalog,
-            leases,
-            acks,
-            self._pass_id,
-            expects_record=self._keeps_records,
-            confirm_loss_after=self._confirm_loss_after,
-        )
+        acks, results = self._results_to_write(leases, acks)
         if results:
             count = self._writer.write(results, _raw_pages_of(leases, results), self._job)
             passes.note_commits(self._frontier, count)
@@ -149,6 +151,28 @@ class CatalogStore(Store):
             seen = [{"key": key, "fetched_at": now} for key in delta_keys]
             self._frontier.upsert("delta_keys", "key", seen)
         return acks
+
+    def _results_to_write(
+        self, leases: Sequence[Lease], acks: Sequence[Ack]
+    ) -> tuple[list[Ack], list[FetchResult]]:
+        """Return the acknowledgements, amended where the catalog knows better, and the results."""
+        amended = dict(zip(leases, acks, strict=True))
+        results = []
+        for lease, ack in amended.items():
+            if ack.state is not State.DONE:
+                continue
+            ack, own = _results_of(lease, ack, self._pass_id, expects_record=self._keeps_records)
+            if any(is_unconfirmed_target(self.catalog, result) for result in own):
+                ack = ack._replace(outcome=Outcome.SKIPPED, reason=UNCONFIRMED_TARGET)
+                lease.children.clear()
+            else:
+                results += [(lease, result) for result in own]
+            amended[lease] = ack
+        unscreened = [result for _, result in results]
+        screened = screen(self.catalog, unscreened, self._pass_id, self._confirm_loss_after)
+        for (lease, _), result in zip(results, screened, strict=True):
+            amended[lease] = _amended(lease, amended[lease], result)
+        return list(amended.values()), screened
 
     def _write_samples(self) -> None:
         # A copy, since the crawl's own thread may add one meanwhile.
@@ -198,26 +222,8 @@ class CatalogStore(Store):
                 self._writer.sweep(owner)
 
 
-# What the catalog has of rows that were just leased
-
-
-def _stage_previous(
-    leases: Sequence[Lease], catalog: Database, raw: RawStore | None, pass_id: int
-) -> None:
-    """Give each lease its last visit. `raw` is None for a crawl that keeps no raw pages."""
-    visits = read_visits(catalog, [lease.row.key for lease in leases])
-    to_fetch = _without_raw_page(visits, raw) if raw else set()
-    for key, held in read_held(catalog, visits).items():
-        if held.pass_id != pass_id:
-            to_fetch.add(key)
-        elif held.state == HoldState.WAITING:
-            # It is back to have its links followed, and those are the new answer's.
-            visits[key] = updated_visit(visits[key], held.result(), 0, pass_id)
-    for lease in leases:
-        lease.staged = Staged(visits.get(lease.row.key), must_fetch=lease.row.key in to_fetch)
-
-
 def _without_raw_page(visits: dict[str, Visit], raw: RawStore) -> set[str]:
+    """Return the keys of the visits whose raw page is missing."""
     hashes = {
         key: visit.html_sha256
         for key, visit in visits.items()
@@ -225,36 +231,6 @@ def _without_raw_page(visits: dict[str, Visit], raw: RawStore) -> set[str]:
     }
     missing = raw.missing(set(hashes.values()))
     return {key for key, sha256 in hashes.items() if sha256 in missing}
-
-
-# What the catalog is to record of finished leases
-
-
-def _results_to_write(
-    catalog: Database,
-    leases: Sequence[Lease],
-    acks: Sequence[Ack],
-    pass_id: int,
-    *,
-    expects_record: bool,
-    confirm_loss_after: float,
-) -> tuple[list[Ack], list[FetchResult]]:
-    """Return the acknowledgements, amended where the catalog knows better, and the results."""
-    acks = list(acks)
-    results = []
-    for index, lease in enumerate(leases):
-        if acks[index].state is not State.DONE:
-            continue
-        acks[index], own = _results_of(lease, acks[index], pass_id, expects_record=expects_record)
-        if any(is_unconfirmed_target(catalog, result) for result in own):
-            acks[index] = acks[index]._replace(outcome=Outcome.SKIPPED, reason=UNCONFIRMED_TARGET)
-            lease.children.clear()
-        else:
-            results += [(index, result) for result in own]
-    screened = screen(catalog, [result for _, result in results], pass_id, confirm_loss_after)
-    for (index, _), result in zip(results, screened, strict=True):
-        acks[index] = _amended(leases[index], acks[index], result)
-    return acks, screened
 
 
 def _raw_pages_of(leases: Sequence[Lease], results: Sequence[FetchResult]) -> list[RawPage]:
@@ -313,8 +289,7 @@ def _amended(lease: Lease, ack: Ack, written: FetchResult) -> Ack:
     if is_unconfirmed(written):
         ack = ack._replace(outcome=written.outcome, reason=written.reason, moved_to=None)
         # Where a bad answer leads, such as to a login page, is no part of the site.
-        known = {outlink.url for outlink in unpack_outlinks(previous.leads if previous else None)}
-        lease.children = [child for child in lease.children if child.url in known]
+        lease.children = children_it_had_before(lease)
     is_unread = not written.content or written.content.outlinks is None
     had_links = previous and previous.leads and not page.reuses_previous and not page.as_page
     if ack.outcome == Outcome.FAILED and is_unread and had_links:

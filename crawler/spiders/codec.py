@@ -10,8 +10,8 @@ from scrapy import Request
 from scrapy.crawler import Crawler
 from twisted.python.failure import Failure
 
-from crawler.catalog.results import Kind, Outlink
-from crawler.catalog.staged import staged
+from crawler.catalog.results import VIA, Kind, Outlink
+from crawler.catalog.staged import children_it_had_before, staged
 from crawler.engine.codec import (
     KEY,
     UNSTORED_META,
@@ -90,7 +90,7 @@ class PageCodec(RequestCodec):
             row: NewRow | None = self._encode_page(request, parent)
         else:
             row = super().encode(request, parent)
-        delta = {name: _plain(request.meta[name]) for name in DELTA_META if name in request.meta}
+        delta = {name: _as_json(request.meta[name]) for name in DELTA_META if name in request.meta}
         if row and delta:
             return row._replace(data=(row.data or {}) | delta)
         return row
@@ -137,7 +137,7 @@ class PageCodec(RequestCodec):
         """Return what parsing made of a page, unless its request has ended otherwise."""
         super().finished(lease)
         self.records.remove(lease)
-        for child in lease.children:
+        for child in _children_sure_to_be_queued(lease):
             if child.kind in (Kind.PAGE, Kind.REPO) and not child.refusal:
                 self._known_links[lease.row.slot, child.url] = child.depth
         return staged(lease).outcome if lease.outcome is Outcome.OK else None
@@ -194,6 +194,7 @@ class RecordLeases:
 
 
 def fields_of(item: object) -> Mapping[str, Any]:
+    """Return the fields of an item of any type, or none for what is not an item."""
     # A record is a mapping already, and an adapter over it is several times slower.
     if isinstance(item, Mapping):
         return item
@@ -210,6 +211,17 @@ def _agrees(lease: Lease, fields: Mapping[str, Any], name: str) -> bool:
     return bool(_record_of(lease)[name] == fields.get(name))
 
 
+def _children_sure_to_be_queued(lease: Lease) -> list[NewRow]:
+    """Return the children that stay even if the catalog takes a site's page for a bad answer."""
+    page = staged(lease)
+    if VIA in (lease.row.data or ()):
+        return []
+    is_read_again = page.previous and not page.reuses_previous
+    if is_read_again and lease.children and lease.row.kind in (Kind.PAGE, Kind.SITEMAP):
+        return children_it_had_before(lease)
+    return lease.children
+
+
 def _has_extras(request: Request) -> bool:
     """Say whether a page's request holds more than its URL, so that it must be stored."""
     if type(request) is not Request or not OWN_META.issuperset(request.meta):
@@ -218,7 +230,7 @@ def _has_extras(request: Request) -> bool:
     return bool(request.priority) or any(parts)
 
 
-def _plain(value: object) -> str | bool:
+def _as_json(value: object) -> str | bool:
     if isinstance(value, bytes):
         return value.hex()
     return False if value is False else str(value)

@@ -39,6 +39,18 @@ def test_an_outage_changes_nothing_and_the_next_pass_asks_again(any_project, ser
     assert (project.snapshot("pages"), project.raw_pages()) == before
 
 
+def test_a_new_page_is_found_though_a_bad_answer_linked_to_it_first(project, server):
+    server.pages |= {"/": html("/mine", "/a"), "/mine": html(title="Mine"), "/a": html("/b")}
+    server.pages |= {"/b": html("/c"), "/c": html(title="C"), "/new": html(title="New")}
+    project.crawl_site(server.url)
+
+    server.pages |= {"/mine": Reply.redirect("/login", 302), "/c": html("/new", title="C")}
+    server.pages["/login"] = html("/new", title="Log in")
+    project.crawl_site(server.url, DELTAFETCH_RESET=True)
+    urls = {page["url"].removeprefix(server.url) for page in project.export("pages")}
+    assert "/new" in urls and "/login" not in urls
+
+
 @pytest.mark.slow
 def test_a_page_that_was_deleted_and_unlinked_is_found_out(project, server):
     publish(server, 6)
