@@ -43,7 +43,7 @@ class BriefLogFormatter(LogFormatter):
     def item_error(
         self, item: Any, exception: BaseException, response: Any, spider: Spider
     ) -> LogFormatterResult:
-        """Only the first traceback from each place shows. The summary counts the rest."""
+        """Show only the first traceback from each place. The summary counts the rest."""
         frame = traceback.extract_tb(exception.__traceback__)[-1]
         place = type(exception), frame.filename, frame.lineno
         level = logging.DEBUG if place in self._raised_at else logging.ERROR
@@ -60,7 +60,8 @@ class Printable(logging.Formatter):
 
     def format(self, record: logging.LogRecord) -> str:
         record = logging.makeLogRecord(record.__dict__)
-        record.msg, record.args = _printable(record.getMessage()), None
+        record.msg = _printable(record.getMessage())
+        record.args = None
         if record.exc_info:
             record.exc_text = _printable(self.formatException(record.exc_info))
             record.exc_info = None

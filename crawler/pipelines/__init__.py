@@ -1,4 +1,4 @@
-"""What happens to a record: its raw page, its catalog rows, then the feeds."""
+"""The item pipelines, which stage a record's raw page and catalog rows before the feeds get it."""
 
 from typing import Any, Self
 

@@ -24,6 +24,7 @@ class DedupePipeline(StagingPipeline):
         self._seen.close()
 
     def process_item(self, item: Any) -> Any:
+        """Drop an item if this run has seen its repository's id, its HTML or its twin."""
         identities: set[object] = set()
         for page in self.pages_of(item):
             parsed = page.parsed

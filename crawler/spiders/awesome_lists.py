@@ -24,7 +24,7 @@ from crawler.spiders.api_search import ApiSearch
 from crawler.spiders.api_source import ApiSource, api_client, without_full_stop
 from crawler.spiders.base import CatalogSpider
 from crawler.spiders.codec import PageCodec
-from crawler.spiders.configuration import as_list, choice
+from crawler.spiders.configuration import argument, as_list, choice
 from crawler.spiders.scope import REPOS, SEARCHES, TOPICS, GitHubScope
 from crawler.spiders.seeds import read_seeds
 from crawler.urls import hostname_of, origin_of
@@ -110,7 +110,8 @@ class AwesomeListsSpider(CatalogSpider):
         settings = self.settings
         follow = choice(self, "follow", "all", "lists")
         self.github_url = options.base_url(settings, "GITHUB_URL")
-        query = self._search_query()
+        search = argument(self, "search")
+        query = None if search is None else checked_query(search)
         self._set_up_api(query)
         domains = as_list(getattr(self, "allowed_domains", None))
         if self.github_api:
@@ -122,8 +123,8 @@ class AwesomeListsSpider(CatalogSpider):
             max_url_length=settings.getint("URLLENGTH_LIMIT"),
         )
         self.seed_urls = read_seeds(
-            getattr(self, "seeds", self.start_urls or None),
-            getattr(self, "seeds_file", None),
+            argument(self, "seeds", self.start_urls or None),
+            argument(self, "seeds_file"),
             self._read_seed,
             "OWNER/REPO, a repository's URL or a topic's URL",
         )
@@ -134,11 +135,6 @@ class AwesomeListsSpider(CatalogSpider):
         self.job_arguments = {"follow": follow}
         if query:
             self.job_arguments["search"] = query
-
-    def _search_query(self) -> str | None:
-        given = getattr(self, "search", None)
-        # A subclass may have a method of this name.
-        return None if given is None or callable(given) else checked_query(given)
 
     def _set_up_api(self, query: str | None) -> None:
         sources = ("api", "pages") if query else ("pages", "api")

@@ -67,7 +67,7 @@ _SECRET_HEADER = re.compile(r"cookie|authorization|authentication|token$|api-?ke
 class CatalogSpider(Spider):
     """A spider whose pages go to the catalog. A user's subclass may override `start` and `parse`.
 
-    Our two spiders differ in the first four methods, and `awesome_lists` in `requests_for` too.
+    Our two spiders fill in the first four methods. `awesome_lists` extends two more.
     """
 
     # Set by each class of ours, to tell it from a user's subclass.
@@ -240,6 +240,7 @@ class CatalogSpider(Spider):
         return requests
 
     def _lease_of(self, response: Response) -> Lease:
+        """Return a response's lease, and note which page an ordinary request stands for."""
         leases = leases_of(response.request)
         if leases:
             lease = leases[0]
@@ -274,6 +275,7 @@ class CatalogSpider(Spider):
 
     @cached_property
     def _link_meta(self) -> dict[str, Any]:
+        """The meta of every link's request. It has a Referer only if the user has set one up."""
         if any(map(self.settings.getpriority, ("REFERER_ENABLED", "REFERRER_POLICY"))):
             return {"verbatim_url": True}
         # A Referer would have to be stored with every queued link.

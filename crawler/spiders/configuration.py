@@ -89,9 +89,15 @@ def is_users(kind: type) -> bool:
     return not vars(kind).get("is_shipped")
 
 
+def argument(spider: Spider, name: str, default: Any = None) -> Any:
+    """Return a spider's argument. A subclass's method of that name, such as `follow`, is none."""
+    value = getattr(spider, name, None)
+    return default if value is None or inspect.ismethod(value) else value
+
+
 def choice(spider: Spider, name: str, *choices: str) -> str:
     """Return an argument that must be one of `choices`, of which the first is the default."""
-    value = str(getattr(spider, name, choices[0]))
+    value = str(argument(spider, name, choices[0]))
     if value not in choices:
         raise BadUsage(f"{name}={value!r} must be {' or '.join(choices)}.")
     return value

@@ -50,6 +50,7 @@ class Scope(ABC):
         return row
 
     def is_blocked(self, url: str) -> bool:
+        """Say whether the user has put the URL's host in BLOCKED_DOMAINS."""
         return bool(self._always_blocked) and within(hostname_of(url), self._always_blocked)
 
     @abstractmethod
@@ -60,9 +61,9 @@ class Scope(ABC):
     def download_url(self, row: Row | NewRow) -> str:
         """Return the URL that is requested for a row."""
 
-    @abstractmethod
     def record_url(self, row: Row | NewRow) -> str:
         """Return the URL that a row's page is recorded under."""
+        return self.download_url(row)
 
     @abstractmethod
     def _keyed(self, row: NewRow) -> NewRow:
@@ -94,9 +95,6 @@ class GitHubScope(Scope):
 
     def download_url(self, row: Row | NewRow) -> str:
         return f"{self._github_url}/{row.url}"
-
-    def record_url(self, row: Row | NewRow) -> str:
-        return self.download_url(row)
 
     def _keyed(self, row: NewRow) -> NewRow:
         if row.kind == Kind.SEARCH:

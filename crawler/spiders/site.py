@@ -1,6 +1,5 @@
 """The spider for any site, or set of sites."""
 
-import inspect
 import logging
 import re
 from collections.abc import Callable
@@ -23,7 +22,7 @@ from crawler.items import PageItem
 from crawler.middlewares.credentials import Credentials
 from crawler.parsing.parse import ParseResult
 from crawler.spiders.base import CatalogSpider
-from crawler.spiders.configuration import as_list, choice
+from crawler.spiders.configuration import argument, as_list, choice
 from crawler.spiders.scope import SiteScope
 from crawler.spiders.seeds import read_seeds
 from crawler.spiders.sitemaps import SiteCodec, sitemap_requests
@@ -56,7 +55,7 @@ class SiteSpider(CatalogSpider):
         self.seed_credentials = Credentials()
         self.seed_urls = self._read_seeds(keep_routes=bool(render))
         self.job_seeds = self.seed_urls
-        named = self._argument("domains")
+        named = argument(self, "domains")
         domains = _read_domains(named or getattr(self, "allowed_domains", named), settings)
         self.scope = SiteScope(
             self.seed_urls,
@@ -64,8 +63,8 @@ class SiteSpider(CatalogSpider):
             blocked=options.hosts(settings, "BLOCKED_DOMAINS"),
             max_url_length=settings.getint("URLLENGTH_LIMIT"),
         )
-        include, exclude, record, dont_record = (as_list(self._argument(n)) for n in PATTERNS)
-        filters = _read_filters(self._argument("filters"), settings)
+        include, exclude, record, dont_record = (as_list(argument(self, n)) for n in PATTERNS)
+        filters = _read_filters(argument(self, "filters"), settings)
         if render:
             filters = [drop_anchor if each is drop_fragment else each for each in filters]
         self.url_filters = FilterChain(filters, include, exclude)
@@ -105,14 +104,9 @@ class SiteSpider(CatalogSpider):
             outlink = outlink._replace(kind=Kind.SITEMAP)
         return super().redirect_to(lease, outlink)
 
-    def _argument(self, name: str) -> Any:
-        value = getattr(self, name, None)
-        # A subclass may have a method of the same name, such as `record`.
-        return None if inspect.ismethod(value) else value
-
     def _set_up_browser(self) -> str | None:
         """Install the browser's middleware if `render` is given, and return that argument."""
-        if self._argument("render") is None:
+        if argument(self, "render") is None:
             return None
         mode = choice(self, "render", "auto", "always")
         if not has_job(self.crawler):
@@ -126,10 +120,8 @@ class SiteSpider(CatalogSpider):
         return mode
 
     def _read_seeds(self, *, keep_routes: bool) -> list[str]:
-        seeds = self._argument("seeds")
-        if seeds is None:
-            seeds = self.start_urls or None
-        urls = read_site_seeds(seeds, self._argument("seeds_file"), self.seed_credentials)
+        seeds = argument(self, "seeds", self.start_urls or None)
+        urls = read_site_seeds(seeds, argument(self, "seeds_file"), self.seed_credentials)
         has_own_start = type(self).start is not CatalogSpider.start
         if not urls and not has_own_start and has_job(self.crawler):
             raise BadUsage("site needs seeds: add -a seeds=URL or -a seeds_file=FILE.")
@@ -191,8 +183,8 @@ def _read_domains(value: str | list[str] | None, settings: BaseSettings) -> list
 def _read_filters(added: Any, settings: BaseSettings) -> list[Callable[..., Any]]:
     """Return the functions of CRAWL_FILTERS, and then those of the `filters` argument."""
     functions = options.functions(settings, "CRAWL_FILTERS")
-    argument = BaseSettings({"filters": [added] if callable(added) else added})
-    functions |= options.functions(argument, "filters")
+    as_setting = BaseSettings({"filters": [added] if callable(added) else added})
+    functions |= options.functions(as_setting, "filters")
     return list(functions.values())
 
 

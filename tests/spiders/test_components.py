@@ -1,6 +1,7 @@
 import pytest
 
 from crawler import addon, settings
+from crawler.spiders.awesome_lists import AwesomeListsSpider
 from crawler.spiders.site import SiteSpider
 from tests.components import Bench
 
@@ -26,3 +27,13 @@ def test_a_users_component_or_subclass_changes_none_of_ours(tmp_path, name):
 
     assert components(Mine) == components(SiteSpider) | {"scrapy.spiders.Spider": 300}
     assert OURS[name].items() <= components(Mine).items()
+
+
+def test_a_subclass_may_have_methods_named_like_arguments(tmp_path):
+    class Mine(AwesomeListsSpider):
+        def follow(self): ...
+        def source(self): ...
+        def search(self): ...
+
+    spider = Bench(tmp_path, Mine, seeds="ann/awesome").spider
+    assert spider.job_arguments == {"follow": "all"} and not spider.github_api
