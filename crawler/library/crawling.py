@@ -125,10 +125,10 @@ def run_crawl(
         return _summary_of_run(stats)
 
     if reason in ("finished", "closespider_pagecount"):
-        # The reading commands would index too, but then the first of them would be slow.
+        # `serve` never indexes, and the first of the other reading commands would be slow.
         for signum in (signal.SIGINT, signal.SIGTERM):
             signal.signal(signum, signal.default_int_handler)
-        derived.refresh_after_crawl(job.plan.storage)
+        derived.refresh_storage(job.plan.storage)
     if has_failed_feed:
         raise CrawlerError("The feed could not be written. `export` has all the records.")
     whole = job.plan.store.stats

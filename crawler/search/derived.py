@@ -58,14 +58,8 @@ def refresh(db: Database) -> None:
         refresh(db)
 
 
-def refresh_after_crawl(storage: Storage) -> None:
-    """Refresh, unless only a site's pages are stale: most are exported, and never searched."""
-    with storage.catalog() as db:
-        if db.value("SELECT 1 FROM stale WHERE key NOT LIKE ? LIMIT 1", "%://%"):
-            refresh(db)
-
-
 def refresh_storage(storage: Storage) -> None:
+    """Refresh a storage's catalog, on a connection of its own."""
     with storage.catalog() as db:
         refresh(db)
 

@@ -189,7 +189,7 @@ live, dead = sys.argv[1:]
 settings = {"DATA_DIR": "mine", "DOWNLOAD_DELAY": 0, "PAGE_PROCESSOR_WORKERS": 1}
 summary = crawler.crawl("site", seeds=[live], exclude=["page-1"], settings=settings)
 print(summary.finished, summary.outcomes["ok"], summary.stats["item_scraped_count"])
-print([hit.url for hit in crawler.Catalog("mine").search("rhubarb")])
+print([hit.url for hit in crawler.Catalog("mine", auto_refresh=False).search("rhubarb")])
 for arguments in ({"seeds": [dead]}, {"seed": live}):
     try:
         crawler.crawl("site", settings=settings, **arguments)

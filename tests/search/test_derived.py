@@ -8,7 +8,7 @@ from crawler.search.filters import Filters
 from crawler.search.search import search
 from crawler.storage import Storage
 from crawler.storage.sqlite import SQLite
-from tests.catalog.filling import awesome, entry, fill, gone, page, renamed, repo
+from tests.catalog.filling import awesome, entry, fill, gone, renamed, repo
 from tests.search.entries import site
 
 RANKED = "SELECT key, digest, kind, name, blurb, lists, votes, score FROM ranked ORDER BY key"
@@ -106,15 +106,6 @@ def test_the_index_does_not_grow_pass_by_pass(add, db, monkeypatch):
         add(repo("a/b", text=f"edition{edition}"), repo("c/d", text="steady"))
         assert db.value("SELECT count(*) FROM search") < 4
     assert (found(db, "edition5"), found(db, "steady")) == (["a/b"], ["c/d"])
-
-
-def test_a_sites_pages_wait_for_their_first_reader(storage, db):
-    fill(storage, page("http://x.test/", "Tea", "teapot"))
-    derived.refresh_after_crawl(storage)
-    assert found(db, "teapot") == []
-    fill(storage, repo("a/b", text="teapot"))
-    derived.refresh_after_crawl(storage)
-    assert len(found(db, "teapot")) == 2
 
 
 def test_a_read_only_catalog_answers_in_full_and_stays_as_it_is(tmp_path, monkeypatch):
