@@ -72,10 +72,10 @@ COMPONENTS: Components = {
         "https": "crawler.engine.addresses.GuardedHandler",
     },
     "FEED_STORAGES": {
-        "": "crawler.extensions.feeds.FileFeedStorage",
-        "file": "crawler.extensions.feeds.FileFeedStorage",
+        "": "crawler.extensions.feed_files.FileFeedStorage",
+        "file": "crawler.extensions.feed_files.FileFeedStorage",
     },
-    "FEED_EXPORTERS": {"csv": "crawler.extensions.feeds.ContinuingCsvExporter"},
+    "FEED_EXPORTERS": {"csv": "crawler.extensions.feed_files.ContinuingCsvExporter"},
 }
 # Our subclasses take the place of Scrapy's components, wherever a project has put those.
 SUBCLASSES = {

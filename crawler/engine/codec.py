@@ -83,8 +83,15 @@ class RequestCodec:
         row = _row(self._key(request, parent), request, parent, None)
         if not request.dont_filter:
             self._unstored_keys.add(row.key)
-        return Row(0, row.key, row.url, row.kind, row.slot, row.depth, row.found_on)._replace(
-            priority=row.priority
+        return Row(
+            id=0,
+            key=row.key,
+            url=row.url,
+            kind=row.kind,
+            slot=row.slot,
+            depth=row.depth,
+            found_on=row.found_on,
+            priority=row.priority,
         )
 
     def revise(self, row: Row, request: Request) -> Row:

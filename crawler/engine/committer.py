@@ -25,6 +25,7 @@ from crawler.storage.sqlite import SQLite
 
 if TYPE_CHECKING:
     from crawler.engine.job import JobPlan
+
 SLOTS_A_COMMIT = 64
 
 

@@ -1,6 +1,8 @@
 """Scrapy's downloader with no queue of its own, and the interruption of downloads at a stop."""
 
 import asyncio
+import math
+import time
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import replace
@@ -38,6 +40,7 @@ class UnpacedDownloader(Downloader):
         self._interruption = extension(crawler, Interruption)
         # For the scheduler: the leased request that each of these is to replace.
         self.replacements: WeakKeyDictionary[Request, Request] = WeakKeyDictionary()
+        self.last_done_at = -math.inf  # on the monotonic clock
 
     def fetch(self, request: Request, spider: Spider | None = None) -> Deferred[Response | Request]:
         self.active.add(request)
@@ -61,6 +64,7 @@ class UnpacedDownloader(Downloader):
     def _done(self, result: Downloaded, request: Request) -> Downloaded:
         # Only as the result is handed on, or the engine could find itself idle in between.
         self.active.remove(request)
+        self.last_done_at = time.monotonic()
         if not leases_of(request):
             return result
         record(request, _outcome_of(request, result))

@@ -6,7 +6,6 @@ import time
 from collections import Counter
 from collections.abc import Callable, Collection, Mapping
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -27,7 +26,7 @@ from crawler.engine.committer import Committer, Delivery, Demand, Pending, Store
 from crawler.engine.failures import Postponed
 from crawler.engine.frontier import NewRow, Row
 from crawler.engine.lease import Lease, RetryPolicy
-from crawler.engine.passes import Pass
+from crawler.engine.passes import Pass, RowCounts
 from crawler.errors import CrawlerError, StorageUnavailable
 from crawler.storage import Storage
 from crawler.storage.locations import POSTGRES_SCHEMES
@@ -111,6 +110,10 @@ class Job:
     def current(self) -> Pass:
         return self.committer.current
 
+    @property
+    def progress(self) -> RowCounts:
+        return self.committer.progress
+
     def open(self) -> None:
         """Open the frontier and join its pass, unless that is done."""
         if hasattr(self, "committer"):
@@ -142,9 +145,10 @@ class Job:
         self.committer.syncs.append(sync)
 
     def keeps_up(self) -> bool:
+        """Say whether commits keep up with the downloads, so that another may begin."""
         return not (self.outage or self._stopping) and len(self.pending.finished) < MAX_UNCOMMITTED
 
-    async def start(self) -> None:
+    async def apply_depth_limit(self) -> None:
         await self._in_thread(self.committer.limit_depth, self.plan.depth_limit)
 
     async def commit(self, demand: Demand) -> Delivery | None:
@@ -161,17 +165,9 @@ class Job:
                 raise
             return None
         self.outage = None
-        self._take_in_state(delivery)
+        if delivery.state:
+            self._adopt_state(delivery.state)
         return delivery
-
-    async def lease(self, demand: Demand) -> Delivery | None:
-        """Lease more rows, ahead of a commit that will take long."""
-        with suppress(StorageUnavailable):
-            if not self.outage:
-                delivery = await self._in_thread(self.committer.commit, Pending(), demand)
-                self._take_in_state(delivery)
-                return delivery
-        return None
 
     async def count_crash(self, row: Row) -> None:
         try:
@@ -232,11 +228,9 @@ class Job:
             # Left leased, these requests are done again.
             self._committing.finished.clear()
 
-    def _take_in_state(self, delivery: Delivery) -> None:
+    def _adopt_state(self, stored: dict[str, str]) -> None:
         """Adopt what other workers have changed in the state."""
-        if not delivery.state:
-            return
-        state = delivery.state | self.pending.state
+        state = stored | self.pending.state
         if state != self.state:
             self.state = state
             self._crawler.signals.send_catch_log(signals.state_changed)

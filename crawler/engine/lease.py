@@ -91,6 +91,15 @@ class Lease:
     def is_suspect(self) -> bool:
         return self.row.crashes >= SUSPECT_CRASHES
 
+    def record(self, outcome: LeaseOutcome) -> None:
+        """Record an outcome. A callback's replaces the download's, which came before it."""
+        self.outcome = outcome.outcome
+        self.reason = outcome.reason and clean(outcome.reason)[:MAX_REASON_CHARS]
+        self.status = outcome.status
+        self.row = outcome.row or self.row
+        self.wait = outcome.wait
+        self.counts_as_page = outcome.counts_as_page
+
     def reset(self) -> None:
         """Forget a try that is to be made again."""
         self.outcome = self.error = None
@@ -101,7 +110,7 @@ class Lease:
     def acknowledgement(self, retries: RetryPolicy) -> Ack:
         """Return what the row is to become in the frontier."""
         if self.error:
-            record(None, LeaseOutcome(Outcome.FAILED, self.error, lease=self))
+            self.record(LeaseOutcome(Outcome.FAILED, self.error))
         row = self.row._replace(crashes=0)
         outcome = self.outcome
         if outcome is Again.RATE_LIMITED:
@@ -152,14 +161,9 @@ def is_ordinary(request: "Request") -> bool:
 
 
 def record(request: "Request | None", outcome: LeaseOutcome) -> None:
-    """Record an outcome. A callback's replaces the download's, which came before it."""
+    """Record an outcome on the lease that it names, or else on all of a request's."""
     for lease in [outcome.lease] if outcome.lease else leases_of(request):
-        lease.outcome = outcome.outcome
-        lease.reason = outcome.reason and clean(outcome.reason)[:MAX_REASON_CHARS]
-        lease.status = outcome.status
-        lease.row = outcome.row or lease.row
-        lease.wait = outcome.wait
-        lease.counts_as_page = outcome.counts_as_page
+        lease.record(outcome)
 
 
 def yields_outcomes(errback: Callable[..., Iterable[Any]]) -> Callable[..., Iterable[Any]]:

@@ -8,12 +8,15 @@ import time
 from collections.abc import Callable, Collection, Sequence
 from enum import Enum
 from pathlib import Path
-from typing import IO, NamedTuple, Protocol
+from typing import IO, TYPE_CHECKING, NamedTuple
 
 from crawler.engine.frontier import PAST_DEPTH_LIMIT, SUSPECT_CRASHES, Queue, State
 from crawler.errors import BadUsage, StorageError
 from crawler.storage.database import Database
 from crawler.storage.files import make_folder, storage_errors
+
+if TYPE_CHECKING:
+    from crawler.engine.committer import Store
 
 LEASE_SECONDS = 20.0
 HEARTBEAT_SECONDS = 2.0
@@ -38,15 +41,14 @@ class Pass(NamedTuple):
     start: Start
 
 
-class PassOwner(Protocol):
-    """The part of a `Store` that numbers passes."""
+class RowCounts(NamedTuple):
+    """How many rows are done, and how many are to come."""
 
-    id: str
+    done: int
+    queued: int
 
-    def new_pass(self, previous: int) -> int: ...
 
-
-def begin(db: Database, owner: PassOwner, digest: str) -> Pass:
+def begin(db: Database, store: "Store", digest: str) -> Pass:
     """Join the pass in hand, or start one.
 
     A job with a store starts each pass afresh, since the store remembers the pages. One without
@@ -54,17 +56,17 @@ def begin(db: Database, owner: PassOwner, digest: str) -> Pass:
     """
     with db.transaction():
         job = db.row("SELECT catalog_id, digest, pass_id, started_at, finished FROM job")
-        store_id, its_digest, pass_id, started_at, finished = job or (owner.id, None, 0, 0, 1)
-        is_ours = (store_id, its_digest) == (owner.id, digest)
+        store_id, its_digest, pass_id, started_at, finished = job or (store.id, None, 0, 0, 1)
+        is_ours = (store_id, its_digest) == (store.id, digest)
         if is_ours and not finished:
             return Pass(pass_id, started_at, Start.RESUMED)
-        if job and not is_ours and not (store_id and owner.id):
+        if job and not is_ours and not (store_id and store.id):
             raise BadUsage(f"{db.name} holds the job of another spider. Name another JOBDIR.")
         now = db.now()
-        pass_id = owner.new_pass(pass_id)
-        for table in ("job", "urls", "state") if owner.id else ("job",):
+        pass_id = store.new_pass(pass_id)
+        for table in ("job", "urls", "state") if store.id else ("job",):
             db.execute(f"DELETE FROM {table}")
-        db.execute("INSERT INTO job VALUES (?, ?, ?, ?, 0, 0)", owner.id, digest, pass_id, now)
+        db.execute("INSERT INTO job VALUES (?, ?, ?, ?, 0, 0)", store.id, digest, pass_id, now)
     return Pass(pass_id, now, Start.AGAIN if is_ours else Start.NEW)
 
 
@@ -91,14 +93,13 @@ def is_current(db: Database, pass_id: int) -> bool:
     return bool(db.value("SELECT 1 FROM job WHERE pass_id = ?", pass_id))
 
 
-def progress(db: Database) -> tuple[int, int]:
-    """Count the rows that are done, and those that are to come."""
+def progress(db: Database) -> RowCounts:
     counts = db.row(
         "SELECT count(*) FILTER (WHERE state = 'done'),"
         " count(*) FILTER (WHERE state NOT IN ('done', 'skipped')) FROM urls"
     )
     assert counts
-    return counts[0], counts[1]
+    return RowCounts(*counts)
 
 
 class Leftovers(NamedTuple):

@@ -20,6 +20,8 @@ from crawler.engine.politeness.hosts import Host
 MAX_SLOTS = 256
 MAX_HELD = 2048
 MAX_REUSABLE = 256
+# A slot holds the rows that it will send in this time.
+HELD_SECONDS = 0.5
 # A slot leases rows when its turn is this near, and gives them back when it is this far.
 NEAR_SECONDS = 1.0
 FAR_SECONDS = 5.0
@@ -134,14 +136,14 @@ class Slots:
                     del self.by_name[slot.name]
         return shed
 
-    def wants(self, ahead: float) -> dict[str, Want]:
-        """Return what each slot has room for, with `ahead` seconds of work more than usual."""
+    def wants(self) -> dict[str, Want]:
+        """Return what each slot has room for."""
         wants = {}
         for slot in self.by_name.values():
-            if rows := self._shortfall(slot, ahead):
+            if rows := self._shortfall(slot):
                 # Breadth first: links still to come from this depth may outrank deeper rows.
                 starved = time.monotonic() - slot.last_dispatch > LEVEL_WAIT_SECONDS
-                deeper = not ahead and not slot.waiting and (starved or not slot.active)
+                deeper = not slot.waiting and (starved or not slot.active)
                 max_depth = None if deeper else slot.depth
                 wants[slot.name] = Want(rows, max_depth, self._codec.batch_size(slot.name))
         return wants
@@ -149,16 +151,16 @@ class Slots:
     def running_low(self) -> bool:
         return any(slot.has_more and self._shortfall(slot) for slot in self.by_name.values())
 
-    def _shortfall(self, slot: Slot, ahead: float = 0.0) -> int:
-        """Count the rows that a slot lacks. It holds about half a second's, to keep their order."""
+    def _shortfall(self, slot: Slot) -> int:
+        """Count the rows that a slot lacks. It holds few, so that they go out in order."""
         if len(self.reusable) > MAX_REUSABLE // 2:
             return 0
         host = self._host(slot)
         most = max(8 * host.settings.concurrency, 32)
-        due = math.ceil((0.5 + ahead) / max(host.delay, 0.001))
-        requests = min(due, MAX_REUSABLE if ahead else most, MAX_HELD // len(self.by_name))
+        due = math.ceil(HELD_SECONDS / max(host.delay, 0.001))
+        requests = min(due, most, MAX_HELD // len(self.by_name))
         target = max(requests, 2) * self._codec.batch_size(slot.name)
-        target = max(min(target, MAX_REUSABLE), min(2 * slot.reused, MAX_REUSABLE))
+        target = min(max(target, 2 * slot.reused), MAX_REUSABLE)
         # Early, since a lease has to wait for its commit.
         if len(slot.waiting) > target * 3 // 4:
             return 0

@@ -1,26 +1,20 @@
-"""Local feeds that lose no item in a kill.
+"""Journals of items, from which a resumed crawl writes a local feed again.
 
-A JSON Lines or CSV file is whole after each item, so a resumed crawl goes on where it ends. Any
-other file, and any batch, has a journal of its items, from which a resumed crawl writes it again.
+Each batch has one, and so does each file that is not whole after every item, such as JSON.
 """
 
 import copy
-import csv
 import hashlib
-import io
 import json
 import logging
-import os
-import threading
-from collections.abc import Iterator, Mapping
-from contextlib import ExitStack, suppress
+from collections.abc import Iterator
+from contextlib import ExitStack
 from pathlib import Path
-from typing import IO, Any, Self, cast
+from typing import Any, cast
 
 from itemadapter import ItemAdapter
 from scrapy import Spider, signals
 from scrapy.crawler import Crawler
-from scrapy.exporters import CsvItemExporter
 from scrapy.extensions import feedexport
 from scrapy.extensions.feedexport import FeedSlot
 from scrapy.extensions.postprocessing import PostProcessingManager
@@ -29,144 +23,23 @@ from crawler.engine.codec import pickled, unpickled
 from crawler.engine.job import Job
 from crawler.engine.passes import Start, lock_job
 from crawler.errors import CrawlerError, StorageError
-from crawler.storage.files import make_folder, storage_errors, sync_folder
+from crawler.extensions.feed_files import FeedFile, FileFeedStorage, is_line_feed
+from crawler.storage.files import storage_errors
 
 logger = logging.getLogger(__name__)
-
-LINE_FORMATS = ("jsonlines", "jsonl", "jl", "csv")
 
 
 def unsafe_feeds(crawler: Crawler) -> list[str]:
     """Name the feeds that a kill or a resume would cut short."""
     exporter = crawler.get_extension(feedexport.FeedExporter)
+    has_journals = isinstance(exporter, FeedExporter)
     unsafe = []
     for uri, options in exporter.feeds.items() if exporter else ():
         is_local = uri.startswith("file:") or ":" not in uri.partition("/")[0]
-        has_journals = isinstance(exporter, FeedExporter)
-        if not is_local or not (has_journals or _is_line_feed(options)):
+        if not is_local or not (has_journals or is_line_feed(options)):
             # Without the password that an FTP or S3 address may hold.
             unsafe.append(uri.rpartition("@")[2])
     return unsafe
-
-
-class FeedFile(io.FileIO):
-    """An unbuffered file that keeps a failed write's error for `sync`. Scrapy would only log it."""
-
-    def __init__(self, path: Path) -> None:
-        make_folder(path.parent)
-        super().__init__(path, "ab")
-        sync_folder(path.parent)
-        self.path = path
-        self._lock = threading.Lock()
-        self._error: OSError | None = None
-
-    def write(self, data: Any) -> int:
-        rest = memoryview(data)
-        try:
-            # After a failure the last line may be torn, and nothing must follow it.
-            while rest and not self._error:
-                rest = rest[super().write(rest) :]
-        except OSError as error:
-            self._error = error
-        return len(data)
-
-    def cut(self, size: int) -> None:
-        """Drop whatever follows the first `size` bytes."""
-        self.truncate(min(size, self.path.stat().st_size))
-        self.seek(0, os.SEEK_END)
-
-    def sync(self) -> None:
-        with self._lock, storage_errors(self.path):
-            if self._error:
-                raise self._error
-            if not self.closed:
-                os.fsync(self.fileno())
-
-    def close(self) -> None:
-        with self._lock:
-            try:
-                if not self.closed:
-                    os.fsync(self.fileno())
-            except OSError as error:
-                self._error = error
-            super().close()
-
-
-class FileFeedStorage(feedexport.FileFeedStorage):
-    """Opens a local feed for a job. Scrapy names its stats after this class."""
-
-    def __init__(self, crawler: Crawler, uri: str, feed_options: dict[str, Any]) -> None:
-        super().__init__(uri, feed_options=feed_options)
-        self._crawler = crawler
-        self._options = feed_options
-        self._file: FeedFile | None = None
-        self._failure: StorageError | None = None
-        self.full_path = Path(self.path).absolute()
-        # For a file with a journal: how much of it was there before the journal's items.
-        self._kept_bytes: int | None = None
-
-    @classmethod
-    def from_crawler(cls, crawler: Crawler, uri: str, *, feed_options: dict[str, Any]) -> Self:
-        return cls(crawler, uri, feed_options)
-
-    @property
-    def _job(self) -> Job | None:
-        return self._crawler.get_extension(Job)
-
-    @property
-    def is_durable(self) -> bool:
-        is_special = self.full_path.exists() and not self.full_path.is_file()
-        return bool(self._job and self._job.plan.storage) and not is_special
-
-    def is_overwritten(self) -> bool:
-        """Say whether to empty the file, which `-O` does only the first time in a job."""
-        assert self._job
-        is_new = f"feed {self.full_path}" not in self._job.state
-        return is_new and bool(self._options.get("overwrite"))
-
-    def rewrite_from(self, kept_bytes: int) -> None:
-        self._kept_bytes = kept_bytes
-
-    def open(self, spider: Spider) -> IO[bytes]:
-        has_journal = self._kept_bytes is not None
-        if not self.is_durable or not (has_journal or _is_line_feed(self._options)):
-            return super().open(spider)
-        assert self._job
-        self._job.sync_before_commits(self._sync)
-        try:
-            with storage_errors(self.full_path):
-                self._file = self._open_for(self._job)
-        except StorageError as error:
-            self._failure = error
-            self._job.fail(error)
-            return io.BytesIO()
-        return cast(IO[bytes], self._file)
-
-    def store(self, file: IO[bytes]) -> None:
-        super().store(file)
-        try:
-            self._sync()
-        except StorageError as error:
-            assert self._job
-            self._job.fail(error)
-
-    def _open_for(self, job: Job) -> FeedFile:
-        file = FeedFile(self.full_path)
-        if self._kept_bytes is not None:
-            file.cut(self._kept_bytes)
-            return file
-        if self.is_overwritten():
-            file.cut(0)
-        elif job.current.start is Start.RESUMED:
-            file.cut(_end_of_last_record(self.full_path, is_csv=self._options["format"] == "csv"))
-        job.remember(f"feed {self.full_path}", "")
-        return file
-
-    def _sync(self) -> None:
-        if self._failure:
-            raise self._failure
-        if self._file:
-            self._file.sync()
 
 
 class Journal:
@@ -174,7 +47,7 @@ class Journal:
 
     def __init__(self, path: Path) -> None:
         self.file = FeedFile(path)
-        self.file.cut(_end_of_last_record(path, is_csv=False))
+        self.file.cut_torn_record()
 
     def read_header(self) -> dict[str, Any]:
         with self.file.path.open("rb") as lines:
@@ -357,56 +230,7 @@ class FeedExporter(feedexport.FeedExporter):
             journal.file.sync()
 
 
-class ContinuingCsvExporter(CsvItemExporter):
-    """Goes on under the header that a file has, where Scrapy would write a second one."""
-
-    def __init__(self, file: Any, **options: Any) -> None:
-        super().__init__(file, **options)
-        self._header: list[str] = []
-        if isinstance(file, FeedFile) and file.tell() and self.include_headers_line:
-            with suppress(csv.Error), file.path.open(encoding=self.encoding, newline="") as text:
-                self._header = next(csv.reader(text, delimiter=options.get("delimiter", ",")))
-
-    def export_item(self, item: Any) -> None:
-        if self._header:
-            self._go_on_under_header(item, self._header)
-            self._header = []
-        super().export_item(item)
-
-    def _go_on_under_header(self, item: Any, header: list[str]) -> None:
-        fields = self.fields_to_export or ItemAdapter(item).field_names()
-        names = fields.values() if isinstance(fields, Mapping) else fields
-        # A file with none of these columns is another table, and gets a header of its own.
-        if not set(names) & set(header):
-            return
-        self.include_headers_line = False
-        if not isinstance(fields, Mapping):
-            self.fields_to_export = header
-        if missing := sorted(set(names) - set(header)):
-            logger.warning("The CSV feed has no column for %s. Set FEED_EXPORT_FIELDS.", missing)
-
-
-def _is_line_feed(options: Mapping[str, Any]) -> bool:
-    """Say whether a file with these options is whole after each line."""
-    has_plain_line_ends = "a\n".encode(options.get("encoding") or "utf-8").endswith(b"a\n")
-    is_plain = has_plain_line_ends and not options.get("postprocessing")
-    return options.get("format") in LINE_FORMATS and is_plain
-
-
 def _needs_journal(slot: FeedSlot) -> bool:
     if not (isinstance(slot.storage, FileFeedStorage) and slot.storage.is_durable):
         return False
-    return bool(slot.feed_options["batch_item_count"]) or not _is_line_feed(slot.feed_options)
-
-
-def _end_of_last_record(path: Path, *, is_csv: bool) -> int:
-    """Find where a file's last whole record ends. A power cut can leave part of one after it."""
-    end = size = quotes = 0
-    with path.open("rb") as lines:
-        for line in lines:
-            size += len(line)
-            if is_csv:
-                quotes += line.count(b'"')
-            if line.endswith(b"\n") and quotes % 2 == 0:
-                end = size
-    return end
+    return bool(slot.feed_options["batch_item_count"]) or not is_line_feed(slot.feed_options)

@@ -44,7 +44,7 @@ class JobLog:
         if not job.plan.storage:
             return
         if job.current.start is Start.RESUMED:
-            logger.info("Resuming the job: %d done, %d queued", *job.committer.progress)
+            logger.info("Resuming the job: %d done, %d queued", *job.progress)
             self._warn_of_browser()
         elif job.current.start is Start.AGAIN:
             logger.warning(
@@ -103,8 +103,8 @@ class JobLog:
             )
         elif failed:
             logger.warning("Requests that failed in this run: %d.", failed)
-        if job.plan.storage and (queued := job.committer.progress[1]):
-            logger.info("The job is paused with %d requests queued", queued)
+        if job.plan.storage and job.progress.queued:
+            logger.info("The job is paused with %d requests queued", job.progress.queued)
 
 
 def shorten_our_errors(record: logging.LogRecord) -> bool:

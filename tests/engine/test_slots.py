@@ -4,7 +4,7 @@ from crawler.engine.committer import Delivery, Want
 from crawler.engine.slots import Slots
 
 
-def test_ahead_of_a_long_commit_a_slot_asks_for_more_and_goes_no_deeper():
+def test_a_slot_asks_for_the_rows_of_half_a_second():
     politeness = SimpleNamespace(
         host=lambda origin, slot: SimpleNamespace(
             delay=0.05, settings=SimpleNamespace(concurrency=2)
@@ -15,5 +15,4 @@ def test_ahead_of_a_long_commit_a_slot_asks_for_more_and_goes_no_deeper():
     codec = SimpleNamespace(origin_of=str, batch_size=lambda slot: 1)
     slots = Slots(politeness, codec, concurrency=32)
     slots.receive(Delivery(slots=["repos"]), {})
-    assert slots.wants(0) == {"repos": Want(10, max_depth=None)}
-    assert slots.wants(3) == {"repos": Want(70, max_depth=0)}
+    assert slots.wants() == {"repos": Want(10, max_depth=None)}
