@@ -12,7 +12,7 @@ from crawler.config.checks import check_paths, check_settings, warn_of_replaced_
 from crawler.config.values import check_values, is_command_line, uses_our_defaults
 from crawler.engine import internals
 from crawler.engine.job import Components, register
-from crawler.engine.politeness import MAX_DELAY
+from crawler.engine.politeness.hosts import MAX_DELAY
 from crawler.engine.signals import before_commit
 from crawler.errors import BadUsage
 from crawler.extensions.job_log import shorten_our_errors

@@ -14,7 +14,8 @@ from crawler.engine.frontier import REQUEST, NewRow
 from crawler.engine.job import Job, extension
 from crawler.engine.lease import FATAL_CRASHES, Again, Lease, LeaseOutcome, record
 from crawler.engine.passes import Leftovers
-from crawler.engine.politeness import UNLIMITED, Politeness
+from crawler.engine.politeness.extension import Politeness
+from crawler.engine.politeness.hosts import UNLIMITED
 from crawler.engine.politeness.outages import QUEUE_IS_KEPT
 from crawler.engine.slots import ActiveRequests, Slots
 from crawler.errors import CrawlerError

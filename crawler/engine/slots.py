@@ -14,7 +14,7 @@ from crawler.engine import internals
 from crawler.engine.codec import VIA, RequestCodec, is_rerouted
 from crawler.engine.committer import Delivery, Want
 from crawler.engine.lease import Again, Lease, attach, detach
-from crawler.engine.politeness import Politeness
+from crawler.engine.politeness.extension import Politeness
 from crawler.engine.politeness.hosts import Host
 
 MAX_SLOTS = 256

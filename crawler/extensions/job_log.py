@@ -11,7 +11,7 @@ from scrapy.utils.asyncio import create_looping_call
 from crawler.engine import signals
 from crawler.engine.job import Job, extension, require_job
 from crawler.engine.passes import Start
-from crawler.engine.politeness import Politeness
+from crawler.engine.politeness.extension import Politeness
 from crawler.engine.politeness.hosts import Host
 from crawler.errors import CrawlerError
 from crawler.extensions.feeds import unsafe_feeds

@@ -10,7 +10,6 @@ from scrapy.downloadermiddlewares import retry
 from scrapy.http import Response
 
 from crawler.config.values import uses_our_defaults
-from crawler.engine import signals
 from crawler.engine.failures import (
     FORBIDDEN_STATUSES,
     Gone,
@@ -25,7 +24,7 @@ from crawler.engine.failures import (
 from crawler.engine.job import Job, extension
 from crawler.engine.lease import is_ordinary, leases_of
 from crawler.engine.passes import Start
-from crawler.engine.politeness import Politeness
+from crawler.engine.politeness.extension import Politeness
 from crawler.engine.politeness.probe import FIRST_PROBE_AFTER, NEXT_PROBE_AFTER
 from crawler.engine.politeness.throttle import FIRST_PAUSE_SECONDS
 from crawler.engine.signals import Health
@@ -71,7 +70,7 @@ class BackoffMiddleware:
             self._report_error(request)
         else:
             health = Health.GOOD if status < 300 else Health.NEUTRAL
-            _report(self._crawler, self._politeness, request, health)
+            self._politeness.report(request, health)
             if not meta.get("is_robots_txt"):
                 self._politeness.probe.note_served(request, response)
         return response
@@ -89,7 +88,7 @@ class BackoffMiddleware:
             server = self._politeness.probe.server(origin_of(request.url))
             is_strain = server.count_error(request.url)
         health = Health.BAD if is_strain else Health.BROKEN_PAGE
-        _report(self._crawler, self._politeness, request, health)
+        self._politeness.report(request, health)
 
 
 class RefusalMiddleware:
@@ -137,7 +136,7 @@ class Refusals:
         """Raise `Paused` or `RateLimited`, or return if the spider is to have the response."""
         limit = _rate_limit(response)
         if not limit:
-            _report(self._crawler, self._politeness, request, Health.NEUTRAL)
+            self._politeness.report(request, Health.NEUTRAL)
             await self._handle_forbidden(request, response.status)
             return
         failure = await self._handle_limit(request, response, limit)
@@ -216,7 +215,7 @@ class Refusals:
         host.changes.append(
             lambda pace, now: pace.limit.refused(wait, limit, sent_at, now, learn=learn)
         )
-        _report(self._crawler, self._politeness, request, Health.LIMITED)
+        self._politeness.report(request, Health.LIMITED)
 
     async def _handle_forbidden(self, request: Request, status: int) -> None:
         """Raise `Paused` if the server refuses every URL, so that its requests stay queued."""
@@ -231,6 +230,7 @@ class Refusals:
             return
         server.forbidden += 1
         # A run that was blocked leaves its good page, so the next one fails nothing to find out.
+        # Stored jobs have it under this name.
         state_name = f"witness of a block by {origin}"
         earlier_url = job.state.get(state_name)
         is_due = earlier_url or server.forbidden % NEXT_PROBE_AFTER == FIRST_PROBE_AFTER
@@ -262,14 +262,6 @@ class Refusals:
             or settings.getbool("HTTPERROR_ALLOW_ALL")
             or status in map(int, named)
         )
-
-
-def _report(crawler: Crawler, politeness: Politeness, request: Request, health: Health) -> None:
-    host = politeness.host_for(request)
-    if health in (Health.GOOD, Health.NEUTRAL):
-        host.changes.append(lambda pace, now: pace.limit.answered())
-    crawler.signals.send_catch_log(signals.host_answered, request=request, host=host, health=health)
-    politeness.hosts.report(host, urgent=health in (Health.BAD, Health.LIMITED))
 
 
 def _rate_limit(response: Response) -> str | None:

@@ -30,7 +30,8 @@ class BoundaryMiddleware:
     def __init__(self, guard: AddressGuard, interruption: Interruption) -> None:
         self._guard = guard
         self._interruption = interruption
-        self._has_read_a_page = self._has_warned = False
+        self._has_read_a_page = False
+        self._has_warned = False
 
     @classmethod
     def from_crawler(cls, crawler: Crawler) -> Self:

@@ -13,7 +13,7 @@ from crawler.engine.downloader import Interruption, is_interruptible
 from crawler.engine.failures import Postponed
 from crawler.engine.job import extension
 from crawler.engine.lease import leases_of
-from crawler.engine.politeness import Politeness
+from crawler.engine.politeness.extension import Politeness
 from crawler.engine.politeness.hosts import Host
 
 # A row that must wait longer goes back to the scheduler, so that it holds up no other host.

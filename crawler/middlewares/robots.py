@@ -23,7 +23,7 @@ from crawler.engine.failures import (
 )
 from crawler.engine.job import Job, extension
 from crawler.engine.lease import leases_of
-from crawler.engine.politeness import Politeness
+from crawler.engine.politeness.extension import Politeness
 from crawler.engine.politeness.outages import QUEUE_IS_KEPT
 from crawler.engine.politeness.probe import FIRST_PROBE_AFTER, MAX_SERVERS, NEXT_PROBE_AFTER
 from crawler.engine.politeness.robots import ANYONE, RobotsDownloader, Rules

@@ -9,13 +9,20 @@ from functools import partial
 from typing import Any, Self
 
 import orjson
+from scrapy.settings import BaseSettings
 
+from crawler.config.values import uses_our_defaults
 from crawler.engine.politeness.throttle import RateLimit, Throttle
-from crawler.errors import StorageError, StorageUnavailable
+from crawler.errors import BadUsage, StorageError, StorageUnavailable
 from crawler.storage.database import Database
 
 Change = Callable[["Pace", float], None]
 
+MAX_DELAY = 60
+# What stands for a concurrency of 0, which is no limit.
+UNLIMITED = 1024
+# The jitter that Scrapy's older switches for a random delay stand for.
+RANDOMIZED_JITTER = 0.5
 # A worker that is silent for this long has no request in flight.
 SILENCE_SECONDS = 5.0
 BUSY_POLL_SECONDS = 0.02
@@ -36,6 +43,37 @@ class ThrottleSettings:
     adaptive: bool
     # Scrapy's own jitter also shortens the delay, which keeps its mean.
     jitter_only_adds: bool = True
+
+    @classmethod
+    def from_settings(cls, settings: BaseSettings, *, adaptive: bool) -> Self:
+        jitter = settings.getfloat("DOWNLOAD_DELAY_JITTER")
+        old_priority = settings.getpriority("RANDOMIZE_DOWNLOAD_DELAY") or 0
+        if old_priority > (settings.getpriority("DOWNLOAD_DELAY_JITTER") or 0):
+            jitter = RANDOMIZED_JITTER * settings.getbool("RANDOMIZE_DOWNLOAD_DELAY")
+        return cls(
+            delay=settings.getfloat("DOWNLOAD_DELAY"),
+            max_delay=settings.getfloat("ADAPTIVE_THROTTLE_MAX_DELAY", MAX_DELAY),
+            jitter=jitter,
+            concurrency=settings.getint("CONCURRENT_REQUESTS_PER_DOMAIN") or UNLIMITED,
+            adaptive=adaptive,
+            jitter_only_adds=uses_our_defaults(settings),
+        )
+
+
+def read_download_slots(settings: BaseSettings) -> dict[str, dict[str, Any]]:
+    """Read DOWNLOAD_SLOTS. As in Scrapy, keys that we don't know are left to plug-ins."""
+    slots: dict[str, dict[str, Any]] = {}
+    for name, given in settings.getdict("DOWNLOAD_SLOTS").items():
+        own = slots[str(name).lower()] = {}
+        if "randomize_delay" in given:
+            own["jitter"] = RANDOMIZED_JITTER * bool(given["randomize_delay"])
+        for key, kind in (("delay", float), ("jitter", float), ("concurrency", int)):
+            try:
+                if key in given:
+                    own[key] = kind(given[key])
+            except (TypeError, ValueError):
+                raise BadUsage(f"DOWNLOAD_SLOTS: the {key} of {name} must be a number.") from None
+    return slots
 
 
 @dataclass(slots=True)
@@ -200,7 +238,7 @@ class Hosts:
                 pace.follow_clock(now)
                 for change in host.changes:
                     change(pace, now)
-                taken = take and not self._wait(host, pace, now, host.in_flight)
+                taken = take and not self._wait(host, pace, now)
                 if taken:
                     pace.sent(now)
                     pace.random_draw = random.random()
@@ -230,7 +268,7 @@ class Hosts:
         host.claimed = claimed
         host.synced_at = time.monotonic()
         host.clock_offset = now - host.synced_at
-        host.ready_at = host.synced_at + self._wait(host, pace, now, host.in_flight)
+        host.ready_at = host.synced_at + self._wait(host, pace, now)
         host.paused_until = time.time() + pace.limit.paused_until - now
         return now if taken else None
 
@@ -258,14 +296,14 @@ class Hosts:
         stored = self._db.value(query, name)
         return Pace.loads(stored) if stored else Pace()
 
-    def _wait(self, host: Host, pace: Pace, now: float, own_requests: int) -> float:
+    def _wait(self, host: Host, pace: Pace, now: float) -> float:
         pace.workers = {name: entry for name, entry in pace.workers.items() if entry[1] > now}
         others = sum(count for name, (count, _) in pace.workers.items() if name != self._worker)
         # A request that is reported late may have been timed before the clock was set back.
         pace.last_sent = min(pace.last_sent, now)
         due = pace.last_sent + pace.delay(host.settings, host.crawl_delay)
         wait = max(due, pace.limit.paused_until, now) - now
-        if others + own_requests >= host.settings.concurrency:
+        if others + host.in_flight >= host.settings.concurrency:
             return max(wait, BUSY_POLL_SECONDS)
         return wait
 

@@ -68,6 +68,6 @@ class Outages:
         outage = self.current.get(origin)
         return max(outage.retry_at - now, 0.0) if outage else 0.0
 
-    def given_up(self) -> dict[str, str]:
-        """Return the causes of the outages that are no longer waited out, by origin."""
-        return {origin: each.cause for origin, each in self.current.items() if each.given_up}
+    def given_up(self) -> set[str]:
+        """Return the origins whose outages are no longer waited out."""
+        return {origin for origin, outage in self.current.items() if outage.given_up}

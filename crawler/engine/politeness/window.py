@@ -7,6 +7,8 @@ from datetime import datetime, tzinfo
 from typing import Self
 from zoneinfo import ZoneInfo, available_timezones
 
+from scrapy.settings import BaseSettings
+
 from crawler.errors import BadUsage
 
 _DAY = 24 * 60
@@ -19,6 +21,11 @@ class CrawlWindow:
 
     minutes: frozenset[int]  # the open minutes of the day, counted from midnight
     zone: tzinfo | None  # None is local time
+
+    @classmethod
+    def from_settings(cls, settings: BaseSettings) -> Self | None:
+        hours = ",".join(settings.getlist("CRAWL_WINDOW"))
+        return cls.parse(hours) if hours else None
 
     @classmethod
     def parse(cls, text: str) -> Self:
