@@ -58,7 +58,7 @@ COMPONENTS: Components = {
         "crawler.middlewares.tracking.OutcomeMiddleware": 990,
     },
     "EXTENSIONS": {
-        "crawler.engine.politeness.Politeness": 10,
+        "crawler.engine.politeness.extension.Politeness": 10,
         "crawler.engine.addresses.AddressGuard": 20,
         "crawler.engine.job.Job": 30,
         "crawler.engine.downloader.Interruption": 40,

@@ -49,7 +49,7 @@ CATALOG_COMPONENTS: dict[str, dict[str, int | None]] = {
         "crawler.pipelines.dedupe.DedupePipeline": 950,
     },
     "EXTENSIONS": {
-        "crawler.engine.politeness.Politeness": 10,  # add-on
+        "crawler.engine.politeness.extension.Politeness": 10,  # add-on
         "crawler.engine.addresses.AddressGuard": 20,  # add-on
         "crawler.extensions.workers.Workers": 25,
         "crawler.engine.job.Job": 30,  # add-on

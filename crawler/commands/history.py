@@ -34,7 +34,7 @@ class Command(CatalogCommand):
 
     def execute(self, storage: Storage, args: list[str], opts: argparse.Namespace) -> None:
         from crawler.changes.history import Source, lists_to_read, read_histories
-        from crawler.engine.politeness import blocking_turns
+        from crawler.engine.politeness.extension import blocking_turns
         from crawler.search.derived import refresh
 
         largest = whole_number(opts.max_size, "--max-size", 1) * 10**6

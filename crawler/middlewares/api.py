@@ -29,7 +29,7 @@ from crawler.engine.failures import (
     server_time,
 )
 from crawler.engine.job import Job, extension
-from crawler.engine.politeness import Politeness
+from crawler.engine.politeness.extension import Politeness
 from crawler.engine.politeness.hosts import Pace
 from crawler.engine.politeness.throttle import LONGEST_PAUSE
 from crawler.errors import CrawlerError

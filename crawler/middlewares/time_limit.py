@@ -9,7 +9,7 @@ from scrapy.utils.asyncio import create_looping_call
 
 from crawler.engine.failures import RequestFailed
 from crawler.engine.job import extension
-from crawler.engine.politeness import Politeness
+from crawler.engine.politeness.extension import Politeness
 from crawler.engine.signals import Health, host_answered
 from crawler.text.times import spoken_duration
 from crawler.urls import origin_of

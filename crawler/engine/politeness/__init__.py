@@ -1,3 +1,3 @@
 """How often each server is asked, and what is done when it refuses or is down."""
 
-from crawler.engine.politeness.extension import Politeness, blocking_turns  # noqa: F401  # MOVED
+from crawler.engine.politeness.extension import Politeness as Politeness  # MOVED
