@@ -1,9 +1,7 @@
 """Prints results. Text from pages is never read as markup or as an escape code."""
 
 import sys
-from collections.abc import Iterable
 from io import StringIO
-from typing import Any
 
 from rich.console import Console, RenderableType
 from rich.table import Column, Table
@@ -51,11 +49,3 @@ def whole(header: str = "") -> Column:
 
 def number(header: str = "") -> Column:
     return Column(header, justify="right", no_wrap=True)
-
-
-def print_json(rows: Iterable[dict[str, Any]]) -> None:
-    """Print rows as JSON Lines."""
-    from crawler.export.formats import write_json_lines
-
-    with Target(None).open() as out:
-        write_json_lines(rows, out)

@@ -1,15 +1,16 @@
-"""What the commands share and that needs no Scrapy: options, errors and opening the catalog."""
+"""What the commands share and that needs no Scrapy: options, errors, the catalog and JSON."""
 
 import argparse
 import os
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from crawler.errors import BadUsage, CrawlerError
 from crawler.storage import Storage
 from crawler.storage.database import Database
+from crawler.storage.files import Target
 from crawler.terminal import notify
 from crawler.text import clean
 
@@ -71,6 +72,14 @@ def add_output_option(parser: argparse.ArgumentParser, purpose: str, default: st
 
 def add_json_option(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--json", action="store_true", help="print JSON Lines")
+
+
+def print_json(rows: Iterable[dict[str, Any]]) -> None:
+    """Print rows as JSON Lines."""
+    from crawler.export.formats import write_json_lines
+
+    with Target(None).open() as out:
+        write_json_lines(rows, out)
 
 
 def add_ranking_options(parser: argparse.ArgumentParser) -> None:

@@ -5,7 +5,13 @@ from collections.abc import Iterator, Sequence
 from dataclasses import asdict
 from typing import TYPE_CHECKING
 
-from crawler.cli.options import add_ranking_options, filter_arguments, open_catalog, whole_number
+from crawler.cli.options import (
+    add_ranking_options,
+    filter_arguments,
+    open_catalog,
+    print_json,
+    whole_number,
+)
 from crawler.errors import BadUsage
 from crawler.storage import Storage
 from crawler.terminal import notify
@@ -57,7 +63,6 @@ def print_hits(
     are_alternatives: bool = False,
 ) -> None:
     """Print results as a table or as JSON, or say why there are none."""
-    from crawler.cli.console import print_json
     from crawler.cli.print_search import print_alternatives, print_ranking
 
     rows = list(map(asdict, hits))

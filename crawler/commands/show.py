@@ -4,8 +4,7 @@ import argparse
 from dataclasses import asdict
 
 from crawler.cli.command import CatalogCommand
-from crawler.cli.console import print_json
-from crawler.cli.options import add_json_option, open_catalog
+from crawler.cli.options import add_json_option, open_catalog, print_json
 from crawler.errors import BadUsage
 from crawler.storage import Storage
 from crawler.text import clean

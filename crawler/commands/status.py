@@ -4,8 +4,7 @@ import argparse
 from typing import TYPE_CHECKING, Any
 
 from crawler.cli.command import CatalogCommand
-from crawler.cli.console import print_json
-from crawler.cli.options import refuse_arguments
+from crawler.cli.options import print_json, refuse_arguments
 from crawler.config.values import in_our_project
 from crawler.storage import Storage
 from crawler.storage.database import Database
