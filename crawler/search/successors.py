@@ -41,6 +41,8 @@ CANDIDATES = 100
 # For each of `Fields`. All that a list carries has its subject, so that says little.
 FIELD_WORTH = (1.0, 1.0, 0.6, 0.2)
 LARGEST_SECTION = 150
+# What stands under one of these headings has nothing in common.
+CATCH_ALLS = frozenset(words("misc miscellaneous other others uncategorized utilities various"))
 # What being named as its next version adds to a fit, of which the words give up to 1.
 NEXT_VERSION_WORTH = 0.5
 # What is on none of its lists is most likely for another language or platform.
@@ -181,7 +183,7 @@ def _neighbours(db: Database, entries: dict[int, Listing]) -> tuple[set[str], di
         heading = _heading(entry.section_json)
         same_heading = [keys for section, keys in sections.items() if _heading(section) == heading]
         members = sections.get(entry.section_json) or set().union(*same_heading)
-        if len(members) <= LARGEST_SECTION:
+        if len(members) <= LARGEST_SECTION and heading not in CATCH_ALLS:
             for key in members:
                 closeness[key] += 1 / math.sqrt((len(members) + 2) * len(entries))
     return on_lists, closeness
@@ -204,7 +206,7 @@ def _keywords(db: Database, dead: Profile, entries: Collection[Listing]) -> dict
     """Weigh the stems that say most about the thing: often said of it, and rare in the catalog."""
     name = " ".join(name_words(dead.name.rpartition("/")[2]))
     texts = [dead.description, " ".join(dead.topics), name]
-    ignored = set(FILLERS | VAGUE)
+    ignored = set(FILLERS | VAGUE | CATCH_ALLS)
     for each in entries:
         texts += [each.description, *each.section[-1:]]
         ignored.update(words(subject_of(each.source)))

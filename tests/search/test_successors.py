@@ -53,6 +53,14 @@ def test_a_link_can_be_dropped_and_a_part_says_nothing_of_its_repository(db, cat
         catalog.show("big/repo")
 
 
+def test_a_catch_all_section_makes_no_successor(db, catalog):
+    dead = DEAD._replace(section=("Miscellaneous",))
+    kept = [*KEPT, entry("x/weather", "Tells the weather", section=["Miscellaneous"])]
+    run_pass(db, awesome("a/list", [dead, *kept]))
+    run_pass(db, awesome("a/list", kept))
+    assert set(names(catalog.show("old/creepy").similar)) == {"x/shelved", "x/moved"}
+
+
 def test_what_a_list_takes_back_is_not_dropped(db, catalog):
     drop_it(db, DEAD)
     run_pass(db, awesome("a/list", [DEAD, *KEPT]))
