@@ -1,9 +1,11 @@
 """Make each block of code a plain `<pre><code>`, whatever its highlighter made of it."""
 
 import re
-from itertools import count
+from itertools import count, islice
 
 from turbohtml import Element, Text
+
+from crawler.extract.html import size_of
 
 _LANGUAGE = re.compile(
     r"(?:^| )(?:(?:language|lang|highlight-source|highlight)-|brush: ?|sourceCode )([\w+#-]+)"
@@ -11,7 +13,7 @@ _LANGUAGE = re.compile(
 _NO_LANGUAGE = {"default", "none", "text", "plaintext", "sourceCode"}
 # Some highlighters use no <pre>. They give each line a box, or keep white space by a style.
 _LINE = (
-    "div:is(.line, .code-line, .codeline, .cm-line, .token-line),"
+    "div:is(.line, .code-line, .codeline, .cm-line, .token-line, .crayon-line),"
     " td:is(.blob-code, .line-content, .code-line, .hljs-ln-code, .js-file-line)"
 )
 _CODE_BOX = re.compile("code|fragment|highlight|syntax|source|listing|cm-content", re.I)
@@ -53,9 +55,7 @@ def _mark_numbered_rows(content: Element) -> None:
             continue
         is_numbered = _is_numbers(" ".join(cells[0].text for cells in rows))
         is_code = all(line.select_one("code, pre") for _, line in rows)
-        names = " ".join(
-            each.attr("class") or "" for each in (rows[0][0], table, *_wrappers(table)[:1])
-        )
+        names = _classes(rows[0][0], table, *_wrappers(table)[:1])
         if is_numbered and is_code and (_NUMBER_NAME.search(names) or _CODE_BOX.search(names)):
             for _, line in rows:
                 line.attrs["class"] = "code-line"
@@ -72,16 +72,23 @@ def _wrap_lines(content: Element) -> None:
             boxes.setdefault(box, []).append(line)
     for box, lines in boxes.items():
         # Poems and addresses have lines too.
-        names = " ".join(each.attr("class") or "" for each in (lines[0], box, *_wrappers(box)[:2]))
-        if _CODE_BOX.search(names):
-            box.tag = "pre"
-            box.clear()
-            for line in lines:
-                line.tag = "div"
-                # Only no-break spaces can indent a line outside a <pre>.
-                for text in [each for each in line.descendants if isinstance(each, Text)]:
-                    text.data = text.data.replace("\xa0", " ")
-                box.append(line)
+        if not _CODE_BOX.search(_classes(lines[0], box, *_wrappers(box)[:2])):
+            continue
+        # A "line" may also be a rule drawn across a box of prose.
+        if box.tag != "table" and sum(map(size_of, lines)) <= size_of(box) / 2:
+            continue
+        box.tag = "pre"
+        box.clear()
+        for line in lines:
+            line.tag = "div"
+            # Only no-break spaces can indent a line outside a <pre>.
+            for text in [each for each in line.descendants if isinstance(each, Text)]:
+                text.data = text.data.replace("\xa0", " ")
+            box.append(line)
+
+
+def _classes(*elements: Element) -> str:
+    return " ".join(each.attr("class") or "" for each in elements)
 
 
 def _stands_alone(element: Element) -> bool:
@@ -95,8 +102,8 @@ def _flatten(block: Element) -> None:
     """Leave only the text of the code in a block, and its language."""
     block.remove(_NOT_CODE)
     # A block of numbers alone may be another block's column, which `_drop_labels` must see.
-    for element in [] if _is_numbers(block.text) else block.select("span, a, div, td"):
-        if _is_named_as_numbers(element):
+    if not _is_numbers(block.text):
+        for element in filter(_is_named_as_numbers, block.select("span, a, div, td")):
             element.extract()
     _drop_unnamed_numbers(block)
     for row in block.select("tr"):
@@ -156,14 +163,14 @@ def _language(block: Element) -> str | None:
     for element in (*block.select("code")[:1], block, *wrappers):
         named = _LANGUAGE.search(element.attr("class") or "")
         stated = element.attr("data-lang") or element.attr("data-language")
-        if language := stated or (named and named[1]) or block.attr("lang"):
+        language = stated or (named and named[1]) or block.attr("lang")
+        if language:
             return None if language in _NO_LANGUAGE else language
     return None
 
 
 def _wrappers(block: Element) -> list[Element]:
-    ancestors = zip(range(_MOST_WRAPPERS), block.ancestors, strict=False)
-    return [each for _, each in ancestors if isinstance(each, Element)]
+    return [each for each in islice(block.ancestors, _MOST_WRAPPERS) if isinstance(each, Element)]
 
 
 def _drop_labels(block: Element) -> None:

@@ -8,12 +8,7 @@ from turbohtml.extract import DateExtraction, dates
 
 from crawler.extract.frame import find_frame
 from crawler.extract.html import base_url, drop_unshown, parse_html, shown_text, title_of
-from crawler.extract.main_text import (
-    drop_clutter,
-    drop_controls,
-    outermost,
-    region_with_title,
-)
+from crawler.extract.main_text import drop_clutter, drop_controls, outermost, region_with_title
 from crawler.extract.markdown import to_markdown
 from crawler.extract.model import DocumentRules
 from crawler.extract.notation import mark_drawn_formulas
@@ -80,11 +75,11 @@ def read_document(
         parts = [Element("div", children=[each]) for each in chosen if each not in unwanted]
         content = Element("div", children=parts)
     else:
-        content = region_with_title(page, title, has_frame=not rules.frame)
+        content = region_with_title(page, title)
     published_at = _published_at(metadata, datelines or content.select(_DATELINES))
     drop_controls(content)
     if not chosen:
-        drop_clutter(content, has_frame=not rules.frame)
+        drop_clutter(content, is_frame_known=bool(rules.frame))
     heading = content.select_one("h1")
     return PageDocument(
         title=title or (heading and shown_text(heading)) or None,

@@ -3,8 +3,8 @@
 A box is named by its depth, tag, id and class, as in "3 div#top.wide", so that a menu is known
 whatever it lists. A second name adds a digest of its words, for boxes that look like any other.
 A name belongs to the frame if, on most pages that have it, the box lies at the start or the end
-of the page and holds little but links and words that other pages have too. What repeats in the
-middle of the text, such as a heading "Parameters", is content.
+of the page and holds little but links and words that other pages have too. What repeats only in
+the middle of the text, such as a heading "Parameters", is content.
 """
 
 import zlib
@@ -83,7 +83,7 @@ def learn_frame(pages: Iterable[str]) -> Frame:
 
     votes: dict[str, Counter[_Role]] = defaultdict(Counter)
     for layout in layouts:
-        for name, role in _Judge(layout, repeated, site_headings).roles():
+        for name, role in _PageRoles(layout, repeated, site_headings).roles():
             votes[name][role] += 1
     names = frozenset(
         name
@@ -97,16 +97,19 @@ def learn_frame(pages: Iterable[str]) -> Frame:
 
 def _framing_boxes(layout: "_Layout", frame: Frame) -> Iterator[tuple[_Box, str]]:
     """Yield the outermost boxes that `frame` names, once with each name that they have in it."""
-    places = {name.partition("\n")[0] for name in frame}
+    # A bar with the same class and words may come again at any depth, above each section.
+    bars = {_without_depth(name): name for name in sorted(frame) if "#" in name and "\n" in name}
+    places = {name.partition("\n")[0] for name in (*frame, *bars)}
     # A box that is known only by its place may hold the content of an unusual page.
     largest = max(len(_unlinked(layout.pieces)) / 2, 5 * _FEW_CHARS)
     last = None
     for box in reversed(layout.boxes):
         place = _place(box)
-        if place not in places or (last and _overlap(box, last)):
+        if places.isdisjoint([place, _without_depth(place)]) or (last and _overlap(box, last)):
             continue
-        pieces = layout.pieces[box.start : box.end]
-        names = [_worded(place, pieces)]
+        pieces = layout.pieces_of(box)
+        worded = _worded(place, pieces)
+        names = [worded, bars.get(_without_depth(worded))]
         if len(_unlinked(pieces)) < largest:
             names.append(place)
         for name in frame.intersection(names):
@@ -137,10 +140,13 @@ class _Layout:
         self.boxes: list[_Box] = []
         self._read(body, depth=1, href=None, has_boxes=True)
 
+    def pieces_of(self, box: _Box) -> list[_Piece]:
+        return self.pieces[box.start : box.end]
+
     def headings(self) -> dict[_Box, str]:
         """Return the text of each heading that could be the page's title."""
         return {
-            box: "".join(text for text, _ in self.pieces[box.start : box.end])
+            box: "".join(text for text, _ in self.pieces_of(box))
             for box in self.boxes
             if box.element.tag in ("h1", "h2", "h3") or box.element.has_class("title")
         }
@@ -166,12 +172,18 @@ class _Layout:
 
 
 def _place(box: _Box) -> str:
+    """Name a box by its depth, tag, id and class."""
     element = box.element
     names = f"#{element.attr('id') or ''}.{element.attr('class') or ''}"
     return f"{box.depth} {element.tag}{'.'.join(names.split())}".removesuffix("#.")
 
 
+def _without_depth(name: str) -> str:
+    return name.partition(" ")[2]
+
+
 def _worded(place: str, pieces: list[_Piece]) -> str:
+    """Name a box by its place and a digest of its words."""
     # The links of "Next: ..." differ from page to page, and the words between them don't.
     text = _unlinked(pieces) or "".join(text for text, _ in pieces)
     return f"{place}\n{zlib.crc32(text.encode(errors='replace')):x}"
@@ -181,7 +193,7 @@ def _unlinked(pieces: list[_Piece]) -> str:
     return "".join(text for text, href in pieces if href is None)
 
 
-class _Judge:
+class _PageRoles:
     """Tells which boxes of one sampled page look like frame."""
 
     def __init__(self, layout: _Layout, repeated: set[str], site_headings: set[str]) -> None:
@@ -192,20 +204,20 @@ class _Judge:
         first = next((n for n, (text, _) in enumerate(layout.pieces) if text not in repeated), 0)
         self._title = self._find_title(site_headings) or whole._replace(start=first, end=first)
         # A frame may repeat the page's title.
-        not_own = repeated | {text for text, _ in self._pieces(self._title)}
+        not_own = repeated | {text for text, _ in self._layout.pieces_of(self._title)}
         own_sizes = [0 if href or text in not_own else len(text) for text, href in layout.pieces]
         # How many characters come before each piece: of all text, and of the page's own.
         self._all_before = [0, *accumulate(len(text) for text, _ in layout.pieces)]
         self._own_before = [0, *accumulate(own_sizes)]
         self._own = self._own_before[-1]
         self._text = next(filter(self._holds_the_text, layout.boxes), whole)
-        self._particular = sum(len(text) for text, _ in layout.pieces if text not in not_own)
+        self._unrepeated_chars = sum(len(text) for text, _ in layout.pieces if text not in not_own)
 
     def roles(self) -> set[tuple[str, _Role]]:
         """Return each name that the page's boxes have, with each role that it has here."""
         roles: set[tuple[str, _Role]] = set()
         # A page that has next to nothing but what repeats can't show where its text is.
-        if self._particular < _LEAST_OWN_CHARS:
+        if self._unrepeated_chars < _LEAST_OWN_CHARS:
             return roles
         for box in self._layout.boxes:
             place = _place(box)
@@ -213,16 +225,13 @@ class _Judge:
             if "#" in place:
                 roles.add((place, role))
             if box.end - box.start <= _MOST_WORDED_PIECES:
-                roles.add((_worded(place, self._pieces(box)), role))
+                roles.add((_worded(place, self._layout.pieces_of(box)), role))
         return roles
-
-    def _pieces(self, box: _Box) -> list[_Piece]:
-        return self._layout.pieces[box.start : box.end]
 
     def _size(self, box: _Box) -> int:
         return self._all_before[box.end] - self._all_before[box.start]
 
-    def _few(self, box: _Box) -> float:
+    def _few_chars(self, box: _Box) -> float:
         """Return how many characters are few for a box. A long menu has more between its links."""
         return max(_FEW_CHARS, self._size(box) / 5)
 
@@ -233,9 +242,11 @@ class _Judge:
         """Return the first <h1> that other pages don't have, or else the first such heading."""
         headings = self._layout.headings()
         own = [box for box, text in headings.items() if text not in site_headings]
-        first, second, *_ = [*([box for box in own if box.element.tag == "h1"] or own), None, None]
+        titles = [box for box in own if box.element.tag == "h1"] or own
         # A bar at the top may have the same heading as the text.
-        return second if first and second and headings[first] == headings[second] else first
+        if len(titles) > 1 and headings[titles[0]] == headings[titles[1]]:
+            return titles[1]
+        return titles[0] if titles else None
 
     def _holds_the_text(self, box: _Box) -> bool:
         has_title = box.start <= self._title.start and self._title.end <= box.end
@@ -245,7 +256,7 @@ class _Judge:
     def _role(self, box: _Box) -> _Role:
         own = self._own_in(box)
         before = self._own_before[box.start]
-        if own > self._few(box) or min(before, self._own - before - own) > _FEW_CHARS:
+        if own > self._few_chars(box) or min(before, self._own - before - own) > _FEW_CHARS:
             return _Role.TEXT
         if _overlap(box, self._title) or box.element.matches("pre, :has(pre)"):
             return _Role.TEXT
@@ -260,10 +271,10 @@ class _Judge:
 
         An API's reference is made of links and repeated words too, so little else may be taken.
         """
-        pieces = self._pieces(box)
+        pieces = self._layout.pieces_of(box)
         unlinked = len(_unlinked(pieces))
         is_part_of_line = box.element.tag in _INLINE_TAGS and box.depth > self._text.depth + 1
-        if unlinked > self._few(box) or is_part_of_line:
+        if unlinked > self._few_chars(box) or is_part_of_line:
             return False
         menu_links, links = self._count_links(box)
         is_menu = menu_links > 1 and menu_links >= 0.4 * links
@@ -279,7 +290,7 @@ class _Judge:
 
     def _count_links(self, box: _Box) -> tuple[int, int]:
         """Count a box's links that are a menu's, by their words or their target, and all."""
-        links = {href: text for text, href in self._pieces(box) if href}
+        links = {href: text for text, href in self._layout.pieces_of(box) if href}
         in_menu = [text in self._repeated or href[0] == "#" for href, text in links.items()]
         return sum(in_menu), len(links)
 

@@ -54,6 +54,7 @@ def _place_streamed_parts(page: Document) -> None:
 
 
 def _is_cards(part: Element) -> bool:
+    """Tell whether a part is linked pictures with next to no text."""
     has_text = part.select_one("pre, table") or any(
         len(each.text) > _PARAGRAPH_CHARS for each in part.select("p")
     )
@@ -66,7 +67,10 @@ def _drop_fallback(boundary: Element) -> None:
     fallback: list[Node] = []
     for node in islice(boundary.next_siblings, _MOST_FALLBACK_NODES):
         if isinstance(node, Comment):
-            open_boundaries += node.data.startswith("$") - (node.data == "/$")
+            if node.data.startswith("$"):
+                open_boundaries += 1
+            elif node.data == "/$":
+                open_boundaries -= 1
         if not open_boundaries:
             for each in fallback:
                 each.extract()
@@ -113,6 +117,12 @@ def _pictures_only_in(noscript: Element) -> list[Element]:
 
 def _is_picture(element: Element) -> bool:
     return element.tag == "img" or (element.tag == "picture" and bool(element.select_one("img")))
+
+
+def size_of(node: Node) -> int:
+    """Return how many characters of text a node has, but for white space."""
+    text = node.text
+    return len(text) - text.count(" ") - text.count("\n") - text.count("\t")
 
 
 def shown_text(node: Node) -> str:

@@ -13,9 +13,9 @@ from difflib import SequenceMatcher
 from functools import lru_cache
 from itertools import islice
 
-from turbohtml import Document, Element, Node, Text
+from turbohtml import Document, Element, Text
 
-from crawler.extract.html import shown_text
+from crawler.extract.html import shown_text, size_of
 
 _HEADINGS = "h1, h2, h3, h4, h5, h6"
 # A frame is what a site puts around each page: a menu, a sidebar, a footer.
@@ -34,21 +34,24 @@ _BLOCKS = (*_FRAME_TAGS, "header", "div", "section", "ul", "ol", "form")
 _NAMED_PARTS = "p[class]:not(aside > *), p[id], td[class], td[id]"
 _HIDDEN = "[hidden]:not(:has(*)), [style*='display:'][style*=none]:not(:has(*))"
 _TOKEN = re.compile(r"\s*\S+\s*")
-_TITLES = (
+_TITLE_CANDIDATES = (
     "h1, h2, h3, :is(div, p):is(.title, [class$=_title], [class$=-title]):not(:has(p, h1, h2))"
 )
 _TITLE_MARK = "data-page-title"
+_TITLE = f"h1, [{_TITLE_MARK}]"
 _MOST_TITLES = 50
 _TITLE_LIKENESS = 0.4
 _H1_WEIGHT = 1.3
 _SHORT_TEXT = 100
 _LONG_TEXT = 1_000
 
+# An accordion's panel, which follows the button that opens it.
+_FOLDED_TEXT = ":is([aria-expanded], :has(> [aria-expanded])) + :has(p)"
 _CONTROLS = (
     "select, textarea, fieldset, [role=button], [role=tooltip], audio, video, object,"
     " form:has(input:not([type=hidden]), select, textarea),"
     " button:not(:is(h2, h3, h4, h5, dt) *, [aria-expanded]),"
-    " [hidden]:not([role=tabpanel], [role=region], [hidden=until-found]),"
+    f" [hidden]:not([role=tabpanel], [role=region], [hidden=until-found], {_FOLDED_TEXT}),"
     " .tooltiptext, .tooltip-text, .tooltip-content, .ttc, #toc, #TOC, #table-of-contents,"
     " a[href='#top' i]:not(h1 *, h2 *, h3 *),"
     " span:is([style*='display:none'], [style*='display: none'])"
@@ -68,7 +71,6 @@ _LIKELY_CLUTTER_NAME = re.compile(
     r"|\b(?:authors?|bio|recommend\w*|tags|login|reviews|trending|sort|disclaimer|disclosure)\b"
 )
 _CARD_PARTS = "img, a :is(h2, h3, h4), :is(h2, h3, h4) a[href]:not([href^='#'])"
-_PRECIOUS = f"pre, table, h1, [{_TITLE_MARK}]"
 _LARGEST_CLUTTER_SHARE = 0.4
 _LARGEST_SHARE_OF_A_NAME = 0.6
 _ARTICLE_SHARE = 0.9
@@ -87,13 +89,13 @@ class _Size:
     prose: int = 0
 
 
-def main_region(page: Document, titles: Iterable[Element] = ()) -> tuple[Element, list[Element]]:
+def main_region(page: Document, title: Element | None = None) -> tuple[Element, list[Element]]:
     """Return the region that holds the page's text, and the boxes that were taken out of it.
 
-    A header that holds one of `titles` is not taken out.
+    A header that holds the `title` is not taken out.
     """
     region = _landmark(page)
-    around_title = {box for title in titles for box in title.ancestors}
+    around_title = set(title.ancestors) if title else set()
     by_sign = defaultdict(list)
     for element in [*region.iter_elements(_BLOCKS), *region.select(_NAMED_PARTS)]:
         sign = _frame_sign(element)
@@ -117,20 +119,18 @@ def main_region(page: Document, titles: Iterable[Element] = ()) -> tuple[Element
     return region, frames
 
 
-def region_with_title(page: Document, stated_title: str | None, *, has_frame: bool) -> Element:
-    """Return the main region with the page's title in it. `has_frame` if the frame may be there."""
-    titles = _find_titles(page, stated_title)
-    if not titles:
+def region_with_title(page: Document, stated_title: str | None) -> Element:
+    """Return the main region, with the page's title in it."""
+    title = _find_title(page, stated_title)
+    if title is None:
         return main_region(page)[0]
-    title = titles[0]
     title.attrs[_TITLE_MARK] = ""
     if title.tag in ("div", "p"):
         title.tag = "h1"
         for trail in title.select("div:has(a[href])"):
             if size_of(trail) < size_of(title):
                 trail.extract()
-    # In a frame, a second heading that is like the title may be the site's name.
-    region, _ = main_region(page, titles[:1] if has_frame else titles)
+    region, _ = main_region(page, title)
     is_apart = region not in title.ancestors and title not in (region, *region.ancestors)
     if is_apart and not region.select_one("h1"):
         region.insert(0, title)
@@ -144,9 +144,9 @@ def drop_controls(content: Element) -> None:
     _drop((link for link in links if _SOURCE_LABEL.fullmatch(link.text.strip())), content)
 
 
-def drop_clutter(content: Element, *, has_frame: bool) -> None:
-    """Take out bylines and promotions and, if it `has_frame`, what lies beside an article."""
-    if not has_frame:
+def drop_clutter(content: Element, *, is_frame_known: bool) -> None:
+    """Take out bylines and promotions and, with no known frame, what lies beside an article."""
+    if is_frame_known:
         _drop(_named_as(_CLUTTER_NAME, content), content)
         return
     _drop(_named_as(_LIKELY_CLUTTER_NAME, content), content)
@@ -166,27 +166,14 @@ def outermost(elements: list[Element]) -> list[Element]:
     return [each for each in elements if every.isdisjoint(each.ancestors)]
 
 
-def size_of(node: Node) -> int:
-    """Return how many characters of text it has, but for white space."""
-    text = node.text
-    return len(text) - text.count(" ") - text.count("\n") - text.count("\t")
-
-
-def _name_words(names: str) -> str:
-    """Return a class or an id in lower case, with hyphens between its words."""
-    # Blogs name a post's box after its topics, which may be "social" or "reviews".
-    names = re.sub(r"(?<!\S)(?:category|tag)-\S+", "", names)
-    return re.sub(r"(?<=[a-z])(?=[A-Z])|_", "-", names).lower()
-
-
 # The main region
 
 
-def _find_titles(page: Document, stated: str | None) -> list[Element]:
-    """Return the headings that are like the `stated` title, best first, or else the only <h1>."""
+def _find_title(page: Document, stated: str | None) -> Element | None:
+    """Return the heading that is most like the `stated` title, or else the only <h1>."""
     wanted = _words(stated or "")
     likeness = {}
-    for heading in islice(page.select(_TITLES), _MOST_TITLES):
+    for heading in islice(page.select(_TITLE_CANDIDATES), _MOST_TITLES):
         words = _words(shown_text(heading))
         if not words or heading.closest("nav, aside, footer, dialog, pre, [hidden]"):
             continue
@@ -198,8 +185,10 @@ def _find_titles(page: Document, stated: str | None) -> list[Element]:
         if link and "#" not in (link.attr("href") or "") and size_of(link) >= size_of(heading):
             likeness[heading] /= 4
     alike = [heading for heading, each in likeness.items() if each >= _TITLE_LIKENESS]
+    if alike:
+        return max(alike, key=lambda each: likeness[each])
     tops = [heading for heading in likeness if heading.tag == "h1"]
-    return sorted(alike, key=lambda each: -likeness[each]) or (tops if len(tops) == 1 else [])
+    return tops[0] if len(tops) == 1 else None
 
 
 def _words(text: str) -> list[str]:
@@ -207,6 +196,7 @@ def _words(text: str) -> list[str]:
 
 
 def _landmark(page: Document) -> Element:
+    """Return the page's <main>, or else its <body>."""
     body = next(page.iter_elements("body"), page.root)
     assert body is not None
     mains = body.select("main, [role=main]") or [body]
@@ -256,11 +246,15 @@ def _is_named_by_heading(element: Element) -> bool:
 
 @lru_cache(maxsize=8192)
 def _word_in(pattern: re.Pattern[str], names: str | None) -> str | None:
-    found = pattern.search(_name_words(names)) if names else None
+    """Return what `pattern` finds in a class or an id, spelled as lower-case-words."""
+    # Blogs name a post's box after its topics, which may be "social" or "reviews".
+    names = re.sub(r"(?<!\S)(?:category|tag)-\S+", "", names or "")
+    found = pattern.search(re.sub(r"(?<=[a-z])(?=[A-Z])|_", "-", names).lower())
     return found and found[0]
 
 
 def _hold_content(elements: list[Element], region_size: int) -> bool:
+    """Tell whether these boxes have too much of the region's text to be its frame."""
     elements = outermost(elements)
     size = sum(map(size_of, elements))
     if size > region_size / 2:
@@ -274,12 +268,12 @@ def _hold_content(elements: list[Element], region_size: int) -> bool:
 
 
 def _drop(elements: Iterable[Element], content: Element) -> None:
+    """Take the elements out, but for large ones and those with code, a table or the title."""
     largest = size_of(content) * _LARGEST_CLUTTER_SHARE
     for element in list(elements):
-        is_precious = element.closest(f"pre, code, h1, [{_TITLE_MARK}]") or element.select_one(
-            _PRECIOUS
-        )
-        if not is_precious and size_of(element) <= largest:
+        if element.closest(f"pre, code, {_TITLE}") or element.select_one(f"pre, table, {_TITLE}"):
+            continue
+        if size_of(element) <= largest:
             element.extract()
 
 

@@ -53,9 +53,9 @@ def _verbatim_to_placeholders(content: Element) -> dict[str, str]:
 
     for formula in content.select(FORMULA):
         tex = formula.text
-        formula.replace_with(
-            placeholder(tex.replace("|", "\\|") if formula.closest("td, th") else tex)
-        )
+        if formula.closest("td, th"):
+            tex = tex.replace("|", "\\|")
+        formula.replace_with(placeholder(tex))
     # Markdown has no sign for these, but takes HTML. A footnote's link needs none.
     for script in content.select("sup, sub"):
         if script.text.strip() and not script.select_one(f"a[href], {_BLOCKS}"):
@@ -68,6 +68,10 @@ def _tidy_text(content: Element) -> None:
     """Put into plain text what the writer would garble or run together."""
     for element in content.select("tt"):
         element.tag = "span" if element.select_one(f"a[href], {_BLOCKS}") else "code"
+    for tag, word in (("sup", "super"), ("sub", "sub")):
+        styled = f"[style*='vertical-align:{word}'], [style*='vertical-align: {word}']"
+        for span in content.select(f"span:is(.{word}script, {styled}):not(:has(sup, sub))"):
+            span.tag = tag
     for script in content.select("code :is(sup, sub)"):
         text = script.text if script.text.isalnum() else f"({script.text})"
         script.replace_with(Text(("^" if script.tag == "sup" else "_") + text))
@@ -200,6 +204,7 @@ def _placeholders_to_asterisks(markdown: str) -> str:
 
 
 def _can_be_marked(element: Element) -> bool:
+    """Tell whether Markdown would read asterisks around an element as emphasis."""
     text = element.text
     if not text.strip() or element.select_one(f"br, {_BLOCKS}"):
         return False

@@ -8,6 +8,8 @@ from turbohtml import Document, Element, Text
 _DRAWN = ".katex-display, .katex, mjx-container, .mwe-math-element, .MathJax, .MathJax_Display"
 _DISPLAYED = ".katex-display, [display=block], [display=true], .MathJax_Display"
 _PICTURED = "img:is(.math, .latex, .tex, .formulaInl, .formulaDsp)[alt], div.math > p > img[alt]"
+# Pandoc and remark leave the TeX bare for KaTeX.
+_BARE = "span.math:is(.inline, .display, .math-inline, .math-display):not(:has(*))"
 _DELIMITED = re.compile(
     r"\$\$(?P<dollars>[^$]{1,5000})\$\$"
     r"|\\\[(?P<brackets>(?:(?!\\\[).){1,5000}?)\\\]"
@@ -17,7 +19,7 @@ _DELIMITED = re.compile(
     r"|(?<![\w$\\])\$(?![\s({])(?P<dollar>[^$\n]{1,300})(?<![\s/:=(])\$(?![\w${])",
     re.S,
 )
-_TEX_SIGN = re.compile(r"[\\_^]")
+_TEX_SIGN = re.compile(r"[\\_^*\[]")
 _MATHML = {
     "msup": "{}^{}",
     "msub": "{}_{}",
@@ -54,11 +56,11 @@ def mark_drawn_formulas(page: Document) -> None:
         boxes = [each for each in math.ancestors if isinstance(each, Element) and each.parent]
         outermost = next((each for each in reversed(boxes) if each.matches(_DRAWN)), math)
         outermost.replace_with(formula)
-    for picture in page.select(_PICTURED):
-        alt = (picture.attr("alt") or "").strip()
-        is_displayed = picture.matches(".formulaDsp, div.math img")
-        if tex := re.sub(r"^(?:\$+|\\[\[(])|(?:\$+|\\[\])])$", "", alt):
-            picture.replace_with(_formula(tex, is_displayed))
+    for element in page.select(f"{_PICTURED}, {_BARE}"):
+        written = (element.attr("alt") or element.text).strip()
+        is_displayed = element.matches(".formulaDsp, div.math img, .display, .math-display")
+        if tex := re.sub(r"^(?:\$+|\\[\[(])|(?:\$+|\\[\])])$", "", written):
+            element.replace_with(_formula(tex, is_displayed))
 
 
 def mark_written_formulas(content: Element) -> None:

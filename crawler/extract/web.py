@@ -35,7 +35,7 @@ _OWN_CONTENT = "p, h1, a[href], img, video, input, pre, table"
 # "Loading…" and "Please enable JavaScript to continue." are shorter than this.
 _PLACEHOLDER_CHARS = 80
 _SHELL_CHARS = 300
-_LOADING = re.compile(r"loading\b[\w ]{0,30}(?:\.\.\.|…)|loading", re.I)
+_LOADING = re.compile(r"(?:loading|please wait)(?:\b[\w ]{0,30}(?:\.\.\.|…))?", re.I)
 
 
 @dataclass(slots=True)
@@ -200,10 +200,14 @@ def _has_scripts(page: Document) -> bool:
 
 
 def _awaits_content(page: Document, region: Element) -> bool:
+    """Tell whether a page has only a placeholder where its text should be."""
+
     def is_blank(element: Element, content: str) -> bool:
         return len(shown_text(element)) < _PLACEHOLDER_CHARS and not element.select_one(content)
 
-    if _LOADING.fullmatch(shown_text(region)):
+    heading = region.select_one("h1")
+    below_heading = shown_text(region).removeprefix(shown_text(heading) if heading else "")
+    if _LOADING.fullmatch(below_heading.strip() or shown_text(region)):
         return True
     mounts = page.select(_MOUNT_POINTS)
     return is_blank(region, _OWN_CONTENT) or any(

@@ -133,7 +133,9 @@ MANUALS = {
         "body > table, .spirit-nav",
     ),
     "zsh": Manual("zsh-doc", "doc/zsh-common/html", "h1, h2, h3", "table.header, font[size='-1']"),
-    "lxml": Manual("python-lxml-doc", "doc/python-lxml/html", "h1.title", ".sidemenu, .footer"),
+    "lxml": Manual(
+        "python-lxml-doc", "doc/python-lxml/html", "h1.title", ".sidemenu, .footer, nav, footer"
+    ),
 }
 
 

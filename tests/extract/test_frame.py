@@ -124,6 +124,13 @@ def test_a_header_that_has_the_title_is_the_pages_own(top):
     assert markdown(html) == f"# brew(1)\n\nMakes tea.\n\n{prose(0)}"
 
 
+def test_a_bar_of_the_frame_goes_from_above_each_section_too():
+    bar = "<div class=bar><a href=/>Top</a> <a href=/index>Index</a></div>"
+    frame = learn_frame(bar + article(n) for n in range(PAGES))
+    html = bar + article(99, middle=f"<section>{bar}</section>")
+    assert markdown(html, frame=frame) == markdown(article(99))
+
+
 def test_a_title_outside_the_main_region_comes_first():
     html = f"<title>Tea</title><div><h1>Tea</h1></div><main><p>{prose(0)}</main>"
     assert markdown(html) == f"# Tea\n\n{prose(0)}"

@@ -74,6 +74,12 @@ def each_line(pattern):
         ("$5 for a_b, or $6", r"$5 for a\_b, or $6"),
         ("$MY_DIR/$MY_FILE <code>$a_1$</code>", r"$MY\_DIR/$MY\_FILE `$a_1$`"),
         ("<ruby>茶<rp>(</rp><rt>ちゃ</rt><rp>)</rp></ruby>", "茶(ちゃ)"),
+        (
+            "10<span style='vertical-align: super'>3</span> H<span class=subscript>2</span>",
+            "10<sup>3</sup> H<sub>2</sub>",
+        ),
+        ("<span class='math inline'>x_1</span> $a*b[i]$", "$x_1$ $a*b[i]$"),
+        (r"<span class='math display'>\[x_1\]</span>", "$$x_1$$"),
         ("<del>5</del> 4 <tt>a_b</tt>", "~~5~~ 4 `a_b`"),
         ("<h2>1.&nbsp;Tea</h2><p>&nbsp;</p><br><br>", "## 1. Tea"),
     ],
@@ -114,6 +120,10 @@ BLOCKS = {
     + each_line("<div class=line>{n}</div>")
     + "<td class=code><div class=container>"
     + each_line("<div class=line><code>{line}</code></div>").replace("  ", "&nbsp;&nbsp;"),
+    "crayon": "<table><tr><td class=crayon-nums>"
+    + each_line("<div class=crayon-num>{n}</div>")
+    + "<td class=crayon-code><div class=crayon-pre>"
+    + each_line("<div class=crayon-line>{line}</div>"),
     "vitepress": f"<div><button></button><span class=lang>text</span><pre>{CODE}</pre>"
     f"<div class=line-numbers-wrapper>{each_line('<span>{n}</span><br>')}</div></div>",
     "spans as lines": "<pre><code>" + each_line("<span class=line>{line}</span>"),
@@ -142,6 +152,7 @@ def test_code_comes_alone_with_its_lines(name):
         ("<div><span>1</span><pre>a</pre></div>", "1\n\n```\na\n```"),
         ("<div><div>tea.py</div><pre>a</pre></div>", "tea.py\n\n```\na\n```"),
         ("<pre>seq 2</pre><div><pre>1\n2</pre></div>", "```\nseq 2\n```\n\n```\n1\n2\n```"),
+        ("<div class=resources><h2>a</h2><div class=line></div><p>b</div>", "## a\n\nb"),
         ("<div class=poem><div class=line>a</div><div class=line>b</div></div>", "a\n\nb"),
         (
             "<pre><code class=language-js>a</code><code class=language-ts>b</code></pre>",
@@ -181,6 +192,11 @@ def test_each_tabs_label_comes_before_its_panel(name):
     assert markdown(TABS[name]) == "**Mac**\n\nBrew\n\n**Linux**\n\nApt"
 
 
+def test_an_accordion_keeps_its_panel():
+    html = "<h2><button aria-expanded=false>Why is it green?</button></h2><div hidden><p>Age.</div>"
+    assert markdown(html) == "## Why is it green?\n\nAge."
+
+
 @pytest.mark.parametrize(
     "html",
     [
@@ -213,8 +229,9 @@ def test_what_arrives_late_is_put_in_its_place(html):
     assert not read_web_page(html.encode(), SITE, None, None).is_shell
 
 
-def test_a_page_that_only_says_loading_needs_a_browser():
-    html = b"<main><p>Loading...</p></main><script src=app.js></script>"
+@pytest.mark.parametrize("text", ["<p>Loading...", "<h1>Tea</h1><p>Loading", "<p>Please wait…"])
+def test_a_page_that_only_says_loading_needs_a_browser(text):
+    html = f"<main>{text}</main><script src=app.js></script>".encode()
     assert read_web_page(html, SITE, None, None).is_shell
 
 
