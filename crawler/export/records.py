@@ -14,7 +14,7 @@ from crawler.catalog.records import (
     from_columns,
 )
 from crawler.search.derived import made_current
-from crawler.search.profiles import summaries
+from crawler.search.profiles import Listing, read_listings, summaries
 from crawler.storage import Storage
 from crawler.storage.database import Database, chunked
 
@@ -35,7 +35,7 @@ else:
 
 
 class RecommendedRecord(NamedTuple):
-    """A project or an outside link, fetched or only listed: a row of `top --all`."""
+    """A project or an outside link, fetched or only listed, as a row of `top --all`."""
 
     repo: str | None
     url: str
@@ -84,8 +84,7 @@ def read_records(
     has_scores = "score" in field_types(record_type)
     with made_current(db, notify) if refresh and has_scores else nullcontext(db) as current:
         if what == "recommended":
-            for keys in chunked(key for (key,) in current.stream(_BY_SCORE)):
-                yield from summaries(current, keys).values()
+            yield from _recommended(current)
             return
         rows: Iterator[tuple[Any, ...]]
         if what == "outcomes":
@@ -95,3 +94,18 @@ def read_records(
             rows = current.stream(f"SELECT {columns} FROM {_SOURCES[what]}")
         for row in rows:
             yield from_columns(record_type, row)
+
+
+def _recommended(db: Database) -> Iterator[dict[str, Any]]:
+    for keys in chunked(key for (key,) in db.stream(_BY_SCORE)):
+        rows = summaries(db, keys)
+        listings = read_listings(db, [key for key, row in rows.items() if not row["lists"]])
+        for key, row in rows.items():
+            if not _is_listed_but_not_recommended(listings.get(key, [])):
+                yield row
+
+
+def _is_listed_but_not_recommended(listings: list[Listing]) -> bool:
+    """Tell whether it has entries, and all are under headings like "Deprecated" or "Sponsors"."""
+    entries = [each for each in listings if each.is_entry]
+    return bool(entries) and not any(each.is_recommendation for each in entries)

@@ -14,7 +14,7 @@ from crawler.errors import BadUsage, CrawlerError, StorageError
 from crawler.export import export, sitemap
 from crawler.storage import Storage
 from crawler.storage.files import Target
-from tests.catalog.filling import awesome, entry, fill, gone, page, raw_page, renamed, repo
+from tests.catalog.filling import awesome, entry, fill, gone, outside, page, raw_page, renamed, repo
 
 FIELDS = (*REPO_FIELDS, "score", "lists")
 HOSTILE = '=HYPERLINK("x") </data><b>&amp; \x1b[2J\x9b\u2028 é'
@@ -45,6 +45,15 @@ def test_every_format_holds_the_same_records(storage, exported):
         one, two = csv.DictReader(file)
     assert (tuple(one), one["stars"], one["archived"]) == (FIELDS, "", "false")
     assert (two["description"], json.loads(two["topics"])) == (f"'{HOSTILE}", ["é"])
+
+
+def test_what_is_only_deprecated_or_a_sponsor_is_not_recommended(storage, exported):
+    old = [entry(name, section=["Deprecated"]) for name in ("x/old", "x/disputed")]
+    sponsor = outside("https://tea.example/", "Tea")._replace(section=("Sponsors",))
+    lists = [awesome("a/list", [*old, sponsor]), awesome("b/list", ["x/disputed"])]
+    fill(storage, *lists, repo("x/unlisted"))
+    rows = read_lines(exported("recommended", "r.jsonl"))
+    assert {row["repo"]: row["lists"] for row in rows} == {"x/disputed": 1, "x/unlisted": 0}
 
 
 def test_an_empty_catalog_gives_valid_files(db, exported):
