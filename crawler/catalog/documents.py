@@ -1,4 +1,4 @@
-"""Keeps track of the catalog's documents: which there are, and when each last changed.
+"""Keep track of the catalog's documents: which there are, and when each last changed.
 
 A document is made from its raw page whenever it is wanted, and is never stored. The table
 `document_versions` has each README and page as it was when the last pass ended. At the end of the
@@ -8,9 +8,9 @@ changes nothing. Each site's frame is learned again only then, so that its effec
 
 import heapq
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import TYPE_CHECKING, NamedTuple
 
 import orjson
@@ -32,6 +32,8 @@ if TYPE_CHECKING:
     from crawler.extract.document import PageDocument
 
 SAMPLE_PAGES = 60
+# The URL, headers and hash of each raw page that a frame is learned from.
+_Sample = tuple[tuple[str, str | None, str], ...]
 
 # The two queries give what `document_versions` would hold if a pass ended now.
 READMES = """
@@ -110,15 +112,16 @@ class _Comparison(NamedTuple):
     new: StoredRow
     old: StoredPage | None
     rules: DocumentRules
-    old_frame: Frame
+    old_rules: DocumentRules
 
 
 class _Verdict(NamedTuple):
-    """Whether a page's document differs, and whether that is the page's doing, not the frame's."""
+    """What comparing a page's two versions found."""
 
     versions: _Versions
     differs: bool
-    is_news: bool
+    # Whether the page itself makes the difference, and not a frame that is better known.
+    is_edited: bool
 
 
 def document_rules(settings: Settings) -> DocumentRules:
@@ -164,19 +167,26 @@ def site_frame(db: Database, raw: RawStore, origin: str) -> Frame:
 
 
 def note_documents(
-    writer: CatalogWriter, db: Database, raw: RawStore, rules: DocumentRules
+    writer: CatalogWriter,
+    db: Database,
+    raw: RawStore,
+    rules: DocumentRules,
+    progress: Callable[[int, int], None] = lambda done, total: None,
 ) -> None:
-    """Bring `document_versions` up to date, and write an event for each page that changed."""
-    origins = {origin_of(url) for (url,) in db.stream(_ALTERED_PAGES)}
-    old_frames = {}
-    for origin in sorted(origins):
+    """Bring `document_versions` up to date, and write an event for each page that changed.
+
+    `progress` is given how many of a site's pages have been compared, and of how many.
+    """
+    origins = sorted({origin_of(url) for (url,) in db.stream(_ALTERED_PAGES)})
+    old_frames: dict[str, Frame] = dict.fromkeys(origins, frozenset())
+    for origin in origins:
         if sample := _sample(db, "document_versions", origin):
             old_frames[origin] = site_frame(db, raw, origin)
             _store_frame(db, origin, old_frames[origin], sample, replace=False)
     with writer.batch() as batch:
         note_which_documents_exist(batch)
-    for origin in sorted(origins):
-        _compare_site(writer, db, raw, origin, rules, old_frames.get(origin))
+    for origin, old_frame in old_frames.items():
+        _compare_site(writer, db, raw, origin, rules._replace(frame=old_frame), progress)
 
 
 def note_which_documents_exist(batch: Batch) -> None:
@@ -194,49 +204,52 @@ def _compare_site(
     db: Database,
     raw: RawStore,
     origin: str,
-    rules: DocumentRules,
-    old_frame: Frame | None,
+    old_rules: DocumentRules,
+    progress: Callable[[int, int], None],
 ) -> None:
-    """Compare the pages whose raw page or frame differs. A new site has no `old_frame`."""
-    frame = old_frame = old_frame or frozenset()
+    """Compare the pages whose raw page or frame differs."""
     sample = _outgrown_sample(db, origin)
-    if sample:
-        frame = _learn(raw, sample)
+    rules = old_rules._replace(frame=_learn(raw, sample)) if sample else old_rules
     query = _BOTH_VERSIONS
-    if frame == old_frame:
+    if rules == old_rules:
         query += " AND p.html_sha256 <> coalesce(d.html_sha256, '')"
+    total = db.value(f"SELECT count(*) FROM ({query}) q", *_url_range(origin))
 
     def comparisons() -> Iterator[_Comparison]:
         for stored in stored_pages(db, raw, query, *_url_range(origin)):
             old = _raw_page(raw, _Versions(*stored.row).old_sha256)
-            yield _Comparison(stored, old, rules._replace(frame=frame), old_frame)
+            yield _Comparison(stored, old, rules, old_rules)
 
-    for verdicts in chunked(map_on_all_cores(_compare, comparisons()), 200):
+    done = 0
+    for verdicts in chunked(map_on_all_cores(_compare, comparisons()), 100):
         with writer.batch() as batch:
             for verdict in verdicts:
                 _write_verdict(batch, verdict)
+        done += len(verdicts)
+        progress(done, total)
     if sample:
-        _store_frame(db, origin, frame, sample, replace=True)
+        _store_frame(db, origin, rules.frame, sample, replace=True)
 
 
 def _compare(comparison: _Comparison) -> _Verdict:
-    new, old, rules, old_frame = comparison
+    new, old, rules, old_rules = comparison
     page = _Versions(*new.row)
-    is_replaced = page.old_sha256 not in (None, page.sha256)
     if not (page.is_exported and page.old_sha256):
-        return _Verdict(page, differs=False, is_news=False)
-    with suppress(Exception):
-        if old:
+        return _Verdict(page, differs=False, is_edited=False)
+    is_replaced = page.old_sha256 != page.sha256
+    if old:
+        # One page that trips the converter must not fail the pass.
+        with suppress(Exception):
             document = page_document(new.html(), page.url, page.headers, rules)
-            before = (old.html(), page.url, page.old_headers)
-            differs = document != page_document(*before, rules._replace(frame=old_frame))
-            is_news = differs and is_replaced
-            if is_news and rules.frame != old_frame:
-                is_news = document != page_document(*before, rules)
-            return _Verdict(page, differs, is_news)
-    # A crawl may keep no raw pages, and one page that trips the converter must not fail the pass.
-    is_news = is_replaced and page.old_digest not in ("", page.digest)
-    return _Verdict(page, differs=True, is_news=is_news)
+            old_document = partial(page_document, old.html(), page.url, page.old_headers)
+            differs = document != old_document(old_rules)
+            is_edited = differs and is_replaced
+            if is_edited and rules != old_rules:
+                is_edited = document != old_document(rules)
+            return _Verdict(page, differs, is_edited)
+    # With no document, as when a crawl keeps no raw pages, the digest of the plain text decides.
+    is_edited = is_replaced and page.old_digest not in ("", page.digest)
+    return _Verdict(page, differs=True, is_edited=is_edited)
 
 
 def _write_verdict(batch: Batch, verdict: _Verdict) -> None:
@@ -254,13 +267,9 @@ def _write_verdict(batch: Batch, verdict: _Verdict) -> None:
         page.old_sha256 or "",
     )
     batch.replace_raw_page(page.old_sha256, page.sha256)
-    if is_first and verdict.is_news:
+    if is_first and verdict.is_edited:
         event = Event(Change.CHANGED, page.key, page.url, title=page.title)
         write_events(batch.db, [event], page.pass_id or batch.pass_id or 0, batch.stamp)
-
-
-# The URL, headers and hash of each raw page that a frame is learned from.
-_Sample = tuple[tuple[str, str | None, str], ...]
 
 
 def _sample(db: Database, source: str, origin: str) -> _Sample:

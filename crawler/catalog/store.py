@@ -76,6 +76,8 @@ class CatalogStore(Store):
         self._last_sample: Sample | None = None
         # The slots that seeds have redirected to, as the run starts.
         self.seed_slots: list[str] = []
+        # How many pages have been compared with their last versions, and of how many.
+        self.compared: tuple[int, int] | None = None
         # Where the pass stands, once the run is over.
         self.stats: JobStats | None = None
 
@@ -193,7 +195,9 @@ class CatalogStore(Store):
     def leave(self) -> None:
         # Here, since it may take long, and `finish_pass` runs with the frontier locked.
         if self._has_ended_pass:
-            note_documents(self._writer, self.catalog, self.raw, self._document_rules)
+            note_documents(
+                self._writer, self.catalog, self.raw, self._document_rules, self._set_compared
+            )
         self.stats = job_stats(self._frontier, self.catalog)
         if self.stats and self.stats.finished:
             self.stats.outdated_extras = count_outdated_extras(self.catalog, self._processors)
@@ -209,6 +213,9 @@ class CatalogStore(Store):
     def close(self) -> None:
         if self._catalog:
             self._catalog.close()
+
+    def _set_compared(self, done: int, total: int) -> None:
+        self.compared = (done, total)
 
     def _owner(self, worker: str) -> str:
         return f"{self._entry.location}#{worker}"

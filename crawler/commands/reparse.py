@@ -9,7 +9,7 @@ from crawler.cli.command import CatalogCommand
 from crawler.cli.options import refuse_arguments
 from crawler.errors import CrawlerError
 from crawler.storage import Storage
-from crawler.terminal import notify
+from crawler.terminal import notify, progress_bar
 
 
 class Command(CatalogCommand):
@@ -38,7 +38,8 @@ class Command(CatalogCommand):
             if report.mended:
                 # Their raw pages have replaced those of the last pass.
                 writer = CatalogWriter(catalog, raw, owner="reparse", pass_id=None)
-                note_documents(writer, catalog, raw, document_rules(self.settings))
+                with progress_bar("Looking for changes") as progress:
+                    note_documents(writer, catalog, raw, document_rules(self.settings), progress)
             derived.refresh(catalog)
         print(
             f"Read {report.pages:,} pages again; {len(report.mended):,} of them had failed before."

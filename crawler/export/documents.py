@@ -104,7 +104,7 @@ class Documents:
         A page that can't be read is raised, unless there is an `on_problem` to be told of it.
         """
         if self._start is not None:
-            is_under, params = self._is_under()
+            is_under, params = _is_under(self._under)
             query = f"{_GONE} AND {is_under} ORDER BY url"
             for url, repo in self._db.stream(query, self._start, *params):
                 yield DocumentRecord(url, repo or None, gone=True)
@@ -142,33 +142,20 @@ class Documents:
         """Tell whether `read` would give this URL's document if it had one."""
         if self._start is not None:
             return False
-        return not self._under or url == self._under or url.startswith(self._prefixes())
+        return not self._under or url == self._under or url.startswith(_prefixes(self._under))
 
     def _known_url(self, text: str) -> str:
         url = normalize_url(text)
         if not url:
             raise BadUsage(f"'{text}' is not a URL such as https://example.com/docs/.")
-        self._under = url
-        is_under, params = self._is_under()
+        is_under, params = _is_under(url)
         for table in ("pages", "repos", "document_versions"):
             if self._db.row(f"SELECT 1 FROM {table} q WHERE {is_under} LIMIT 1", *params):
                 return url
         raise CrawlerError(f"The catalog has no page under {url}.")
 
-    def _prefixes(self) -> tuple[str, str, str]:
-        """Return how the URLs below ours start: /docs takes in /docs/a, but not /docs-old."""
-        url = self._under or ""
-        return (url, url, url) if url.endswith("/") else (f"{url}/", f"{url}?", f"{url}#")
-
-    def _is_under(self) -> tuple[str, list[object]]:
-        if not self._under:
-            return "TRUE", []
-        prefixes = self._prefixes()
-        condition = f"(q.url = ? OR substr(q.url, 1, {len(prefixes[0])}) IN (?, ?, ?))"
-        return condition, [self._under, *prefixes]
-
     def _queries(self) -> Iterator[tuple[str, list[object]]]:
-        condition, params = self._is_under()
+        condition, params = _is_under(self._under)
         if self._start is not None:
             condition += f" AND {_HAS_CHANGED}"
             params.append(self._start)
@@ -201,6 +188,20 @@ class Documents:
         if stored and url and not repo and stored.row[1].lower() != url.lower():
             return None
         return stored
+
+
+def _prefixes(url: str) -> tuple[str, ...]:
+    """Return how the URLs below this one start: /docs takes in /docs/a, but not /docs-old."""
+    return (url,) if url.endswith("/") else (f"{url}/", f"{url}?", f"{url}#")
+
+
+def _is_under(url: str | None) -> tuple[str, list[object]]:
+    """Return the SQL condition that `q.url` is at or below `url`, and its parameters."""
+    if not url:
+        return "TRUE", []
+    prefixes = _prefixes(url)
+    marks = ", ".join("?" * len(prefixes))
+    return f"(q.url = ? OR substr(q.url, 1, {len(prefixes[0])}) IN ({marks}))", [url, *prefixes]
 
 
 def _convert(source: _Source) -> _Converted:

@@ -73,6 +73,10 @@ class Progress:
         self._ticker.start(TICK_SECONDS, now=True)
 
     def _tick(self) -> None:
+        if self._store.compared:
+            done, total = self._store.compared
+            self._display.update(done, total, f"Looking for changes: {done:,} of {total:,}")
+            return
         now = time.monotonic()
         done, queued = self._job.committer.progress
         hosts = self._politeness.hosts.known.values()

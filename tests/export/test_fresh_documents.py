@@ -4,6 +4,7 @@ import json
 import random
 from hashlib import sha256
 from pathlib import PurePosixPath
+from unittest.mock import Mock
 
 import pytest
 from hypothesis import given, settings
@@ -39,6 +40,7 @@ class Daily:
         self.raw = FolderStore(storage.data_dir / "pages", gzipped=True)
         self.settings = {"DATA_DIR": storage.data_dir, "DATABASE_URL": storage.database_url}
         self.notes = []
+        self.show_progress = Mock()
         self.dataset = {}
         self.live = set()
         self.now = 100 * DAY
@@ -62,7 +64,7 @@ class Daily:
         writer = CatalogWriter(self.db, self.raw, "test", self.pass_id)
         writer.write(results, raw_pages.values())
         if finish:
-            note_documents(writer, self.db, self.raw, DocumentRules())
+            note_documents(writer, self.db, self.raw, DocumentRules(), self.show_progress)
         return self._apply_todays_export()
 
     def _apply_todays_export(self):
@@ -123,6 +125,7 @@ def test_a_page_has_changed_exactly_when_its_document_has(daily):
             }
         )
     assert daily.changed() == named == {"/indented", "/relinked", "/retitled"}
+    daily.show_progress.assert_called_with(len(edits), len(edits))
     # The old raw pages were kept only until they were compared.
     assert len(list((daily.settings["DATA_DIR"] / "pages").glob("*/*"))) == len(edits)
 
