@@ -77,10 +77,5 @@ def write_rows(
         if columns:
             by_columns[columns].append(new)
     for columns, rows in by_columns.items():
-        updates = ", ".join(f"{name} = excluded.{name}" for name in columns)
-        db.execute_values(
-            f"INSERT INTO {table} ({', '.join(rows[0])}) VALUES {{}}"
-            f" ON CONFLICT ({unique}) DO UPDATE SET {updates}",
-            (tuple(row.values()) for row in rows),
-        )
+        db.upsert(table, unique, rows, only=columns)
     return [row for rows in by_columns.values() for row in rows]

@@ -18,7 +18,6 @@ from crawler.catalog.results import (
 from crawler.extract.limits import MAX_TEXT_CHARS
 from crawler.storage.database import Database
 from crawler.storage.outcomes import Outcome
-from crawler.urls.github import split_sub_page_key
 
 # A shorter text can shrink or change beyond recognition in an ordinary edit.
 SUBSTANTIAL_CHARS = 200
@@ -36,8 +35,8 @@ PAGES = """
     WHERE p.status < 400 AND p.key IN ({})
 """
 REPOS = """
-    SELECT r.id, r.key, r.is_list, coalesce(substr(t.text, 1, 1), '') <> ''
-    FROM repos r LEFT JOIN texts t ON t.key = r.key WHERE r.gone_at IS NULL AND r.{} IN ({{}})
+    SELECT r.id, r.is_list, coalesce(substr(t.text, 1, 1), '') <> ''
+    FROM repos r LEFT JOIN texts t ON t.key = r.key WHERE r.gone_at IS NULL AND r.id IN ({})
 """
 LINK_COUNTS = """
     SELECT source_id, page, count(*) FROM links WHERE removed_at IS NULL AND source_id IN ({})
@@ -77,22 +76,24 @@ Old = OldPage | OldReadme
 
 
 def find_loss(result: FetchResult, old: Old) -> Loss | None:
+    """Return what a result would take from its stored record, if anything."""
     content = result.content
     former = result.key
     if isinstance(old, OldPage) and old.main_digest:
         former = old.main_digest
     if result.outcome == Outcome.GONE:
         return Loss(LossKind.GONE, str(result.reason), former=former)
-    if result.outcome == Outcome.MOVED and result.status and content and content.outlinks:
-        target = content.outlinks[0].url
-        if result.is_diverted:
-            return Loss(LossKind.NO_PAGE, f"redirects temporarily to {target}", target=target)
-        likeness = target.partition("?")[0]
-        return Loss(LossKind.ALIKE, f"redirects to {target}", likeness, former, target)
     if result.outcome == Outcome.SKIPPED and result.status:
         return Loss(LossKind.NO_PAGE, str(result.reason))
     if not content:
         return None
+    if result.outcome == Outcome.MOVED and result.status and content.outlinks:
+        target = content.outlinks[0].url
+        if result.is_temporary_redirect:
+            return Loss(LossKind.NO_PAGE, f"redirects temporarily to {target}", target=target)
+        without_query = target.partition("?")[0]
+        detail = f"redirects to {target}"
+        return Loss(LossKind.ALIKE, detail, likeness=without_query, former=former, target=target)
     if result.outcome == Outcome.FAILED:
         return Loss(LossKind.SUDDEN, str(result.reason))
     if isinstance(old, OldReadme):
@@ -152,10 +153,10 @@ def _page_loss(content: Content, old: OldPage, former: str) -> Loss | None:
         return None
     if not is_retitled:
         return Loss(LossKind.ALIKE, detail, likeness=content.main_digest, former=former)
-    # A maintenance page may show the time or the URL, but its title stays the same.
     if _is_in(old.text[:OPENING_CHARS], content):
         # Pages that shared a title and now share another have lost nothing.
         former = str(old.title)[:200]
+    # A maintenance page may show the time or the URL, but its title stays the same.
     return Loss(LossKind.ALIKE, detail, likeness=str(title)[:200], former=former)
 
 
@@ -202,12 +203,12 @@ def displaced_opening(result: FetchResult, old: Old | None, loss: Loss | None) -
 def is_doubtful(result: FetchResult, old: Old | None) -> bool:
     """Return whether a response that is no loss should be asked for again all the same."""
     content = result.content
-    if isinstance(old, OldReadme) and content and content.record:
+    if not (content and content.record):
+        return result.is_temporary_redirect
+    if isinstance(old, OldReadme):
         has_fewer = len(content.links or ()) < old.links_on({old.path})
         return has_fewer and not content.record["readme_truncated"]
-    if result.kind == Kind.PAGE and content and content.record:
-        return not (content.text or content.record["title"])
-    return result.is_diverted
+    return result.kind == Kind.PAGE and not (content.text or content.record["title"])
 
 
 def read_stored(db: Database, results: Sequence[FetchResult]) -> dict[str, Old]:
@@ -221,34 +222,30 @@ def read_stored(db: Database, results: Sequence[FetchResult]) -> dict[str, Old]:
 def _read_readmes(db: Database, results: Sequence[FetchResult]) -> dict[str, OldReadme]:
     # By id where the response gives one, since names change hands.
     ids = {result.key: _repo_id(result) for result in results}
-    rows = db.rows_in(REPOS.format("id"), set(ids.values()) - {None})
-    named = db.rows_in(REPOS.format("key"), [key for key in ids if not ids[key]])
-    ids |= {key: repo_id for repo_id, key, _, _ in named}
-    repos = {repo_id: (is_list, has_text) for repo_id, _, is_list, has_text in rows + named}
+    without_id = [key for key in ids if not ids[key]]
+    ids.update(db.rows_in("SELECT key, id FROM repos WHERE key IN ({})", without_id))
+    repos = {repo_id: facts for repo_id, *facts in db.rows_in(REPOS, set(ids.values()) - {None})}
     counts: dict[int | None, dict[str, int]] = defaultdict(dict)
     for repo_id, page, count in db.rows_in(LINK_COUNTS, repos):
         counts[repo_id][page] = count
-    of_lists = [key for key, repo_id in ids.items() if repo_id in repos and repos[repo_id][0]]
+    known = [result for result in results if ids[result.key] in repos]
     query = "SELECT key, leads FROM visits WHERE key IN ({})"
+    of_lists = [result.key for result in known if repos[ids[result.key]][0]]
     outlinks: dict[str, bytes | None] = dict(db.rows_in(query, of_lists))
 
     found = {}
-    for result in results:
-        repo_id = ids[result.key]
-        if repo_id not in repos:
-            continue
-        is_list, has_text = repos[repo_id]
+    for result in known:
+        is_list, has_text = repos[ids[result.key]]
         is_home = result.kind == Kind.REPO
-        is_readme = is_home or (result.data or {}).get("is_readme")
-        path = "" if is_readme else split_sub_page_key(result.key)[1]
-        if is_home or path in counts[repo_id] or outlinks.get(result.key):
-            found[result.key] = OldReadme(
-                is_list=is_list,
-                has_text=has_text and is_home,
-                path=path,
-                link_counts=counts[repo_id],
-                packed_outlinks=outlinks.get(result.key),
-            )
+        old = OldReadme(
+            is_list=is_list,
+            has_text=has_text and is_home,
+            path=result.path_in_list,
+            link_counts=counts[ids[result.key]],
+            packed_outlinks=outlinks.get(result.key),
+        )
+        if is_home or old.path in old.link_counts or old.packed_outlinks:
+            found[result.key] = old
     return found
 
 

@@ -5,6 +5,7 @@ It is *unconfirmed* at first: the record stands, the URL has failed, and every p
 It is *accepted* when a later pass meets the same loss, CONFIRM_LOSS_AFTER after the first did.
 
 Only a whole pass shows whether many responses are alike, so those that may be *wait* for its end.
+A response that is taken but may have been a bad one is *doubted*: later passes don't reuse it.
 `loss_rules` says which responses are losses.
 """
 
@@ -35,6 +36,7 @@ from crawler.urls import origin_of
 
 # Any other outcome says nothing of whether a loss was real.
 CONCLUSIVE = (Outcome.OK, Outcome.MOVED, Outcome.GONE, Outcome.SKIPPED)
+ONLY_IF_MANY = (LossKind.GONE, LossKind.ALIKE)
 # This many different pages do not become one page, or move to one URL, by coincidence.
 MANY_ALIKE = 3
 # Pages do go in numbers. Many is at least this count, and this share of those asked for.
@@ -67,6 +69,20 @@ class Held(NamedTuple):
     packed_result: bytes | None
     loss: Loss
 
+    def is_continued_by(self, loss: Loss) -> bool:
+        if self.state == HoldState.UNREAD:
+            return False
+        # What replaced a record is the record now, and losing that is a new loss.
+        if self.state == HoldState.ACCEPTED and loss.kind != LossKind.NO_PAGE:
+            return False
+        return self.loss.kind == loss.kind and self.loss.likeness == loss.likeness
+
+    def is_confirmed(self, pass_id: int, *, has_lasted: bool) -> bool:
+        """Return whether to accept this loss when the pass `pass_id` meets it again."""
+        if self.state == HoldState.UNCONFIRMED:
+            return has_lasted and pass_id != self.pass_id
+        return self.state == HoldState.ACCEPTED
+
     def result(self) -> FetchResult:
         """Unpack the result of a row that is waiting or unread."""
         assert self.packed_result
@@ -86,7 +102,7 @@ class Held(NamedTuple):
 def screen(
     db: Database, results: Sequence[FetchResult], pass_id: int, confirm_after: float
 ) -> list[FetchResult]:
-    """Return what to write in place of each result."""
+    """Return what to write in place of each result: itself, unless it is a loss."""
     stored = read_stored(db, [result for result in results if result.outcome])
     held = read_held(db, stored)
     now = db.now() if stored else 0
@@ -97,55 +113,35 @@ def screen(
         result = replace(result, displaced=displaced_opening(result, old, loss))
         if not loss:
             screened.append(replace(result, is_doubted=is_doubtful(result, old)))
-        elif result.outcome == Outcome.FAILED:
+            continue
+        earlier = held.get(result.key)
+        if earlier and not earlier.is_continued_by(loss):
+            earlier = None
+        # A wrong clock may have dated it in the future.
+        since = min(earlier.since, now) if earlier else now
+        is_known = earlier and earlier.state != HoldState.WAITING
+        if result.outcome == Outcome.FAILED:
             hold = Hold(HoldState.UNREAD, loss, now, result)
             screened.append(replace(_without_content(result), hold=hold))
+        elif earlier and earlier.is_confirmed(pass_id, has_lasted=now - since >= confirm_after):
+            screened.append(_accepted(result, loss, since))
+        # A temporary redirect may yet lead back to its page, with a cookie.
+        elif result.is_temporary_redirect or (loss.kind in ONLY_IF_MANY and not is_known):
+            screened.append(_waiting(result, loss, since))
         else:
-            earlier = held.get(result.key)
-            screened.append(_judge(result, loss, earlier, pass_id, now, confirm_after))
+            screened.append(_unconfirmed(result, loss, since))
     return screened
 
 
-def _judge(
-    result: FetchResult,
-    loss: Loss,
-    earlier: Held | None,
-    pass_id: int,
-    now: float,
-    confirm_after: float,
-) -> FetchResult:
-    """Accept a loss that has lasted. Any other waits for the end of the pass, or is unconfirmed."""
-    since = now
-    is_known = False
-    if earlier and _is_same(earlier, loss):
-        # A wrong clock may have dated it in the future.
-        since = min(earlier.since, now)
-        is_known = earlier.state == HoldState.UNCONFIRMED
-        has_lasted = is_known and earlier.pass_id != pass_id and now - since >= confirm_after
-        if has_lasted or earlier.state == HoldState.ACCEPTED:
-            if loss.kind == LossKind.NO_PAGE:
-                result = _without_content(result)
-            return replace(result, is_doubted=True, hold=Hold(HoldState.ACCEPTED, loss, since))
-    may_be_alone = loss.kind in (LossKind.GONE, LossKind.ALIKE) and not is_known
-    # A temporary redirect may yet lead back to its page, with a cookie.
-    if may_be_alone or result.is_diverted:
-        hold = Hold(HoldState.WAITING, loss, since, result)
-        return replace(_without_content(result), outcome=None, hold=hold)
-    return _unconfirmed(result, loss, since)
+def _accepted(result: FetchResult, loss: Loss, since: float) -> FetchResult:
+    if loss.kind == LossKind.NO_PAGE:
+        result = _without_content(result)
+    return replace(result, is_doubted=True, hold=Hold(HoldState.ACCEPTED, loss, since))
 
 
-def _is_same(earlier: Held, loss: Loss) -> bool:
-    """Return whether a loss goes on from an earlier one."""
-    if earlier.state == HoldState.UNREAD:
-        return False
-    # What replaced a record is the record now, and losing that is a new loss.
-    if earlier.state == HoldState.ACCEPTED and loss.kind != LossKind.NO_PAGE:
-        return False
-    return earlier.loss.kind == loss.kind and earlier.loss.likeness == loss.likeness
-
-
-def _without_content(result: FetchResult) -> FetchResult:
-    return replace(result, content=None, new_name=None, lastmod=None, displaced=None)
+def _waiting(result: FetchResult, loss: Loss, since: float) -> FetchResult:
+    hold = Hold(HoldState.WAITING, loss, since, result)
+    return replace(_without_content(result), outcome=None, hold=hold)
 
 
 def _unconfirmed(result: FetchResult, loss: Loss, since: float) -> FetchResult:
@@ -160,12 +156,16 @@ def _unconfirmed(result: FetchResult, loss: Loss, since: float) -> FetchResult:
     )
 
 
+def _without_content(result: FetchResult) -> FetchResult:
+    return replace(result, content=None, new_name=None, lastmod=None, displaced=None)
+
+
 def is_unconfirmed(result: FetchResult) -> bool:
     return bool(result.hold and result.hold.state == HoldState.UNCONFIRMED)
 
 
 def is_unconfirmed_target(db: Database, result: FetchResult) -> bool:
-    """Return whether this is a new page, such as a login form, that a known one has diverted to."""
+    """Return whether this is a new page, such as a login form, that a known one redirects to."""
     via = (result.data or {}).get(VIA)
     if not (via and result.content and result.content.record) or read_stored(db, [result]):
         return False
@@ -200,9 +200,13 @@ def _among_many(db: Database, losses: dict[str, Loss], pass_id: int | None) -> s
         asked.update(origin_of(key) for (key,) in db.stream(ASKED, pass_id, pass_id))
     found = set()
     for (origin, kind, _), keys in groups.items():
-        count = len({losses[key].former for key in keys})
-        limits = MANY_GONE if kind == LossKind.GONE else ((MANY_ALIKE, 0.0),)
-        if any(count >= least and len(keys) >= share * asked[origin] for least, share in limits):
+        pages = len({losses[key].former for key in keys})
+        if kind == LossKind.GONE:
+            share = len(keys) / asked[origin]
+            is_many = any(pages >= least and share >= part for least, part in MANY_GONE)
+        else:
+            is_many = pages >= MANY_ALIKE
+        if is_many:
             found.update(keys)
     return found
 

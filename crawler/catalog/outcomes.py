@@ -6,7 +6,7 @@ from contextlib import ExitStack
 from itertools import groupby
 from typing import Any
 
-from crawler.catalog.records import OutcomeRecord as OutcomeRecord
+from crawler.catalog.records import OutcomeRecord
 from crawler.storage import Storage
 from crawler.storage.database import Database, chunked, marks
 from crawler.storage.outcomes import Outcome

@@ -57,7 +57,7 @@ def write_pages(batch: Batch, results: Sequence[FetchResult]) -> None:
             row["twin_digest"] = old["twin_digest"]
     written = write_rows(batch.db, "pages", "key", [(stored.get(k), r) for k, r in rows.items()])
     batch.stale.update(row["key"] for row in written)
-    _tell_added(batch, stored, written)
+    _note_added(batch, stored, written)
 
 
 def write_page_moved(batch: Batch, result: FetchResult) -> None:
@@ -116,8 +116,8 @@ def find_page(db: Database, text: str) -> str | None:
     return found
 
 
-def _tell_added(batch: Batch, stored: dict[str, TableRow], written: list[TableRow]) -> None:
-    """Write an event for each of the `written` pages that is new, or is back."""
+def _note_added(batch: Batch, stored: dict[str, TableRow], written: list[TableRow]) -> None:
+    """Note an event for each of the `written` pages that is new, or is back."""
     if batch.pass_id is None or not written:
         return
     batch.db.execute(NOTE_PASS, batch.pass_id)
@@ -126,20 +126,20 @@ def _tell_added(batch: Batch, stored: dict[str, TableRow], written: list[TableRo
         {row["canonical"] for row in written} - {None},
     )
     rows = [row for row in written if not row["is_stub"] and (row["canonical"],) not in named]
-    untold = _new_keys(batch, [row for row in rows if row["key"] not in stored])
-    untold |= {key for key, old in stored.items() if old["status"] >= 400}
-    # Content that is under several URLs is told once, under the first and shortest.
+    new = _keys_new_to_site(batch, [row for row in rows if row["key"] not in stored])
+    new |= {key for key, old in stored.items() if old["status"] >= 400}
+    # Content that is under several URLs gets one event, under the first and shortest.
     for row in sorted(rows, key=lambda row: (len(row["url"]), row["url"])):
         key = row["key"]
-        if key not in untold:
+        if key not in new:
             continue
-        duplicates = batch.db.rows(DUPLICATES, key, len(untold) + 1)
-        if untold.issuperset(other for (other,) in duplicates):
+        duplicates = batch.db.rows(DUPLICATES, key, len(new) + 1)
+        if new.issuperset(other for (other,) in duplicates):
             batch.events.append(Event(Change.ADDED, key, row["url"], title=row["title"]))
-        untold.remove(key)
+        new.remove(key)
 
 
-def _new_keys(batch: Batch, rows: list[TableRow]) -> set[str]:
+def _keys_new_to_site(batch: Batch, rows: list[TableRow]) -> set[str]:
     """Return the keys of those new records that were not there when the site was last crawled."""
     db = batch.db
     limits = db.rows(EARLIER_DEPTH_LIMITS, batch.pass_id) if rows else []

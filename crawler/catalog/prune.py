@@ -132,7 +132,6 @@ def _delete(catalog: Database, raw: RawStore, urls: set[str]) -> None:
             for url in chunk:
                 forget_page(batch, url)
             forget_held(batch, chunk)
-            batch.finish()
     with writer.batch() as batch:
         note_which_documents_exist(batch)
         catalog.execute_in("DELETE FROM job_pages WHERE key IN ({})", urls)

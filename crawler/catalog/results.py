@@ -10,7 +10,7 @@ import orjson
 
 from crawler.extract.model import Link
 from crawler.storage.outcomes import PERMANENT_REDIRECTS, Outcome
-from crawler.urls.github import GITHUB
+from crawler.urls.github import GITHUB, split_sub_page_key
 
 # In the `data` of a temporary redirect's target: the keys that led to it.
 VIA = "via"
@@ -96,15 +96,15 @@ class Content:
 
 
 class LossKind(StrEnum):
-    """What it takes for a response to count as a loss."""
+    """The ways in which a response takes something from a record."""
 
-    # Most of the record's text or links are missing. That is enough.
+    # Most of the record's text or links are missing. A loss on its own.
     SUDDEN = "sudden"
-    # A temporary redirect, or a body that is no page. That is enough, but it deletes no record.
+    # A temporary redirect, or a body that is no page. A loss on its own, which deletes no record.
     NO_PAGE = "no_page"
-    # A 404 or the like. It counts if the site has many.
+    # A 404 or the like. A loss only if the site has many.
     GONE = "gone"
-    # A rewritten page or a permanent redirect. It counts if other pages became the same.
+    # A rewritten page or a permanent redirect. A loss only if other pages became the same.
     ALIKE = "alike"
 
 
@@ -164,9 +164,15 @@ class FetchResult:
     hold: Hold | None = None
 
     @property
-    def is_diverted(self) -> bool:
-        """Whether it is a temporary redirect."""
+    def is_temporary_redirect(self) -> bool:
         return self.outcome == Outcome.MOVED and self.status not in (None, *PERMANENT_REDIRECTS)
+
+    @property
+    def path_in_list(self) -> str:
+        """A sub-page's path in its repository, or "" for a README."""
+        if self.kind == Kind.REPO or (self.data or {}).get("is_readme"):
+            return ""
+        return split_sub_page_key(self.key)[1]
 
 
 def moved(result: FetchResult, new_name: str, stamp: str) -> FetchResult:

@@ -13,7 +13,6 @@ from crawler.catalog.visits import read_visits, updated_visit, write_visits
 from crawler.storage.database import Database
 from crawler.storage.outcomes import Outcome
 from crawler.storage.raw import RawPage, RawStore
-from crawler.urls.github import split_sub_page_key
 
 NAME_RAW_PAGES = ("visits", "repos", "pages", "held_answers", "document_versions")
 READABLE = """
@@ -65,43 +64,29 @@ class CatalogWriter:
             with self._db.transaction():
                 self._note_loose(hashes)
             self._raw.put(pages)
-        with self._db.transaction():
-            self._db.execute_in(
-                "DELETE FROM loose_pages WHERE owner = ? AND html_sha256 IN ({})",
-                hashes,
-                self._owner,
-            )
-            replaced = self._write_records(results)
-            count = self._db.value(COUNT_COMMIT, f"commits of {job}")
-        if replaced:
-            self.sweep(self._owner)
-        return int(count)
+        with self.batch() as batch:
+            query = "DELETE FROM loose_pages WHERE owner = ? AND html_sha256 IN ({})"
+            self._db.execute_in(query, hashes, self._owner)
+            write_results(batch, results)
+            return int(self._db.value(COUNT_COMMIT, f"commits of {job}"))
 
     def rewrite(self, results: Sequence[FetchResult]) -> None:
         """Store new readings of stored pages, but for any that a crawl has since replaced."""
-        with self._db.transaction():
-            current = set(self._db.rows_in(READABLE, [result.key for result in results]))
-            self._write_records(
-                [r for r in results if r.content and (r.key, r.content.html_sha256) in current]
-            )
+        with self.batch() as batch:
+            stored = set(self._db.rows_in(READABLE, [result.key for result in results]))
+            current = [r for r in results if r.content and (r.key, r.content.html_sha256) in stored]
+            write_results(batch, current)
 
     @contextmanager
     def batch(self) -> Iterator[Batch]:
-        """Open a transaction for writes that bring no raw page. The caller finishes the batch."""
+        """Open a transaction, and afterwards delete the raw pages that its writes replaced."""
         with self._db.transaction():
             batch = Batch(self._db, self._pass_id, self._db.now())
             yield batch
+            batch.finish()
             self._note_loose(batch.replaced_raw_pages)
         if batch.replaced_raw_pages:
             self.sweep(self._owner)
-
-    def _write_records(self, results: Sequence[FetchResult]) -> set[str]:
-        """Write results, and return the raw pages that they replace, which are now loose."""
-        batch = Batch(self._db, self._pass_id, self._db.now())
-        write_results(batch, results)
-        batch.finish()
-        self._note_loose(batch.replaced_raw_pages)
-        return batch.replaced_raw_pages
 
     def sweep(self, owner: str) -> None:
         """Delete the loose pages of `owner`, who is not writing any, unless they are in use."""
@@ -113,13 +98,13 @@ class CatalogWriter:
             unused = {sha256 for (sha256,) in released}
             if not unused:
                 return
-            unused -= self._held_by("loose_pages", unused)
+            unused -= self._named_in("loose_pages", unused)
             self._raw.clear_partial(unused)
             for table in NAME_RAW_PAGES:
-                unused -= self._held_by(table, unused)
+                unused -= self._named_in(table, unused)
             self._raw.delete(unused)
 
-    def _held_by(self, table: str, hashes: Iterable[str]) -> set[str]:
+    def _named_in(self, table: str, hashes: Iterable[str]) -> set[str]:
         query = f"SELECT html_sha256 FROM {table} WHERE html_sha256 IN ({{}})"
         return {sha256 for (sha256,) in self._db.rows_in(query, hashes)}
 
@@ -134,7 +119,10 @@ def write_results(batch: Batch, results: Sequence[FetchResult]) -> None:
     """Send each result to the tables that it bears on."""
     recorded = [result for result in results if result.content and result.content.record]
     for result in results:
-        if (result.kind, result.outcome) == (Kind.PAGE, Outcome.MOVED) and not result.is_diverted:
+        if (result.kind, result.outcome) == (
+            Kind.PAGE,
+            Outcome.MOVED,
+        ) and not result.is_temporary_redirect:
             write_page_moved(batch, result)
     write_pages(batch, [result for result in recorded if result.kind == Kind.PAGE])
     former_keys = write_repos(batch, [result for result in recorded if result.kind == Kind.REPO])
@@ -164,23 +152,20 @@ def _write_link_pages(batch: Batch, results: Sequence[FetchResult]) -> None:
             continue
         has_sub_pages = any(outlink.kind == Kind.SUB_PAGE for outlink in content.outlinks or ())
         record = content.record
-        data = result.data
         if record:
-            whole = not record["readme_truncated"]
-            homes.append(
-                LinkPage(record["id"], record["repo"], "", content.links, whole, has_sub_pages)
+            is_whole = not record["readme_truncated"]
+            home = LinkPage(
+                record["id"], record["repo"], "", content.links, is_whole, has_sub_pages
             )
-        elif result.kind == Kind.SUB_PAGE and data:
-            path = "" if data.get("is_readme") else split_sub_page_key(result.key)[1]
-            sub_pages.append(
-                LinkPage(
-                    data["list_id"], data["list"], path, content.links, has_sub_pages=has_sub_pages
-                )
-            )
+            homes.append(home)
+        elif result.kind == Kind.SUB_PAGE and result.data:
+            list_id = result.data["list_id"]
+            path = result.path_in_list
+            name = result.data["list"]
+            page = LinkPage(list_id, name, path, content.links, has_sub_pages=has_sub_pages)
+            sub_pages.append(page)
             if not path:
-                batch.db.execute(
-                    "UPDATE repos SET readme_truncated = 0 WHERE id = ?", data["list_id"]
-                )
+                batch.db.execute("UPDATE repos SET readme_truncated = 0 WHERE id = ?", list_id)
     write_links(batch, homes + sub_pages)
 
 
@@ -196,10 +181,6 @@ def _write_visits(batch: Batch, results: Sequence[FetchResult]) -> None:
             # Also for a deeper result: of a commit's records for one key, the last was written.
             if result.depth != old.depth:
                 table = "repos" if new.kind == Kind.REPO else "pages"
-                batch.db.execute(
-                    f"UPDATE {table} SET depth = ? WHERE key = ? AND depth > ?",
-                    new.depth,
-                    new.key,
-                    new.depth,
-                )
+                query = f"UPDATE {table} SET depth = ? WHERE key = ? AND depth > ?"
+                batch.db.execute(query, new.depth, new.key, new.depth)
     write_visits(batch.db, stored, visits.values())

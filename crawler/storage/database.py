@@ -100,10 +100,12 @@ class Database(ABC):
             values = ",".join([f"({marks(chunk[0])})"] * len(chunk))
             self.execute(sql.format(values), *chain.from_iterable(chunk))
 
-    def upsert(self, table: str, key: str, records: Sequence[dict[str, Any]]) -> None:
-        """Insert records, or overwrite the columns they name. `key` lists the unique columns."""
+    def upsert(
+        self, table: str, key: str, records: Sequence[dict[str, Any]], only: Sequence[str] = ()
+    ) -> None:
+        """Insert records, or overwrite their columns, or `only` these. `key` lists the unique."""
         if records:
-            updates = ", ".join(f"{column} = excluded.{column}" for column in records[0])
+            updates = ", ".join(f"{column} = excluded.{column}" for column in only or records[0])
             self.execute_values(
                 f"INSERT INTO {table} ({', '.join(records[0])}) VALUES {{}}"
                 f" ON CONFLICT ({key}) DO UPDATE SET {updates}",
@@ -132,11 +134,19 @@ class Database(ABC):
             with suppress(StorageError):
                 self._end("ROLLBACK")
 
-    def _announce_upgrade(self, version: int) -> None:
-        if self.schema.is_slow_to_upgrade:
-            logger.warning(
-                "Upgrading %s from format %d to %d.", self.name, version, self.schema.version
-            )
+    def _migrate(self) -> None:
+        """Create the tables, or bring them to the newest format, in one transaction."""
+        with self.transaction():
+            # Read under the lock, since another process may have been quicker.
+            version = self._version()
+            self._refuse_newer(version)
+            if version == self.schema.version:
+                return
+            if version and self.schema.is_slow_to_upgrade:
+                logger.warning(
+                    "Upgrading %s from format %d to %d.", self.name, version, self.schema.version
+                )
+            self._run_steps_after(version)
 
     def _refuse_newer(self, version: int) -> None:
         if version > self.schema.version:
@@ -169,6 +179,12 @@ class Database(ABC):
 
     @abstractmethod
     def close(self) -> None: ...
+
+    @abstractmethod
+    def _version(self) -> int: ...
+
+    @abstractmethod
+    def _run_steps_after(self, version: int) -> None: ...
 
     @abstractmethod
     def _cursor(self, sql: str, params: Sequence[Any]) -> Any: ...

@@ -85,7 +85,7 @@ class Storage:
 
     def shared_jobs(self) -> list[str]:
         """Return the locations of the jobs in PostgreSQL, and write nothing there."""
-        with self._look() as db:
+        with self._bare_connection() as db:
             schemas = db.rows(
                 "SELECT schemaname FROM pg_tables WHERE tablename = 'state' AND schemaname ~ ?",
                 f"^{NAMESPACE}_job_[0-9a-f]+$",
@@ -96,10 +96,10 @@ class Storage:
     def has_catalog(self) -> bool:
         if not self.database_url:
             return self.catalog_path.exists()
-        with self._look() as db:
+        with self._bare_connection() as db:
             return bool(db.value("SELECT 1 FROM pg_tables WHERE schemaname = ?", NAMESPACE))
 
-    def _look(self) -> Database:
+    def _bare_connection(self) -> Database:
         """Connect to PostgreSQL with a format that has no tables, so that none is made."""
         return self._open(self.catalog_path, f"{NAMESPACE}_none", Schema("none", "", steps=()))
 

@@ -57,7 +57,8 @@ class Postgres(Database):
         except psycopg.Error:
             # The driver's message would quote the URL, password and all.
             raise BadUsage("DATABASE_URL is not a valid postgresql:// URL.") from None
-        host, port = (str(self._options.get(name, "")) for name in ("host", "port"))
+        host = str(self._options.get("host", ""))
+        port = str(self._options.get("port", ""))
         if "@" in host or not re.fullmatch(r"[\d,]*", port):
             raise BadUsage("DATABASE_URL is malformed. Percent-encode any @ or / in its password.")
         self.name = f"PostgreSQL database {self._options.get('dbname', '')} ({namespace})"
@@ -68,7 +69,7 @@ class Postgres(Database):
         self._in_transaction = False
         self._is_pooled = False
         self._cursor_ids = count()
-        if self._version() < schema.version:
+        if self._version() != schema.version:
             self._migrate()
 
     def _connected(self) -> psycopg.Connection[Record]:
@@ -102,19 +103,7 @@ class Postgres(Database):
             "SELECT 1 FROM pg_tables WHERE schemaname = ? AND tablename = 'schema_version'",
             self.namespace,
         )
-        version = self.value("SELECT max(version) FROM schema_version") if exists else 0
-        self._refuse_newer(version)
-        return int(version)
-
-    def _migrate(self) -> None:
-        with self.transaction():
-            # Read again under the lock: another worker may have been quicker.
-            version = self._version()
-            if version == self.schema.version:
-                return
-            if version:
-                self._announce_upgrade(version)
-            self._run_steps_after(version)
+        return int(self.value("SELECT max(version) FROM schema_version")) if exists else 0
 
     def _run_steps_after(self, version: int) -> None:
         self.execute(f'CREATE SCHEMA IF NOT EXISTS "{self.namespace}"')
@@ -189,7 +178,9 @@ class Postgres(Database):
         with self._translated_errors():
             connection = self._connected()
             self._in_transaction = True
-            connection.execute(begin + self._set_parameters("LOCAL") * self._is_pooled)
+            if self._is_pooled:
+                begin += self._set_parameters("LOCAL")
+            connection.execute(begin)
 
     def _end(self, how: str) -> None:
         try:

@@ -49,20 +49,18 @@ class SQLite(Database):
         self._mode = "mode=rwc" if path else "mode=memory"
         with storage_errors(self.path), self._translated_errors():
             make_folder(self.path.parent)
-            version = self._inspect(verify) if path and path.exists() else 0
+            version = self._check_file(verify) if path and path.exists() else 0
             self._connection = self._connect(self._mode)
             self._configure(durable)
             if version == 0:
+                self._use_write_ahead_log()
                 self._migrate()
             elif version < schema.version:
                 self._upgrade()
 
-    def _uri(self, mode: str) -> str:
-        return f"{self.path.absolute().as_uri()}?{mode}"
-
     def _connect(self, mode: str) -> sqlite3.Connection:
         return sqlite3.connect(
-            self._uri(mode),
+            f"{self.path.absolute().as_uri()}?{mode}",
             uri=True,
             timeout=BUSY_SECONDS,
             isolation_level=None,
@@ -80,22 +78,22 @@ class SQLite(Database):
             pages = CHECKPOINT_BYTES // self.value("PRAGMA page_size")
             self.execute(f"PRAGMA wal_autocheckpoint = {pages}")
 
-    def _inspect(self, verify: bool) -> int:
-        """Return the format version, read-only so that a refused file stays as it was."""
+    def _check_file(self, verify: bool) -> int:
+        """Return the format version. It only reads, so that a refused file stays as it was."""
         try:
-            return self._read_version("mode=ro", verify)
+            return self._check_in_mode("mode=ro", verify)
         except sqlite3.OperationalError as error:
             if error.sqlite_errorname == "SQLITE_READONLY_ROLLBACK":
                 # Killed while it was being created; only a writer can roll that back.
-                return self._read_version("mode=rw", verify)
+                return self._check_in_mode("mode=rw", verify)
             unwritable = error.sqlite_errorname.startswith(("SQLITE_CANTOPEN", "SQLITE_READONLY"))
             if not unwritable or Path(f"{self.path}-wal").exists():
                 raise
             # Readers need a side file, which a read-only folder can't take.
             self._mode = "immutable=1"
-            return self._read_version(self._mode, verify)
+            return self._check_in_mode(self._mode, verify)
 
-    def _read_version(self, mode: str, verify: bool) -> int:
+    def _check_in_mode(self, mode: str, verify: bool) -> int:
         with closing(self._connect(mode)) as connection:
             application_id, version, tables = connection.execute(
                 "SELECT application_id, user_version, (SELECT count(*) FROM sqlite_master)"
@@ -111,8 +109,10 @@ class SQLite(Database):
         return int(version)
 
     def _upgrade(self) -> None:
+        """Upgrade the file or, if that is read-only, go on with an upgraded copy."""
         try:
             with _upgrade_lock(self.path):
+                self._use_write_ahead_log()
                 self._migrate()
         except _ReadOnly:
             with self.writable_copy() as copy:
@@ -148,20 +148,14 @@ class SQLite(Database):
             self._connection.backup(copy)
         partial.replace(path)
 
-    def _migrate(self) -> None:
-        self._use_write_ahead_log()
-        with self.transaction():
-            # Read again under the lock: another process may have been quicker.
-            version = self.value("PRAGMA user_version")
-            self.execute(f"PRAGMA application_id = {self._application_id}")
-            if 0 < version < self.schema.version:
-                self._announce_upgrade(version)
-            self._run_steps_after(version)
+    def _version(self) -> int:
+        return int(self.value("PRAGMA user_version"))
 
     def _run_steps_after(self, version: int) -> None:
         for script in self.schema.scripts_after(version, self.dialect):
             for statement in _statements(script):
                 self.execute(statement)
+        self.execute(f"PRAGMA application_id = {self._application_id}")
         self.execute(f"PRAGMA user_version = {self.schema.version}")
 
     def _use_write_ahead_log(self) -> None:

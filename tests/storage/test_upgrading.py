@@ -2,7 +2,7 @@
 
 import sqlite3
 import tempfile
-import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
@@ -70,7 +70,13 @@ def test_a_second_command_waits_for_an_upgrade_that_is_slow(tmp_path, monkeypatc
     storage = Storage(tmp_path)
     write_format_1(storage, 3)
     monkeypatch.setattr(sqlite, "BUSY_SECONDS", 0.01)
-    monkeypatch.setattr(SQLite, "_announce_upgrade", lambda *_: threading.Event().wait(0.5))
+    run_steps = SQLite._run_steps_after
+
+    def slowly(db, version):
+        time.sleep(0.5)
+        run_steps(db, version)
+
+    monkeypatch.setattr(SQLite, "_run_steps_after", slowly)
 
     def count_events(_):
         with storage.catalog() as db:
