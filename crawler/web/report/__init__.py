@@ -57,10 +57,15 @@ def _outcomes(storage: Storage, db: Database) -> OutcomeCounts:
     counts = Counter(
         (met.outcome, PARTICULARS.sub("", met.reason)) for met in all_outcomes(storage, db)
     )
-    # Each outcome's commonest reason comes first, so that a rare failure is not crowded out.
     ordered = counts.most_common()
-    leading = {outcome: (outcome, reason) for (outcome, reason), _ in reversed(ordered)}
-    shown = list(dict.fromkeys([*leading.values(), *(kind for kind, _ in ordered)]))[:MOST_REASONS]
+    # Each outcome's commonest reason is shown, so that a rare failure is not crowded out.
+    commonest: dict[str, str] = {}
+    for (outcome, reason), _ in ordered:
+        commonest.setdefault(outcome, reason)
+    shown = set(commonest.items())
+    for kind, _ in ordered:
+        if len(shown) < MOST_REASONS:
+            shown.add(kind)
     rows = [(*kind, count) for kind, count in ordered if kind in shown]
     return OutcomeCounts(rows, others=counts.total() - sum(counts[kind] for kind in shown))
 
