@@ -151,8 +151,7 @@ class RequestCodec:
             key = hashlib.sha1(str(meta[KEY]).encode(errors="replace")).hexdigest()
         if self._filters and not request.dont_filter:
             return key
-        # With a depth it has been sent before, and an errback has yielded it again.
-        if parent or not meta.get("is_start_request") or "depth" in meta:
+        if parent or not is_from_start(request):
             return token_hex(16)
         # `start()` runs again at each resume, and by every worker, and must add nothing new.
         key = f"{key}-{self._pass_id}{_digest_of_arguments(request)}"
@@ -208,6 +207,11 @@ def slot_of(request: Request) -> str:
     origin = origin_of(request.url) or request.url.partition(":")[0]
     download_slot = download_slot_of(request)
     return f"{origin}{VIA}{download_slot}" if download_slot else origin
+
+
+def is_from_start(request: Request) -> bool:
+    """Say whether `start()` yielded a request. One with a depth was sent, and yielded again."""
+    return bool(request.meta.get("is_start_request")) and "depth" not in request.meta
 
 
 def is_rerouted(request: Request) -> bool:

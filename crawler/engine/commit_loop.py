@@ -48,10 +48,10 @@ class CommitLoop:
         self._lost: str | None = None
         self._is_closing = False
         self._ran_out = False
-        self._hurry = asyncio.Event()
+        self._commit_now = asyncio.Event()
         self._running: asyncio.Future[None] | None = None
         crawler.signals.connect(self._start, scrapy_signals.engine_started)
-        crawler.signals.connect(self._fail_if_no_success, scrapy_signals.spider_idle)
+        crawler.signals.connect(self._fail_if_incomplete, scrapy_signals.spider_idle)
 
     @property
     def pages_left(self) -> int:
@@ -69,6 +69,7 @@ class CommitLoop:
         self._frontier_is_drained = False
 
     def add_unstored(self, lease: Lease, parents: list[Lease]) -> None:
+        """Queue a request in memory, and keep its stored ancestors leased until it is done."""
         for parent in parents:
             lease.ancestors += parent.ancestors if parent.request else [parent]
         lease.ancestors = list(dict.fromkeys(lease.ancestors))
@@ -79,28 +80,29 @@ class CommitLoop:
         self.slots.add_unstored(lease)
 
     def collect(self) -> None:
+        """Pass the leases that Scrapy is done with on to the next commit."""
         for lease in self.active.collect():
             self._finish(lease)
 
-    def hurry_if_due(self) -> None:
+    def commit_early_if_needed(self) -> None:
         """Commit at once if the slots are running out of rows that a commit would bring."""
-        if self._hurry.is_set():
+        if self._commit_now.is_set():
             return
         pending = self._job.pending
         if any(self.slots.held()):
-            has_news = False
+            has_rows_to_add = False
         elif not self.active.requests:
-            has_news = bool(pending.finished or pending.added)
+            has_rows_to_add = bool(pending.finished or pending.added)
         else:
             # Stock Scrapy sends a page's next page at once, while others are still out.
             has_children = any(lease.children for lease in pending.finished)
-            has_news = self._job.plan.is_plain and (has_children or bool(pending.added))
-        if has_news or (self.pages_left > 0 and self.slots.running_low()):
-            self._hurry.set()
+            has_rows_to_add = self._job.plan.is_plain and (has_children or bool(pending.added))
+        if has_rows_to_add or (self.pages_left > 0 and self.slots.running_low()):
+            self._commit_now.set()
 
     async def close(self, reason: str) -> None:
         self._is_closing = True
-        self._hurry.set()
+        self._commit_now.set()
         if self._running:
             await self._running
         self.collect()
@@ -118,7 +120,7 @@ class CommitLoop:
                 await self._commit()
                 internals.wake(self._crawler.engine)
                 with suppress(TimeoutError):
-                    await asyncio.wait_for(self._hurry.wait(), COMMIT_SECONDS)
+                    await asyncio.wait_for(self._commit_now.wait(), COMMIT_SECONDS)
         except Exception as error:
             self._job.fail(error)
 
@@ -131,7 +133,7 @@ class CommitLoop:
         demand = self._demand()
         delivery = await self._job.commit(demand)
         if not self._is_closing:
-            self._hurry.clear()
+            self._commit_now.clear()
         if delivery is None:
             await asyncio.sleep(STORAGE_RETRY_SECONDS)
             return
@@ -234,7 +236,7 @@ class CommitLoop:
                 self._lost = f"Nothing was fetched. {outage.cause}"
             self._politeness.abandon(origin, self._politeness.failure_of_outage(origin))
 
-    def _fail_if_no_success(self) -> None:
+    def _fail_if_incomplete(self) -> None:
         if problem := self._problem or self._lost:
             self._ran_out = True
             self._job.record(CrawlerError(problem))

@@ -18,6 +18,7 @@ from twisted.python.failure import Failure
 
 from crawler.config.values import is_command_line, uses_our_defaults
 from crawler.engine import internals
+from crawler.engine.codec import is_from_start
 from crawler.engine.commit_loop import CommitLoop
 from crawler.engine.downloader import UnpacedDownloader
 from crawler.engine.failures import Postponed
@@ -108,7 +109,7 @@ class FrontierScheduler(BaseScheduler):
             self._loop.collect()
         request = self._due_request()
         if not request:
-            self._loop.hurry_if_due()
+            self._loop.commit_early_if_needed()
         elif not self._is_in_a_run:
             self._is_in_a_run = True
             asyncio.get_running_loop().call_soon(self._end_run)
@@ -142,7 +143,7 @@ class FrontierScheduler(BaseScheduler):
         row = self._codec.unstored_row(request, parent.row if parent else None)
         if parent:
             parents = [parent]
-        elif request.meta.get("is_start_request") and "depth" not in request.meta:
+        elif is_from_start(request):
             parents = []
         else:
             # An errback or `engine.crawl` made it, for any of these.

@@ -64,7 +64,7 @@ class BackoffMiddleware:
             if limit:
                 raise RateLimited(limit, status)
         elif limit or status in FORBIDDEN_STATUSES:
-            if not _is_refused_late(self._crawler, request, status):
+            if not _is_handled_last(self._crawler, request, status):
                 await self._refusals.handle(request, response)
         elif is_temporary(status):
             self._report_error(request)
@@ -103,8 +103,8 @@ class RefusalMiddleware:
         return cls(crawler)
 
     async def process_response(self, request: Request, response: Response) -> Response:
-        is_late = _is_refused_late(self._crawler, request, response.status)
-        if is_late and (response.status in FORBIDDEN_STATUSES or _rate_limit(response)):
+        is_handled_last = _is_handled_last(self._crawler, request, response.status)
+        if is_handled_last and (response.status in FORBIDDEN_STATUSES or _rate_limit(response)):
             await self._refusals.handle(request, response)
         return response
 
@@ -116,8 +116,8 @@ class RetryMiddleware(retry.RetryMiddleware):
         self, request: Request, response: Response
     ) -> Request | Response:
         is_retried = response.status in self.retry_http_codes
-        is_late = is_retried and _is_refused_late(self.crawler, request, response.status)
-        if is_late and _rate_limit(response):
+        is_handled_last = is_retried and _is_handled_last(self.crawler, request, response.status)
+        if is_handled_last and _rate_limit(response):
             return response
         return super().process_response(request, response)
 
@@ -275,8 +275,8 @@ def _rate_limit(response: Response) -> str | None:
     return None
 
 
-def _is_refused_late(crawler: Crawler, request: Request, status: int) -> bool:
-    """Say whether a refusal would be left to `RefusalMiddleware`."""
+def _is_handled_last(crawler: Crawler, request: Request, status: int) -> bool:
+    """Say whether a refusal passes the user's middlewares first, on to `RefusalMiddleware`."""
     was_sent = "sent_at" in request.meta
     return was_sent and is_ordinary(request) and not _is_expected(crawler, request, status)
 

@@ -187,7 +187,7 @@ def test_status_says_where_a_job_would_be_and_minds_no_other_database(project, s
 @pytest.mark.slow
 def test_status_gives_their_postgresql_no_catalog(new_project, postgres, server):
     server.pages["/"] = html()
-    project = write(new_project("theirs", DATABASE_URL=postgres.new_database()), FOLLOWER)
+    project = write(new_project("theirs", DATABASE_URL=postgres.new_database()), server, FOLLOWER)
     assert "no job at DATABASE_URL" in project.run("status", code=1).err
     project.run("crawl", "mine")
     (status,) = project.run("status", "--json").records()

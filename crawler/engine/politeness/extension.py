@@ -52,7 +52,7 @@ class Politeness:
         self.probe = HostProbe(crawler, self.outages)
         # Origins that are no longer waited for, and what their requests fail with.
         self.abandoned: dict[str, Exception] = {}
-        self._heartbeat = create_looping_call(lambda: self.hosts.keep_up())
+        self._heartbeat = create_looping_call(lambda: self.hosts.heartbeat())
         crawler.signals.connect(self._opened, signals.spider_opened)
         crawler.signals.connect(self._closed, signals.spider_closed)
 

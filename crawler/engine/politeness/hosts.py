@@ -272,7 +272,7 @@ class Hosts:
         host.paused_until = time.time() + pace.limit.paused_until - now
         return now if taken else None
 
-    def keep_up(self) -> None:
+    def heartbeat(self) -> None:
         """Tell the others that our requests are still out, and forget idle hosts."""
         for host in self.known.values():
             if host.in_flight or host.changes:
@@ -282,7 +282,7 @@ class Hosts:
                 del self.known[host.name]
 
     def close(self) -> None:
-        self.keep_up()
+        self.heartbeat()
         self._db.close()
 
     def _read(self, name: str) -> Pace:

@@ -30,6 +30,6 @@ def test_places_held_in_advance_are_given_up_to_a_newcomer(worker):
     assert first.acquire(its_host)
     second = worker("second")
     assert turns(*second) == 0
-    first.keep_up()
+    first.heartbeat()
     assert turns(*second) == 3
     assert turns(first, its_host) == 0
