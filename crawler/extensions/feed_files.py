@@ -22,7 +22,7 @@ from scrapy.extensions import feedexport
 from crawler.engine.job import Job
 from crawler.engine.passes import Start
 from crawler.errors import StorageError
-from crawler.storage.files import make_folder, storage_errors, sync_folder
+from crawler.storage.files import make_folder, storage_errors, sync_path
 
 logger = logging.getLogger(__name__)
 
@@ -35,7 +35,7 @@ class FeedFile(io.FileIO):
     def __init__(self, path: Path) -> None:
         make_folder(path.parent)
         super().__init__(path, "ab")
-        sync_folder(path.parent)
+        sync_path(path.parent)
         self.path = path
         self._lock = threading.Lock()
         self._error: OSError | None = None

@@ -24,9 +24,9 @@ def storage_errors(path: Path) -> Iterator[None]:
         raise StorageError(f"Can't write {path}: {error.strerror or error}.") from error
 
 
-def sync_folder(folder: Path) -> None:
-    """Make the names in a folder durable, as fsync on a file does its content."""
-    descriptor = os.open(folder, os.O_RDONLY)
+def sync_path(path: Path) -> None:
+    """Make a file's content durable, or the names in a folder."""
+    descriptor = os.open(path, os.O_RDONLY)
     try:
         os.fsync(descriptor)
     finally:
@@ -38,7 +38,7 @@ def make_folder(folder: Path) -> None:
     if not folder.is_dir():
         make_folder(folder.parent)
         folder.mkdir(exist_ok=True)
-        sync_folder(folder.parent)
+        sync_path(folder.parent)
 
 
 class Target:

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from crawler.errors import BadUsage, BrokenBody, StorageError, UnreadablePage, needs_extra
 from crawler.storage import Settings, Storage
-from crawler.storage.files import make_folder, storage_errors, sync_folder
+from crawler.storage.files import make_folder, storage_errors, sync_path
 from crawler.text.bodies import inflate
 
 # A file system folds concurrent syncs into one journal commit, and a bucket is far away.
@@ -135,7 +135,7 @@ class FolderStore(RawStore):
 
     def _sync(self, paths: Iterable[Path]) -> None:
         # Only the syncs gain from threads. Writing in them too takes half as long again.
-        list(self._threads.map(sync_folder, paths))
+        list(self._threads.map(sync_path, paths))
 
     def missing(self, hashes: Collection[str]) -> set[str]:
         with storage_errors(self._root):
