@@ -165,8 +165,7 @@ class CatalogStore(Store):
                 continue
             ack, own = _results_of(lease, ack, self._pass_id, expects_record=self._keeps_records)
             if any(is_unconfirmed_target(self.catalog, result) for result in own):
-                ack = ack._replace(outcome=Outcome.SKIPPED, reason=UNCONFIRMED_TARGET)
-                lease.children.clear()
+                ack = ack._replace(outcome=Outcome.SKIPPED, reason=UNCONFIRMED_TARGET, children=())
             else:
                 results += [(lease, result) for result in own]
             amended[lease] = ack
@@ -296,7 +295,7 @@ def _amended(lease: Lease, ack: Ack, written: FetchResult) -> Ack:
     if is_unconfirmed(written):
         ack = ack._replace(outcome=written.outcome, reason=written.reason, moved_to=None)
         # Where a bad answer leads, such as to a login page, is no part of the site.
-        lease.children = children_it_had_before(lease)
+        ack = ack._replace(children=children_it_had_before(lease))
     is_unread = not written.content or written.content.outlinks is None
     had_links = previous and previous.leads and not page.reuses_previous and not page.as_page
     if ack.outcome == Outcome.FAILED and is_unread and had_links:

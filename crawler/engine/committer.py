@@ -213,7 +213,7 @@ class Committer:
                 self.queue.release(pending.untried)
                 self.queue.forget_crashes(pending.harmless)
                 if passes.is_current(self._db, self.current.id):
-                    children = (child for lease in leases for child in lease.children)
+                    children = (child for ack in acks for child in ack.children)
                     self.queue.add([*pending.added, *children])
                     state = [{"name": name, "value": each} for name, each in pending.state.items()]
                     self._db.upsert("state", "name", state)

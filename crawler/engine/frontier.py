@@ -86,6 +86,8 @@ class Ack(NamedTuple):
     wait: float = 0.0
     moved_to: str | None = None
     goes_last: bool = False
+    # The rows that are queued in the same transaction.
+    children: Sequence[NewRow] = ()
 
 
 INSERT = """

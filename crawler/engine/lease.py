@@ -108,7 +108,10 @@ class Lease:
         self.children.clear()
 
     def acknowledgement(self, retries: RetryPolicy) -> Ack:
-        """Return what the row is to become in the frontier."""
+        """Return what the row is to become in the frontier, with the rows that it adds."""
+        return self._next_state(retries)._replace(children=self.children)
+
+    def _next_state(self, retries: RetryPolicy) -> Ack:
         if self.error:
             self.record(LeaseOutcome(Outcome.FAILED, self.error))
         row = self.row._replace(crashes=0)
