@@ -129,7 +129,8 @@ class CatalogStore(Store):
                 # It is back to have its links followed, and those are the new answer's.
                 visits[key] = updated_visit(visits[key], held.result(), 0, self._pass_id)
         query = "SELECT key, fetched_at FROM delta_keys WHERE key IN ({})"
-        seen_at = dict(self._frontier.rows_in(query, filter(None, map(delta_key, leases))))
+        delta_keys = filter(None, map(delta_key, leases))
+        seen_at: dict[str | None, float] = dict(self._frontier.rows_in(query, delta_keys))
         for lease in leases:
             lease.staged = Staged(
                 previous=visits.get(lease.row.key),
