@@ -177,8 +177,12 @@ def read_topic(html: bytes) -> list[str]:
 
 # A README's digest
 
-_BLOCK_TAGS = ("p", "blockquote", "hr", "tr", *HEADINGS)
-_STYLE_TAGS = ("b", "strong", "i", "em", "del", "sub", "sup", "code")
+# The elements that Markdown has a sign for, and the attributes that change that sign.
+_MARKDOWN_TAGS = (
+    *("a", "img", "pre", "code", "kbd", "b", "strong", "i", "em", "del", "s", "sub", "sup", "br"),
+    *("p", "hr", "blockquote", "ul", "ol", "li", "input", "dt", "dd", "tr", "th", "td", *HEADINGS),
+)
+_ATTRIBUTE_OF = {"input": "checked", "th": "align", "td": "colspan"}
 # An uploaded picture's address is signed anew for each request.
 _SIGNATURE = re.compile(r"\?jwt=[\w.-]+")
 
@@ -200,7 +204,7 @@ def _digest(article: Element, repo: str, file: str) -> str:
     if not text and article.find(".//img") is None:
         return ""
     parts = [text]
-    for element in article.iter("a", "img", "pre", "ul", "ol", *_BLOCK_TAGS, *_STYLE_TAGS):
+    for element in article.iter(*_MARKDOWN_TAGS):
         tag = element.tag
         if tag == "a":
             if element.get("class") != "anchor" and not is_picture_wrapper(element):
@@ -208,14 +212,21 @@ def _digest(article: Element, repo: str, file: str) -> str:
         elif tag == "img":
             parts += (picture_url(element, repo, file), element.get("alt", ""))
         elif tag == "pre":
-            parts.append(text_of(element).rstrip())
+            parts += (_code_language(element), text_of(element).rstrip())
+        elif tag in HEADINGS:
+            parts.append(f"{tag} {text_of(element).strip()}")
         elif tag in ("ul", "ol"):
-            parts.append(f"{tag} {len(element)}")
-        elif tag in _BLOCK_TAGS:
-            parts.append(str(tag))
-        elif next(element.iterancestors("pre"), None) is None:
-            parts.append(f"{tag} {element.text}")
+            parts.append(f"{tag} {element.get('start')} {len(element)}")
+        elif tag != "code" or next(element.iterancestors("pre"), None) is None:
+            attribute = element.get(_ATTRIBUTE_OF[tag]) if tag in _ATTRIBUTE_OF else None
+            parts.append(f"{tag} {attribute} {(element.text or '').strip()}")
     return hashlib.sha256(_SIGNATURE.sub("", "\0".join(parts)).encode()).hexdigest()[:32]
+
+
+def _code_language(block: Element) -> str:
+    box = block.getparent()
+    highlighted = "" if box is None else box.get("class", "").partition("highlight-source-")[2]
+    return block.get("lang") or highlighted.partition(" ")[0]
 
 
 # Built pages, which let the API's results be stored and read as GitHub's own pages are

@@ -107,6 +107,12 @@ A *small* `tool`. See [the guide](docs/guide.md).
 - one
   - two
 - three
+- [ ] four
+
+3. five
+
+| a b | c |
+|---|---|
 
 ```python
 if x:
@@ -145,6 +151,12 @@ def test_a_readme_is_the_same_document_from_its_page_and_from_the_api():
         ("# Things", "## Things"),
         ("- three", "  - three"),
         ("    y()", "y()"),
+        ("python", "ruby"),
+        ("[ ]", "[x]"),
+        ("3. five", "4. five"),
+        ("a b | c", "a | b c"),
+        ("|---|---|", "|---|--:|"),
+        ("`. See", "`.  \nSee"),
     ],
 )
 def test_an_edit_changes_the_digest(old, new):
