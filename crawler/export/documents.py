@@ -14,7 +14,7 @@ from crawler.catalog.visits import StoredRow, stored_page, stored_pages
 from crawler.errors import BadUsage, CrawlerError, UnreadablePage
 from crawler.extract.model import DocumentRules
 from crawler.github.document import read_readme_document
-from crawler.storage.database import Database
+from crawler.storage.database import Database, marks
 from crawler.storage.raw import RawStore
 from crawler.text.times import Since, period_start
 from crawler.urls import normalize_url, origin_of
@@ -200,8 +200,8 @@ def _is_under(url: str | None) -> tuple[str, list[object]]:
     if not url:
         return "TRUE", []
     prefixes = _prefixes(url)
-    marks = ", ".join("?" * len(prefixes))
-    return f"(q.url = ? OR substr(q.url, 1, {len(prefixes[0])}) IN ({marks}))", [url, *prefixes]
+    start = f"substr(q.url, 1, {len(prefixes[0])})"
+    return f"(q.url = ? OR {start} IN ({marks(prefixes)}))", [url, *prefixes]
 
 
 def _convert(source: _Source) -> _Converted:

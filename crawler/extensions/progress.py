@@ -15,7 +15,7 @@ from crawler.catalog.stats import closing_lines, describe_losses
 from crawler.catalog.store import CatalogStore
 from crawler.engine.job import Job, extension, require_job
 from crawler.engine.passes import Start
-from crawler.engine.politeness import Politeness
+from crawler.engine.politeness.extension import Politeness
 from crawler.engine.politeness.hosts import Host
 from crawler.extensions.feeds import unsafe_feeds
 from crawler.extensions.log_formatter import Printable
