@@ -19,6 +19,7 @@ from packaging.utils import canonicalize_name
 
 from tests.harness import FAST, ROOT, Project, add_list, environment, free_port
 from tests.services import wait_until
+from tests.standin.git import GitServer
 
 pytestmark = pytest.mark.slow
 LIST = "ann/awesome-things"
@@ -74,12 +75,25 @@ def run(*command, cwd, check=True):
     return done
 
 
-def test_the_wheel_works_outside_the_checkout(checkout, bare_python, tmp_path, github):
-    add_list(github, LIST, "bo/jar")
+def wheel_of(checkout):
     run(sys.executable, "-m", "build", "--wheel", "--no-isolation", cwd=checkout)
     (wheel,) = checkout.glob("dist/*.whl")
-    install = ["install", "--no-deps", "--no-index", "--ignore-installed", wheel]
-    run(bare_python, "-m", "pip", *install, cwd=tmp_path)
+    return wheel
+
+
+def git_url_of(checkout):
+    identity = ["-c", "user.name=Tests", "-c", "user.email=tests@project.example"]
+    for words in (["init"], ["add", "."], ["commit", "--message", "All"]):
+        run("git", *identity, *words, cwd=checkout)
+    return f"git+{checkout.as_uri()}"
+
+
+@pytest.mark.parametrize("source_of", [wheel_of, git_url_of])
+def test_an_install_works_outside_the_checkout(source_of, checkout, bare_python, tmp_path, github):
+    things = add_list(github, LIST, "bo/jar")
+    GitServer(github, tmp_path / "git").commit(LIST, things.tree(), days_ago=3)
+    install = ["install", "--no-deps", "--no-index", "--no-build-isolation", "--ignore-installed"]
+    run(bare_python, "-m", "pip", *install, source_of(checkout), cwd=tmp_path)
     shutil.rmtree(checkout)
 
     program, folder = bare_python.with_name("awesome-crawler"), tmp_path / "elsewhere"
@@ -92,6 +106,23 @@ def test_the_wheel_works_outside_the_checkout(checkout, bare_python, tmp_path, g
     assert run(program, "export", "repos", cwd=folder).stdout.count('"seen":true') == 2
     run(program, "report", "-o", "report.html", cwd=folder)
     assert "bo/jar" in (folder / "report.html").read_text()
+
+    run(program, "history", *options, cwd=folder)
+    found = run(program, "search", "jar", "--json", cwd=folder).stdout
+    assert json.loads(found.splitlines()[0])["newly_listed"]
+    run(program, "backup", "catalog.zip", cwd=folder)
+    run(program, "restore", "catalog.zip", "-s", "DATA_DIR=restored", cwd=folder)
+    (folder / "README.md").write_text(things.readme)
+    assert "no problems" in run(program, "audit", "README.md", *options, cwd=folder).stdout
+    env = environment(PYTHONPATH="")
+    command = [program, "serve", "--port", "0", "-s", "DATA_DIR=restored"]
+    with subprocess.Popen(command, cwd=folder, env=env, stdout=subprocess.PIPE, text=True) as site:
+        try:
+            url = re.search(r"http://\S+", site.stdout.readline())[0]
+            with build_opener(ProxyHandler({})).open(url) as front_page:
+                assert b"/project/bo/jar" in front_page.read()
+        finally:
+            site.terminate()
 
 
 def documented_commands(python, port):
@@ -156,7 +187,8 @@ def test_scrapyd_as_the_manual_says(checkout, bare_python, tmp_path, github, cle
     github.wait_for(5, timeout=60)
     call("cancel", **project, job=first)
     assert "Paused" in log_of(first)
-    assert "Finished" in log_of(schedule(0, seeds=LIST))
+    second = log_of(schedule(0, seeds=LIST))
+    assert "Finished" in second and "Next: awesome-crawler top" in second
     repos = Project(node).export("repos")
     assert len(repos) == len(github.paths()) == 41
     assert all(".egg/crawler/mine.py" in repo["extra"]["from"] for repo in repos)
