@@ -1,3 +1,1 @@
 """How often each server is asked, and what is done when it refuses or is down."""
-
-from crawler.engine.politeness.extension import Politeness as Politeness  # MOVED
