@@ -12,8 +12,9 @@ from crawler.storage.database import Database
 
 SHORTEST = 4
 LONGEST = 30
-# From this length a word may be two slips away from the one that was meant.
+# From this length a word may have two slips, or three if its start is right.
 LONG_WORD = 8
+START_LETTERS = 5
 MOST_GUESSES = 20
 # Lists have slips too, so a word that so few things have may still be one.
 RARE = 3
@@ -81,11 +82,9 @@ def _spellings(db: Database, term: Term) -> list[str]:
     odds = {}
     for word, count in slips.items():
         as_name = NAME_ODDS ** named[word] if word in named else 0
-        if count <= max(COMPLETION_SLIPS, _most_slips(term.word)):
-            odds[word] = (as_name + _uses(db, parse(word)[0])) / SLIP_ODDS**count
-        elif as_name >= SLIP_ODDS**2:
-            # A well-known name may be a slip further away.
-            odds[word] = as_name / SLIP_ODDS**2
+        # Only a name may be further away.
+        as_word = _uses(db, parse(word)[0]) if count <= (1 if uses else 2) else 0
+        odds[word] = (as_name + as_word) / SLIP_ODDS ** min(count, 2)
     guesses = sorted((word for word in odds if odds[word]), key=lambda word: (-odds[word], word))
     if not uses:
         # A rare word is no second reading: it is most likely someone else's slip.
@@ -93,10 +92,6 @@ def _spellings(db: Database, term: Term) -> list[str]:
     if guesses and odds[guesses[0]] > uses:
         return [term.word, guesses[0]] if term.word in named else [guesses[0], term.word]
     return [term.word]
-
-
-def _most_slips(word: str) -> int:
-    return 2 if len(word) >= LONG_WORD else 1
 
 
 def _uses(db: Database, term: Term, most: int = index.NO_LIMIT) -> int:
@@ -108,21 +103,28 @@ def _uses(db: Database, term: Term, most: int = index.NO_LIMIT) -> int:
 
 def _guesses(db: Database, word: str, *, is_known: bool) -> dict[str, float]:
     """Words that might be meant, each with how many slips away it is."""
+    is_long = len(word) >= LONG_WORD
+    most = 2 if is_long else 1
+    # The first letter is seldom the wrong one, and going by it spares reading every word.
+    guesses = _near(db, word, start=word[0], slips=most)
+    if not is_known:
+        completions = _starting(db, word, len(word) + 1, LONGEST)[:MOST_GUESSES]
+        guesses = dict.fromkeys(completions, COMPLETION_SLIPS) | guesses
+        guesses = guesses or _near(db, word, start="", slips=most)
+    if is_long:
+        guesses = _near(db, word, start=word[:START_LETTERS], slips=3) | guesses
+    return guesses
+
+
+def _near(db: Database, word: str, start: str, slips: int) -> dict[str, float]:
+    """The other words that have this start and are at most so many slips away."""
     # Few queries come this far, so the others don't pay for the import.
     from rapidfuzz.distance import OSA
     from rapidfuzz.process import extract
 
-    most = _most_slips(word)
-    completions = [] if is_known else _starting(db, word, len(word) + 1, LONGEST)[:MOST_GUESSES]
-    guesses = dict.fromkeys(completions, COMPLETION_SLIPS)
-    # The first letter is seldom the wrong one, and going by it spares reading every word.
-    for start, cutoff in ((word[0], most + 1), ("", most)):
-        alike = _starting(db, start, len(word) - cutoff, len(word) + cutoff)
-        near = extract(word, alike, scorer=OSA.distance, score_cutoff=cutoff, limit=MOST_GUESSES)
-        guesses |= {each: distance for each, distance, _ in near if distance}
-        if is_known or min(guesses.values(), default=most + 1) <= max(most, COMPLETION_SLIPS):
-            break
-    return guesses
+    alike = _starting(db, start, len(word) - slips, len(word) + slips)
+    near = extract(word, alike, scorer=OSA.distance, score_cutoff=slips, limit=MOST_GUESSES)
+    return {each: distance for each, distance, _ in near if distance}
 
 
 def _starting(db: Database, start: str, shortest: int, longest: int) -> list[str]:

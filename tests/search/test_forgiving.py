@@ -154,6 +154,17 @@ def test_a_well_known_name_is_the_likeliest_reading_of_a_slip(add, catalog):
         assert names(catalog.search(slip, as_typed=True)) == ["y/slips"]
 
 
+def test_a_real_word_is_not_taken_for_a_distant_name_or_word(add, catalog):
+    famous = ["x/agent", "x/ranger"]
+    add(
+        *(awesome(f"{owner}/list", famous) for owner in "abcd"),
+        *(repo(name, stars=50_000) for name in famous),
+        repo("y/commits", description="Amend commits"),
+    )
+    for word in ("amend", "raggeder"):
+        assert catalog.search(word).corrected is None
+
+
 def test_a_word_that_matched_nothing_is_named(add, catalog):
     add(repo("x/design", description="Design patterns", text="Factories"))
     assert catalog.search("knitting patterns").unmatched == ["knitting"]
