@@ -144,12 +144,11 @@ def _facts(repo: Row) -> Table:
 
 def _score(repo: Row) -> Table:
     parts = repo["score_parts"]
-    stars = "stars unknown" if repo["stars"] is None else counted(repo["stars"], "star")
     pushed = f"last push {repo['pushed_at'][:10]}" if repo["pushed_at"] else "activity unknown"
     lists = f"{counted(repo['lists'], 'independent list')}, {parts['votes']:.2f} votes"
     result = table(number(), whole())
     result.add_row(f"{parts['lists']:.1f}", lists)
-    result.add_row(f"+ {parts['stars']:.1f}", stars)
+    result.add_row(f"+ {parts['stars']:.1f}", _stars(repo))
     result.add_row(f"+ {parts['activity']:.1f}", text(pushed))
     if repo["archived"]:
         result.add_row(f"× {parts['factor']}", "archived")
@@ -158,14 +157,17 @@ def _score(repo: Row) -> Table:
 
 def _novelty(repo: Row) -> Table:
     parts = repo["novelty_parts"]
-    stars = "stars unknown" if repo["stars"] is None else counted(repo["stars"], "star")
     added = counted(parts["added_that_week"], "entry", "entries")
     result = table(number(), whole())
     first = f"first listed on {repo['listed_at']}, by {parts['first_list']}"
     result.add_row(f"{100 * parts['age']:.1f}", text(first))
-    result.add_row(f"× {parts['stars']:.2f}", stars)
+    result.add_row(f"× {parts['stars']:.2f}", _stars(repo))
     result.add_row(f"× {parts['bulk']:.2f}", f"that list added {added} that week")
     return result
+
+
+def _stars(repo: Row) -> str:
+    return "stars unknown" if repo["stars"] is None else counted(repo["stars"], "star")
 
 
 def _drops(drops: list[Row]) -> Table:

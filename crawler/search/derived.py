@@ -128,11 +128,13 @@ def _ranked_row(profile: Profile, additions: Counter[Week]) -> _Ranked:
 
 def _write_ranked(db: Database, rows: Mapping[str, _Ranked | None]) -> None:
     """Store rows by key; None removes one. Words that did not change are not indexed again."""
-    ids, outdated = {}, []
+    ids = {}
+    outdated = []
     for key, row_id, digest in db.rows_in(
         "SELECT key, id, digest FROM ranked WHERE key IN ({})", rows
     ):
-        if (row := rows[key]) and row.columns["digest"] == digest:
+        row = rows[key]
+        if row and row.columns["digest"] == digest:
             ids[key] = row_id
         else:
             outdated.append(row_id)

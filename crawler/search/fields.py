@@ -54,18 +54,18 @@ def fields_of(profile: Profile) -> Fields:
     said = [profile.description, *profile.topics, *(t for t in titles if t not in names)]
     said += dict.fromkeys(each.description for each in entries)
     if profile.kind == "link":
-        setting = [profile.key[2:].partition("/")[0].rpartition(".")[0]]
+        context = [profile.key[2:].partition("/")[0].rpartition(".")[0]]
     else:
         owner, _, name = profile.name.partition("/")
         names.insert(0, name)
-        setting = [owner, profile.language or ""]
+        context = [owner, profile.language or ""]
         if profile.kind == "list":
-            setting.append("awesome list")
+            context.append("awesome list")
     return Fields(
         " ".join(dict.fromkeys(name_words(" ".join(names)))),
         _spaced(said),
         _spaced(title for each in entries for title in each.section),
-        " ".join([_spaced(setting), *map(subject_of, dict.fromkeys(x.source for x in entries))]),
+        " ".join([_spaced(context), *map(subject_of, dict.fromkeys(x.source for x in entries))]),
     )
 
 
@@ -109,6 +109,7 @@ class Relevance:
         ]
 
     def of(self, fields: Fields) -> float:
+        """The BM25F of `read_fields`' fields: less for a missing term, and more for a phrase."""
         whole = "".join(fields)
         total = 0.0
         covered = 0.0
@@ -133,4 +134,5 @@ class Relevance:
 
 
 def _spaced(texts: Iterable[str | None]) -> str:
+    """The label words of all the texts, between spaces."""
     return " ".join(label_words(" ".join(filter(None, texts))))

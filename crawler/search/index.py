@@ -20,6 +20,13 @@ TEXTS = "search_text"
 Choice = Iterable[Iterable[str]]
 NOT_A_DUPLICATE = "(d.kind <> 'page' OR EXISTS (SELECT 1 FROM distinct_pages WHERE key = d.key))"
 NO_LIMIT = 10**9
+# The best of the things that the index matches. The inner limit keeps a planner from asking the
+# index once for each row of `ranked`.
+BEST = f"""
+    SELECT d.key, m.fit FROM (SELECT rowid, {{fit}} AS fit FROM {{source}} LIMIT {NO_LIMIT}) m
+    CROSS JOIN {RANKED} WHERE d.id = m.rowid AND {{where}} AND {NOT_A_DUPLICATE}
+    ORDER BY m.fit * (d.score + 4) DESC, d.key LIMIT ?
+"""
 NAMESAKE_CANDIDATES = 500
 # How each database writes "and", "or" and a word.
 SYNTAX = {"sqlite": (" AND ", " OR ", '"{}"'), "postgres": (" & ", " | ", "'{}'")}
@@ -91,6 +98,7 @@ def _vector(fields: Sequence[str]) -> str:
 
 
 def remove(db: Database, ids: Collection[int]) -> None:
+    """Take documents out of the index. In SQLite their rows stay, dead, until it is cleared."""
     db.execute_in("DELETE FROM ranked_words WHERE id IN ({})", ids)
     if ids:
         db.execute("UPDATE search_state SET dead = dead + ?", len(ids))
@@ -121,7 +129,9 @@ def clear_if_mostly_dead(db: Database) -> bool:
 
 
 def forms_for(dialect: str, table: str, term: Term) -> frozenset[str]:
-    """What to ask a table for. SQLite stems texts by itself, and so what is asked of them."""
+    """The words to ask a table for."""
+    # FTS5 stems the texts and their queries itself, by Porter. Texts have most of the words,
+    # and that spares splitting them in Python for Snowball, which stems all else.
     return term.spellings if (dialect, table) == ("sqlite", TEXTS) else term.loose_forms
 
 
@@ -192,18 +202,8 @@ def best_matches(
         source += f" AND +rowid IN (SELECT rowid FROM {source})"
         match_params.append(expression(db.dialect, among))
     where, params = condition
-    # The limit keeps a planner from asking the index once for each row of `ranked`.
-    return dict(
-        db.rows(
-            f"SELECT d.key, m.fit FROM (SELECT rowid, {rank} AS fit FROM {source} LIMIT {NO_LIMIT}"
-            ") m CROSS JOIN ranked d LEFT JOIN repos r ON r.key = d.key"
-            f" WHERE d.id = m.rowid AND {where} AND {NOT_A_DUPLICATE}"
-            " ORDER BY m.fit * (d.score + 4) DESC, d.key LIMIT ?",
-            *match_params,
-            *params,
-            limit,
-        )
-    )
+    best = BEST.format(fit=rank, source=source, where=where)
+    return dict(db.rows(best, *match_params, *params, limit))
 
 
 def keys_with(db: Database, term: Term, condition: Condition) -> set[str]:
@@ -224,16 +224,8 @@ def keys_with(db: Database, term: Term, condition: Condition) -> set[str]:
 def best_scored(db: Database, query: str, condition: Condition, limit: int) -> list[str]:
     """The keys whose labels match, by their score alone. That takes half the time of ranking."""
     where, params = condition
-    rows = db.rows(
-        f"SELECT d.key FROM (SELECT rowid FROM {_matching(db, LABELS)} LIMIT {NO_LIMIT}) m"
-        " CROSS JOIN ranked d LEFT JOIN repos r ON r.key = d.key"
-        f" WHERE d.id = m.rowid AND {where} AND {NOT_A_DUPLICATE}"
-        " ORDER BY d.score DESC, d.key LIMIT ?",
-        query,
-        *params,
-        limit,
-    )
-    return [key for (key,) in rows]
+    best = BEST.format(fit=1, source=_matching(db, LABELS), where=where)
+    return [key for key, _ in db.rows(best, query, *params, limit)]
 
 
 def things_named(db: Database, names: Collection[str]) -> list[Named]:
@@ -258,17 +250,18 @@ def count_results(db: Database, terms: Sequence[Term], condition: Condition) -> 
         expression(db.dialect, [[forms_for(db.dialect, table, term)] for term in terms])
         for table in (LABELS, TEXTS)
     ]
-    count: int = db.value(
+    total: int = db.value(
         f"SELECT count(*) FROM {RANKED} WHERE d.id IN ({labels} UNION {texts})"
         f" AND (d.kind <> 'list' OR d.id IN ({labels})) AND {where} AND {NOT_A_DUPLICATE}",
         *any_in,
         expression(db.dialect, [[term.loose_forms for term in terms]]),
         *params,
     )
-    return count
+    return total
 
 
 def _matching(db: Database, table: str) -> str:
+    """SQL, to follow FROM, for a table's rows that match a query. The query is its parameter."""
     if db.dialect == "postgres":
         return f"{table}_matches(CAST(? AS tsquery))"
     return f"{table} WHERE {table} MATCH ?"

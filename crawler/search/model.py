@@ -106,9 +106,9 @@ def packed(vectors: NDArray[np.float32]) -> list[bytes]:
 def _find(model: str, files: Sequence[str], download: bool) -> str:
     """The path of the first of `files` that the model has."""
     if Path(model).is_absolute():
-        paths = [Path(model, file) for file in files]
-        if found := next(filter(Path.is_file, paths), None):
-            return str(found)
+        for file in files:
+            if Path(model, file).is_file():
+                return str(Path(model, file))
     else:
         from huggingface_hub import hf_hub_download, try_to_load_from_cache
         from huggingface_hub.errors import RemoteEntryNotFoundError

@@ -14,7 +14,7 @@ from crawler.catalog.renames import all_keys, current_key, current_keys, new_nam
 from crawler.search.query import FILLERS
 from crawler.search.text import squashed, words
 from crawler.storage.database import Database
-from crawler.text.times import iso
+from crawler.text.times import DAY, iso
 from crawler.urls import LINK_PREFIX
 from crawler.urls.github import GITHUB, is_named_like_a_list
 
@@ -33,11 +33,13 @@ BY_NAME = LISTINGS.format(
 BY_LINK_KEY = LISTINGS.format(
     key="k.key", kind="l.kind", links="link_keys k JOIN links l ON l.id = k.id"
 )
-FACTS = """
-    SELECT key, repo, description, topics, language, stars, archived, is_list,
-        created_at, pushed_at, fetched_at, gone_at
-    FROM repos WHERE key IN ({})
+# Columns of `repos` that are fields of `Profile` as they stand.
+PLAIN_FACTS = ("description", "language", "stars", "created_at", "pushed_at", "fetched_at")
+FACTS = f"""
+    SELECT key, repo, is_list, archived, topics, gone_at, {", ".join(PLAIN_FACTS)}
+    FROM repos WHERE key IN ({{}})
 """
+PAGES = "SELECT key, url, title FROM pages WHERE status < 400 AND key IN ({})"
 SUMMARIES = """
     SELECT d.key, d.kind, d.name, d.title, coalesce(r.description, d.blurb),
         r.stars, r.language, r.topics, r.archived, r.license, r.pushed_at, d.lists, d.score
@@ -152,7 +154,8 @@ def read_profiles(db: Database, keys: Collection[str]) -> list[Profile]:
         elif not profile.name:
             spellings = (each.target for each in profile.listings if each.target)
             profile.name = names.get(profile.key) or min(spellings, default=profile.key)
-            if is_named_like_a_list(profile.key) or any(map(_names_a_list, profile.listings)):
+            is_listed_as_list = any(x.of_lists and x.kind == "entry" for x in profile.listings)
+            if is_listed_as_list or is_named_like_a_list(profile.key):
                 profile.kind = "list"
     return known
 
@@ -172,7 +175,7 @@ def summaries(db: Database, keys: Sequence[str]) -> dict[str, Row]:
     """The row that a search or a ranking gives for each key that is indexed, in the same order."""
     rows = {}
     listings = read_listings(db, keys)
-    new_since = iso(db.now() - NEWLY_LISTED_DAYS * 86400)[:10]
+    new_since = iso(db.now() - NEWLY_LISTED_DAYS * DAY)[:10]
     for key, kind, name, title, description, *facts in db.rows_in(SUMMARIES, keys):
         stars, language, topics, archived, license, pushed_at, lists, score = facts
         days = [x.listed_at for x in listings.get(key, ()) if x.listed_at and x.is_recommendation]
@@ -210,12 +213,12 @@ def title_of(profile: Profile) -> str | None:
     if profile.kind == "page":
         return profile.title
     titles = Counter(each.title for each in describing(profile) if each.title)
+    commonest = max(titles, key=titles.__getitem__, default=None)
     if profile.kind == "link":
-        return max(titles, key=titles.__getitem__, default=None)
+        return commonest
     # One list's title may be anything, such as "Source code".
     name = profile.name.partition("/")[2]
-    agreed = [title for title, count in titles.most_common(1) if count > 1 and "/" not in title]
-    return next(iter(agreed), name)
+    return commonest if commonest and titles[commonest] > 1 and "/" not in commonest else name
 
 
 def blurbs_of(profile: Profile) -> list[str]:
@@ -242,18 +245,18 @@ def blurbs_of(profile: Profile) -> list[str]:
 def _add_facts(db: Database, profiles: dict[str, Profile]) -> set[str]:
     """Fill in what was fetched, and return the keys that are gone since."""
     gone = set()
-    for key, name, description, topics, language, stars, archived, is_list, *times in db.rows_in(
-        FACTS, profiles
-    ):
-        *dates, gone_at = times
-        kind = "list" if is_list else "project"
-        facts = (description, orjson.loads(topics), language, stars, bool(archived), kind)
-        profiles[key] = Profile(key, name, *facts, *dates)
+    for key, name, is_list, archived, topics, gone_at, *facts in db.rows_in(FACTS, profiles):
+        profiles[key] = Profile(
+            key,
+            name,
+            kind="list" if is_list else "project",
+            archived=bool(archived),
+            topics=orjson.loads(topics),
+            **dict(zip(PLAIN_FACTS, facts, strict=True)),
+        )
         if gone_at:
             gone.add(key)
-    for key, url, title in db.rows_in(
-        "SELECT key, url, title FROM pages WHERE status < 400 AND key IN ({})", profiles
-    ):
+    for key, url, title in db.rows_in(PAGES, profiles):
         profiles[key] = Profile(key, url, kind="page", title=title)
     return gone
 
@@ -270,13 +273,11 @@ def _recommends(section_json: str) -> bool:
 
 
 def _prominence(listing: Listing) -> tuple[object, ...]:
+    """A sort key that puts lists' entries first, and shorter lists before longer."""
     place = (listing.source_key, listing.page, listing.position)
     return (listing.size is None, listing.kind != "entry", listing.size or 0, place)
 
 
 def _plainness(url: str) -> tuple[object, ...]:
+    """A sort key that puts the shortest https spelling of a link first."""
     return (not url.startswith("https:"), len(url), url)
-
-
-def _names_a_list(listing: Listing) -> bool:
-    return bool(listing.of_lists) and listing.kind == "entry"

@@ -33,11 +33,12 @@ class Score(NamedTuple):
 
 
 def score(profile: Profile) -> Score:
+    """Add up a thing's points for its lists, stars and activity."""
     if profile.kind == "page":
         return Score(total=PAGE_SCORE)
-    cast = counted_votes(profile)
-    from_lists = [vote for listing, vote in cast.items() if listing.is_entry]
-    from_mentions = min(MENTION_VOTE * (len(cast) - len(from_lists)), MOST_MENTION_VOTES)
+    counted = counted_votes(profile)
+    from_lists = [vote for listing, vote in counted.items() if listing.is_entry]
+    from_mentions = min(MENTION_VOTE * (len(counted) - len(from_lists)), MOST_MENTION_VOTES)
     votes = sum(from_lists) + from_mentions
     list_points = POINTS_PER_DOUBLING * math.log2(1 + votes)
 
@@ -58,6 +59,7 @@ def score(profile: Profile) -> Score:
 
 
 def star_points(stars: int | None) -> float:
+    """A point for each tenfold of stars."""
     return UNKNOWN_STAR_POINTS if stars is None else math.log10(1 + stars)
 
 

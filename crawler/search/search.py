@@ -102,10 +102,7 @@ def search(
 
 
 class Matcher:
-    """Tells whether a search finds a thing, so that a feed can follow that search.
-
-    It finds what has every word, and what is on its first page with most of them.
-    """
+    """Tells whether a search finds a thing, so that a feed can follow that search."""
 
     def __init__(self, db: Database, text: str, filters: Filters) -> None:
         # It is asked about every change, so all that needs a query is gathered first.
@@ -124,7 +121,7 @@ class Matcher:
         self._starts = {form[:-1][:3] for form in longest.loose_forms} if longest else set()
 
     def finds(self, key: str, text: str) -> bool:
-        """`text` is what an entry says of the thing, since the index forgets what is removed."""
+        """Whether the search finds a thing. `text` is its entry, which the index may have lost."""
         key = self._owners.get(key, key)
         if key in self._keys:
             return True
@@ -137,6 +134,7 @@ class Matcher:
 
 
 def _keys_found(db: Database, text: str, filters: Filters) -> set[str]:
+    """The keys that have every word, and those on the first page that have most of them."""
     page = search(db, text, filters, FIRST_PAGE)
     if page.alternative_to:
         return set(page.keys)
@@ -198,6 +196,7 @@ def _ranking(
 
 
 def _with_meaning(db: Database, others: Alternatives, meaning: Meaning | None) -> dict[str, float]:
+    """Blend the rivals' fits with how near their vectors are to the original's description."""
     if not (meaning and others.description):
         return others.fits
     cosines = meaning.cosines(db, others.description, others.fits)
@@ -289,6 +288,7 @@ def _ordered(db: Database, fits: dict[str, float], condition: Condition, text: s
     list_worth = ASKED_LIST_WORTH if "awesome" in words(text) else LIST_WORTH
     ranks = {}
     for key, kind, title, score, stars, archived in db.rows_in(query, fits, *params):
+        # This is 1 if all of its name was typed, and falls quickly for only the start of it.
         starting = [name for name in names_of(key, title) if name.startswith(typed)]
         named = max((len(typed) / len(name) for name in starting), default=0) ** 3
         worth = {"list": list_worth, "link": 1 if named == 1 else LINK_WORTH}.get(kind, 1)

@@ -8,6 +8,7 @@ from crawler.catalog.outcomes import outcomes_of
 from crawler.catalog.pages import find_page
 from crawler.catalog.renames import old_keys
 from crawler.errors import BadUsage, CrawlerError
+from crawler.search.filters import Condition
 from crawler.search.names import (
     NotInCatalog,
     did_you_mean,
@@ -27,7 +28,7 @@ from crawler.search.profiles import (
     title_of,
 )
 from crawler.search.score import Score, counted_votes, score
-from crawler.search.similar import similar_to
+from crawler.search.similar import rivals
 from crawler.search.sites import LIVE_ENTRIES
 from crawler.search.successors import dropped_from, read_if_dead, successors
 from crawler.storage import Storage
@@ -37,6 +38,7 @@ from crawler.urls.github import GITHUB
 
 MORE_FACTS = ("homepage", "forks", "fork_of", "created_at", "fetched_at")
 SIMILAR = 8
+NOT_ARCHIVED: Condition = ("coalesce(r.archived, 0) = 0", [])
 STARS = """
     SELECT h.day, h.stars FROM star_history h JOIN repos r ON r.id = h.repo_id
     WHERE r.key = ? ORDER BY h.day
@@ -84,28 +86,23 @@ def show(storage: Storage, db: Database, name: str) -> Row:
     drops = dropped_from(db, key)
     if summary and profile:
         scored = score(profile)
-    elif not (dead and drops):
-        raise _missing(storage, db, name, key)
-    else:
+    elif dead and drops:
         scored = Score(total=0)
         summary = _summary_of_dropped(dead)
         profile = Profile(key, listings=read_listings(db, [key]).get(key, []))
-    if dead:
-        similar = _living_successors(db, dead, SIMILAR)
-    elif profile.kind == "page":
-        similar = []
     else:
-        similar = similar_to(db, profile, summary["title"] or "", SIMILAR)
-    values = db.row(f"SELECT {', '.join(MORE_FACTS)} FROM repos WHERE key = ?", key)
-    facts = dict(zip(MORE_FACTS, values or [None] * len(MORE_FACTS), strict=True))
-    facts["homepage"] = facts["homepage"] or db.value(OWN_SITE, key)
-    if profile.kind == "page":
-        facts["fetched_at"] = db.value("SELECT fetched_at FROM pages WHERE key = ?", key)
+        raise _missing(storage, db, name, key)
+    if dead:
+        similar = successors(db, dead, NOT_ARCHIVED)
+    elif profile.kind == "page":
+        similar = {}
+    else:
+        similar = rivals(db, [profile], summary["title"] or "", NOT_ARCHIVED)
     met = outcomes_of(storage, db, [key]).get(key)
     listings = _listings(profile)
     return {
         **summary,
-        **facts,
+        **_more_facts(db, profile),
         "old_names": old_keys(db, key),
         "outcome": met.outcome if met else None,
         "reason": met.reason if met else None,
@@ -123,7 +120,7 @@ def show(storage: Storage, db: Database, name: str) -> Row:
         ],
         "star_history": [{"day": day, "stars": stars} for day, stars in db.rows(STARS, key)],
         "dropped_from": drops,
-        "similar": similar,
+        "similar": list(summaries(db, list(similar)[:SIMILAR]).values()),
     }
 
 
@@ -171,17 +168,21 @@ def _summary_of_dropped(profile: Profile) -> Row:
     }
 
 
-def _living_successors(db: Database, dead: Profile, limit: int) -> list[Row]:
-    keys = list(successors(db, dead, ("coalesce(r.archived, 0) = 0", [])))
-    return list(summaries(db, keys[:limit]).values())
+def _more_facts(db: Database, profile: Profile) -> Row:
+    values = db.row(f"SELECT {', '.join(MORE_FACTS)} FROM repos WHERE key = ?", profile.key)
+    facts = dict(zip(MORE_FACTS, values or [None] * len(MORE_FACTS), strict=True))
+    facts["homepage"] = facts["homepage"] or db.value(OWN_SITE, profile.key)
+    if profile.kind == "page":
+        facts["fetched_at"] = db.value("SELECT fetched_at FROM pages WHERE key = ?", profile.key)
+    return facts
 
 
 def _missing(storage: Storage, db: Database, name: str, key: str | None) -> CrawlerError:
     if key and not key.startswith(LINK_PREFIX):
         message = f"{key} is missing: {why_missing(storage, db, key)}."
         dead = read_if_dead(db, key)
-        rows = _living_successors(db, dead, 3) if dead else []
-        others = [row["repo"] or row["url"] for row in rows]
+        keys = list(successors(db, dead, NOT_ARCHIVED))[:3] if dead else []
+        others = [row["repo"] or row["url"] for row in summaries(db, keys).values()]
         if others:
             message += f" Alternatives: {', '.join(others)}"
         return NotInCatalog(message, suggestions=others)

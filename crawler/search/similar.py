@@ -18,11 +18,9 @@ from crawler.search.names import find_key, names_of
 from crawler.search.profiles import (
     Listing,
     Profile,
-    Row,
     blurbs_of,
     describing,
     read_profiles,
-    summaries,
     title_of,
 )
 from crawler.search.query import FILLERS, VAGUE, parse, subject_stems
@@ -43,14 +41,13 @@ LARGEST_SECTION = 150
 SECTION_WORTH = 2.4
 COMPARISON_WORTH = 0.35
 CLAIM_WORTH = 0.55
-SCORE_WORTH = 0.02
+SCORE_WORTH = 0.04
 # What no list has can share no section, and should not lose all of that.
 UNLISTED_WORTH = 0.2
-# Of those with the first fit, four in five are real rivals. Those below the second are unrelated.
-SURE_FIT = 0.95
-LEAST_FIT = 0.5
-# A search is read as a ranking, so doubtful rivals may fill its first few rows.
-FEWEST_IN_SEARCH = 5
+# Of those that reach this fit, four in five are real rivals.
+SURE_FIT = 1.05
+# Below this, a thing is not even a guess.
+LEAST_FIT = 0.55
 # Two things are described alike if their words have this cosine.
 ALIKE = 0.3
 MOST_NAMESAKES = 4
@@ -65,6 +62,9 @@ COMPARISON = re.compile(
 
 
 class _Candidate(NamedTuple):
+    """A possible rival."""
+
+    # How much evidence there is for it.
     fit: float
     # What it is ranked by.
     merit: float
@@ -95,13 +95,12 @@ def alternatives(db: Database, name: str, wish: str, condition: Condition) -> Al
     if dead:
         originals = [dead]
         fits = successors(db, dead, condition)
-    elif not originals and key and "/" in name:
-        return Alternatives(name, "", {}, is_known=False)
+    elif "/" not in name:
+        fits = rivals(db, originals, name, condition)
+    elif originals:
+        fits = rivals(db, originals, title_of(originals[0]) or name, condition)
     else:
-        called = title_of(originals[0]) if originals and "/" in name else name
-        fits = _rivals(db, originals, called or name, condition, FEWEST_IN_SEARCH)
-        if originals and not originals[0].fetched_at and len(fits) < FEWEST_IN_SEARCH:
-            fits |= _fill_with_successors(db, originals[0], fits, condition)
+        return Alternatives(name, "", {}, is_known=False) if key else None
     if terms := parse(wish):
         wished = Relevance(terms, [1] * len(terms))
         for rival, fields in read_fields(db, fits).items():
@@ -112,14 +111,8 @@ def alternatives(db: Database, name: str, wish: str, condition: Condition) -> Al
     return Alternatives(originals[0].name, " ".join(said), fits, is_known=True)
 
 
-def similar_to(db: Database, profile: Profile, name: str, limit: int) -> list[Row]:
-    """The best rivals that are not archived, as rows."""
-    fits = _rivals(db, [profile], name, ("coalesce(r.archived, 0) = 0", []))
-    return list(summaries(db, list(fits)[:limit]).values())
-
-
-def _rivals(
-    db: Database, profiles: Sequence[Profile], name: str, condition: Condition, fewest: int = 1
+def rivals(
+    db: Database, profiles: Sequence[Profile], name: str, condition: Condition
 ) -> dict[str, float]:
     """What could replace the thing that `profiles` describe, best first, each with its merit.
 
@@ -162,40 +155,20 @@ def _rivals(
                 is_on_subject=claim == CLAIM_WORTH or any(x in its_words for x in telling[:1]),
             )
         )
-    return _choose(candidates, fewest)
+    return _choose(candidates)
 
 
-def _choose(candidates: list[_Candidate], fewest: int) -> dict[str, float]:
-    """The merits of those that fit well, and of doubtful ones to make up `fewest`."""
+def _choose(candidates: list[_Candidate]) -> dict[str, float]:
+    """The merits of those that fit well, best first. If none does, that of the best guess."""
     by_name: dict[str, _Candidate] = {}
     for each in sorted(candidates, reverse=True):
         by_name.setdefault(each.name, each)
     best_first = sorted(by_name.values(), key=lambda each: -each.merit)
-    sure = [each for each in best_first if each.fit >= SURE_FIT]
-    doubtful = [
-        each for each in best_first if LEAST_FIT <= each.fit < SURE_FIT and each.is_on_subject
-    ]
-    if not (sure or doubtful):
-        doubtful = [each for each in best_first if each.fit >= LEAST_FIT][:1]
-    chosen = {*sure, *doubtful[: max(fewest - len(sure), 0)]}
-    return {each.key: each.merit for each in best_first if each in chosen}
-
-
-def _fill_with_successors(
-    db: Database, profile: Profile, fits: dict[str, float], condition: Condition
-) -> dict[str, float]:
-    """Make up the first rows for a thing that no crawl has fetched, and so may be dead."""
-    name = title_of(profile) or ""
-    own_words = _words_said([profile], name)
-    found = [key for key in successors(db, profile, condition) if key not in fits]
-    labels = read_fields(db, found)
-    others = [
-        key
-        for key in found
-        if not _has_name(labels[key], name) and _cosine(own_words, _words_of(labels[key])) >= ALIKE
-    ]
-    least = min(fits.values(), default=1)
-    return {key: least / n for n, key in enumerate(others[: FEWEST_IN_SEARCH - len(fits)], 2)}
+    chosen = [each for each in best_first if each.fit >= SURE_FIT]
+    if not chosen:
+        guesses = [each for each in best_first if each.fit >= LEAST_FIT]
+        chosen = sorted(guesses, key=lambda each: not each.is_on_subject)[:1]
+    return {each.key: each.merit for each in chosen}
 
 
 def _likeliest_named(db: Database, name: str) -> list[Profile]:
@@ -266,7 +239,9 @@ def _may_be_alike(own_words: Counter[str], fields: Fields) -> bool:
 def _cosine(one: Counter[str], other: Counter[str]) -> float:
     """How alike two things' words are. The 2 keeps a word or two from being proof."""
     shared = sum(one[word] * count for word, count in other.items())
-    return shared and shared / (math.hypot(*one.values()) * math.hypot(*other.values(), 2))
+    if not shared:
+        return 0
+    return shared / (math.hypot(*one.values()) * math.hypot(*other.values(), 2))
 
 
 def _listed_beside(db: Database, profiles: Sequence[Profile]) -> dict[str, float]:

@@ -11,7 +11,7 @@ from itertools import product
 
 from crawler.catalog.renames import RESOLVED_LINKS, all_keys_sql, current_key_sql
 from crawler.search.query import subject_stems
-from crawler.search.text import squashed
+from crawler.search.text import squashed, words
 from crawler.storage.database import Database, chunked
 from crawler.urls import link_key
 from crawler.urls.github import is_named_like_a_list
@@ -80,9 +80,10 @@ BY_LISTS = f"""
 PAGES_SITE = re.compile(r"//([\w-]+)\.github\.io(?:/([\w.-]+?))??(?:/index\.html)?")
 # What may follow OWNER/NAME in an address that still stands for the whole repository.
 WHOLE_REPOSITORY = re.compile(
-    r"tree/[^/]+|blob/[^/]+/readme[^/]*|releases(?:/latest|/tag/.*)?|(?:actions|commits).*",
-    re.IGNORECASE,
+    r"|tree/[^/]+|blob/[^/]+/readme[^/]*|(?:releases|tags|actions|commits).*", re.IGNORECASE
 )
+# These stand for it too, under a title that is taken from its name.
+FRONT_PAGE = re.compile(r"wiki(?:/home)?|issues|pulls|discussions", re.IGNORECASE)
 HOME_PAGE = re.compile(r"//[^/]+(?:/(?:en|latest|stable|docs?|about|home|index)(?:\.\w+)?)*")
 LEAST_SHARE_OF_WORDS = 0.3
 MADE_FOR_ANOTHER = subject_stems("api bindings client gem integration plugin port sdk wrapper")
@@ -117,13 +118,17 @@ def mark_stale(db: Database, keys: Iterable[str], cutoff: float) -> None:
 def points_inside(url: str, title: str | None) -> bool:
     """Whether an entry for a repository's URL is about a file, page or issue in it."""
     segments = [each for each in re.split("[?#]", url)[0].split("/") if each]
-    if len(segments) <= 4 or WHOLE_REPOSITORY.fullmatch("/".join(segments[4:])):
+    path = "/".join(segments[4:])
+    if not title or WHOLE_REPOSITORY.fullmatch(path):
         return False
-    owner, name = segments[2:4]
-    return squashed(title or name) not in (squashed(name), squashed(owner + name))
+    full_name = squashed("".join(segments[2:4]))
+    if FRONT_PAGE.fullmatch(path):
+        return not all(word in full_name for word in words(title))
+    return squashed(title) not in (squashed(segments[3]), full_name)
 
 
 def _update_source(db: Database, source_id: int, cutoff: float, *, is_list: bool) -> None:
+    """Give a row in `link_keys` to each outside link of a README, and each inside entry."""
     live = {
         link_id: url
         for link_id, url, kind, title, target in db.rows(LIVE_LINKS, source_id)
@@ -133,13 +138,14 @@ def _update_source(db: Database, source_id: int, cutoff: float, *, is_list: bool
         db.rows("SELECT id, key FROM link_keys WHERE source_id = ?", source_id)
     )
     new = {i: site for i in live.keys() - stored.keys() if (site := link_key(live[i]))}
+    removed = stored.keys() - live.keys()
     with db.transaction():
-        db.execute_in("DELETE FROM link_keys WHERE id IN ({})", stored.keys() - live.keys())
+        db.execute_in("DELETE FROM link_keys WHERE id IN ({})", removed)
         db.execute_values(
             "INSERT INTO link_keys VALUES {} ON CONFLICT DO NOTHING",
             [(i, source_id, site, _pages_of(site), site) for i, site in new.items()],
         )
-        changed = db.rows_in(TARGETS, new.keys() | (stored.keys() - live.keys()))
+        changed = db.rows_in(TARGETS, new.keys() | removed)
         mark_stale(db, [*stored.values(), *new.values(), *(key for (key,) in changed)], cutoff)
 
 
@@ -153,6 +159,7 @@ def _pages_of(site: str) -> str | None:
 
 
 def _update_homepages(db: Database, cutoff: float) -> None:
+    """Store the site that each stale repository names as its homepage."""
     changed = {}
     for key, old_site, homepage in db.rows(STALE_HOMEPAGES, cutoff):
         site = site_key(homepage) if homepage else None
@@ -166,6 +173,7 @@ def _update_homepages(db: Database, cutoff: float) -> None:
 
 
 def _update_listed_sites(db: Database) -> None:
+    """Store which repository the lists join to each site."""
     claims = _claims_by_lists(db)
     stored = set(db.rows("SELECT site, key FROM listed_sites"))
     with db.transaction():
@@ -227,6 +235,7 @@ def _are_one(site: str, repo: str, said: dict[str, str], *, is_linked: bool) -> 
 
 
 def _update_owners(db: Database, sites: Collection[str], cutoff: float) -> None:
+    """Have the links to each site vote for its owner, or for the site if it has none."""
     owners = _owners_of(db, sites)
     stored: list[tuple[str, str]] = db.rows_in(
         "SELECT DISTINCT site, key FROM link_keys WHERE site IN ({})", sites

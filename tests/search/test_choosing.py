@@ -7,6 +7,7 @@ import pytest
 
 from crawler.errors import BadUsage
 from crawler.search.names import NotInCatalog
+from crawler.search.sites import points_inside
 from crawler.text.times import DAY, iso
 from tests.catalog.filling import awesome, entry, failed, gone, mention, page, renamed, repo
 from tests.search.entries import names, site
@@ -46,6 +47,23 @@ def test_which_addresses_stand_for_the_whole_repository(add, catalog):
     add(awesome("a/list", [*entries, entry("x/named", title="Named", path="/wiki")]))
     listed = catalog.contents("a/list").sections[0].entries
     assert [each.inside for each in listed] == [False] * 6 + [True] * 4 + [False]
+
+
+@pytest.mark.parametrize(
+    ("path", "title", "is_inside"),
+    [
+        ("/wiki", "Ferry", False),
+        ("/wiki/Home", "Acme Ferry Server", False),
+        ("/issues?q=is%3Aopen", "ferry-server", False),
+        ("/releases/download/v1/ferry.zip", "Get it", False),
+        ("#readme", "A ferry", False),
+        ("/wiki", "Ferry's wiki", True),
+        ("/issues", "Bug tracker", True),
+        ("/tree/main/server", "Server", True),
+    ],
+)
+def test_a_front_page_under_the_projects_name_is_for_the_project(path, title, is_inside):
+    assert points_inside(f"https://github.com/acme/ferry-server3{path}", title) == is_inside
 
 
 def test_only_others_recommendations_count_as_lists(add, catalog):
@@ -116,6 +134,15 @@ def test_an_unrelated_neighbour_is_no_alternative(add, catalog):
     assert names(catalog.search("alternative to mux", license="mit")) == ["y/unlisted"]
     unknown = catalog.search("alternative to no/mux")
     assert (unknown, unknown.unmatched) == ([], ["no/mux"])
+
+
+def test_a_search_for_alternatives_has_no_more_rows_than_show(add, catalog):
+    add(
+        awesome("a/list", [entry(name, "A terminal multiplexer") for name in ("x/mux", "x/panes")]),
+        *(repo(f"y/p{n}", description="Multiplexer for terminal sockets") for n in range(5)),
+    )
+    assert names(catalog.search("alternative to mux")) == ["x/panes"]
+    assert names(catalog.show("x/mux").similar) == ["x/panes"]
 
 
 def test_a_name_is_taken_as_its_rivals_mean_it(add, catalog):
