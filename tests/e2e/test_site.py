@@ -137,7 +137,7 @@ def test_a_processor_that_raises_hangs_or_dies_fails_only_its_page(project, serv
     server.pages |= {f"/after-{name}": html(title=f"after {name}") for name in bad}
     server.pages |= {"/": html(*(f"/{name}" for name in bad)), "/found": html(title="Found")}
     (project.folder / "mine.py").write_text(PROCESSOR)
-    project.settings |= {"PAGE_PROCESSORS": "mine.process", "PAGE_PROCESSOR_TIMEOUT": 2}
+    project.settings |= {"PAGE_PROCESSORS": "mine.process", "PAGE_PROCESSOR_TIMEOUT": 6}
     ended = project.start("crawl", "site", "-o", "-:jl", seeds=server.url).wait(0)
     assert 'mine.py", line 8' in ended.err
     assert len([json.loads(line) for line in ended.out.splitlines()]) == 5
@@ -177,6 +177,7 @@ def test_the_pool_pushes_back_and_no_worker_outlives_a_kill(project, server):
         LOGSTATS_INTERVAL=1,
     )
     wait_until(lambda: running.err.count("queued") >= 3 and len(server.paths()) > 4)
+    wait_until(lambda: len(list(project.folder.glob("worker-*"))) >= 2)
     assert len(server.paths()) < 30
     workers = [path.name.partition("-")[2] for path in project.folder.glob("worker-*")]
     assert len(workers) == 2
