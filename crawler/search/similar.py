@@ -51,6 +51,9 @@ LEAST_FIT = 0.55
 # Two things are described alike if their words have this cosine.
 ALIKE = 0.3
 MOST_NAMESAKES = 4
+# Lists drop the dead, so what this many of them carry is taken to be alive.
+LISTS_OF_THE_LIVING = 3
+FEWEST_SUCCESSORS = 5
 NOT_A_SUBJECT = frozenset(map(stem, FILLERS | VAGUE))
 # As stems, what a rival says near the name, for which "@" stands.
 CLAIMS = "altern|replac|substitut"
@@ -99,6 +102,8 @@ def alternatives(db: Database, name: str, wish: str, condition: Condition) -> Al
         fits = rivals(db, originals, name, condition)
     elif originals:
         fits = rivals(db, originals, title_of(originals[0]) or name, condition)
+        if len(fits) < FEWEST_SUCCESSORS and _may_be_dead(originals[0]):
+            fits |= _further_successors(db, originals[0], fits, condition)
     else:
         return Alternatives(name, "", {}, is_known=False) if key else None
     if terms := parse(wish):
@@ -109,6 +114,30 @@ def alternatives(db: Database, name: str, wish: str, condition: Condition) -> Al
         return Alternatives(name, "", fits, is_known=True) if fits else None
     said = filter(None, [originals[0].description, *blurbs_of(originals[0])[:3]])
     return Alternatives(originals[0].name, " ".join(said), fits, is_known=True)
+
+
+def _may_be_dead(profile: Profile) -> bool:
+    """Whether no crawl has fetched a project and few lists carry it, so nothing says it lives."""
+    lists = {each.family for each in profile.listings if each.family}
+    return not profile.fetched_at and len(lists) < LISTS_OF_THE_LIVING
+
+
+def _further_successors(
+    db: Database, profile: Profile, fits: dict[str, float], condition: Condition
+) -> dict[str, float]:
+    """Return a few successors that are described alike, with merits below those of `fits`."""
+    name = title_of(profile) or ""
+    own_words = _words_said([profile], name)
+    found = [key for key in successors(db, profile, condition) if key not in fits]
+    labels = read_fields(db, found)
+    alike = [
+        key
+        for key in found
+        if not _has_name(labels[key], name) and _cosine(own_words, _words_of(labels[key])) >= ALIKE
+    ]
+    least = min(fits.values(), default=1)
+    wanted = alike[: FEWEST_SUCCESSORS - len(fits)]
+    return {key: least / rank for rank, key in enumerate(wanted, 2)}
 
 
 def rivals(

@@ -145,6 +145,17 @@ def test_a_search_for_alternatives_has_no_more_rows_than_show(add, catalog):
     assert names(catalog.show("x/mux").similar) == ["x/panes"]
 
 
+def test_a_repository_that_may_be_dead_gets_successors_too(add, catalog):
+    add(
+        awesome("a/list", [entry(name, "A terminal multiplexer") for name in ("x/mux", "x/panes")]),
+        *(repo(f"y/p{n}", description="Multiplexer for terminal sockets") for n in range(5)),
+    )
+    found = names(catalog.search("alternative to x/mux"))
+    assert (found[0], len(found)) == ("x/panes", 5)
+    add(repo("x/mux"))
+    assert names(catalog.search("alternative to x/mux")) == ["x/panes"]
+
+
 def test_a_name_is_taken_as_its_rivals_mean_it(add, catalog):
     add(
         awesome("a/list", [entry("type/flex", "A typeface"), entry("type/serif", "A typeface")]),
