@@ -29,6 +29,14 @@ def pytest_runtest_makereport(item, call):
     return report
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """Mark as slow the tests that start a database or S3 server."""
+    for item in items:
+        if {"postgres", "s3"} & set(item.fixturenames):
+            item.add_marker(pytest.mark.slow)
+
+
 @pytest.fixture(scope="session")
 def postgres():
     with _service(PostgresServer) as server:
@@ -41,7 +49,7 @@ def s3(tmp_path_factory):
         yield server
 
 
-@pytest.fixture(params=["sqlite", "postgres"])
+@pytest.fixture(params=["sqlite", pytest.param("postgres", marks=pytest.mark.slow)])
 def database_url(request):
     """None for SQLite, then the URL of an empty PostgreSQL database."""
     if request.param == "postgres":

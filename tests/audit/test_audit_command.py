@@ -53,6 +53,7 @@ def test_every_planted_case_gets_its_finding_and_no_other(project, github, clean
     assert not (project.data / "audits").exists()
 
 
+@pytest.mark.slow
 def test_a_token_asks_in_batches_and_goes_only_to_the_api(project, github):
     github.made_up = True
     github.add("x/idle", pushed_at="2015-01-01T00:00:00Z")
@@ -179,6 +180,7 @@ def test_a_bad_token_is_said_and_pages_are_asked_for(project, github):
     assert f"README.md:1 gone       {GH}/x/none HTTP 404" in ended.out
 
 
+@pytest.mark.slow
 def test_only_a_vanished_host_is_gone_and_a_private_one_is_not_asked(project, new_server):
     (project.folder / "sitecustomize.py").write_text(STUB_RESOLVER)
     project.env["PYTHONPATH"] += f":{project.folder}"

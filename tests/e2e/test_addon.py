@@ -196,6 +196,7 @@ def test_status_gives_their_postgresql_no_catalog(new_project, postgres, server)
         assert not db.rows("SELECT 1 FROM pg_tables WHERE tablename = 'repos'")
 
 
+@pytest.mark.slow
 def test_scrapys_settings_work_or_say_that_they_dont(project, server):
     add_pages(server, 3)
     settings = (

@@ -179,6 +179,7 @@ DOWNLOAD_HANDLERS = {{"https": "scrapy_playwright.handler.ScrapyPlaywrightDownlo
     assert server.log[0].path == "/login" and server.log[1].time - server.log[0].time >= 0.45
 
 
+@pytest.mark.slow
 def test_a_request_in_memory_is_made_again_by_its_parent(project, server):
     server.pages |= {f"/{number}": html() for number in range(4)} | {"/": html()}
     body = """

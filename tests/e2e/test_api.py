@@ -39,6 +39,7 @@ def test_the_api_gives_the_same_catalog_in_few_requests(new_project, any_project
     assert (any_project.export("repos"), any_project.export("links")) == before
 
 
+@pytest.mark.slow
 def test_other_names_places_and_formats_of_readme(project, github):
     github.made_up = True
     rst = "Title\n=====\n\n* `Oak <https://github.com/from/rst>`_ - Trees.\n"

@@ -120,6 +120,7 @@ def publish_manual(server, version, edited=0):
         server.pages[path] = html("/", title=title, text=text)
 
 
+@pytest.mark.slow
 def test_a_maintenance_page_is_not_believed_until_it_has_lasted(project, server):
     def documents():
         return len(project.run("export", "documents").records())

@@ -64,6 +64,7 @@ def is_alive(process):
         return False
 
 
+@pytest.mark.slow
 def test_without_render_a_shell_gets_a_hint_and_no_browser_code_is_loaded(project, server):
     server.pages["/"] = unchanging(shell(ROUTER))
     project.env["PYTHONPROFILEIMPORTTIME"] = "1"
