@@ -39,7 +39,7 @@ def subjects(db: Database) -> dict[str, list[Subject]]:
     """Return the lists, best first, under the headings of the largest list of lists."""
     lists = db.rows(LISTS)
     field_of = _fields(db)
-    if len(field_of) < LEAST_SHARE_FILED * len(lists):
+    if len(set(field_of.values())) < 2 or len(field_of) < LEAST_SHARE_FILED * len(lists):
         field_of = {}
     by_field: dict[str, list[Subject]] = {field: [] for field in (*field_of.values(), OTHER_FIELD)}
     for key, repo, description in lists:
