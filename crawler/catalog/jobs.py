@@ -6,10 +6,11 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
-from crawler.engine.passes import has_workers, lock_job
+from crawler.engine.passes import has_workers
 from crawler.errors import StorageError
 from crawler.storage import Storage
 from crawler.storage.database import Database
+from crawler.storage.files import lock_folder
 
 # As a frontier's `catalog_id`, this matches no catalog, so its job's next run starts a new pass.
 RESTORED = "restored"
@@ -88,7 +89,7 @@ def no_crawl_running(storage: Storage, catalog: Database) -> Iterator[None]:
                     if has_workers(frontier):
                         raise StorageError(f"A crawl is using {location}. Stop it first.")
             elif (storage.data_dir / location).is_dir():
-                stack.enter_context(lock_job(storage.data_dir / location))
+                stack.enter_context(lock_folder(storage.data_dir / location))
         yield
 
 

@@ -4,7 +4,6 @@ A clone holds its authors' names, so none is kept. The catalog remembers the las
 the next run fetches only back to that.
 """
 
-import fcntl
 import re
 import shutil
 from collections import defaultdict
@@ -25,7 +24,7 @@ from crawler.changes.replay import PastChange, Replay, addresses_in
 from crawler.errors import CrawlerError
 from crawler.search.names import NotInCatalog, find_list
 from crawler.storage.database import Database
-from crawler.storage.files import storage_errors
+from crawler.storage.files import lock_folder
 from crawler.urls import host_of
 
 # Those never tried come first, so that a run that was stopped goes on where it was.
@@ -120,14 +119,7 @@ def read_histories(
 @contextmanager
 def _scratch_space(folder: Path) -> Iterator[None]:
     """Keep other runs out of the folder, and delete any clone that a killed one left."""
-    with storage_errors(folder):
-        folder.mkdir(parents=True, exist_ok=True)
-        lock = (folder / "lock").open("ab")
-    with lock:
-        try:
-            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
-            raise CrawlerError(f"Another history is already using {folder}.") from None
+    with lock_folder(folder, "history"):
         for path in folder.glob("tmp*"):
             shutil.rmtree(path, ignore_errors=True)
         yield

@@ -1,4 +1,4 @@
-"""What each setting must hold. Ours can be checked without importing Scrapy."""
+"""What each setting must hold. Importing this module imports no Scrapy."""
 
 from __future__ import annotations
 
@@ -124,15 +124,7 @@ LOOSER_RULES = {COUNT: INTEGER, NUMBER: ANY_NUMBER, POSITIVE_NUMBER: ANY_NUMBER}
 
 def check_values(settings: BaseSettings) -> None:
     """Raise `BadUsage` for the first bad value of a setting of Scrapy's or ours."""
-    _check(settings, rules(settings))
-
-
-def check_our_values(settings: BaseSettings) -> None:
-    _check(settings, _our_rules(settings))
-
-
-def _check(settings: BaseSettings, rules: dict[str, Rule | None]) -> None:
-    for name, rule in rules.items():
+    for name, rule in rules(settings).items():
         if rule and name in settings and not _accepts(rule, settings, name):
             value = settings[name]
             shown = dict(value) if isinstance(value, Mapping) else value
@@ -144,11 +136,8 @@ def rules(settings: BaseSettings) -> dict[str, Rule | None]:
     scrapys = {name: _scrapy_rule(name) for name in scrapy_defaults()}
     if not uses_our_defaults(settings):
         scrapys = {name: rule and LOOSER_RULES.get(rule, rule) for name, rule in scrapys.items()}
-    return scrapys | _our_rules(settings)
-
-
-def _our_rules(settings: BaseSettings) -> dict[str, Rule | None]:
-    return ENGINE_RULES | PROJECT_RULES if uses_our_defaults(settings) else ENGINE_RULES
+        return scrapys | ENGINE_RULES
+    return scrapys | ENGINE_RULES | PROJECT_RULES
 
 
 @cache

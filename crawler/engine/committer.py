@@ -17,9 +17,10 @@ from typing import TYPE_CHECKING, NamedTuple
 from crawler.engine import passes
 from crawler.engine.frontier import Ack, NewRow, Queue, Row
 from crawler.engine.lease import Lease, RetryPolicy
-from crawler.engine.passes import Leftovers, Membership, lock_job
+from crawler.engine.passes import Leftovers, Membership
 from crawler.errors import StorageUnavailable
 from crawler.storage.database import Database
+from crawler.storage.files import lock_folder
 from crawler.storage.schemas import FRONTIER
 from crawler.storage.sqlite import SQLite
 
@@ -145,7 +146,7 @@ class Committer:
         self._is_shared = plan.is_shared
         with ExitStack() as stack:
             if storage and not self._is_shared:
-                stack.enter_context(lock_job(storage.data_dir / plan.location))
+                stack.enter_context(lock_folder(storage.data_dir / plan.location))
             if storage:
                 self._db = stack.enter_context(storage.frontier(plan.location, verify=True))
             else:

@@ -3,17 +3,14 @@
 A pass is one walk from the start requests to the end, over any number of runs and workers.
 """
 
-import fcntl
 import time
 from collections.abc import Callable, Collection, Sequence
 from enum import Enum
-from pathlib import Path
-from typing import IO, TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from crawler.engine.frontier import PAST_DEPTH_LIMIT, SUSPECT_CRASHES, Queue, State
-from crawler.errors import BadUsage, StorageError
+from crawler.errors import BadUsage
 from crawler.storage.database import Database
-from crawler.storage.files import make_folder, storage_errors
 
 if TYPE_CHECKING:
     from crawler.engine.committer import Store
@@ -150,19 +147,6 @@ def in_redirect_loops(db: Database) -> set[str]:
         for key in ending:
             del moves[key]
     return set(moves)
-
-
-def lock_job(folder: Path) -> IO[bytes]:
-    """Keep other crawls out of a JOBDIR until the file is closed or the process ends."""
-    with storage_errors(folder):
-        make_folder(folder)
-        lock = (folder / "lock").open("ab")
-    try:
-        fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-    except BlockingIOError:
-        lock.close()
-        raise StorageError(f"Another crawl is already using {folder}.") from None
-    return lock
 
 
 class Membership:

@@ -21,10 +21,10 @@ from scrapy.extensions.postprocessing import PostProcessingManager
 
 from crawler.engine.codec import pickled, unpickled
 from crawler.engine.job import Job
-from crawler.engine.passes import Start, lock_job
+from crawler.engine.passes import Start
 from crawler.errors import CrawlerError, StorageError
 from crawler.extensions.feed_files import FeedFile, FileFeedStorage, is_line_feed
-from crawler.storage.files import storage_errors
+from crawler.storage.files import lock_folder, storage_errors
 
 logger = logging.getLogger(__name__)
 
@@ -132,7 +132,7 @@ class FeedExporter(feedexport.FeedExporter):
         """Write a feed's files again from their journals, and return the slot to go on with."""
         folder = self._folder_for(first.uri_template)
         try:
-            self._locks.enter_context(lock_job(folder))
+            self._locks.enter_context(lock_folder(folder))
         except StorageError as error:
             logger.warning("The feed %s can lose items in a kill. %s", first.uri_template, error)
             return first

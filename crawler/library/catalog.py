@@ -20,7 +20,7 @@ from crawler.search.profiles import summaries
 from crawler.search.semantic import Meaning
 from crawler.storage import Storage
 from crawler.storage.database import Database
-from crawler.storage.locations import PlainSettings
+from crawler.storage.locations import POSTGRES_SCHEMES, PlainSettings
 from crawler.text import clean
 from crawler.text.times import Since
 
@@ -71,7 +71,7 @@ class Catalog:
         notify: Callable[[str], None] = logger.warning,
         memory_mapped: bool = False,
     ) -> None:
-        if database_url and not database_url.startswith(("postgresql://", "postgres://")):
+        if database_url and not database_url.startswith(POSTGRES_SCHEMES):
             raise BadUsage("database_url must start with postgresql://")
         self._storage = Storage(Path(data_dir).expanduser(), database_url or None)
         self._auto_refresh = auto_refresh

@@ -1,5 +1,6 @@
 """Writes files so that a crash or a power cut leaves none half written."""
 
+import fcntl
 import os
 import shutil
 import sys
@@ -7,7 +8,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from secrets import token_hex
-from typing import BinaryIO
+from typing import IO, BinaryIO
 
 from crawler.errors import BadUsage, StorageError
 
@@ -39,6 +40,19 @@ def make_folder(folder: Path) -> None:
         make_folder(folder.parent)
         folder.mkdir(exist_ok=True)
         sync_path(folder.parent)
+
+
+def lock_folder(folder: Path, command: str = "crawl") -> IO[bytes]:
+    """Keep other runs of `command` out of a folder until the file is closed or we exit."""
+    with storage_errors(folder):
+        make_folder(folder)
+        lock = (folder / "lock").open("ab")
+    try:
+        fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except BlockingIOError:
+        lock.close()
+        raise StorageError(f"Another {command} is already using {folder}.") from None
+    return lock
 
 
 class Target:

@@ -15,10 +15,11 @@ from crawler.catalog import backup
 from crawler.catalog.copying import select, tables_of
 from crawler.catalog.prune import prune
 from crawler.catalog.restore import restore
-from crawler.engine.passes import Membership, lock_job
+from crawler.engine.passes import Membership
 from crawler.errors import BadUsage, CrawlerError, StorageError
 from crawler.search.derived import refresh
 from crawler.storage import Storage, locations
+from crawler.storage.files import lock_folder
 from crawler.storage.raw import FolderStore
 from crawler.storage.schemas import CATALOG
 from crawler.web.report import render_report
@@ -185,7 +186,7 @@ def test_a_catalog_is_replaced_only_if_asked_and_idle(source, file, storage):
         load(file, storage)
     with (
         storage.frontier("jobs/site-abc") as frontier,
-        lock_job(storage.data_dir / "jobs/site-abc"),
+        lock_folder(storage.data_dir / "jobs/site-abc"),
     ):
         crawl = Membership(frontier, "worker")
         crawl.beat()
