@@ -211,7 +211,9 @@ class CatalogSpider(Spider):
             url=self.scope.record_url(row),
             depth=row.depth,
             fetched_at=iso(time.time()),
-            body=body,
+            # The gzip is a fifth of the size, and quicker to inflate again than to send.
+            body=gzipped or body,
+            gzipped=bool(gzipped),
             headers=headers,
             data=row.data or {},
         )
