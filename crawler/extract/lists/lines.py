@@ -112,7 +112,7 @@ def read_lines(
                 links = []
                 emphasis = None
             pieces.append(rest)
-        elif tag in _NESTED or (tag == "span" and node.get("class") == "tag"):  # Org's :TAGS:
+        elif tag in _NESTED or _is_tag(node):
             walk.skip_subtree()
         elif tag == "a" and node.get("href") is not None:
             walk.skip_subtree()
@@ -124,6 +124,16 @@ def read_lines(
                 emphasis = node
             pieces += (_OPENING_TEXT.get(tag, ""), node.text or "")
     yield from _line(pieces, links, emphasis)
+
+
+def _is_tag(element: Element) -> bool:
+    """Return whether it is one of Org's :TAGS:, or a <kbd> with no word beside it, as a badge."""
+    if element.tag == "span":
+        return element.get("class") == "tag"
+    previous = element.getprevious() if element.tag == "kbd" else None
+    if previous is None or (previous.tail or "").strip():
+        return False
+    return not has_letters(element.tail or "")
 
 
 def is_one_line_of_prose(element: Element) -> bool:

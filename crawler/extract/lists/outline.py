@@ -1,8 +1,10 @@
 """Group a README's links by the block that holds them, and name the headings above each."""
 
-from collections.abc import Container
+from collections.abc import Container, Iterator
 from dataclasses import dataclass, field
 from itertools import islice
+
+from lxml import etree
 
 from crawler.extract.lists.lines import first_line, letters_and_digits, section_name
 from crawler.extract.lists.markup import HEADINGS, Element
@@ -32,18 +34,11 @@ class Outline:
         self._block_of: dict[Element, Block] = {root: self.blocks[0]}
         self._names: dict[Element, str] = {}
         self._sections: dict[tuple[Element, ...], tuple[str, ...]] = {}
-        headings: tuple[Element, ...] = ()
-        for element in root.iter("a", *HEADINGS):
-            tag = element.tag
-            if tag != "a":
-                while headings and headings[-1].tag >= tag:
-                    headings = headings[:-1]
-                if element is not title:
-                    headings += (element,)
-            elif element in wanted:
-                block = self._block_around(element, headings)
-                block.links.append(element)
-                self.links.append((element, block, headings))
+        for link, headings in _links_under_headings(root, title):
+            if link in wanted:
+                block = self._block_around(link, headings)
+                block.links.append(link)
+                self.links.append((link, block, headings))
 
     def section(self, headings: tuple[Element, ...]) -> tuple[str, ...]:
         if headings not in self._sections:
@@ -79,6 +74,27 @@ class Outline:
             self._block_of[ancestor] = block
             self._block_of[element] = block
         return block
+
+
+def _links_under_headings(
+    root: Element, title: Element | None
+) -> Iterator[tuple[Element, tuple[Element, ...]]]:
+    """Yield each link with the headings above it. A heading in a <details> ends with that box."""
+    headings: tuple[Element, ...] = ()
+    outside_boxes = []
+    for event, element in etree.iterwalk(root, ("start", "end"), ("a", "details", *HEADINGS)):
+        tag = element.tag
+        if event == "end":
+            if tag == "details":
+                headings = outside_boxes.pop()
+        elif tag == "a":
+            yield element, headings
+        elif tag == "details":
+            outside_boxes.append(headings)
+        else:
+            headings = tuple(each for each in headings if each.tag < tag)
+            if element is not title:
+                headings += (element,)
 
 
 def _starts_block(element: Element, outer: Block) -> bool:

@@ -180,6 +180,29 @@ LAYOUTS = {
         '<div><ul><li><p><a href="GH/a/lark">Lark</a> - Soars.</p></li></ul></div>',
         [("a/loon", "loon", "Wails.", "Birds"), ("a/lark", "Lark", "Soars.", "Birds")],
     ),
+    "badges in <kbd>, but not keys": (
+        """
+        ## Birds
+        > **[Emu](GH/a/emu)** <kbd>★ 5.3k</kbd> <kbd>MIT</kbd> 🟢<br>Runs.
+
+        - [Kea](GH/a/kea) - Press <kbd>Ctrl</kbd> <kbd>K</kbd> to fly.
+        """,
+        [("a/emu", "Emu", "Runs.", "Birds"), ("a/kea", "Kea", "Press Ctrl K to fly.", "Birds")],
+    ),
+    "a heading in a box that folds": (
+        """
+        ## Birds
+        <details><summary>More</summary>
+
+        ### Owls
+        - [Barn](GH/a/barn) - Hoots.
+
+        </details>
+
+        - [Wren](GH/a/wren) - Sings.
+        """,
+        [("a/barn", "Barn", "Hoots.", "Birds > Owls"), ("a/wren", "Wren", "Sings.", "Birds")],
+    ),
     "prose": (
         """
         [This](GH/a/this) is good. Also see [that](GH/a/that) and [a site](https://s.example).
