@@ -10,7 +10,7 @@ from urllib.parse import quote, unquote
 from crawler.audit.findings import Finding, FindingKind, WrittenLink
 from crawler.audit.git import read_text
 from crawler.errors import BadUsage
-from crawler.storage.files import Target
+from crawler.storage.files import OutputFile
 
 ANY = "any"
 _KINDS = (*FindingKind, ANY)
@@ -20,7 +20,7 @@ _HEADER = "# Accepted findings. Each line is a finding, or `any`, and then a URL
 _OLD_HEADER = "# Findings that `audit` leaves out."
 
 
-class Rule(NamedTuple):
+class AcceptedRule(NamedTuple):
     """One line of the file. A URL that ends in `*` is a prefix."""
 
     line: int
@@ -35,7 +35,7 @@ class Accepted:
         self.path = folder / ".audit-accepted"
         # Whether a `duplicate` line of an old file has accepted more than one copy.
         self.has_uncounted_copies = False
-        self._used: set[Rule] = set()
+        self._used: set[AcceptedRule] = set()
         self._parse(read_text(self.path) if self.path.exists() else "")
 
     def skips(self, link: WrittenLink) -> bool:
@@ -64,7 +64,7 @@ class Accepted:
 
     def unused(
         self, links: Iterable[WrittenLink], unsettled: Collection[WrittenLink]
-    ) -> Iterator[Rule]:
+    ) -> Iterator[AcceptedRule]:
         """Yield the rules that no finding used, but for those whose link may still need them."""
         needed = set(self._used)
         for link in links:
@@ -108,13 +108,13 @@ class Accepted:
     def _write(self, lines: list[str]) -> None:
         end = "\r\n" if "\r\n" in self.text else "\n"
         self._parse(end.join(lines) + end)
-        with Target(str(self.path)).open() as file:
+        with OutputFile(str(self.path)).open() as file:
             file.write(self.text.encode())
 
     def _parse(self, text: str) -> None:
         self.text = text
-        self._rules: list[Rule] = []
-        self._by_url: dict[str, list[Rule]] = defaultdict(list)
+        self._rules: list[AcceptedRule] = []
+        self._by_url: dict[str, list[AcceptedRule]] = defaultdict(list)
         self._prefixes: list[str] = []
         for number, line in enumerate(text.removeprefix("\ufeff").splitlines(), 1):
             if line.strip() and not line.lstrip().startswith("#"):
@@ -127,13 +127,13 @@ class Accepted:
                 f"{self.path}:{number} must be a finding and a URL, such as "
                 f"'duplicate https://a.example/'. The findings: {', '.join(_KINDS)}."
             )
-        rule = Rule(number, found[1].lower(), found[2])
+        rule = AcceptedRule(number, found[1].lower(), found[2])
         self._rules.append(rule)
         self._by_url[unquote(rule.url)].append(rule)
         if rule.url.endswith("*"):
             self._prefixes.append(unquote(rule.url[:-1]))
 
-    def _rules_for(self, *urls: str) -> list[Rule]:
+    def _rules_for(self, *urls: str) -> list[AcceptedRule]:
         keys = {unquote(_one_word(url)) for url in urls}
         keys |= {f"{each}*" for each in self._prefixes for key in keys if key.startswith(each)}
         return sorted(rule for key in keys for rule in self._by_url.get(key, ()))

@@ -24,7 +24,7 @@ from crawler.errors import WrongPage
 from crawler.extract.lists.markup import parse_page, select
 from crawler.github import read_repository, readme_element
 from crawler.github.api import quoted, repository_field
-from crawler.storage.files import Target
+from crawler.storage.files import OutputFile
 from crawler.storage.outcomes import Outcome
 from crawler.text.bodies import decode_html
 from crawler.urls.github import GITHUB, repo_name
@@ -89,7 +89,7 @@ def remember_failures(data_dir: Path, checks: Mapping[str, UrlCheck], now: str) 
     after = {url: time for url, time in before.items() if url not in checks}
     after |= {url: before.get(url, now) for url in failed}
     if after != before:
-        with Target(str(path)).open() as file:
+        with OutputFile(str(path)).open() as file:
             file.write(orjson.dumps(after, option=orjson.OPT_INDENT_2 | orjson.OPT_SORT_KEYS))
     return {url: before[url] for url in failed & before.keys()}
 

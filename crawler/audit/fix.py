@@ -10,7 +10,7 @@ from crawler.audit.findings import Finding, FindingKind, WrittenLink
 from crawler.audit.git import read_text
 from crawler.audit.links import ListPage
 from crawler.errors import CrawlerError
-from crawler.storage.files import Target
+from crawler.storage.files import OutputFile
 
 # A link's text, and the character that tells an inline link or a label from a lone reference.
 _MARKDOWN_TEXT = re.compile(r"\[(?P<text>[^\[\]]+)\](?P<next>\(|\[(?!\])|\[\]|)")
@@ -45,7 +45,7 @@ def fix_file(path: Path, page: ListPage, findings: Sequence[Finding]) -> list[Fi
             edits.update(_text_edits(text, link, cured[link.offset]))
     if read_text(path) != text:
         raise CrawlerError(f"{path} changed while its links were checked, so it was not fixed.")
-    with Target(str(path)).open() as file:
+    with OutputFile(str(path)).open() as file:
         file.write(_edited(text, edits).encode())
 
     for finding in set(findings) - set(cured.values()):

@@ -72,7 +72,7 @@ class Checkout:
         names = {ref.rpartition("/")[2] for ref in self.git("show-ref").split()}
         return "master" if "master" in names and "main" not in names else "main"
 
-    def fork_point(self, ref: str) -> "Commit":
+    def fork_point(self, ref: str) -> "FilesAtCommit":
         """Return the commit at which the work in hand left `ref`."""
         if not self.is_git:
             raise BadUsage(f"--changed-since needs a git checkout, and {self.root} is none.")
@@ -82,7 +82,7 @@ class Checkout:
                 f"git finds no commit that '{ref}' and HEAD share. "
                 "If the clone is shallow, fetch more of it."
             )
-        return Commit(self, commit_id)
+        return FilesAtCommit(self, commit_id)
 
     def git(self, *words: str, stdin: str = "") -> str:
         """Return what git prints, or "" if it fails."""
@@ -97,7 +97,7 @@ class Checkout:
         return "" if done.returncode else done.stdout.decode(errors="replace")
 
 
-class Commit:
+class FilesAtCommit:
     """A checkout's files as they were at one commit."""
 
     def __init__(self, checkout: Checkout, commit_id: str) -> None:

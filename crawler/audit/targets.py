@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from urllib.parse import unquote
 
 from crawler.audit.findings import Finding, FindingKind, WrittenLink
-from crawler.audit.git import Checkout, Commit, is_markdown
+from crawler.audit.git import Checkout, FilesAtCommit, is_markdown
 from crawler.audit.links import (
     ListPage,
     anchor_key,
@@ -171,7 +171,7 @@ class LocalPlanner(Planner):
         page: ListPage,
         hosts: Collection[str],
         checkout: Checkout,
-        files: Checkout | Commit,
+        files: Checkout | FilesAtCommit,
         paths: Sequence[str],
     ) -> None:
         super().__init__(page, hosts)

@@ -14,7 +14,7 @@ from typing import IO, Any
 import orjson
 
 from crawler import __version__
-from crawler.catalog.copying import Columns, holds_a_crawl, select, tables_of
+from crawler.catalog.copying import ColumnTypes, holds_a_crawl, select_sql, tables_of
 from crawler.catalog.writer import named_pages
 from crawler.engine.frontier import REQUEST
 from crawler.errors import StorageError, UnreadablePage
@@ -117,7 +117,7 @@ def write_backup(storage: Storage, out: IO[bytes], raw: RawStore | None) -> Summ
             if summary.missing_pages and not summary.pages:
                 raise StorageError("No raw page could be read. Check RAW_HTML_STORE and its disk.")
             for table, columns in tables_of(CATALOG, but=LEFT_OUT).items():
-                rows = catalog.stream(select(table, columns))
+                rows = catalog.stream(select_sql(table, columns))
                 if table in ARGUMENTS_COLUMN:
                     rows = _without_own_arguments(
                         rows, list(columns).index(ARGUMENTS_COLUMN[table])
@@ -140,15 +140,17 @@ def _without_own_arguments(rows: Iterable[Record], column: int) -> Iterator[Reco
 
 
 def _write_job(archive: zipfile.ZipFile, number: int, frontier: Database) -> None:
-    job = frontier.rows(select("job", JOB_COLUMNS))
+    job = frontier.rows(select_sql("job", JOB_COLUMNS))
     _write_table(archive, f"jobs/{number}/job", JOB_COLUMNS, job)
     # A spider's own request may have a secret in its URL.
-    urls = frontier.stream(f"{select('urls', URL_COLUMNS)} WHERE kind <> ? ORDER BY key", REQUEST)
+    urls = frontier.stream(
+        f"{select_sql('urls', URL_COLUMNS)} WHERE kind <> ? ORDER BY key", REQUEST
+    )
     _write_table(archive, f"jobs/{number}/urls", URL_COLUMNS, urls)
 
 
 def _write_table(
-    archive: zipfile.ZipFile, name: str, columns: Columns, rows: Iterable[Record]
+    archive: zipfile.ZipFile, name: str, columns: ColumnTypes, rows: Iterable[Record]
 ) -> None:
     member = archive.open(f"{name}.jsonl.bz2", "w", force_zip64=True)
     with member, bz2.open(member, "wb") as file:

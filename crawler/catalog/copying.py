@@ -32,10 +32,10 @@ MARK_ALL_STALE = f"""
 """
 
 # Each column's SQL type, by name.
-Columns = dict[str, str]
+ColumnTypes = dict[str, str]
 
 
-def tables_of(schema: Schema, *, but: Collection[str] = ()) -> dict[str, Columns]:
+def tables_of(schema: Schema, *, but: Collection[str] = ()) -> dict[str, ColumnTypes]:
     """Return a schema's tables that can't be derived, as they are on either database."""
     with SQLite(None, schema) as db:
         found = db.rows("SELECT name, rootpage FROM sqlite_master WHERE type = 'table'")
@@ -101,12 +101,12 @@ def _copy_job(catalog: Database, location: str, frontier: Database, target: Stor
     return moved_to
 
 
-def _copy_tables(source: Database, target: Database, tables: dict[str, Columns]) -> None:
+def _copy_tables(source: Database, target: Database, tables: dict[str, ColumnTypes]) -> None:
     for table, columns in tables.items():
-        target.load(table, list(columns), source.stream(select(table, columns)))
+        target.load(table, list(columns), source.stream(select_sql(table, columns)))
 
 
-def select(table: str, columns: Collection[str]) -> str:
+def select_sql(table: str, columns: Collection[str]) -> str:
     return f"SELECT {', '.join(columns)} FROM {table}"
 
 

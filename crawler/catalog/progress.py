@@ -24,7 +24,7 @@ LATEST_PASS = """
 """
 
 
-class Pass(NamedTuple):
+class LatestPass(NamedTuple):
     """A row of `passes`, with its job's spider."""
 
     id: int
@@ -48,10 +48,10 @@ class Pass(NamedTuple):
         return " ".join(sentences)
 
 
-def latest_pass(db: Database) -> Pass | None:
+def latest_pass(db: Database) -> LatestPass | None:
     """Return the pass that was at work last, which for a resumed one is not the last to start."""
     row = db.row(LATEST_PASS)
-    return Pass(*row) if row else None
+    return LatestPass(*row) if row else None
 
 
 class Sample(NamedTuple):

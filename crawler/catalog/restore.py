@@ -23,7 +23,7 @@ import orjson
 
 from crawler.catalog import backup
 from crawler.catalog.backup import Manifest, Summary, page_name
-from crawler.catalog.copying import Columns, copy_crawl, free_catalog, move_job, tables_of
+from crawler.catalog.copying import ColumnTypes, copy_crawl, free_catalog, move_job, tables_of
 from crawler.catalog.events import Change
 from crawler.catalog.jobs import RESTORED
 from crawler.catalog.results import Kind
@@ -175,7 +175,7 @@ def _unpack_job(archive: zipfile.ZipFile, folder: str, frontier: Database) -> No
 
 
 def _rows(
-    archive: zipfile.ZipFile, folder: str, table: str, columns: Columns
+    archive: zipfile.ZipFile, folder: str, table: str, columns: ColumnTypes
 ) -> Iterator[tuple[Any, ...]]:
     """Yield a table's rows, having checked each value against its column."""
     with archive.open(f"{folder}/{table}.jsonl.bz2") as member, bz2.open(member) as file:

@@ -8,7 +8,7 @@ from crawler.changes.query import (
     Selection,
     changes_of_pass,
     read_changes,
-    read_page,
+    read_changes_page,
 )
 
 __all__ = [
@@ -19,5 +19,5 @@ __all__ = [
     "Selection",
     "changes_of_pass",
     "read_changes",
-    "read_page",
+    "read_changes_page",
 ]

@@ -59,7 +59,7 @@ class CloneFailed(CrawlerError):
     """One list's repository can't be fetched or read."""
 
 
-class RateLimited(CloneFailed):
+class CloneRateLimited(CloneFailed):
     """The server asked us to slow down, so no other list should be tried now."""
 
 
@@ -222,7 +222,7 @@ def _refusal(printed: str) -> CloneFailed:
     """Word why a request failed. git has one exit code for all, so only its text can tell."""
     status = HTTP_STATUS.search(printed)
     if status and status[1] == "429":
-        return RateLimited("the server limits our rate (HTTP 429)")
+        return CloneRateLimited("the server limits our rate (HTTP 429)")
     if status and status[1].startswith("3"):
         return CloneFailed("it has moved. Crawl again to learn its new name")
     if "could not read Username" in printed or "not found" in printed:

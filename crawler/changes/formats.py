@@ -31,7 +31,7 @@ def title_for(words: str = "", on_list: str | None = None) -> str:
     return title
 
 
-def subject_of(record: ChangeRecord) -> str:
+def name_of_change(record: ChangeRecord) -> str:
     """Name what changed: by its title, unless its repository's name says that and more."""
     if record.change == Change.RENAMED or not record.title:
         return record.repo or record.url
@@ -87,7 +87,7 @@ def atom_feed(
 
 def _add_entry(feed: etree._Element, record: ChangeRecord) -> None:
     entry = _add(feed, "entry")
-    headline = f"{subject_of(record)} {record.change} {detail_of(record)}".strip()
+    headline = f"{name_of_change(record)} {record.change} {detail_of(record)}".strip()
     _add(entry, "id", _stable_id(record.at, record.change, record.list, record.url, record.title))
     _add(entry, "title", headline)
     _add(entry, "updated", record.at)
@@ -130,7 +130,7 @@ def markdown_digest(records: Iterable[ChangeRecord], *, title: str) -> str:
 
 
 def _digest_line(record: ChangeRecord) -> str:
-    name = _escaped(subject_of(record))
+    name = _escaped(name_of_change(record))
     if url := normalize_url(record.url):
         name = f"[{name}]({quote(url, safe='%/:?#@!$&*+,;=')})"
     line = f"- **{record.change.capitalize()}** {name}"

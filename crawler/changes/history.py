@@ -19,7 +19,7 @@ from crawler.catalog.batch import Batch
 from crawler.catalog.entries import address_of, by_address, moves_of, stored_entry
 from crawler.catalog.events import NO_PASS, StoredEvent, read_events, write_dated_events
 from crawler.catalog.links import read_listing_days
-from crawler.changes.clone import Clone, CloneFailed, RateLimited
+from crawler.changes.clone import Clone, CloneFailed, CloneRateLimited
 from crawler.changes.replay import PastChange, Replay, addresses_in
 from crawler.errors import CrawlerError
 from crawler.search.names import NotInCatalog, find_list
@@ -62,7 +62,7 @@ class StoredList(NamedTuple):
     pages: str | None
 
 
-class Reading(NamedTuple):
+class HistoryResult(NamedTuple):
     """What came of reading one list's history."""
 
     name: str
@@ -71,7 +71,7 @@ class Reading(NamedTuple):
     error: CloneFailed | None = None
 
 
-class Source(NamedTuple):
+class CloneSource(NamedTuple):
     """Where the lists are cloned from, and within what limits."""
 
     github_url: str
@@ -94,8 +94,8 @@ def lists_to_read(db: Database, names: Sequence[str] = ()) -> list[StoredList]:
 
 
 def read_histories(
-    db: Database, lists: Iterable[StoredList], source: Source, folder: Path
-) -> Iterator[Reading]:
+    db: Database, lists: Iterable[StoredList], source: CloneSource, folder: Path
+) -> Iterator[HistoryResult]:
     """Read and store the lists, one at a time. Clones are made under `folder`."""
     if not shutil.which("git"):
         raise CrawlerError(
@@ -109,7 +109,7 @@ def read_histories(
                     clone = Clone(url, Path(path), source.largest_bytes, source.timeout)
                     reading = _read_history(db, stored, clone, source)
             except CloneFailed as error:
-                reading = Reading(stored.name, error=error)
+                reading = HistoryResult(stored.name, error=error)
             with db.transaction():
                 _date_entries(db, stored)
                 db.upsert("histories", "list_id", [{"list_id": stored.id, "tried_at": db.now()}])
@@ -125,7 +125,9 @@ def _scratch_space(folder: Path) -> Iterator[None]:
         yield
 
 
-def _read_history(db: Database, stored: StoredList, clone: Clone, source: Source) -> Reading:
+def _read_history(
+    db: Database, stored: StoredList, clone: Clone, source: CloneSource
+) -> HistoryResult:
     """Replay the commits that are new to us, and store the dates and changes that they give."""
     sub_pages = sorted(page for (page,) in db.rows(SUB_PAGES, stored.id))
     # A page that is new to us has a past of its own.
@@ -134,7 +136,7 @@ def _read_history(db: Database, stored: StoredList, clone: Clone, source: Source
     if last_read:
         with source.turn():
             if clone.remote_head() == last_read:
-                return Reading(stored.name)
+                return HistoryResult(stored.name)
 
     is_resumed = _fetch(clone, last_read, source)
     hosts = {host_of(source.github_url)}
@@ -161,15 +163,15 @@ def _read_history(db: Database, stored: StoredList, clone: Clone, source: Source
     }
     with db.transaction():
         if db.value("SELECT head FROM histories WHERE list_id = ?", stored.id) != stored.head:
-            return Reading(stored.name)  # Another machine has just read it.
+            return HistoryResult(stored.name)  # Another machine has just read it.
         new_changes = _store_changes(db, stored.id, replay.finish(), is_resumed=is_resumed)
         db.upsert("listing_days", "list_id, address", earlier_days)
         db.upsert("histories", "list_id", [progress])
     was_rewritten = bool(last_read and not is_resumed and not clone.has(last_read))
-    return Reading(stored.name, new_changes, was_rewritten)
+    return HistoryResult(stored.name, new_changes, was_rewritten)
 
 
-def _fetch(clone: Clone, last_read: str | None, source: Source) -> bool:
+def _fetch(clone: Clone, last_read: str | None, source: CloneSource) -> bool:
     """Fetch back to the commit last read and start there, or fetch all. True is for the first."""
     for depth in (*DEPTHS, None) if last_read else (None,):
         try:
@@ -177,7 +179,7 @@ def _fetch(clone: Clone, last_read: str | None, source: Source) -> bool:
                 clone.fetch(depth)
         except CloneFailed as error:
             # Not every server can send a part of a history.
-            if depth is None or isinstance(error, RateLimited):
+            if depth is None or isinstance(error, CloneRateLimited):
                 raise
             continue
         if last_read and last_read in clone.commit_ids():

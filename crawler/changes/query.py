@@ -101,7 +101,9 @@ def changes_of_pass(db: Database, pass_id: int) -> Iterator[ChangeRecord]:
     return (record for _, record in _read(db, "pass_id = ?", [pass_id]))
 
 
-def read_page(db: Database, selection: Selection, limit: int, offset: int = 0) -> ChangesPage:
+def read_changes_page(
+    db: Database, selection: Selection, limit: int, offset: int = 0
+) -> ChangesPage:
     """Group a stretch of the selected changes, and count them all."""
     records: Iterable[ChangeRecord] = read_changes(db, selection)
     if selection.needs_index:

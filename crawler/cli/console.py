@@ -7,7 +7,7 @@ from rich.console import Console, RenderableType
 from rich.table import Column, Table
 from rich.text import Text
 
-from crawler.storage.files import Target
+from crawler.storage.files import OutputFile
 from crawler.text import clean
 
 # A pipe has no width, and a name cut short is of no use to grep.
@@ -25,7 +25,7 @@ def show(*parts: RenderableType) -> None:
         # The terminal wraps plain lines itself, which keeps a URL in one piece.
         console.print(part, markup=False, highlight=False, soft_wrap=isinstance(part, Text))
     lines = "".join(f"{line.rstrip()}\n" for line in drawn.getvalue().splitlines())
-    with Target(None).open() as out:
+    with OutputFile(None).open() as out:
         out.write(lines.encode(sys.stdout.encoding, "replace"))
 
 

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 from crawler.errors import BadUsage, CrawlerError
 from crawler.storage import Storage
 from crawler.storage.database import Database
-from crawler.storage.files import Target
+from crawler.storage.files import OutputFile
 from crawler.terminal import notify
 from crawler.text import clean
 
@@ -78,7 +78,7 @@ def print_json(rows: Iterable[dict[str, Any]]) -> None:
     """Print rows as JSON Lines."""
     from crawler.export.formats import write_json_lines
 
-    with Target(None).open() as out:
+    with OutputFile(None).open() as out:
         write_json_lines(rows, out)
 
 

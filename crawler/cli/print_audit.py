@@ -13,7 +13,7 @@ from rich.text import Text
 
 from crawler.audit.findings import Finding, FindingKind, Report
 from crawler.cli.console import heading, show
-from crawler.storage.files import Target, storage_errors
+from crawler.storage.files import OutputFile, storage_errors
 from crawler.terminal import notify
 from crawler.text import clean, counted
 from crawler.text.times import spoken_duration
@@ -33,7 +33,7 @@ def print_audit(report: Report, *, strict: bool, as_json: bool) -> None:
     if as_json:
         from crawler.export.formats import to_json
 
-        with Target(None).open() as out:
+        with OutputFile(None).open() as out:
             for row in report.rows():
                 # Escaped as JSON allows, so that the value stays the same.
                 out.write(to_json(row).replace(b"##[", rb"##\u005b") + b"\n")

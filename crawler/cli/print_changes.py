@@ -4,7 +4,7 @@ from rich.console import RenderableType
 from rich.table import Column, Table
 
 from crawler.changes import Change, ChangeGroup, ChangeRecord, ChangesPage
-from crawler.changes.formats import detail_of, spoken_counts, subject_of
+from crawler.changes.formats import detail_of, name_of_change, spoken_counts
 from crawler.cli.console import heading, show, table, text, whole
 
 LEAST_DESCRIPTION = 24
@@ -43,7 +43,7 @@ def _about(record: ChangeRecord) -> str:
     """Give an entry's title where its repository's name doesn't, and what was said of it."""
     if record.change == Change.RENAMED:
         return detail_of(record)
-    title = subject_of(record)
+    title = name_of_change(record)
     name = (record.repo or record.url).lower()
     said = [] if title.lower() in (name, name.partition("/")[2]) else [title]
     if record.old_url:

@@ -8,7 +8,7 @@ from rich.table import Column, Table
 from rich.text import Text
 
 from crawler.cli.console import heading, number, show, table, text, whole
-from crawler.search.profiles import Row
+from crawler.search.profiles import ResultRow
 from crawler.storage.outcomes import Outcome
 from crawler.text import counted
 
@@ -32,7 +32,7 @@ RANKING_FIELDS = ("novelty", "lists_gained", "stars_gained", "score", "lists", "
 CHOICE_FIELDS = ("stars", "lists", "pushed_at", "license", "listed_at")
 
 
-def print_ranking(rows: list[Row]) -> None:
+def print_ranking(rows: list[ResultRow]) -> None:
     """Print a table of results."""
     only_pages = all(row["kind"] == "page" for row in rows)
     fields = [] if only_pages else [x for x in RANKING_FIELDS if x in rows[0]]
@@ -41,21 +41,21 @@ def print_ranking(rows: list[Row]) -> None:
     show(_table(rows, fields))
 
 
-def print_alternatives(rows: list[Row]) -> None:
+def print_alternatives(rows: list[ResultRow]) -> None:
     """Print a table of projects to choose from."""
     show(_choices(rows))
 
 
-def print_repository(repo: Row) -> None:
+def print_repository(repo: ResultRow) -> None:
     """Print all that `show` knows."""
     show(*_parts(repo))
 
 
-def _choices(rows: list[Row]) -> Table:
+def _choices(rows: list[ResultRow]) -> Table:
     return _table(rows, [x for x in CHOICE_FIELDS if any(row[x] is not None for row in rows)])
 
 
-def _table(rows: list[Row], fields: list[str]) -> Table:
+def _table(rows: list[ResultRow], fields: list[str]) -> Table:
     names = [text(row["repo"] or row["url"], "bold cyan") for row in rows]
     width = min(max(cell_len(name.plain) for name in names), WIDEST_NAME)
     kinds = {row["kind"] for row in rows}
@@ -73,13 +73,13 @@ def _table(rows: list[Row], fields: list[str]) -> Table:
     return result
 
 
-def _cell(row: Row, field: str) -> Text:
+def _cell(row: ResultRow, field: str) -> Text:
     if row[field] is None or row["kind"] == "page":
         return Text()
     return text(COLUMNS[field][1].format(row[field]))
 
 
-def _description(row: Row) -> Text:
+def _description(row: ResultRow) -> Text:
     said = [row["title"] if row["kind"] == "link" else None, row["description"]]
     description = Text.assemble(
         ("(archived) " if row["archived"] else "", "yellow"),
@@ -92,7 +92,7 @@ def _description(row: Row) -> Text:
     return Text("\n").join(filter(None, [description, text(evidence, "dim")]))
 
 
-def _parts(repo: Row) -> Iterator[RenderableType]:
+def _parts(repo: ResultRow) -> Iterator[RenderableType]:
     yield text(repo["repo"] or repo["title"] or repo["url"], "bold cyan")
     if repo["description"]:
         yield text(repo["description"])
@@ -118,7 +118,7 @@ def _parts(repo: Row) -> Iterator[RenderableType]:
         yield _choices(repo["similar"])
 
 
-def _facts(repo: Row) -> Table:
+def _facts(repo: ResultRow) -> Table:
     facts = {
         "url": repo["url"],
         "homepage": repo["homepage"],
@@ -142,7 +142,7 @@ def _facts(repo: Row) -> Table:
     return result
 
 
-def _score(repo: Row) -> Table:
+def _score(repo: ResultRow) -> Table:
     parts = repo["score_parts"]
     pushed = f"last push {repo['pushed_at'][:10]}" if repo["pushed_at"] else "activity unknown"
     lists = f"{counted(repo['lists'], 'independent list')}, {parts['votes']:.2f} votes"
@@ -155,7 +155,7 @@ def _score(repo: Row) -> Table:
     return result
 
 
-def _novelty(repo: Row) -> Table:
+def _novelty(repo: ResultRow) -> Table:
     parts = repo["novelty_parts"]
     added = counted(parts["added_that_week"], "entry", "entries")
     result = table(number(), whole())
@@ -166,11 +166,11 @@ def _novelty(repo: Row) -> Table:
     return result
 
 
-def _stars(repo: Row) -> str:
+def _stars(repo: ResultRow) -> str:
     return "stars unknown" if repo["stars"] is None else counted(repo["stars"], "star")
 
 
-def _drops(drops: list[Row]) -> Table:
+def _drops(drops: list[ResultRow]) -> Table:
     result = table(whole("repository"), number("on"), whole("section"), whole("commit"))
     for each in drops:
         section = text(" › ".join(each["section"]))
@@ -178,7 +178,7 @@ def _drops(drops: list[Row]) -> Table:
     return result
 
 
-def _listings(listings: list[Row], *, with_urls: bool) -> Table:
+def _listings(listings: list[ResultRow], *, with_urls: bool) -> Table:
     result = table(
         whole("repository"), number("vote"), number("listed"), whole("section"), whole("as")
     )

@@ -27,7 +27,7 @@ class Command(CatalogCommand):
 
     def execute(self, storage: Storage, args: list[str], opts: argparse.Namespace) -> None:
         from crawler.catalog.backup import write_backup
-        from crawler.storage.files import Target
+        from crawler.storage.files import OutputFile
         from crawler.storage.raw import open_raw_store
 
         if len(args) != 1:
@@ -35,7 +35,7 @@ class Command(CatalogCommand):
         path = Path(args[0]).resolve()
         if path.exists() and path.name.removesuffix("-wal") in DATABASE_FILES:
             raise BadUsage(f"{args[0]} is a crawl's own database. Name another file.")
-        target = Target(args[0])
+        target = OutputFile(args[0])
         raw = open_raw_store(self.settings) if opts.pages else None
         with target.open() as out:
             summary = write_backup(storage, out, raw)

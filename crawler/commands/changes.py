@@ -15,7 +15,7 @@ from crawler.cli.options import (
 )
 from crawler.errors import BadUsage
 from crawler.storage import Storage
-from crawler.storage.files import Target
+from crawler.storage.files import OutputFile
 from crawler.terminal import notify, program
 from crawler.text import clean
 
@@ -52,7 +52,7 @@ class Command(CatalogCommand):
         words = " ".join(args)
         limit = None if opts.limit is None else whole_number(opts.limit, "--limit", 1)
         filters = filter_arguments(opts)
-        target = Target(opts.output)
+        target = OutputFile(opts.output)
         default = ".jsonl" if opts.json else ".md"
         suffix = target.suffix_among(tuple(dict.fromkeys((default, ".md", ".atom", ".jsonl"))))
         if opts.json and suffix != ".jsonl":
@@ -92,7 +92,7 @@ def _print_table(page: "ChangesPage") -> None:
         notify(f"These are {shown:,} of {total:,}. For more, use -n N, --kind, --json or -o FILE.")
 
 
-def _write(records: list["ChangeRecord"], target: Target, suffix: str, title: str) -> None:
+def _write(records: list["ChangeRecord"], target: OutputFile, suffix: str, title: str) -> None:
     from crawler.changes.formats import atom_feed, markdown_digest
     from crawler.export.formats import write_json_lines
 

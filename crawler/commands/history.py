@@ -12,7 +12,7 @@ from crawler.terminal import notify, program, progress_bar
 from crawler.text import clean, counted
 
 if TYPE_CHECKING:
-    from crawler.changes.history import Reading
+    from crawler.changes.history import HistoryResult
 
 # So many failures in a row are no fault of the lists.
 MOST_FAILURES_IN_A_ROW = 20
@@ -33,7 +33,7 @@ class Command(CatalogCommand):
         parser.add_argument("--max-size", metavar="MB", default="100", help=size_help)
 
     def execute(self, storage: Storage, args: list[str], opts: argparse.Namespace) -> None:
-        from crawler.changes.history import Source, lists_to_read, read_histories
+        from crawler.changes.history import CloneSource, lists_to_read, read_histories
         from crawler.engine.politeness.extension import blocking_turns
         from crawler.search.derived import refresh
 
@@ -42,7 +42,7 @@ class Command(CatalogCommand):
         with storage.existing_catalog() as db, blocking_turns(self.settings, storage) as turn:
             lists = lists_to_read(db, [clean(name) for name in args])
             timeout = self.settings.getfloat("DOWNLOAD_TIMEOUT")
-            source = Source(url, partial(turn, url), largest, timeout)
+            source = CloneSource(url, partial(turn, url), largest, timeout)
             try:
                 self._report(
                     read_histories(db, lists, source, storage.data_dir / "clones"), len(lists)
@@ -52,9 +52,9 @@ class Command(CatalogCommand):
                 raise
             refresh(db)
 
-    def _report(self, readings: Iterable["Reading"], total: int) -> None:
+    def _report(self, readings: Iterable["HistoryResult"], total: int) -> None:
         """Print a line for each list that had trouble, and one for the whole run."""
-        from crawler.changes.clone import RateLimited
+        from crawler.changes.clone import CloneRateLimited
 
         read = 0
         changes = 0
@@ -72,7 +72,7 @@ class Command(CatalogCommand):
                 if reading.was_rewritten:
                     notify(f"{reading.name}: its history was rewritten. Earlier dates are kept.")
                 progress(done, total)
-                is_limited = isinstance(reading.error, RateLimited)
+                is_limited = isinstance(reading.error, CloneRateLimited)
                 if done < total and (is_limited or failures_in_a_row == MOST_FAILURES_IN_A_ROW):
                     notify("Stopped. Run history again later, and it goes on from here.")
                     break

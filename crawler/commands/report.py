@@ -22,11 +22,11 @@ class Command(CatalogCommand):
         add_output_option(parser, "", "report.html")
 
     def execute(self, storage: Storage, args: list[str], opts: argparse.Namespace) -> None:
-        from crawler.storage.files import Target
+        from crawler.storage.files import OutputFile
         from crawler.web.report import render_report
 
         refuse_arguments(args, "report", "Name its file with -o FILE.")
-        target = Target(opts.output)
+        target = OutputFile(opts.output)
         target.suffix_among((".html", ".htm"))
         with open_current(storage) as db, target.open() as out:
             out.write(render_report(storage, db).encode())

@@ -10,7 +10,7 @@ from crawler.export.graph import write_graphml
 from crawler.export.records import RECORD_TYPES, read_records
 from crawler.storage import Settings, Storage
 from crawler.storage.database import Database
-from crawler.storage.files import Target
+from crawler.storage.files import OutputFile
 from crawler.storage.raw import open_raw_store
 from crawler.terminal import with_progress
 from crawler.text.times import Since
@@ -42,7 +42,7 @@ def export(
         raise BadUsage(f"Can't export {what}. Choose one of: {', '.join(SUFFIXES)}.")
     if what != "documents" and (since, under) != (None, None):
         raise BadUsage(f"--since and --under are for documents, not for {what}.")
-    target = Target(file)
+    target = OutputFile(file)
     is_folder = what == "documents" and target.is_folder
     suffix = None if is_folder else target.suffix_among(SUFFIXES[what])
     storage = Storage.from_settings(settings)
@@ -69,7 +69,7 @@ def export(
 def _export_documents(
     db: Database,
     settings: Settings,
-    target: Target,
+    target: OutputFile,
     suffix: str | None,
     notify: Notify,
     *,
@@ -111,7 +111,7 @@ def _export_documents(
 
 
 def _export_warc(
-    db: Database, settings: Settings, target: Target, suffix: str, notify: Notify
+    db: Database, settings: Settings, target: OutputFile, suffix: str, notify: Notify
 ) -> None:
     from crawler.export.warc import write_warc
 
@@ -125,7 +125,7 @@ def _export_warc(
 class _Problems:
     """Names and counts the raw pages that an export could not read."""
 
-    def __init__(self, notify: Notify, target: Target) -> None:
+    def __init__(self, notify: Notify, target: OutputFile) -> None:
         self._notify = notify
         self._target = target
         self.count = 0

@@ -13,7 +13,7 @@ import orjson
 from crawler.errors import StorageError
 from crawler.export.documents import DocumentRecord
 from crawler.export.formats import to_json
-from crawler.storage.files import Target
+from crawler.storage.files import OutputFile
 from crawler.urls import origin_of
 
 # It lists the files that exports wrote, so that no other is ever deleted.
@@ -45,7 +45,7 @@ def write_folder(
                 else:
                     line = _write(folder, record)
                     index.execute("INSERT INTO files VALUES (?, ?, 0)", [record.url, line])
-            with Target(str(folder / INDEX)).open() as out:
+            with OutputFile(str(folder / INDEX)).open() as out:
                 for url, line, is_old in index.execute("SELECT * FROM files ORDER BY url"):
                     if is_old and is_stale(url):
                         _delete(folder, url)
@@ -94,7 +94,7 @@ def _write(folder: Path, record: DocumentRecord) -> bytes:
     path = folder / file
     content = record.markdown.encode()
     if not path.is_file() or path.read_bytes() != content:
-        with Target(str(path)).open() as out:
+        with OutputFile(str(path)).open() as out:
             out.write(content)
     fields = {name: getattr(record, name) for name in _INDEXED_FIELDS}
     return to_json({"file": file, **fields}) + b"\n"

@@ -15,7 +15,7 @@ from crawler.errors import BadUsage, CrawlerError
 from crawler.export.folder import origin_label
 from crawler.extract.web import read_web_page
 from crawler.storage.database import Database
-from crawler.storage.files import Target
+from crawler.storage.files import OutputFile
 from crawler.storage.raw import RawStore
 from crawler.terminal import with_progress
 from crawler.urls import normalize_url, origin_of
@@ -75,7 +75,7 @@ def _read_tags(stored: StoredRow) -> tuple[str, str, str | None]:
 
 
 def write_sitemaps(
-    urls: Iterable[str], target: Target, suffix: str, notify: Callable[[str], None]
+    urls: Iterable[str], target: OutputFile, suffix: str, notify: Callable[[str], None]
 ) -> None:
     """Write a sitemap for each host. `target` gets the host with the most pages."""
     # A temporary database, which groups any number of URLs in flat memory.
@@ -99,7 +99,7 @@ def write_sitemaps(
 
 
 def _write(
-    rows: Iterable[tuple[str]], target: Target, suffix: str, notify: Callable[[str], None]
+    rows: Iterable[tuple[str]], target: OutputFile, suffix: str, notify: Callable[[str], None]
 ) -> None:
     urls = (quote(url, safe="%/:?#[]@!$&'()*+,;=") for (url,) in rows)
     is_xml = suffix == ".xml"

@@ -106,7 +106,7 @@ def search_field(query: str, size: int, cursor: str | None) -> str:
     )
 
 
-def read_page(node: dict[str, Any]) -> ResultPage:
+def read_result_page(node: dict[str, Any]) -> ResultPage:
     """Read the result of `search_field`. A match that the token may not see is null there."""
     info = node["pageInfo"]
     matches = [match for match in node["nodes"] or () if match]

@@ -102,7 +102,7 @@ def _find_subject(
 ) -> Files | PublishedList | Site:
     """Read the arguments. A catalog knows the GitHub that it was crawled from, and likely names."""
     with suppress(BadUsage):
-        subject = subject_of(words, hosts)
+        subject = read_subject(words, hosts)
         if isinstance(subject, Files):
             return subject
     hint = ""
@@ -111,12 +111,12 @@ def _find_subject(
         if len(words) == 1 and not {"/", "."} & set(words[0]):
             hint = did_you_mean(namesakes(db, clean(words[0])))
     try:
-        return subject_of(words, hosts)
+        return read_subject(words, hosts)
     except BadUsage as error:
         raise BadUsage(f"{error}{hint}") from None
 
 
-def subject_of(words: Sequence[str], hosts: Collection[str]) -> Files | PublishedList | Site:
+def read_subject(words: Sequence[str], hosts: Collection[str]) -> Files | PublishedList | Site:
     """Return what the command's arguments name."""
     if not words:
         raise BadUsage("Name a Markdown file, a list as OWNER/REPO, or a crawled site's URL.")

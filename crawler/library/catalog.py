@@ -192,12 +192,12 @@ class Catalog:
         **filters: Unpack[FilterArguments],
     ) -> "ChangesPage":
         """The same changes for people: by day and list, additions first, and with counts."""
-        from crawler.changes import Selection, read_page
+        from crawler.changes import Selection, read_changes_page
 
         _check_page(limit, offset)
         selection = Selection(clean(words), since, kinds, Filters(**filters))
         with self._reading() if selection.needs_index else self._connection() as db:
-            return read_page(db, selection, limit, offset)
+            return read_changes_page(db, selection, limit, offset)
 
     def show(self, name: str) -> records.Details:
         """A repository, by any name or URL that it has had, or a listed link by its URL."""

@@ -36,7 +36,7 @@ REREAD_SECONDS = 600
 
 
 @dataclass(slots=True)
-class Site:
+class OriginRules:
     """One origin's rules."""
 
     rules: Rules | None = None
@@ -56,7 +56,7 @@ class RobotsMiddleware:
         self._max_age = max(options.duration(settings, "ROBOTSTXT_MAX_AGE"), 1)
         self._downloader = RobotsDownloader(crawler)
         self._agent = settings["ROBOTSTXT_USER_AGENT"] or settings["USER_AGENT"] or ANYONE
-        self._sites: LRUCache[str, Site] = LRUCache(MAX_SERVERS)
+        self._sites: LRUCache[str, OriginRules] = LRUCache(MAX_SERVERS)
         self._any_has_answered = False
 
     @classmethod
@@ -73,7 +73,7 @@ class RobotsMiddleware:
             raise copy.copy(self._politeness.failure_of_outage(origin))
         if request.meta.get("dont_obey_robotstxt") or not request.url.startswith("http"):
             return
-        site = self._sites.get(origin) or self._sites.setdefault(origin, Site())
+        site = self._sites.get(origin) or self._sites.setdefault(origin, OriginRules())
         server = self._probe.server(origin)
         self._any_has_answered |= server.has_answered
         if (self._needs_rules(site) or server.needs_probe) and not request.meta.get("is_probe"):
@@ -94,10 +94,10 @@ class RobotsMiddleware:
             raise Disallowed("disallowed by robots.txt")
         self._politeness.set_crawl_delay(origin, site.rules.delay)
 
-    def _needs_rules(self, site: Site) -> bool:
+    def _needs_rules(self, site: OriginRules) -> bool:
         return self._obey and time.monotonic() >= site.expires_at
 
-    async def _check(self, origin: str, site: Site) -> None:
+    async def _check(self, origin: str, site: OriginRules) -> None:
         server = self._probe.server(origin)
         # For a few URLs that fail, robots.txt will do, and no page is fetched twice.
         has_many_errors = len(server.failed_urls) >= NEXT_PROBE_AFTER
@@ -117,7 +117,7 @@ class RobotsMiddleware:
         elif not isinstance(failure, Postponed):
             self._note_answer(origin, by_good_page=True)
 
-    async def _check_robots_txt(self, origin: str, site: Site) -> None:
+    async def _check_robots_txt(self, origin: str, site: OriginRules) -> None:
         try:
             rules = Rules(await self._downloader.download(origin), self._agent)
         except Postponed:

@@ -5,7 +5,7 @@ from typing import Any
 
 from crawler.extract.model import Link
 from crawler.pipelines import StagingPipeline
-from crawler.spiders.codec import fields_of
+from crawler.spiders.codec import item_fields
 
 
 class CatalogPipeline(StagingPipeline):
@@ -15,7 +15,7 @@ class CatalogPipeline(StagingPipeline):
         for page in self.pages_of(item):
             parsed = page.parsed
             assert parsed and parsed.record
-            record = {**parsed.record, **fields_of(item), "html_sha256": parsed.html_sha256}
+            record = {**parsed.record, **item_fields(item), "html_sha256": parsed.html_sha256}
             links = parsed.links
             if "links" in record:
                 links = _links(record.pop("links"), parsed.links)

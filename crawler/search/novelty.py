@@ -8,7 +8,7 @@ from collections import Counter
 from datetime import date, timedelta
 from typing import NamedTuple
 
-from crawler.search.profiles import Listing, Profile, Row
+from crawler.search.profiles import Listing, Profile, ResultRow
 from crawler.storage.database import Database
 from crawler.text.times import DAY
 
@@ -91,7 +91,7 @@ def novelty_today(stored: float, now: float) -> float:
     return round(100 * math.pow(2, min(stored - now // DAY / HALF_LIFE_DAYS, 0)), 4)
 
 
-def novelty_parts(db: Database, profile: Profile) -> Row | None:
+def novelty_parts(db: Database, profile: Profile) -> ResultRow | None:
     """Explain a project's novelty, if it is known when it was first listed."""
     first = first_listing(profile.listings)
     if not (first and first.listed_at):

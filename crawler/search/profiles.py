@@ -18,7 +18,7 @@ from crawler.text.times import DAY, iso
 from crawler.urls import LINK_PREFIX
 from crawler.urls.github import GITHUB, is_named_like_a_list
 
-Row = dict[str, Any]
+ResultRow = dict[str, Any]
 LISTINGS = """
     SELECT {key}, s.repo, {kind}, l.target, l.title, l.description, l.section,
         w.family, w.size, w.of_lists, s.key, l.page, l.position, l.url, l.listed_at
@@ -171,7 +171,7 @@ def read_listings(db: Database, keys: Collection[str]) -> dict[str, list[Listing
     return {key: sorted(each, key=_prominence) for key, each in listings.items()}
 
 
-def summaries(db: Database, keys: Sequence[str]) -> dict[str, Row]:
+def summaries(db: Database, keys: Sequence[str]) -> dict[str, ResultRow]:
     """The row that a search or a ranking gives for each key that is indexed, in the same order."""
     rows = {}
     listings = read_listings(db, keys)

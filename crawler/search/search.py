@@ -13,7 +13,7 @@ from crawler.search.fields import Relevance, read_fields, subject_of
 from crawler.search.filters import RANKED, UNINDEXED_KIND, Condition, Filters, all_of
 from crawler.search.index import LABELS, NOT_A_DUPLICATE, TEXTS
 from crawler.search.names import find_key, names_of
-from crawler.search.profiles import Listing, Row, read_listings, summaries
+from crawler.search.profiles import Listing, ResultRow, read_listings, summaries
 from crawler.search.query import Term, alternative_wanted, matches, parse, terms_in
 from crawler.search.score import star_points
 from crawler.search.semantic import Meaning
@@ -51,7 +51,7 @@ class Found(NamedTuple):
     """A page of results."""
 
     keys: list[str]
-    rows: list[Row]
+    rows: list[ResultRow]
     total: int
     reading: Reading
     # The words of the query that nothing in the catalog has.
@@ -301,7 +301,9 @@ def _ordered(db: Database, fits: dict[str, float], condition: Condition, text: s
     return sorted(ranks, key=lambda key: (-ranks[key], key))
 
 
-def _with_evidence(db: Database, rows: dict[str, Row], terms: Sequence[Term]) -> list[Row]:
+def _with_evidence(
+    db: Database, rows: dict[str, ResultRow], terms: Sequence[Term]
+) -> list[ResultRow]:
     """Add the entry and the passage that have the most of the terms, and the terms' spellings."""
     listings = read_listings(db, rows)
     forms = frozenset().union(*(term.loose_forms for term in terms))

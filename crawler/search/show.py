@@ -20,7 +20,7 @@ from crawler.search.names import (
 from crawler.search.novelty import novelty_parts
 from crawler.search.profiles import (
     Profile,
-    Row,
+    ResultRow,
     blurbs_of,
     read_listings,
     read_profiles,
@@ -73,7 +73,7 @@ ENTRIES = f"""
 """
 
 
-def show(storage: Storage, db: Database, name: str) -> Row:
+def show(storage: Storage, db: Database, name: str) -> ResultRow:
     """All that is known of a repository, link or page. If it is missing, the error says why."""
     key = find_key(db, name)
     if not key:
@@ -124,7 +124,7 @@ def show(storage: Storage, db: Database, name: str) -> Row:
     }
 
 
-def contents(db: Database, name: str) -> Row:
+def contents(db: Database, name: str) -> ResultRow:
     """A list's summary, with its sections and their entries in order."""
     list_id, key = find_list(db, name)
     summary = summaries(db, [key]).get(key)
@@ -150,7 +150,7 @@ def totals(db: Database) -> dict[str, int]:
     return found | {"histories": db.value("SELECT count(head) FROM histories")}
 
 
-def _summary_of_dropped(profile: Profile) -> Row:
+def _summary_of_dropped(profile: Profile) -> ResultRow:
     """Make the row that `summaries` would give, for a thing that has left the index."""
     is_link = profile.kind == "link"
     unknown = ("stars", "language", "archived", "license", "pushed_at", "listed_at")
@@ -168,7 +168,7 @@ def _summary_of_dropped(profile: Profile) -> Row:
     }
 
 
-def _more_facts(db: Database, profile: Profile) -> Row:
+def _more_facts(db: Database, profile: Profile) -> ResultRow:
     values = db.row(f"SELECT {', '.join(MORE_FACTS)} FROM repos WHERE key = ?", profile.key)
     facts = dict(zip(MORE_FACTS, values or [None] * len(MORE_FACTS), strict=True))
     facts["homepage"] = facts["homepage"] or db.value(OWN_SITE, profile.key)
@@ -196,7 +196,7 @@ def _missing(storage: Storage, db: Database, name: str, key: str | None) -> Craw
     return BadUsage(f"'{name}' is not OWNER/REPO or a URL.{did_you_mean(meant)}", suggestions=meant)
 
 
-def _entry(values: list[object]) -> Row:
+def _entry(values: list[object]) -> ResultRow:
     entry = dict(zip(ENTRY_COLUMNS, values, strict=True))
     for flag in ("inside", "archived", "renamed", "gone"):
         if entry[flag] is not None:
@@ -204,7 +204,7 @@ def _entry(values: list[object]) -> Row:
     return entry
 
 
-def _listings(profile: Profile) -> list[Row]:
+def _listings(profile: Profile) -> list[ResultRow]:
     votes = counted_votes(profile)
     return [
         {

@@ -17,7 +17,7 @@ from crawler.search.fields import Relevance, read_fields, subject_of
 from crawler.search.filters import ON_LISTS, RANKED, UNINDEXED_KIND, Condition, all_of
 from crawler.search.names import like_literal
 from crawler.search.novelty import IDLE_DAYS
-from crawler.search.profiles import Listing, Profile, Row, read_listings, read_profiles
+from crawler.search.profiles import Listing, Profile, ResultRow, read_listings, read_profiles
 from crawler.search.query import FILLERS, VAGUE, Term
 from crawler.search.score import star_points
 from crawler.search.sites import LIVE_ENTRIES, points_inside
@@ -62,7 +62,7 @@ class Drop(NamedTuple):
     entry: Listing
 
 
-def dropped_from(db: Database, key: str) -> list[Row]:
+def dropped_from(db: Database, key: str) -> list[ResultRow]:
     """Return a row for each list that dropped a thing and has not taken it back, newest first."""
     return [
         {

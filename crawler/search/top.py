@@ -16,7 +16,7 @@ from crawler.search.novelty import (
     week_of,
     weekly_additions,
 )
-from crawler.search.profiles import Row, read_listings, summaries
+from crawler.search.profiles import ResultRow, read_listings, summaries
 from crawler.search.sites import LIVE_ENTRIES
 from crawler.storage.database import Database, chunked, marks
 from crawler.text.times import DAY, iso
@@ -56,13 +56,15 @@ STAR_CHANGES = """
 """
 
 
-def top(db: Database, kind: str, filters: Filters, limit: int, offset: int = 0) -> list[Row]:
+def top(db: Database, kind: str, filters: Filters, limit: int, offset: int = 0) -> list[ResultRow]:
     """Rank by score."""
     best = _best(db, kind, "d.score", filters.sql(db), offset + limit)
     return list(summaries(db, list(best)[offset:]).values())
 
 
-def novel(db: Database, kind: str, filters: Filters, limit: int, offset: int = 0) -> list[Row]:
+def novel(
+    db: Database, kind: str, filters: Filters, limit: int, offset: int = 0
+) -> list[ResultRow]:
     """Rank by novelty what a list recommends, and is neither archived nor idle."""
     now = db.now()
     condition = all_of(filters.sql(db, gathering=True), ("d.lists > 0", []))
@@ -81,7 +83,9 @@ def novel(db: Database, kind: str, filters: Filters, limit: int, offset: int = 0
         wanted *= 4
 
 
-def rising(db: Database, kind: str, filters: Filters, limit: int, offset: int = 0) -> list[Row]:
+def rising(
+    db: Database, kind: str, filters: Filters, limit: int, offset: int = 0
+) -> list[ResultRow]:
     """Rank by the lists and stars gained of late. docs/changes.md gives the formula."""
     kinds = _kinds_of(kind)
     of_kind = (f"{UNINDEXED_KIND} IN ({marks(kinds)})", list(kinds))

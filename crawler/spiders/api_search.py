@@ -102,7 +102,7 @@ class ApiSearch:
         (result,) = self._client.results(response)
         if result.status is not FieldStatus.FOUND:
             raise TemporaryFailure(result.message)
-        page = search.read_page(result.node)
+        page = search.read_result_page(result.node)
         query = _query_of(lease.row.url)
         progress = _Progress(**lease.row.data or {})
         totals = SearchTotals()

@@ -180,7 +180,7 @@ class RecordLeases:
 
     def leases_of(self, item: object) -> list[Lease]:
         """Return the leases that gave this record: none for another item, and seldom several."""
-        fields = fields_of(item)
+        fields = item_fields(item)
         if "html_sha256" in fields:
             leases = self._by_hash.get(str(fields["html_sha256"]), [])
             # A pipeline may have changed the URL.
@@ -193,7 +193,7 @@ class RecordLeases:
         ]
 
 
-def fields_of(item: object) -> Mapping[str, Any]:
+def item_fields(item: object) -> Mapping[str, Any]:
     """Return the fields of an item of any type, or none for what is not an item."""
     # A record is a mapping already, and an adapter over it is several times slower.
     if isinstance(item, Mapping):

@@ -133,7 +133,7 @@ class _Candidate(NamedTuple):
     text: str
 
 
-class _Row(NamedTuple):
+class _TableRow(NamedTuple):
     line: int
     cells: list[str]
 
@@ -160,7 +160,7 @@ def _candidates(lines: list[str], parse: Parse) -> list[_Candidate]:
     return _best_column(body, _named_columns(header), parse)
 
 
-def _header(rows: list[_Row], parse: Parse) -> _Row | None:
+def _header(rows: list[_TableRow], parse: Parse) -> _TableRow | None:
     """Return the last row above the data that names a column of seeds. Others are titles."""
     header = None
     for index, row in enumerate(rows[:_MAX_TITLE_ROWS]):
@@ -177,7 +177,7 @@ def _header(rows: list[_Row], parse: Parse) -> _Row | None:
     return header
 
 
-def _unnamed_table_cells(rows: list[_Row], parse: Parse) -> list[_Candidate] | None:
+def _unnamed_table_cells(rows: list[_TableRow], parse: Parse) -> list[_Candidate] | None:
     if _width(rows) < 2 or any(_BULLET.match(row.cells[0]) for row in rows):
         return None
     cells = [cell for row in rows for cell in row.cells if cell]
@@ -187,7 +187,7 @@ def _unnamed_table_cells(rows: list[_Row], parse: Parse) -> list[_Candidate] | N
     return _best_column(rows[has_header:], [], parse)
 
 
-def _rows(lines: list[str], delimiter: str, quote: str | None = '"') -> list[_Row]:
+def _rows(lines: list[str], delimiter: str, quote: str | None = '"') -> list[_TableRow]:
     reader = csv.reader(
         (f"{line}\n" for line in [*lines, ""]),
         delimiter=delimiter,
@@ -199,7 +199,7 @@ def _rows(lines: list[str], delimiter: str, quote: str | None = '"') -> list[_Ro
     try:
         for cells in reader:
             if cells and not _IGNORED_LINE.match(lines[start - 1]):
-                rows.append(_Row(start, [cell.strip() for cell in cells]))
+                rows.append(_TableRow(start, [cell.strip() for cell in cells]))
             start = reader.line_num + 1
         # Unless the blank line that we added came out, a stray quote has swallowed the rest.
         if not cells:
@@ -214,7 +214,7 @@ def _is_seed(cell: str, parse: Parse) -> bool:
     return bool(re.search("[/.]", cell) and _seeds_in(cell, parse))
 
 
-def _named_columns(row: _Row) -> list[int]:
+def _named_columns(row: _TableRow) -> list[int]:
     """Return the columns that this row names as seeds, the likeliest first."""
     ranks = {}
     for column, cell in enumerate(row.cells):
@@ -226,11 +226,11 @@ def _named_columns(row: _Row) -> list[int]:
     return sorted(ranks, key=lambda column: ranks[column])
 
 
-def _width(rows: list[_Row]) -> int:
+def _width(rows: list[_TableRow]) -> int:
     return min((len(row.cells) for row in rows), default=0)
 
 
-def _best_column(rows: list[_Row], named: list[int], parse: Parse) -> list[_Candidate]:
+def _best_column(rows: list[_TableRow], named: list[int], parse: Parse) -> list[_Candidate]:
     """Of the named columns, or of all if none is, take the one with the most seeds."""
 
     def seed_counts(column: int) -> tuple[int, int]:

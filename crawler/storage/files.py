@@ -55,7 +55,7 @@ def lock_folder(folder: Path, command: str = "crawl") -> IO[bytes]:
     return lock
 
 
-class Target:
+class OutputFile:
     """A file to write or, for None and "-", standard output."""
 
     def __init__(self, file: str | None) -> None:
@@ -84,9 +84,9 @@ class Target:
             return suffixes[0]
         raise BadUsage(f"Can't tell the format of '{self.name}'. End it in {', '.join(suffixes)}")
 
-    def beside(self, label: str) -> "Target":
+    def beside(self, label: str) -> "OutputFile":
         """Return NAME-LABEL.xml for NAME.xml."""
-        return Target(str(self._path.with_stem(f"{self._path.stem}-{label}")))
+        return OutputFile(str(self._path.with_stem(f"{self._path.stem}-{label}")))
 
     @contextmanager
     def open(self) -> Iterator[BinaryIO]:

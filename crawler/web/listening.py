@@ -29,7 +29,7 @@ def listen(host: str, port: int) -> socket.socket:
         raise CrawlerError(f"Can't listen on {host}, port {port}: {reason}. {hint}") from error
 
 
-def host_of(listener: socket.socket) -> str:
+def address_of(listener: socket.socket) -> str:
     """Return the listener's address as a URL spells it."""
     address: str = listener.getsockname()[0]
     return f"[{address}]" if ":" in address else address
@@ -42,7 +42,7 @@ def config_for(app: Any) -> uvicorn.Config:
 def run(app: Any, listener: socket.socket) -> None:
     """Serve until interrupted."""
     with closing(listener), suppress(KeyboardInterrupt):
-        url = f"http://{host_of(listener)}:{listener.getsockname()[1]}/"
+        url = f"http://{address_of(listener)}:{listener.getsockname()[1]}/"
         print(f"The catalog is at {url} until you press Ctrl-C.", flush=True)
         uvicorn.Server(config_for(app)).run([listener])
 

@@ -2,7 +2,7 @@
 
 from jinja2 import ChoiceLoader, Environment, PackageLoader, StrictUndefined
 
-from crawler.changes.formats import detail_of, subject_of
+from crawler.changes.formats import detail_of, name_of_change
 from crawler.text import clean
 
 
@@ -17,7 +17,7 @@ def environment_for(package: str, folder: str) -> Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.globals |= {"subject_of": subject_of, "detail_of": detail_of}
+    environment.globals |= {"name_of_change": name_of_change, "detail_of": detail_of}
     environment.filters["grouped"] = "{:,}".format
     return environment
 

@@ -12,7 +12,7 @@ from crawler.audit.checks import UrlCheck, is_vanished
 from crawler.audit.redirects import check_redirects
 from crawler.cli.print_audit import print_audit
 from crawler.errors import BadUsage
-from crawler.library.audit import Files, PublishedList, Site, subject_of
+from crawler.library.audit import Files, PublishedList, Site, read_subject
 from crawler.storage.outcomes import Outcome
 
 GH = "https://github.com"
@@ -452,20 +452,20 @@ def test_actions_get_ten_errors_at_most_and_no_command_of_the_list(
 
 def test_an_argument_is_audited_as_what_it_names_or_refused(readme):
     readme.write_text("")
-    assert subject_of(["README.md"], ()) == Files([readme])
+    assert read_subject(["README.md"], ()) == Files([readme])
     Path("link.md").symlink_to(readme)
-    assert subject_of(["link.md", "./README.md", "README.md"], ()) == Files([readme])
+    assert read_subject(["link.md", "./README.md", "README.md"], ()) == Files([readme])
     for word in (
         "x/y",
         f"{GH}/x/y/",
         f"{GH}/x/y?tab=readme-ov-file#readme",
         "git@github.com:x/y.git",
     ):
-        assert subject_of([word], ()) == PublishedList("x/y")
-    assert subject_of(["blog.example/docs"], ()) == Site("https://blog.example/docs")
+        assert read_subject([word], ()) == PublishedList("x/y")
+    assert read_subject(["blog.example/docs"], ()) == Site("https://blog.example/docs")
     for end in ("/pull/5000", "/tree/next", "/blob/main/other.md", "#tools"):
         with pytest.raises(BadUsage, match="a part or a version of x/y"):
-            subject_of([f"{GH}/x/y{end}"], ())
+            read_subject([f"{GH}/x/y{end}"], ())
     for word in ("docs/none.md", "./none", "README.rst", ".", f"{GH}/x", "word"):
         with pytest.raises(BadUsage):
-            subject_of([word], ())
+            read_subject([word], ())

@@ -19,7 +19,7 @@ from crawler.catalog.batch import Batch
 from crawler.catalog.entries import by_address
 from crawler.catalog.passes import mark_finished
 from crawler.catalog.writer import CatalogWriter
-from crawler.changes import Selection, read_changes, read_page
+from crawler.changes import Selection, read_changes, read_changes_page
 from crawler.extract.model import Link
 from crawler.search.derived import refresh
 from crawler.search.filters import Filters
@@ -101,7 +101,7 @@ def main():
             told = Counter(record.change.value for record in read_changes(db, Selection()))
         print(f"Edited: {dict(expected)}. Told: {dict(told)}.")
         with measured("The newest 50"):
-            read_page(db, Selection(), limit=50)
+            read_changes_page(db, Selection(), limit=50)
         longest = max(links, key=lambda name: len(links[name]))
         with measured("One list's"):
             list(read_changes(db, Selection(filters=Filters(on_list=longest))))

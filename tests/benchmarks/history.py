@@ -20,7 +20,7 @@ from rapidfuzz.process import extractOne
 
 from crawler.catalog.entries import address_of, by_address
 from crawler.catalog.events import read_events
-from crawler.changes.history import Source, lists_to_read, read_histories
+from crawler.changes.history import CloneSource, lists_to_read, read_histories
 from crawler.extract.lists.markup import parse_fragment, render_markdown
 from crawler.extract.lists.readme import RenderedReadme
 from crawler.storage import Storage
@@ -133,7 +133,7 @@ def cpu_seconds():
 def measure(storage, server, served, name, path, verbose):
     served.link(name, path)
     fill(storage, awesome(name, entries_at(path, name, "HEAD")))
-    source = Source(server.url, nullcontext, largest_bytes=10**8, timeout=60)
+    source = CloneSource(server.url, nullcontext, largest_bytes=10**8, timeout=60)
     with storage.catalog() as db:
         (stored,) = lists_to_read(db, [name])
         start = cpu_seconds()

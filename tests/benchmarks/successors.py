@@ -13,7 +13,7 @@ from contextlib import nullcontext
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from crawler.changes.history import Source, lists_to_read, read_histories
+from crawler.changes.history import CloneSource, lists_to_read, read_histories
 from crawler.library.catalog import Catalog
 from crawler.search.text import squashed
 from crawler.storage import Storage
@@ -29,7 +29,7 @@ def read_git(storage, clones):
         served = GitServer(server, folder)
         for name, path in clones.items():
             served.link(db.value("SELECT repo FROM repos WHERE key = ?", name.lower()), path)
-        source = Source(server.url, nullcontext, largest_bytes=10**8, timeout=60)
+        source = CloneSource(server.url, nullcontext, largest_bytes=10**8, timeout=60)
         for reading in read_histories(db, lists_to_read(db, list(clones)), source, Path(folder)):
             assert not reading.error, reading
 

@@ -12,7 +12,7 @@ from dataclasses import replace
 import pytest
 
 from crawler.catalog import backup
-from crawler.catalog.copying import select, tables_of
+from crawler.catalog.copying import select_sql, tables_of
 from crawler.catalog.prune import prune
 from crawler.catalog.restore import restore
 from crawler.engine.passes import Membership
@@ -51,7 +51,9 @@ def load(path, storage, may_replace=False):
 def content(storage):
     with storage.catalog() as db:
         refresh(db)
-        tables = {name: db.rows(select(name, each)) for name, each in tables_of(CATALOG).items()}
+        tables = {
+            name: db.rows(select_sql(name, each)) for name, each in tables_of(CATALOG).items()
+        }
         tables["ranked"] = db.rows("SELECT key, kind, lists, round(score * 1000) FROM ranked")
     return {name: sorted(rows, key=repr) for name, rows in tables.items()}
 

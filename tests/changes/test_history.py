@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from crawler.changes import Selection, read_changes
-from crawler.changes.history import Source, lists_to_read, read_histories
+from crawler.changes.history import CloneSource, lists_to_read, read_histories
 from crawler.extract.lists.markup import parse_fragment, render_markdown
 from crawler.extract.lists.readme import RenderedReadme
 from crawler.storage import Storage
@@ -50,7 +50,7 @@ class World:
         return run_pass(self.db, awesome(LIST, links_in(readme)))
 
     def read(self):
-        source = Source(self.server.url, nullcontext, largest_bytes=10**7, timeout=20)
+        source = CloneSource(self.server.url, nullcontext, largest_bytes=10**7, timeout=20)
         (reading,) = read_histories(self.db, lists_to_read(self.db), source, self.folder / "clones")
         assert not reading.error
         return reading

@@ -13,7 +13,7 @@ from crawler.catalog.records import LINK_FIELDS, REPO_FIELDS
 from crawler.errors import BadUsage, CrawlerError, StorageError
 from crawler.export import export, sitemap
 from crawler.storage import Storage
-from crawler.storage.files import Target
+from crawler.storage.files import OutputFile
 from tests.catalog.filling import awesome, entry, fill, gone, outside, page, raw_page, renamed, repo
 
 FIELDS = (*REPO_FIELDS, "score", "lists")
@@ -154,11 +154,11 @@ def test_a_file_is_replaced_only_once_complete(tmp_path):
     file.write_text("old")
     file.chmod(0o600)
     link.symlink_to(file)
-    with pytest.raises(StorageError, match="No space"), Target(str(link)).open() as out:
+    with pytest.raises(StorageError, match="No space"), OutputFile(str(link)).open() as out:
         out.write(b"half")
         raise OSError(28, "No space left on device")
     assert (file.read_text(), set(tmp_path.iterdir())) == ("old", {file, link})
-    with Target(str(link)).open() as out:
+    with OutputFile(str(link)).open() as out:
         out.write(b"new")
     assert (file.read_text(), file.stat().st_mode & 0o777, link.is_symlink()) == (
         "new",
@@ -172,6 +172,6 @@ def test_a_fifo_is_written_to_and_not_replaced(tmp_path):
     os.mkfifo(fifo)
     with ThreadPoolExecutor() as threads:
         received = threads.submit(fifo.read_bytes)
-        with Target(str(fifo)).open() as out:
+        with OutputFile(str(fifo)).open() as out:
             out.write(b"row")
     assert (received.result(), fifo.is_fifo()) == (b"row", True)

@@ -18,9 +18,9 @@ from crawler.engine.codec import download_slot_of
 from crawler.engine.failures import RequestFailed
 from crawler.engine.job import Job
 from crawler.engine.politeness.hosts import (
-    Change,
     Host,
     Hosts,
+    PaceChange,
     ThrottleSettings,
     read_download_slots,
 )
@@ -143,7 +143,7 @@ class Politeness:
         )
         self.hosts.report(host, urgent=health in (Health.BAD, Health.LIMITED))
 
-    def change_pace(self, url: str, change: Change) -> None:
+    def change_pace(self, url: str, change: PaceChange) -> None:
         """Apply `change(pace, now)` to a host's shared pace, before its next request."""
         host = self.host(url)
         host.changes.append(change)

@@ -16,7 +16,7 @@ from crawler.engine.politeness.throttle import RateLimit, Throttle
 from crawler.errors import BadUsage, StorageError, StorageUnavailable
 from crawler.storage.database import Database
 
-Change = Callable[["Pace", float], None]
+PaceChange = Callable[["Pace", float], None]
 
 MAX_DELAY = 60
 # What stands for a concurrency of 0, which is no limit.
@@ -152,7 +152,7 @@ class Host:
     synced_at: float = 0.0
     clock_offset: float = 0.0
     # Kept until the table has them, so that a pause outlives a database restart.
-    changes: list[Change] = field(default_factory=list)
+    changes: list[PaceChange] = field(default_factory=list)
 
     @property
     def wait(self) -> float:

@@ -10,7 +10,12 @@ from fastapi import APIRouter, Query, Response
 from crawler.changes import ChangeRecord
 from crawler.library import records
 from crawler.library.catalog import Catalog
-from crawler.web.serve.parameters import ChangesWindow, Link, RankingWindow, SearchWindow
+from crawler.web.serve.parameters import (
+    ApiChangesParameters,
+    ApiLinkParameters,
+    ApiRankingParameters,
+    ApiSearchParameters,
+)
 from crawler.web.serve.queries import Queries, SiteQueries
 
 T = TypeVar("T")
@@ -55,7 +60,7 @@ router = APIRouter(
 
 
 @router.get("/search", response_model=SearchResults)
-async def search(queries: SiteQueries, asked: Annotated[SearchWindow, Query()]) -> Response:
+async def search(queries: SiteQueries, asked: Annotated[ApiSearchParameters, Query()]) -> Response:
     """The best answers to a search, among projects, lists, outside links and pages."""
     hits = await queries.run(
         Catalog.search,
@@ -69,19 +74,19 @@ async def search(queries: SiteQueries, asked: Annotated[SearchWindow, Query()]) 
 
 
 @router.get("/top", response_model=Results[records.Hit])
-async def top(queries: SiteQueries, asked: Annotated[RankingWindow, Query()]) -> Response:
+async def top(queries: SiteQueries, asked: Annotated[ApiRankingParameters, Query()]) -> Response:
     """The best by score."""
     return await _ranking(queries, Catalog.top, asked)
 
 
 @router.get("/novel", response_model=Results[records.NovelHit])
-async def novel(queries: SiteQueries, asked: Annotated[RankingWindow, Query()]) -> Response:
+async def novel(queries: SiteQueries, asked: Annotated[ApiRankingParameters, Query()]) -> Response:
     """The best of the young, little known or newly listed."""
     return await _ranking(queries, Catalog.novel, asked)
 
 
 @router.get("/rising", response_model=Results[records.RisingHit])
-async def rising(queries: SiteQueries, asked: Annotated[RankingWindow, Query()]) -> Response:
+async def rising(queries: SiteQueries, asked: Annotated[ApiRankingParameters, Query()]) -> Response:
     """What gained the most lists and stars in the last 30 days."""
     return await _ranking(queries, Catalog.rising, asked)
 
@@ -93,7 +98,7 @@ async def project(queries: SiteQueries, owner: str, name: str) -> Response:
 
 
 @router.get("/link", response_model=records.Details)
-async def link(queries: SiteQueries, asked: Annotated[Link, Query()]) -> Response:
+async def link(queries: SiteQueries, asked: Annotated[ApiLinkParameters, Query()]) -> Response:
     """The same for an entry outside GitHub."""
     return _json(await queries.run(Catalog.show, asked.url))
 
@@ -105,7 +110,9 @@ async def contents(queries: SiteQueries, owner: str, name: str) -> Response:
 
 
 @router.get("/changes", response_model=Results[ChangeObject])
-async def changes(queries: SiteQueries, asked: Annotated[ChangesWindow, Query()]) -> Response:
+async def changes(
+    queries: SiteQueries, asked: Annotated[ApiChangesParameters, Query()]
+) -> Response:
     """What was added, relinked, removed, renamed, archived, lost or changed, newest first."""
     found = await queries.run(
         Catalog.changes, asked.q, limit=asked.limit + 1, offset=asked.offset, **asked.selection()
@@ -121,7 +128,7 @@ async def totals(queries: SiteQueries) -> Response:
 
 
 async def _ranking(
-    queries: Queries, ranking: Callable[..., list[Any]], asked: RankingWindow
+    queries: Queries, ranking: Callable[..., list[Any]], asked: ApiRankingParameters
 ) -> Response:
     hits = await queries.run(
         ranking, asked.kind, limit=asked.limit + 1, offset=asked.offset, **asked.filters()

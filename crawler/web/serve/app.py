@@ -40,7 +40,7 @@ def serve(storage: Storage, host: str, port: int) -> None:
     with listening.listen(host, port) as listener, closing(Queries(storage)) as queries:
         # Or any web page could read the catalog, by pointing a name of its own at loopback.
         is_private = ip_address(listener.getsockname()[0]).is_loopback
-        hosts = [*LOOPBACK_NAMES, host, listening.host_of(listener)] if is_private else ["*"]
+        hosts = [*LOOPBACK_NAMES, host, listening.address_of(listener)] if is_private else ["*"]
         listening.run(build_app(queries, hosts), listener)
 
 

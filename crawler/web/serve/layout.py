@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 from crawler.library.records import Details, ListedIn, ListEntry, Section, StarCount
 from crawler.urls.github import is_named_like_a_list
-from crawler.web.serve.parameters import ListPage
+from crawler.web.serve.parameters import ListParameters
 
 FLAGS = ("gone", "archived", "renamed")
 # The greatest comes first, and what is unknown last.
@@ -61,7 +61,7 @@ def sections_under(sections: list[Section], wanted: str) -> list[Section]:
     return [each for each in sections if f"{anchor(path_of(each))}/".startswith(f"{wanted}/")]
 
 
-def arranged(sections: list[Section], asked: ListPage) -> list[Section]:
+def arranged(sections: list[Section], asked: ListParameters) -> list[Section]:
     """Narrow, group and order the sections' entries as the page was asked to."""
     if not asked.sections:
         sections = [Section(page=None, path=[], entries=entries_of(sections))]
@@ -69,7 +69,7 @@ def arranged(sections: list[Section], asked: ListPage) -> list[Section]:
     return [section for section in ordered if section.entries]
 
 
-def _ordered(entries: list[ListEntry], asked: ListPage) -> list[ListEntry]:
+def _ordered(entries: list[ListEntry], asked: ListParameters) -> list[ListEntry]:
     if asked.only:
         entries = [entry for entry in entries if getattr(entry, asked.only)]
     if asked.sort == "listed":

@@ -16,13 +16,13 @@ from crawler.web.serve import layout
 from crawler.web.serve.parameters import (
     FIELD_NAMES,
     LAST_PAGE,
-    ChangesPage,
-    Filters,
-    LinkPage,
-    ListPage,
-    RankingPage,
-    SearchPage,
-    SubjectsPage,
+    ChangesParameters,
+    FilterParameters,
+    LinkParameters,
+    ListParameters,
+    RankingParameters,
+    SearchParameters,
+    SubjectsParameters,
 )
 from crawler.web.serve.queries import Queries, SiteQueries
 from crawler.web.serve.rendering import address, render
@@ -46,7 +46,7 @@ router = APIRouter()
 async def front(request: Request, queries: SiteQueries) -> Response:
     rankings = {}
     for name in RANKINGS:
-        rankings[name] = (await _ranked(queries, name, RankingPage()))[:FRONT_ROWS]
+        rankings[name] = (await _ranked(queries, name, RankingParameters()))[:FRONT_ROWS]
     newest = await queries.run(Catalog.changes, kinds="added", limit=FRONT_ROWS)
     newest = newest or await queries.run(Catalog.changes, limit=FRONT_ROWS)
     return render(
@@ -62,7 +62,7 @@ async def front(request: Request, queries: SiteQueries) -> Response:
 
 @router.get("/subjects")
 async def subjects(
-    request: Request, queries: SiteQueries, asked: Annotated[SubjectsPage, Query()]
+    request: Request, queries: SiteQueries, asked: Annotated[SubjectsParameters, Query()]
 ) -> Response:
     terms = parse(asked.q)
     fields = {}
@@ -77,7 +77,7 @@ async def subjects(
 
 @router.get("/search")
 async def search(
-    request: Request, queries: SiteQueries, asked: Annotated[SearchPage, Query()]
+    request: Request, queries: SiteQueries, asked: Annotated[SearchParameters, Query()]
 ) -> Response:
     if not asked.q:
         return RedirectResponse(address("/top", asked.given()))
@@ -106,7 +106,7 @@ async def search(
 @router.get("/novel")
 @router.get("/rising")
 async def ranking(
-    request: Request, queries: SiteQueries, asked: Annotated[RankingPage, Query()]
+    request: Request, queries: SiteQueries, asked: Annotated[RankingParameters, Query()]
 ) -> Response:
     name = request.url.path.lstrip("/")
     offset = (asked.page - 1) * ROWS
@@ -124,7 +124,7 @@ async def ranking(
     )
 
 
-async def _ranked(queries: Queries, name: str, asked: RankingPage) -> list[Any]:
+async def _ranked(queries: Queries, name: str, asked: RankingParameters) -> list[Any]:
     """Return a ranking from the page's first row to the end of its block."""
     block, within = divmod((asked.page - 1) * ROWS, BLOCK_ROWS)
     hits = await queries.run(
@@ -137,7 +137,7 @@ async def _ranked(queries: Queries, name: str, asked: RankingPage) -> list[Any]:
     return hits[within:]
 
 
-async def _form(queries: Queries, asked: Filters, *, has_rows: bool) -> dict[str, Any]:
+async def _form(queries: Queries, asked: FilterParameters, *, has_rows: bool) -> dict[str, Any]:
     """Return the values that the filters offer, and the error that explains an empty page."""
     error = None if has_rows else await queries.run(Catalog.why_empty, **asked.filters())
     return {"offered": await queries.run(_commonest_values), "errors": [error] if error else []}
@@ -155,7 +155,7 @@ async def project(request: Request, queries: SiteQueries, owner: str, name: str)
 
 @router.get("/link")
 async def link(
-    request: Request, queries: SiteQueries, asked: Annotated[LinkPage, Query()]
+    request: Request, queries: SiteQueries, asked: Annotated[LinkParameters, Query()]
 ) -> Response:
     return _details(request, await queries.run(Catalog.show, asked.url))
 
@@ -177,7 +177,7 @@ async def contents(
     queries: SiteQueries,
     owner: str,
     name: str,
-    asked: Annotated[ListPage, Query()],
+    asked: Annotated[ListParameters, Query()],
 ) -> Response:
     try:
         found = await queries.run(Catalog.contents, f"{owner}/{name}")
@@ -205,7 +205,7 @@ async def contents(
 
 @router.get("/changes")
 async def changes(
-    request: Request, queries: SiteQueries, asked: Annotated[ChangesPage, Query()]
+    request: Request, queries: SiteQueries, asked: Annotated[ChangesParameters, Query()]
 ) -> Response:
     offset = (asked.page - 1) * CHANGE_ROWS
     found = await queries.run(
@@ -228,7 +228,7 @@ async def _keys_of(queries: Queries, records: list[ChangeRecord]) -> dict[str, s
 
 @router.get("/changes.atom")
 async def atom(
-    request: Request, queries: SiteQueries, asked: Annotated[ChangesPage, Query()]
+    request: Request, queries: SiteQueries, asked: Annotated[ChangesParameters, Query()]
 ) -> Response:
     records, has_more = await _feed_page(queries, asked)
     first = request.url.remove_query_params("page") if asked.page > 1 else request.url
@@ -246,7 +246,7 @@ async def atom(
 
 @router.get("/changes.md")
 async def digest(
-    request: Request, queries: SiteQueries, asked: Annotated[ChangesPage, Query()]
+    request: Request, queries: SiteQueries, asked: Annotated[ChangesParameters, Query()]
 ) -> Response:
     records, has_more = await _feed_page(queries, asked)
     text = markdown_digest(records, title=title_for(asked.q, asked.list))
@@ -255,7 +255,7 @@ async def digest(
     return Response(text, media_type="text/markdown")
 
 
-async def _feed_page(queries: Queries, asked: ChangesPage) -> tuple[list[ChangeRecord], bool]:
+async def _feed_page(queries: Queries, asked: ChangesParameters) -> tuple[list[ChangeRecord], bool]:
     """Return the changes of a feed's page, and whether there are older ones."""
     offset = (asked.page - 1) * FEED_ROWS
     records = await queries.run(
@@ -264,11 +264,11 @@ async def _feed_page(queries: Queries, asked: ChangesPage) -> tuple[list[ChangeR
     return records[:FEED_ROWS], len(records) > FEED_ROWS
 
 
-def _next_url(request: Request, asked: ChangesPage) -> str:
+def _next_url(request: Request, asked: ChangesParameters) -> str:
     return str(request.url.include_query_params(page=asked.page + 1))
 
 
-def _where_the_rest_is(request: Request, asked: ChangesPage) -> str:
+def _where_the_rest_is(request: Request, asked: ChangesParameters) -> str:
     if asked.page == LAST_PAGE:
         return "There are older changes. The command `changes -o FILE` writes all."
     return f"A page has {FEED_ROWS} changes. Older ones are at {_next_url(request, asked)}"

@@ -43,7 +43,7 @@ class Parameters(BaseModel):
         return self.model_dump(exclude_defaults=True, exclude={"page"})
 
 
-class Filters(Parameters):
+class FilterParameters(Parameters):
     """What narrows a search or a ranking."""
 
     language: Text | None = Field(default=None, description="Only in this language")
@@ -59,12 +59,12 @@ class Filters(Parameters):
 
     def filters(self) -> FilterArguments:
         """Return the keyword arguments of `Catalog.search` and the rankings."""
-        values = {name: getattr(self, name) for name in Filters.model_fields}
+        values = {name: getattr(self, name) for name in FilterParameters.model_fields}
         values["on_list"] = values.pop("list")
         return cast(FilterArguments, values)
 
 
-class Period(Filters):
+class ChangeFilterParameters(FilterParameters):
     """What narrows the changes."""
 
     q: Text = Field(default="", description="Only changes that have all of these words")
@@ -78,13 +78,13 @@ class Period(Filters):
         return {"since": self.since, "kinds": self.kind, **self.filters()}
 
 
-class Numbered(Parameters):
+class Paging(Parameters):
     """A page of the site."""
 
     page: int = Field(default=1, ge=1, le=LAST_PAGE)
 
 
-class Window(Parameters):
+class ApiPaging(Parameters):
     """A stretch of the API's results."""
 
     model_config = ConfigDict(extra="forbid")
@@ -93,30 +93,30 @@ class Window(Parameters):
     offset: int = Field(default=0, ge=0, le=FARTHEST_OFFSET, description="How many to skip")
 
 
-class SearchPage(Numbered, Filters):
+class SearchParameters(Paging, FilterParameters):
     """The parameters of /search."""
 
     q: Text = ""
     as_typed: bool = False
 
 
-class SubjectsPage(Parameters):
+class SubjectsParameters(Parameters):
     """The parameters of /subjects."""
 
     q: Text = ""
 
 
-class RankingPage(Numbered, Filters):
+class RankingParameters(Paging, FilterParameters):
     """The parameters of /top, /novel and /rising."""
 
     kind: RankedKind = "project"
 
 
-class ChangesPage(Numbered, Period):
+class ChangesParameters(Paging, ChangeFilterParameters):
     """The parameters of /changes."""
 
 
-class ListPage(Parameters):
+class ListParameters(Parameters):
     """The parameters of /list/OWNER/NAME."""
 
     sort: Literal["listed", "stars", "pushed", "lists", "added", "name"] = "listed"
@@ -125,26 +125,26 @@ class ListPage(Parameters):
     section: Text | None = None
 
 
-class LinkPage(Parameters):
+class LinkParameters(Parameters):
     """The parameters of /link."""
 
     url: Text = Field(description="The address that a list gives")
 
 
-class Link(LinkPage):
+class ApiLinkParameters(LinkParameters):
     """The parameters of /api/link."""
 
     model_config = ConfigDict(extra="forbid")
 
 
-class SearchWindow(Window, Filters):
+class ApiSearchParameters(ApiPaging, FilterParameters):
     """The parameters of /api/search."""
 
     q: Text = Field(description='Words, a name, a URL, or "alternative to NAME"')
     as_typed: bool = Field(default=False, description="true to take no word for a slip")
 
 
-class RankingWindow(Window, Filters):
+class ApiRankingParameters(ApiPaging, FilterParameters):
     """The parameters of /api/top, /api/novel and /api/rising."""
 
     kind: RankedKind = Field(
@@ -152,12 +152,18 @@ class RankingWindow(Window, Filters):
     )
 
 
-class ChangesWindow(Window, Period):
+class ApiChangesParameters(ApiPaging, ChangeFilterParameters):
     """The parameters of /api/changes."""
 
 
 NAMES = {
     name
-    for parameters in (SearchPage, ChangesPage, ListPage, Link, Window)
+    for parameters in (
+        SearchParameters,
+        ChangesParameters,
+        ListParameters,
+        ApiLinkParameters,
+        ApiPaging,
+    )
     for name in parameters.model_fields
 }

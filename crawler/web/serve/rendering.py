@@ -21,10 +21,16 @@ from crawler.terminal import program
 from crawler.text import clean, clipped, counted
 from crawler.urls import normalize_url
 from crawler.web.serve.layout import anchor, path_of
-from crawler.web.serve.parameters import FIELD_NAMES, LAST_PAGE, NAMES, Filters, Period
+from crawler.web.serve.parameters import (
+    FIELD_NAMES,
+    LAST_PAGE,
+    NAMES,
+    ChangeFilterParameters,
+    FilterParameters,
+)
 from crawler.web.templating import environment_for
 
-FORM_FIELDS = Period.model_fields.keys()
+FORM_FIELDS = ChangeFilterParameters.model_fields.keys()
 _URL_SAFE = re.compile(r"[\w./:~-]*", re.ASCII)
 LONGEST_URL = 60
 _WORD = re.compile(r"(?i:\.net\b)|[^\W_]+(?:\+\+|#)?")
@@ -183,7 +189,7 @@ def _spellings(word: str) -> frozenset[str]:
 
 _environment = environment_for(__package__, "templates")
 _environment.globals |= {
-    "FILTERS": list(Filters.model_fields),
+    "FILTERS": list(FilterParameters.model_fields),
     "KINDS": [("All", ""), *((kind.capitalize(), kind.value) for kind in Change)],
     "LAST_PAGE": LAST_PAGE,
     "PROGRAM": program(),
