@@ -179,7 +179,8 @@ def skip_runaway_queries(url: str) -> Reject | None:
 
 def skip_calendars(url: str) -> Reject | None:
     """Skip calendar views outside last year, this year and the next."""
-    path, parameters = _path(url), _parameters(url)
+    path = _path(url)
+    parameters = _parameters(url)
     dates = [_DATE_VALUE.fullmatch(value) for name, value in parameters if _DATE.fullmatch(name)]
     if _CALENDAR.search(path) or any(_CALENDAR.search("=".join(pair)) for pair in parameters):
         dates.append(_DATE_AT_END.search(path))

@@ -17,7 +17,7 @@ from crawler.audit.verdicts import STALE_YEARS, idle_years
 from crawler.catalog.renames import current_key, current_keys, new_names
 from crawler.search.filters import Condition
 from crawler.search.names import find_key
-from crawler.search.profiles import Listing, read_listings, summaries
+from crawler.search.profiles import Listing, gone_keys, read_listings, summaries
 from crawler.search.query import subject_stems
 from crawler.search.sites import LIVE_ENTRIES
 from crawler.search.successors import read_if_dead, successors
@@ -52,7 +52,6 @@ _EVER_LINKED = """
 """
 _LIVING: Condition = ("coalesce(r.archived, 0) = 0 AND d.kind <> 'link'", [])
 _SITE_KEYS = "SELECT site, key FROM link_keys WHERE site IN ({})"
-_GONE = "SELECT key FROM visits WHERE outcome = 'gone' AND key IN ({})"
 
 Section = tuple[str, ...]
 Vector = dict[str, float]
@@ -166,10 +165,9 @@ def suggest(
     shares = neighbours.shares
     keys = sorted(shares.keys() - own.carried, key=lambda key: (-shares[key], key))
     keys = [key for key in keys if not key.startswith(LINK_PREFIX)][:MOST_CANDIDATES]
-    gone = {key for (key,) in db.rows_in(_GONE, keys)}
     sections = _Sections(own, neighbours)
     scored = []
-    for project in _read_projects(db, set(keys) - gone, own.key).values():
+    for project in _read_projects(db, set(keys) - gone_keys(db, keys), own.key).values():
         if not own.would_take(project):
             continue
         section, fit = sections.place(project)

@@ -19,7 +19,7 @@ from crawler.audit.links import (
 from crawler.audit.slips import WEB, AnchorIndex, Slip, broken_markup, missing_scheme, slip_in_url
 from crawler.errors import CrawlerError
 from crawler.urls import host_of, normalize_url
-from crawler.urls.github import GITHUB, repo_name
+from crawler.urls.github import GITHUB, README_FOLDERS, README_NAMES, repo_name
 
 _SCHEME = re.compile(r"[a-z][a-z0-9+.-]*:", re.IGNORECASE)
 # What Cloudflare, Imperva, Akamai and SiteGround put into a site's pages for their own scripts.
@@ -27,7 +27,6 @@ _CDN_PATH = re.compile(r"//[^/]+/(?:cdn-cgi/|_Incapsula_Resource|akam/\d|\.well-
 _FILE_IN_REPO = re.compile(r"/+(?:blob|tree|raw)/(?:refs/heads/)?(?P<ref>[^/?]+)/*(?P<path>[^?]*)")
 _WORKFLOW = re.compile(r"/+actions/workflows/([^/?]+\.ya?ml)")
 _RAW_FILE = re.compile(r"https?://raw\.githubusercontent\.com/([^/]+/[^/]+)/")
-_README_NAMES = ("README.md", "readme.md", "Readme.md", "README.markdown")
 
 
 @dataclass(slots=True)
@@ -239,8 +238,8 @@ class LocalPlanner(Planner):
 
     def _readme_in(self, path: str) -> str | None:
         """Return the README that GitHub shows for a path, if that is a folder and has one."""
-        folders = (".github/", "", "docs/") if path == "." else (f"{path}/",)
-        readmes = (folder + name for folder in folders for name in _README_NAMES)
+        folders = README_FOLDERS if path == "." else (f"{path}/",)
+        readmes = (folder + name for folder in folders for name in README_NAMES)
         return next(filter(self._files.exists, readmes), None)
 
 

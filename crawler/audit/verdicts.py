@@ -5,7 +5,6 @@ import time
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import replace
-from datetime import datetime
 from urllib.parse import quote, unquote
 
 from crawler.audit.checks import UrlCheck
@@ -14,11 +13,12 @@ from crawler.audit.links import split_repo_link
 from crawler.audit.slips import WEB
 from crawler.audit.targets import Plan, Target
 from crawler.storage.outcomes import Outcome
+from crawler.text.times import DAY, parse_time
 from crawler.urls import link_key
 from crawler.urls.github import repo_name
 
 STALE_YEARS = 3
-_YEAR_SECONDS = 365.25 * 86400
+_YEAR_SECONDS = 365.25 * DAY
 # What would end a URL, or start some markup, somewhere in Markdown or in an attribute.
 _MARKUP = re.compile(r"""[\s"'()*<>\\`|]""")
 # What a repository's URL may hold and still mean the same place, such as the default branch.
@@ -76,7 +76,7 @@ def idle_years(pushed_at: str | None, checked_at: float | None = None) -> int:
     """Return the whole years from a repository's last push to `checked_at`, or to now."""
     if not pushed_at:
         return 0
-    idle = (checked_at or time.time()) - datetime.fromisoformat(pushed_at).timestamp()
+    idle = (checked_at or time.time()) - parse_time(pushed_at)
     return int(idle / _YEAR_SECONDS)
 
 

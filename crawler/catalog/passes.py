@@ -18,7 +18,6 @@ from crawler.engine.frontier import REQUEST
 from crawler.engine.passes import in_redirect_loops
 from crawler.storage.database import Database
 from crawler.storage.outcomes import Outcome
-from crawler.terminal import program
 from crawler.urls.github import sub_page_key
 
 logger = logging.getLogger(__name__)
@@ -129,7 +128,7 @@ def search_problem(frontier: Database) -> str | None:
     if frontier.value(f"SELECT 1 {searches} AND state <> 'done' LIMIT 1"):
         return None
     if reason := frontier.value(f"SELECT reason {searches} AND outcome <> 'ok' LIMIT 1"):
-        return f"GitHub's search failed ({reason}). `{program()} retry` queues it again."
+        return f"GitHub's search failed ({reason}). `retry` queues it again."
     totals = search_totals(frontier)
     if totals and not totals.counted:
         return "GitHub's search matches no repository. It takes an unknown qualifier for a word."

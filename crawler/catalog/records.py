@@ -1,6 +1,7 @@
 """The public records. Items, exports and the catalog's rows all take their fields from here."""
 
 from collections.abc import Mapping
+from dataclasses import dataclass
 from functools import cache
 from typing import Any, NamedTuple, get_args, get_origin, get_type_hints
 
@@ -66,6 +67,32 @@ class OutcomeRecord(NamedTuple):
     reason: str
     depth: int
     found_on: str | None
+
+
+@dataclass(frozen=True)
+class Hit:
+    """A project, a list, a listed link outside GitHub, or a site's page."""
+
+    # OWNER/NAME, or None for a link or a page.
+    repo: str | None
+    url: str
+    # "project", "list", "link" or "page".
+    kind: str
+    title: str | None
+    description: str | None
+    stars: int | None
+    language: str | None
+    topics: list[str]
+    archived: bool | None
+    fetched: bool
+    # How many independent lists carry it.
+    lists: int
+    score: float | None
+    license: str | None
+    pushed_at: str | None
+    # The day that a list first carried it, and whether one added it in the last 90 days.
+    listed_at: str | None
+    newly_listed: bool
 
 
 @cache

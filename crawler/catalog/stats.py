@@ -15,7 +15,7 @@ from crawler.engine.passes import progress
 from crawler.storage import Settings
 from crawler.storage.database import Database
 from crawler.storage.outcomes import Outcome
-from crawler.terminal import program
+from crawler.terminal import command_for
 from crawler.text import counted
 from crawler.text.times import local_time, spoken_duration
 
@@ -161,7 +161,6 @@ def closing_lines(
     stats: JobStats, reason: str, seconds: float, settings: Settings
 ) -> Iterator[str]:
     """Yield the lines that end a crawl."""
-    name = program()
     elapsed = spoken_duration(seconds)
     limit = f" at {reason.upper()}" if reason.startswith("closespider_") else ""
     doubt = ", with unconfirmed losses" if stats.unconfirmed else ""
@@ -171,10 +170,11 @@ def closing_lines(
     if not stats.finished:
         yield "Run the same command again to continue."
     elif stats.outcomes[Outcome.FAILED]:
-        yield f"`{name} export outcomes` says what failed; `{name} retry` queues it again."
+        outcomes = command_for(settings, "export outcomes")
+        yield f"`{outcomes}` says what failed; `{command_for(settings, 'retry')}` queues it again."
     yield from _describe_leftovers(stats, settings)
     step = "export documents -o pages.jsonl" if stats.is_of_a_site else "top"
-    yield f"Next: {name} {step}{_storage_option(settings)}"
+    yield f"Next: {command_for(settings, step)}"
 
 
 def _describe_leftovers(stats: JobStats, settings: Settings) -> Iterator[str]:
@@ -182,24 +182,14 @@ def _describe_leftovers(stats: JobStats, settings: Settings) -> Iterator[str]:
         command = shlex.join(["prune", *stats.outside.jobs])
         yield (
             f"Outside this crawl: {counted(stats.outside.pages, 'stored page')}, still in exports. "
-            f"To delete them: {program()} {command}{_storage_option(settings)}"
+            f"To delete them: {command_for(settings, command)}"
         )
     for path, count in stats.outdated_extras.items():
         yield (
             f"Outdated: the `extra` of {counted(count, 'record')} is from another version of "
-            f"{path}. `{program()} reparse` with the same PAGE_PROCESSORS runs this one."
+            f"{path}. `{command_for(settings, 'reparse')}` with the same PAGE_PROCESSORS runs "
+            "this one."
         )
-
-
-def _storage_option(settings: Settings) -> str:
-    """Word the settings that lead another command to this crawl's catalog and raw pages."""
-    words = ""
-    for name, default in (("DATA_DIR", "data"), ("RAW_HTML_STORE", "")):
-        value = str(settings.get(name) or default)
-        if value != default:
-            words += f" -s {shlex.quote(f'{name}={value}')}"
-    # The URL may hold a password.
-    return f"{words}, with the same DATABASE_URL" if settings.get("DATABASE_URL") else words
 
 
 def describe(stats: JobStats) -> list[str]:

@@ -119,10 +119,8 @@ def write_results(batch: Batch, results: Sequence[FetchResult]) -> None:
     """Send each result to the tables that it bears on."""
     recorded = [result for result in results if result.content and result.content.record]
     for result in results:
-        if (result.kind, result.outcome) == (
-            Kind.PAGE,
-            Outcome.MOVED,
-        ) and not result.is_temporary_redirect:
+        has_moved = result.outcome == Outcome.MOVED and not result.is_temporary_redirect
+        if has_moved and result.kind == Kind.PAGE:
             write_page_moved(batch, result)
     write_pages(batch, [result for result in recorded if result.kind == Kind.PAGE])
     former_keys = write_repos(batch, [result for result in recorded if result.kind == Kind.REPO])

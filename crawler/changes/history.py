@@ -26,6 +26,7 @@ from crawler.search.names import NotInCatalog, find_list
 from crawler.storage.database import Database
 from crawler.storage.files import lock_folder
 from crawler.urls import host_of
+from crawler.urls.github import README_FOLDERS
 
 # Those never tried come first, so that a run that was stopped goes on where it was.
 LISTS = """
@@ -46,8 +47,6 @@ DEPTHS = (4, 32, 256)
 TEXT_SUFFIX = r"\.(?:md|markdown|mdown|mkdn?|rst|org|adoc|asciidoc|txt)"
 TEXT_FILE = re.compile(rf".*{TEXT_SUFFIX}", re.IGNORECASE)
 README = re.compile(rf"readme(?:{TEXT_SUFFIX})?", re.IGNORECASE)
-# Where GitHub looks for the README, in order.
-README_FOLDERS = (".github", "", "docs")
 MOST_OTHER_FILES = 500
 # Another file is or was a page of the list if this share of its links are the list's entries.
 PAGE_SHARE = 0.25
@@ -211,8 +210,7 @@ def _find_readme(files: dict[str, str]) -> str:
     """Return the path of the README that GitHub shows, or of the file that it is a link to."""
     for folder in README_FOLDERS:
         for path, target in files.items():
-            parent, _, name = path.rpartition("/")
-            if parent == folder and README.fullmatch(name) and target in files:
+            if path.startswith(folder) and README.fullmatch(path, len(folder)) and target in files:
                 return target
     raise CloneFailed("its repository has no README")
 

@@ -9,15 +9,13 @@ from typing import TYPE_CHECKING, Any
 
 from crawler.errors import BadUsage, CrawlerError
 from crawler.storage import Storage
-from crawler.storage.database import Database
+from crawler.storage.database import LARGEST_NUMBER, Database
 from crawler.storage.files import OutputFile
 from crawler.terminal import notify
 from crawler.text import clean
 
 if TYPE_CHECKING:
     from crawler.library.catalog import Catalog, FilterArguments
-
-LARGEST_NUMBER = 10**12
 
 
 @contextmanager

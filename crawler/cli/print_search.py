@@ -93,8 +93,9 @@ def _description(row: ResultRow) -> Text:
 
 
 def _parts(repo: ResultRow) -> Iterator[RenderableType]:
-    yield text(repo["repo"] or repo["title"] or repo["url"], "bold cyan")
-    if repo["description"]:
+    name = repo["repo"] or repo["title"] or repo["url"]
+    yield text(name, "bold cyan")
+    if repo["description"] not in (None, "", name):
         yield text(repo["description"])
     yield ""
     yield _facts(repo)

@@ -6,6 +6,7 @@ from pathlib import Path
 from crawler.cli.command import CatalogCommand
 from crawler.errors import BadUsage, CrawlerError
 from crawler.storage import Storage
+from crawler.storage.files import OutputFile
 from crawler.terminal import notify
 from crawler.text import counted
 
@@ -27,7 +28,6 @@ class Command(CatalogCommand):
 
     def execute(self, storage: Storage, args: list[str], opts: argparse.Namespace) -> None:
         from crawler.catalog.backup import write_backup
-        from crawler.storage.files import OutputFile
         from crawler.storage.raw import open_raw_store
 
         if len(args) != 1:

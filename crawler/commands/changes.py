@@ -14,9 +14,9 @@ from crawler.cli.options import (
     whole_number,
 )
 from crawler.errors import BadUsage
-from crawler.storage import Storage
+from crawler.storage import Settings, Storage
 from crawler.storage.files import OutputFile
-from crawler.terminal import notify, program
+from crawler.terminal import command_for, notify
 from crawler.text import clean
 
 if TYPE_CHECKING:
@@ -69,20 +69,20 @@ class Command(CatalogCommand):
                 page = catalog.changes_page(
                     words, since=opts.since, kinds=opts.kind, limit=limit or TABLE_ROWS, **filters
                 )
-                _print_table(page)
+                _print_table(page, self.settings)
         with storage.existing_catalog() as db:
             latest = latest_pass(db)
         if latest and latest.gaps():
             notify(f"This may not be all. {latest.gaps()}")
 
 
-def _print_table(page: "ChangesPage") -> None:
+def _print_table(page: "ChangesPage", settings: Settings) -> None:
     from crawler.cli.print_changes import print_changes
 
     if not page.groups:
         notify(
             "No changes match. A first crawl finds none: crawl again to see what is new,"
-            f" or read the lists' past with: {program()} history"
+            f" or read the lists' past with: {command_for(settings, 'history')}"
         )
         return
     print_changes(page)

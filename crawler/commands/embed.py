@@ -5,7 +5,8 @@ import argparse
 from crawler.cli.command import CatalogCommand
 from crawler.cli.options import open_catalog, refuse_arguments
 from crawler.storage import Storage
-from crawler.terminal import notify
+from crawler.terminal import notify, progress_bar
+from crawler.text import counted
 
 
 class Command(CatalogCommand):
@@ -27,9 +28,6 @@ class Command(CatalogCommand):
         )
 
     def execute(self, storage: Storage, args: list[str], opts: argparse.Namespace) -> None:
-        from crawler.terminal import progress_bar
-        from crawler.text import counted
-
         refuse_arguments(args, "embed")
         try:
             with open_catalog(storage) as catalog, progress_bar("Embedding") as progress:

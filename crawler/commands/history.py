@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from crawler.cli.command import CatalogCommand
 from crawler.cli.options import whole_number
 from crawler.storage import Storage
-from crawler.terminal import notify, program, progress_bar
+from crawler.terminal import command_for, notify, progress_bar
 from crawler.text import clean, counted
 
 if TYPE_CHECKING:
@@ -78,6 +78,7 @@ class Command(CatalogCommand):
                     break
         notify(f"Read {read:,} of {counted(total, 'list')}, with {counted(changes, 'new change')}.")
         if changes:
-            notify(f"Try: {program()} top --novel, or {program()} changes --since 3mo")
+            novel = command_for(self.settings, "top --novel")
+            notify(f"Try: {novel}, or {command_for(self.settings, 'changes --since 3mo')}")
         if read < total:
             self.exitcode = 1

@@ -5,6 +5,7 @@ import argparse
 from crawler.cli.command import CatalogCommand
 from crawler.cli.options import add_output_option, open_current, refuse_arguments
 from crawler.storage import Storage
+from crawler.storage.files import OutputFile
 from crawler.terminal import notify
 
 
@@ -22,7 +23,6 @@ class Command(CatalogCommand):
         add_output_option(parser, "", "report.html")
 
     def execute(self, storage: Storage, args: list[str], opts: argparse.Namespace) -> None:
-        from crawler.storage.files import OutputFile
         from crawler.web.report import render_report
 
         refuse_arguments(args, "report", "Name its file with -o FILE.")

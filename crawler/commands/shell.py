@@ -48,7 +48,8 @@ class Command(Jobless, shell.Command):
 
         hosts = {host_of(self.settings["GITHUB_URL"])}
         response = vars["response"] = _inflated(vars.get("response"))
-        body, url = (response.body, response.url) if response else (b"", "")
+        body = response.body if response else b""
+        url = response.url if response else ""
         content_type = (response and response.headers.get("Content-Type")) or b""
         vars["repository"] = lambda: read_repository(body, hosts)
         vars["links"] = lambda: read_repository(body, hosts).readme.links

@@ -15,7 +15,7 @@ from crawler.cli.options import (
 from crawler.cli.search import print_hits
 from crawler.errors import BadUsage
 from crawler.storage import Storage
-from crawler.terminal import notify, program
+from crawler.terminal import command_for, notify
 
 if TYPE_CHECKING:
     from crawler.library.catalog import RankedKind
@@ -44,7 +44,8 @@ class Command(CatalogCommand):
         )
 
     def execute(self, storage: Storage, args: list[str], opts: argparse.Namespace) -> None:
-        refuse_arguments(args, "top", f"For words, use: {program()} search WORDS")
+        search = command_for(self.settings, "search WORDS")
+        refuse_arguments(args, "top", f"For words, use: {search}")
         if opts.lists and opts.all:
             raise BadUsage("Choose one of --lists and --all.")
         if opts.novel and opts.rising:
@@ -65,7 +66,7 @@ class Command(CatalogCommand):
             if (opts.novel or opts.rising) and not catalog.totals().histories:
                 notify(
                     "This ranking goes by when lists added their entries, and no list's history"
-                    f" has been read. For that, run: {program()} history"
+                    f" has been read. For that, run: {command_for(self.settings, 'history')}"
                 )
             if opts.rising and not hits:
                 notify("Nothing has risen in the last 30 days. For stars, it takes two crawls.")

@@ -19,18 +19,17 @@ from w3lib.url import file_uri_to_path
 
 from crawler.config import options
 from crawler.config.values import (
+    SCRAPY_DEFAULTS,
     check_values,
     holds_orders,
     in_our_project,
     rules,
-    scrapy_defaults,
     uses_our_defaults,
 )
 from crawler.errors import BadUsage
 
 logger = logging.getLogger(__name__)
 
-SCRAPY_DEFAULTS = scrapy_defaults()
 # Scrapy imports these as it makes its process, before any add-on or command runs.
 PROCESS_IMPORTS = ("ASYNCIO_EVENT_LOOP", "SPIDER_LOADER_CLASS", "SPIDER_MODULES", "TWISTED_REACTOR")
 FUNCTION_LISTS = ("CRAWL_FILTERS", "PAGE_PROCESSORS")

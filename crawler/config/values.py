@@ -1,6 +1,4 @@
-"""What each setting must hold. Importing this module imports no Scrapy."""
-
-from __future__ import annotations
+"""What each setting must hold."""
 
 import codecs
 import logging
@@ -8,16 +6,13 @@ import math
 import sys
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from functools import cache
-from typing import TYPE_CHECKING, Any
+
+from scrapy.settings import SETTINGS_PRIORITIES, BaseSettings, iter_default_settings
 
 from crawler.config import options
 from crawler.errors import BadUsage
 
-if TYPE_CHECKING:
-    from scrapy.settings import BaseSettings
-
-COMMAND_LINE_PRIORITY = 40
+SCRAPY_DEFAULTS = dict(iter_default_settings())
 
 
 @dataclass(frozen=True)
@@ -133,18 +128,11 @@ def check_values(settings: BaseSettings) -> None:
 
 def rules(settings: BaseSettings) -> dict[str, Rule | None]:
     """Return a rule, or None, for every setting that Scrapy or we read in this project."""
-    scrapys = {name: _scrapy_rule(name) for name in scrapy_defaults()}
+    scrapys = {name: _scrapy_rule(name) for name in SCRAPY_DEFAULTS}
     if not uses_our_defaults(settings):
         scrapys = {name: rule and LOOSER_RULES.get(rule, rule) for name, rule in scrapys.items()}
         return scrapys | ENGINE_RULES
     return scrapys | ENGINE_RULES | PROJECT_RULES
-
-
-@cache
-def scrapy_defaults() -> dict[str, Any]:
-    from scrapy.settings import iter_default_settings
-
-    return dict(iter_default_settings())
 
 
 def in_our_project(settings: BaseSettings) -> bool:
@@ -158,7 +146,8 @@ def uses_our_defaults(settings: BaseSettings) -> bool:
 
 def claims_database(settings: BaseSettings) -> bool:
     """Say whether DATABASE_URL is plainly meant for us, and not for a project's own pipeline."""
-    is_from_command_line = (settings.getpriority("DATABASE_URL") or 0) >= COMMAND_LINE_PRIORITY
+    priority = settings.getpriority("DATABASE_URL") or 0
+    is_from_command_line = priority >= SETTINGS_PRIORITIES["cmdline"]
     return is_from_command_line or bool(settings.get("JOB_NAME")) or uses_our_defaults(settings)
 
 
@@ -170,7 +159,7 @@ def is_command_line() -> bool:
 
 def holds_orders(name: str) -> bool:
     """Say whether a setting gives components their order, as DOWNLOADER_MIDDLEWARES does."""
-    base = scrapy_defaults().get(f"{name}_BASE")
+    base = SCRAPY_DEFAULTS.get(f"{name}_BASE")
     return name == "ADDONS" or (base is not None and all(type(n) is int for n in base.values()))
 
 
@@ -179,7 +168,7 @@ def _scrapy_rule(name: str) -> Rule | None:
     if holds_orders(name):
         return ORDERS
     by_ending = (rule for ending, rule in RULES_BY_ENDING.items() if name.endswith(ending))
-    return next(by_ending, RULES_BY_TYPE.get(type(scrapy_defaults()[name])))
+    return next(by_ending, RULES_BY_TYPE.get(type(SCRAPY_DEFAULTS[name])))
 
 
 def _accepts(rule: Rule, settings: BaseSettings, name: str) -> bool:

@@ -14,7 +14,7 @@ from crawler.config import options
 from crawler.engine import internals
 from crawler.engine.job import Job, extension, require_job
 from crawler.errors import PrivateAddress
-from crawler.urls import hostname_of
+from crawler.urls import hostname_of, within
 
 logger = logging.getLogger(__name__)
 
@@ -75,7 +75,7 @@ class AddressGuard:
     def _is_allowed_domain(self, name: str) -> bool:
         # Read each time, since spiders add to the list as they run.
         domains = getattr(self._crawler.spider, "allowed_domains", None) or ()
-        return any(f".{name}".endswith(f".{domain}".lower()) for domain in domains if domain)
+        return within(name, {domain.lower() for domain in domains if domain})
 
 
 class GuardedHandler(HTTP11DownloadHandler):

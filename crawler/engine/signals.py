@@ -14,7 +14,7 @@ state_changed = object()
 sitemaps_named = object()
 # request, host, health: a request that went out has ended.
 host_answered = object()
-# parse_input, result: a worker process has parsed a page.
+# lease, parse_input, result: a worker process has parsed a page.
 page_parsed = object()
 
 

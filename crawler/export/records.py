@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, get_type_hints
 
 from crawler.catalog.outcomes import all_outcomes
 from crawler.catalog.records import (
+    Hit,
     LinkRecord,
     OutcomeRecord,
     PageRecord,
@@ -34,29 +35,8 @@ else:
     )
 
 
-class RecommendedRecord(NamedTuple):
-    """A project or an outside link, fetched or only listed, as a row of `top --all`."""
-
-    repo: str | None
-    url: str
-    kind: str
-    title: str | None
-    description: str | None
-    stars: int | None
-    language: str | None
-    topics: list[str]
-    archived: bool | None
-    fetched: bool
-    lists: int
-    score: float
-    license: str | None
-    pushed_at: str | None
-    listed_at: str | None
-    newly_listed: bool
-
-
 RECORD_TYPES: dict[str, type] = {
-    "recommended": RecommendedRecord,
+    "recommended": Hit,
     "repos": ScoredRepoRecord,
     "links": LinkRecord,
     "pages": PageRecord,

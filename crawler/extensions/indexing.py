@@ -48,7 +48,8 @@ class Indexing:
         while True:
             # At most a tenth of one core, in a process of its own that a pause can simply kill.
             await asyncio.sleep(max(LEAST_INTERVAL_SECONDS, 10 * cost))
-            self._pool, started = self._pool or Pool(1, math.inf, []), time.monotonic()
+            self._pool = self._pool or Pool(1, math.inf, [])
+            started = time.monotonic()
             try:
                 await self._pool.run(derived.refresh_storage, self._storage)
             except CrawlerError as error:

@@ -10,6 +10,8 @@ from scrapy.http import Response
 from scrapy.logformatter import LogFormatter, LogFormatterResult
 from twisted.python.failure import Failure
 
+from crawler.text import without_controls
+
 
 class BriefLogFormatter(LogFormatter):
     """Builds the lines for each page only when they would show."""
@@ -60,13 +62,9 @@ class Printable(logging.Formatter):
 
     def format(self, record: logging.LogRecord) -> str:
         record = logging.makeLogRecord(record.__dict__)
-        record.msg = _printable(record.getMessage())
+        record.msg = without_controls(record.getMessage())
         record.args = None
         if record.exc_info:
-            record.exc_text = _printable(self.formatException(record.exc_info))
+            record.exc_text = without_controls(self.formatException(record.exc_info))
             record.exc_info = None
         return self._inner.format(record)
-
-
-def _printable(text: str) -> str:
-    return "".join(char if char.isprintable() or char == "\n" else " " for char in text)

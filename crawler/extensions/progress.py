@@ -19,7 +19,7 @@ from crawler.engine.politeness.extension import Politeness
 from crawler.engine.politeness.hosts import Host
 from crawler.extensions.feeds import unsafe_feeds
 from crawler.extensions.log_formatter import Printable
-from crawler.terminal import ProgressDisplay, program, say
+from crawler.terminal import ProgressDisplay, command_for, say
 from crawler.text.times import local_time, spoken_duration
 
 TICK_SECONDS = 0.25
@@ -64,7 +64,8 @@ class Progress:
         if (start is Start.AGAIN and self._settings.getdict("FEEDS")) or (
             start is Start.RESUMED and unsafe_feeds(self._crawler)
         ):
-            self._say(f"The feed will hold this run's items only; `{program()} export` has all.")
+            export = command_for(self._settings, "export")
+            self._say(f"The feed will hold this run's items only; `{export}` has all.")
         self._display = ProgressDisplay(
             self._say,
             seconds_between_lines=self._settings.getfloat("LOGSTATS_INTERVAL"),

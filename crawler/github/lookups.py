@@ -15,15 +15,15 @@ from crawler.github.api import quoted, repository_field
 from crawler.github.facts import as_license
 from crawler.github.pages import build_page, build_sub_page
 from crawler.github.parts import dig
+from crawler.urls.github import README_FOLDERS, README_NAMES
 
 MARKDOWN_SUFFIXES = (".md", ".markdown", ".mdown", ".mkd", ".mkdn", ".mdwn")
 _PLAIN_TEXT = ("", ".txt")
 _README_NAME = re.compile(r"readme(\.[a-z0-9]+)?", re.I)
 _SYMLINK_MODE = 0o120000
-# Where GitHub looks for a README, in its order, by each folder's alias in the query.
-_README_FOLDERS = {"dotGithub": ".github/", "root": "", "docs": "docs/"}
+_FOLDER_BY_ALIAS = dict(zip(("dotGithub", "root", "docs"), README_FOLDERS, strict=True))
 # Files that are asked for with the facts, which spares most repositories a second query.
-_GUESSED_READMES = ("README.md", "readme.md", "Readme.md", "README.markdown", "README.rst")
+_GUESSED_READMES = (*README_NAMES, "README.rst")
 
 _TEXT_FRAGMENT = "fragment text on Blob { text isTruncated }"
 _GUESSED_FIELDS = "\n  ".join(
@@ -162,7 +162,7 @@ def _read_facts(node: dict[str, Any]) -> Repository:
 
 def _preferred_readme(node: dict[str, Any]) -> tuple[str | None, bool]:
     """Return the path of the README that GitHub would show, and whether it is a symbolic link."""
-    for alias, folder in _README_FOLDERS.items():
+    for alias, folder in _FOLDER_BY_ALIAS.items():
         entries = dig(node, alias, "entries") or ()
         found = [e for e in entries if e["type"] == "blob" and _README_NAME.fullmatch(e["name"])]
         if found:

@@ -15,6 +15,7 @@ from typing import Any, NamedTuple
 from crawler.errors import BadUsage
 from crawler.github.api import quoted
 from crawler.text import clean
+from crawler.text.times import parse_time
 
 # GitHub gives no more results than this for one search, however many it counts.
 MAX_RESULTS = 1000
@@ -221,8 +222,7 @@ def _read_time(text: str) -> tuple[int, int]:
     if not date:
         if "T" not in text:
             raise ValueError(text)
-        moment = datetime.fromisoformat(text)
-        second = int(moment.replace(tzinfo=moment.tzinfo or UTC).timestamp())
+        second = int(parse_time(text))
         return second, second
     year, month, day = date.groups()
     start = datetime(int(year), int(month or 1), int(day or 1), tzinfo=UTC)

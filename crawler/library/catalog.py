@@ -1,4 +1,4 @@
-"""The catalog, for programs. The commands are faces on this."""
+"""The catalog, for programs. The commands, the site and MCP ask it too."""
 
 import logging
 import weakref
@@ -19,7 +19,7 @@ from crawler.search.names import NotInCatalog, find_key
 from crawler.search.profiles import summaries
 from crawler.search.semantic import Meaning
 from crawler.storage import Storage
-from crawler.storage.database import Database
+from crawler.storage.database import LARGEST_NUMBER, Database
 from crawler.storage.locations import POSTGRES_SCHEMES, PlainSettings
 from crawler.text import clean
 from crawler.text.times import Since
@@ -33,7 +33,6 @@ if TYPE_CHECKING:
 
 logger = logging.getLogger(__name__)
 RankedKind = Literal["project", "list", "all"]
-LARGEST_NUMBER = 10**12
 # SQLite maps no more than its build allows, which is 2 GB as a rule.
 MAPPED_BYTES = 2**40
 

@@ -6,33 +6,9 @@ from dataclasses import dataclass, is_dataclass
 from functools import cache
 from typing import Any, TypeVar, cast, get_args, get_type_hints
 
+from crawler.catalog.records import Hit as Hit
+
 T = TypeVar("T")
-
-
-@dataclass(frozen=True)
-class Hit:
-    """A project, a list, a listed link outside GitHub, or a site's page."""
-
-    # OWNER/NAME, or None for a link or a page.
-    repo: str | None
-    url: str
-    # "project", "list", "link" or "page".
-    kind: str
-    title: str | None
-    description: str | None
-    stars: int | None
-    language: str | None
-    topics: list[str]
-    archived: bool | None
-    fetched: bool
-    # How many independent lists carry it.
-    lists: int
-    score: float | None
-    license: str | None
-    pushed_at: str | None
-    # The day that a list first carried it, and whether one added it in the last 90 days.
-    listed_at: str | None
-    newly_listed: bool
 
 
 @dataclass(frozen=True)

@@ -17,7 +17,7 @@ from crawler.engine.failures import Skipped
 from crawler.engine.frontier import REQUEST
 from crawler.engine.job import extension
 from crawler.engine.lease import leases_of
-from crawler.urls import hostname_of
+from crawler.urls import hostname_of, within
 
 logger = logging.getLogger(__name__)
 
@@ -88,7 +88,7 @@ class BoundaryMiddleware:
         hostname = hostname_of(request.url)
         with suppress(ValueError):
             return str(ip_address(hostname))
-        if f".{hostname}".endswith(".localhost"):
+        if within(hostname, {"localhost"}):
             return "127.0.0.1"
         # A name that we can't resolve fails when downloaded, unless a proxy can resolve it.
         with suppress(DNSLookupError, ValueError), self._interruption.allowed_for(request):

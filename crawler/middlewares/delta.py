@@ -1,7 +1,6 @@
 """Decides which pages of a refresh need no request, and which need only a conditional one."""
 
 import time
-from datetime import UTC, datetime, timedelta
 from typing import Self
 
 from scrapy import Request
@@ -21,7 +20,8 @@ from crawler.engine.lease import Lease, LeaseOutcome
 from crawler.parsing.parse import RENDERED
 from crawler.spiders.codec import page_leases
 from crawler.storage.outcomes import Outcome
-from crawler.terminal import program, say
+from crawler.terminal import command_for, say
+from crawler.text.times import DAY, parse_time
 
 SETTLED = (Outcome.OK, Outcome.MOVED, Outcome.GONE)
 CONDITIONS = {"etag": "If-None-Match", "last-modified": "If-Modified-Since"}
@@ -167,10 +167,11 @@ class DeltaMiddleware(DeltaFetch):  # type: ignore[misc]
 
     def _tell_of_unprocessed(self) -> None:
         if self._unprocessed:
+            reparse = command_for(self._settings, "reparse")
             say(
                 self._settings,
                 f"{self._unprocessed:,} reused pages were read without some of these "
-                f"PAGE_PROCESSORS. `{program()} reparse` with the same setting runs them.",
+                f"PAGE_PROCESSORS. `{reparse}` with the same setting runs them.",
             )
         if self._overprocessed:
             say(
@@ -204,12 +205,12 @@ def _is_unchanged(lastmod: str, visit: Visit) -> bool:
     if visit.lastmod and visit.lastmod != lastmod:
         return False
     try:
-        changed = datetime.fromisoformat(lastmod)
+        changed = parse_time(lastmod)
     except ValueError:
         return visit.lastmod == lastmod
     if "T" in lastmod and visit.lastmod:
         return True
     # A bare date may mean any time of that day, so one visit after it is over is needed.
-    if "T" not in lastmod and changed.year < 9999:
-        changed += timedelta(days=1)
-    return changed.replace(tzinfo=changed.tzinfo or UTC).timestamp() <= visit.checked_at
+    if "T" not in lastmod:
+        changed += DAY
+    return changed <= visit.checked_at

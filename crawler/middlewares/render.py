@@ -22,8 +22,7 @@ from crawler.render.resources import OWN_META, Resources
 from crawler.render.tab import Tab, Traffic
 from crawler.render.tunnel import Tunnel
 from crawler.spiders.codec import page_leases
-from crawler.spiders.scope import within
-from crawler.urls import drop_anchor, hostname_of, is_hash_route, normalize_url
+from crawler.urls import drop_anchor, hostname_of, is_hash_route, normalize_url, within
 
 
 class RenderMiddleware:

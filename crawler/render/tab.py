@@ -29,7 +29,7 @@ from crawler.parsing.parse import Look
 from crawler.render.resources import Resources, detached, headers_for_browser
 from crawler.render.tunnel import Tunnel
 from crawler.text import clean
-from crawler.urls import hostname_of
+from crawler.urls import hostname_of, within
 
 TICK_SECONDS = 0.1
 # A page is finished when it has asked for nothing, and its text has not changed, for this long.
@@ -297,7 +297,7 @@ class Traffic:
         noted = kind(f"not rendered: {failure.reason}, for {url}")
         self.first_failure = self.first_failure or noted
         site = hostname_of(self.url).removeprefix("www.")
-        is_own = f".{hostname_of(url)}".endswith(f".{site}")
+        is_own = within(hostname_of(url), {site})
         # A time-out may be a request that waits for news.
         if is_temporary and is_own and failure.cause is not Cause.TIMED_OUT:
             self.own_failure = self.own_failure or noted

@@ -132,7 +132,7 @@ def read_profiles(db: Database, keys: Collection[str]) -> list[Profile]:
         profiles[key].text = text
     for key, listings in read_listings(db, keys).items():
         profiles[key].listings = listings
-    left_out |= _gone(db, keys)
+    left_out |= gone_keys(db, keys)
     left_out.update(key for key, current in current_keys(db, keys).items() if key != current)
     names = new_names(db, keys)
 
@@ -142,7 +142,7 @@ def read_profiles(db: Database, keys: Collection[str]) -> list[Profile]:
         for profile in profiles.values()
         if profile.key.startswith(LINK_PREFIX) and profile.listings and profile.listings[0].target
     }
-    gone_repos = _gone(db, inside.values())
+    gone_repos = gone_keys(db, inside.values())
     left_out.update(key for key, repo in inside.items() if repo in gone_repos)
 
     known = [p for p in profiles.values() if p.key not in left_out and (p.name or p.listings)]
@@ -261,7 +261,8 @@ def _add_facts(db: Database, profiles: dict[str, Profile]) -> set[str]:
     return gone
 
 
-def _gone(db: Database, keys: Iterable[str]) -> set[str]:
+def gone_keys(db: Database, keys: Iterable[str]) -> set[str]:
+    """Those of `keys` that were gone at their last visit."""
     query = "SELECT key FROM visits WHERE outcome = 'gone' AND key IN ({})"
     return {key for (key,) in db.rows_in(query, keys)}
 

@@ -6,14 +6,14 @@ alternative. Any one of those often misleads, so they are added up and must reac
 
 import math
 import re
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Collection, Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
 from crawler.search import index
 from crawler.search.fields import LONGEST_NAME, Fields, Relevance, read_fields
-from crawler.search.filters import EVERYTHING, RANKED, UNINDEXED_KIND, Condition, all_of
+from crawler.search.filters import EVERYTHING, RANKED, Condition, all_of
 from crawler.search.names import find_key, names_of
 from crawler.search.profiles import (
     Listing,
@@ -26,7 +26,13 @@ from crawler.search.profiles import (
 from crawler.search.query import FILLERS, VAGUE, parse, subject_stems
 from crawler.search.score import score
 from crawler.search.sites import LIVE_ENTRIES
-from crawler.search.successors import find_dropped, read_if_dead, successors
+from crawler.search.successors import (
+    closeness_in,
+    find_dropped,
+    of_like_kind,
+    read_if_dead,
+    successors,
+)
 from crawler.search.text import squashed, stem, stemmed, words
 from crawler.storage.database import Database
 
@@ -35,8 +41,6 @@ SECTION = f"""
     WHERE e.source_id = (SELECT id FROM repos WHERE key = ?) AND e.page = ? AND e.section = ?
 """
 CANDIDATES = 150
-# A larger section has no one subject, and reading it would be slow.
-LARGEST_SECTION = 150
 # A fit is the cosine of two things' words, with this much for each other kind of evidence.
 SECTION_WORTH = 2.4
 COMPARISON_WORTH = 0.35
@@ -73,7 +77,7 @@ class _Candidate(NamedTuple):
     merit: float
     key: str
     name: str
-    # Whether it has the thing's most telling word, or claims to replace it.
+    # Whether it has the thing's first keyword, or claims to replace it.
     is_on_subject: bool
 
 
@@ -143,18 +147,14 @@ def _further_successors(
 def rivals(
     db: Database, profiles: Sequence[Profile], name: str, condition: Condition
 ) -> dict[str, float]:
-    """What could replace the thing that `profiles` describe, best first, each with its merit.
-
-    Lists are like lists, and projects and links are like each other.
-    """
+    """What could replace the thing that `profiles` describe, best first, each with its merit."""
     is_list = any(profile.kind == "list" for profile in profiles)
-    kinds = "= 'list'" if is_list else "IN ('project', 'link')"
-    condition = all_of(condition, (f"{UNINDEXED_KIND} {kinds}", []))
+    condition = all_of(condition, of_like_kind(is_list=is_list))
     profiles = _with_namesakes(db, profiles, name)
     own_words = _words_said(profiles, name)
-    telling = _most_telling(db, own_words)
+    keywords = _keywords(db, own_words)
     beside = _listed_beside(db, profiles)
-    keys = {*beside, *_with_two_of(db, telling, condition), *_mentions(db, name, condition)}
+    keys = {*beside, *_with_two_of(db, keywords, condition), *_mentions(db, name, condition)}
     labels = read_fields(db, keys - {profile.key for profile in profiles})
 
     where, params = condition
@@ -181,7 +181,7 @@ def rivals(
                 merit=fit * (by_words + 0.1) * (1 + total),
                 key=key,
                 name=squashed(title or key),
-                is_on_subject=claim == CLAIM_WORTH or any(x in its_words for x in telling[:1]),
+                is_on_subject=claim == CLAIM_WORTH or any(x in its_words for x in keywords[:1]),
             )
         )
     return _choose(candidates)
@@ -274,19 +274,17 @@ def _cosine(one: Counter[str], other: Counter[str]) -> float:
 
 
 def _listed_beside(db: Database, profiles: Sequence[Profile]) -> dict[str, float]:
-    """How closely other keys are listed with the thing. A small section says more than a large."""
+    """How closely other keys are listed with the thing."""
     # Forks and copies of a list count once.
     places = {(x.family, x.section_json): x for each in profiles for x in _first_entries(each)}
-    closeness: dict[str, float] = defaultdict(float)
-    for each in places.values():
-        members = db.rows(SECTION, each.source_key, each.page, each.section_json)
-        if len(members) <= LARGEST_SECTION:
-            for (key,) in members:
-                closeness[key] += 1 / math.sqrt((len(members) + 2) * len(places))
-    return closeness
+    sections = [
+        [key for (key,) in db.rows(SECTION, each.source_key, each.page, each.section_json)]
+        for each in places.values()
+    ]
+    return closeness_in(sections, len(places))
 
 
-def _most_telling(db: Database, own_words: Counter[str]) -> list[str]:
+def _keywords(db: Database, own_words: Counter[str]) -> list[str]:
     """The three words that are most often said of a thing and least often of others."""
     common = dict(own_words.most_common(8))
     rarities = index.rarities(db, [index.count(db, index.LABELS, [word]) for word in common])

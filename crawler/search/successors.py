@@ -6,7 +6,7 @@ successors are sought in the lists that had it, by its section and by its words.
 
 import math
 from collections import Counter, defaultdict
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from typing import NamedTuple
 
 import orjson
@@ -40,6 +40,7 @@ KEYWORDS = 5
 CANDIDATES = 100
 # For each of `Fields`. All that a list carries has its subject, so that says little.
 FIELD_WORTH = (1.0, 1.0, 0.6, 0.2)
+# A larger section has no one subject, and reading it would be slow.
 LARGEST_SECTION = 150
 # What stands under one of these headings has nothing in common.
 CATCH_ALLS = frozenset(words("misc miscellaneous other others uncategorized utilities various"))
@@ -114,8 +115,7 @@ def read_if_dead(db: Database, key: str, *, is_known_dead: bool = False) -> Prof
 
 def successors(db: Database, dead: Profile, condition: Condition) -> dict[str, float]:
     """Find what could replace a dead thing, best first, each with its merit."""
-    kinds = "= 'list'" if dead.kind == "list" else "IN ('project', 'link')"
-    condition = all_of(condition, (f"{UNINDEXED_KIND} {kinds}", []))
+    condition = all_of(condition, of_like_kind(is_list=dead.kind == "list"))
     query = "SELECT key, id FROM repos WHERE key IN ({})"
     list_ids: dict[str, int] = dict(db.rows_in(query, [x.source_key for x in dead.listings]))
     entries: dict[int, Listing] = {}
@@ -140,6 +140,22 @@ def successors(db: Database, dead: Profile, condition: Condition) -> dict[str, f
         fits[key] *= OTHER_LIST_SHARE
     fits.pop(dead.key, None)
     return _merits(db, fits, condition)
+
+
+def of_like_kind(*, is_list: bool) -> Condition:
+    """Lists are like lists, and projects and links are like each other."""
+    kinds = "= 'list'" if is_list else "IN ('project', 'link')"
+    return f"{UNINDEXED_KIND} {kinds}", []
+
+
+def closeness_in(sections: Iterable[Collection[str]], listings: int) -> dict[str, float]:
+    """How closely the keys of a thing's sections stand to it. A small section says more."""
+    closeness: dict[str, float] = defaultdict(float)
+    for members in sections:
+        if len(members) <= LARGEST_SECTION:
+            for key in members:
+                closeness[key] += 1 / math.sqrt((len(members) + 2) * listings)
+    return closeness
 
 
 def _read_drops(db: Database, key: str, listings: Collection[Listing]) -> list[Drop]:
@@ -173,7 +189,7 @@ def _read_drops(db: Database, key: str, listings: Collection[Listing]) -> list[D
 def _neighbours(db: Database, entries: dict[int, Listing]) -> tuple[set[str], dict[str, float]]:
     """Return all that the entries' lists have now, and how closely each shares their sections."""
     on_lists = set()
-    closeness: dict[str, float] = defaultdict(float)
+    its_sections = []
     for list_id, entry in entries.items():
         sections = defaultdict(set)
         for key, section in db.rows(ENTRIES, list_id):
@@ -183,10 +199,9 @@ def _neighbours(db: Database, entries: dict[int, Listing]) -> tuple[set[str], di
         heading = _heading(entry.section_json)
         same_heading = [keys for section, keys in sections.items() if _heading(section) == heading]
         members = sections.get(entry.section_json) or set().union(*same_heading)
-        if len(members) <= LARGEST_SECTION and heading not in CATCH_ALLS:
-            for key in members:
-                closeness[key] += 1 / math.sqrt((len(members) + 2) * len(entries))
-    return on_lists, closeness
+        if heading not in CATCH_ALLS:
+            its_sections.append(members)
+    return on_lists, closeness_in(its_sections, len(entries))
 
 
 def _heading(section_json: str) -> str:

@@ -2,13 +2,13 @@
 
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Collection, Iterable
+from collections.abc import Iterable
 from urllib.parse import quote
 
 from crawler.catalog.results import VIA, Kind, Outlink
 from crawler.engine.frontier import NewRow, Row
 from crawler.filters import ADS_AND_SOCIAL, drop_session_ids
-from crawler.urls import host_of, hostname_of, origin_of
+from crawler.urls import host_of, hostname_of, origin_of, within
 from crawler.urls.github import GITHUB, blob_file, repo_name, sub_page_key, topic_name
 
 BLOCKED = "in BLOCKED_DOMAINS"
@@ -182,13 +182,6 @@ class SiteScope(Scope):
         # Redirects that lead back to a page may have set the cookie that it wanted.
         comes_back = bool(row.data and row.data.get(VIA, []).count(row.key) == 1)
         return row._replace(kind=row.kind or Kind.PAGE, slot=origin_of(row.url), again=comes_back)
-
-
-def within(hostname: str, domains: Collection[str]) -> bool:
-    """Say whether a host is one of `domains` or below one."""
-    while hostname and hostname not in domains:
-        hostname = hostname.partition(".")[2]
-    return bool(hostname)
 
 
 def _stays_on_site(url: str, seed: Row) -> bool:

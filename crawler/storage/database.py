@@ -15,6 +15,8 @@ logger = logging.getLogger(__name__)
 
 T = TypeVar("T")
 Record = tuple[Any, ...]
+# The most that a user may give as a limit or a count. Sums of these still fit an integer column.
+LARGEST_NUMBER = 10**12
 
 
 def chunked(items: Iterable[T], size: int = 500) -> Iterator[list[T]]:

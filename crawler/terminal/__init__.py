@@ -1,6 +1,7 @@
 """Notices and progress for the operator, on standard error, whatever LOG_LEVEL is."""
 
 import logging
+import shlex
 import sys
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -42,6 +43,19 @@ def program() -> str:
     """Return the command by which the user can run us, for hints."""
     is_scrapy = Path(sys.argv[0]).name in ("scrapy", "cmdline.py")
     return "scrapy" if is_scrapy else PROGRAM
+
+
+def command_for(settings: Settings, words: str) -> str:
+    """Return a command to suggest, with the settings that lead it to the catalog in use."""
+    command = f"{program()} {words}"
+    for name, default in (("DATA_DIR", "data"), ("RAW_HTML_STORE", "")):
+        value = str(settings.get(name) or default)
+        if value != default:
+            command += f" -s {shlex.quote(f'{name}={value}')}"
+    if settings.get("DATABASE_URL"):
+        # The URL may hold a password.
+        command += " -s DATABASE_URL=..."
+    return command
 
 
 class ProgressDisplay:

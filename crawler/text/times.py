@@ -18,6 +18,12 @@ def iso(moment: float) -> str:
     return time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(moment))
 
 
+def parse_time(text: str) -> float:
+    """Return the epoch seconds of an ISO 8601 date or time, which is UTC if it has no offset."""
+    moment = datetime.fromisoformat(text)
+    return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
+
+
 def parse_duration(text: object) -> float:
     """Return the seconds in `90`, `90s`, `15m`, `12h`, `7d`, `2w`, `6mo` or `1y`."""
     match = re.fullmatch(r"(\d+(?:\.\d+)?)\s*(mo|[smhdwy]?)", str(text).strip().lower())
@@ -27,13 +33,12 @@ def parse_duration(text: object) -> float:
 
 
 def period_start(since: Since, now: float) -> str:
-    """Return the first moment of a period, as `iso` writes it. A time with no offset is UTC."""
+    """Return the first moment of a period, as `iso` writes it."""
     if isinstance(since, timedelta):
         return iso(max(now - since.total_seconds(), 0))
     text = str(since).strip()
     with suppress(ValueError):
-        moment = datetime.fromisoformat(text)
-        return iso(max(moment.replace(tzinfo=moment.tzinfo or UTC).timestamp(), 0))
+        return iso(max(parse_time(text), 0))
     # A bare number could be days, seconds or a year.
     if text[-1:].isalpha():
         with suppress(ValueError):

@@ -1,7 +1,7 @@
 """Resolve a link as a browser would, take a URL apart, and give it one spelling."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from functools import lru_cache
 from urllib.parse import quote, urlsplit
 
@@ -65,6 +65,13 @@ def host_of(url: str) -> str:
 @lru_cache(maxsize=256)
 def hostname_of(url: str) -> str:
     return re.sub(r":\d*$", "", host_of(url)).strip("[]").rstrip(".")
+
+
+def within(hostname: str, domains: Collection[str]) -> bool:
+    """Say whether a host is one of `domains` or below one."""
+    while hostname and hostname not in domains:
+        hostname = hostname.partition(".")[2]
+    return bool(hostname)
 
 
 # The key of a link that names no repository

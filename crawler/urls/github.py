@@ -109,6 +109,9 @@ GITHUB = "https://github.com"
 SUB_PAGE = "/blob/HEAD/"
 # As "REF/PATH", where a page does not say which file its README is.
 DEFAULT_README = "HEAD/README.md"
+# Where GitHub looks for a README, in its order, and the usual names of one in Markdown.
+README_FOLDERS = (".github/", "", "docs/")
+README_NAMES = ("README.md", "readme.md", "Readme.md", "README.markdown")
 
 
 def sub_page_key(repo: str, path: str) -> str:

@@ -13,7 +13,8 @@ from pydantic import Field
 
 from crawler import __version__
 from crawler.errors import BadUsage, CrawlerError
-from crawler.library.catalog import LARGEST_NUMBER, Catalog, FilterArguments, RankedKind
+from crawler.library.catalog import Catalog, FilterArguments, RankedKind
+from crawler.storage.database import LARGEST_NUMBER
 from crawler.text import clipped, without_controls
 
 INSTRUCTIONS = (

@@ -5,7 +5,7 @@ import sys
 import pytest
 
 from crawler import Catalog, CrawlerError
-from crawler.export.records import RecommendedRecord
+from crawler.catalog.records import Hit, field_types
 from crawler.storage import Storage
 from tests.catalog.filling import awesome, fill, outside, repo
 from tests.standin import Reply, html
@@ -77,7 +77,7 @@ def test_recommended_is_all_of_top(any_project):
     rows = any_project.run("export", "recommended").records()
     assert rows == any_project.run("top", "--all", "--json").records()
     assert [row["license"] for row in rows] == ["MIT", None, None]
-    assert tuple(rows[0]) == RecommendedRecord._fields
+    assert list(rows[0]) == list(field_types(Hit))
 
 
 def test_standard_output_is_appended_to_and_a_reader_may_leave(filled):

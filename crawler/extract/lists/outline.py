@@ -81,7 +81,7 @@ def _links_under_headings(
 ) -> Iterator[tuple[Element, tuple[Element, ...]]]:
     """Yield each link with the headings above it. A heading in a <details> ends with that box."""
     headings: tuple[Element, ...] = ()
-    outside_boxes = []
+    outside_boxes: list[tuple[Element, ...]] = []
     for event, element in etree.iterwalk(root, ("start", "end"), ("a", "details", *HEADINGS)):
         tag = element.tag
         if event == "end":

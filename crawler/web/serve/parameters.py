@@ -9,8 +9,9 @@ from fastapi import Request
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from crawler.errors import BadUsage
-from crawler.library.catalog import LARGEST_NUMBER, FilterArguments, RankedKind
+from crawler.library.catalog import FilterArguments, RankedKind
 from crawler.search.search import LONGEST_QUERY
+from crawler.storage.database import LARGEST_NUMBER
 from crawler.text import clean
 
 # Each page costs more than the one before, and `export` gives everything.
