@@ -3,6 +3,7 @@ import json
 import os
 import pty
 import re
+import shlex
 import signal
 import subprocess
 from dataclasses import replace
@@ -74,6 +75,17 @@ def test_records_facts_entries_outcomes_and_raw_pages(any_project, github):
     (job,) = project.run("status", "--json").records()
     assert (job["state"], job["ok"], job["gone"], job["queued"]) == ("finished", 3, 1, 0)
     assert "3 ok, 1 gone, 5 skipped" in project.run("status").out
+
+
+def test_suggested_commands_find_a_catalog_in_another_folder(project, github):
+    github.add("bo/jar")
+    github.add(LIST, listing("bo/jar"))
+    elsewhere = {"DATA_DIR": "my catalog"}
+    crawled = project.use(github).crawl(LIST, **elsewhere)
+    suggested = re.search(r"Next: scrapy (.*)", crawled.err)[1]
+    assert "bo/jar" in project.run(*shlex.split(suggested)).out
+    for words in (["top", "--novel"], ["changes"]):
+        assert "scrapy history -s 'DATA_DIR=my catalog'" in project.run(*words, **elsewhere).err
 
 
 @pytest.mark.slow

@@ -23,6 +23,12 @@ def test_a_blog_gives_every_post_and_none_of_its_machinery(any_project, server):
         assert name in ended.err
 
 
+def test_show_names_a_page_once(project, server):
+    server.pages["/"] = html(title="Sourdough")
+    project.crawl_site(server.url)
+    assert project.run("show", f"{server.url}/").out.count("Sourdough") == 1
+
+
 def test_scope_by_default_by_domains_and_blocked(new_project, new_server):
     seed, other, blocked = new_server(), new_server("127.0.0.2"), new_server("127.0.0.3")
     seed.pages["/"] = html(f"{other.url}/", f"{blocked.url}/", "/away")
