@@ -1,6 +1,7 @@
 """Runs the catalog's queries in worker processes, and caches the results until it changes.
 
-Threads would take turns at the interpreter lock after every row that they read.
+Threads would take turns at the interpreter lock after every row that they read. The crawl's pool
+queues calls at each worker, where a quick query could wait behind a slow one. anyio's does not.
 """
 
 import asyncio
