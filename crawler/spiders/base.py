@@ -211,9 +211,7 @@ class CatalogSpider(Spider):
             url=self.scope.record_url(row),
             depth=row.depth,
             fetched_at=iso(time.time()),
-            # The gzip is a fifth of the size, and quicker to inflate again than to send.
-            body=gzipped or body,
-            gzipped=bool(gzipped),
+            body=body,
             headers=headers,
             data=row.data or {},
         )

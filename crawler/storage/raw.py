@@ -135,7 +135,9 @@ class FolderStore(RawStore):
 
     def _sync(self, paths: Iterable[Path]) -> None:
         # Only the syncs gain from threads. Writing in them too takes half as long again.
-        list(self._threads.map(sync_path, paths))
+        paths = list(paths)
+        shares = [paths[number::THREADS] for number in range(THREADS)]
+        list(self._threads.map(_sync_each, shares))
 
     def missing(self, hashes: Collection[str]) -> set[str]:
         with storage_errors(self._root):
@@ -168,6 +170,11 @@ class FolderStore(RawStore):
             return None
         except OSError as error:
             raise StorageError(f"Can't read {self._root / name}: {error.strerror}.") from error
+
+
+def _sync_each(paths: Iterable[Path]) -> None:
+    for path in paths:
+        sync_path(path)
 
 
 def open_raw_store(settings: Settings) -> RawStore:

@@ -3,7 +3,7 @@ import gzip
 import pytest
 
 from crawler.errors import BrokenBody, LimitExceeded
-from crawler.text.bodies import inflate
+from crawler.text.bodies import PART_BYTES, inflate
 
 PACKED = gzip.compress(b"x" * 100, mtime=0)
 
@@ -24,3 +24,12 @@ def test_a_broken_body(body):
 def test_the_limit(body, limit):
     with pytest.raises(LimitExceeded):
         inflate(body, limit)
+
+
+@pytest.mark.parametrize("size", [0, PART_BYTES - 1, PART_BYTES, PART_BYTES + 1, 3 * PART_BYTES])
+def test_a_body_of_any_number_of_parts(size):
+    packed = gzip.compress(bytes(size))
+    assert inflate(packed, size) == (bytes(size), True)
+    assert inflate(packed + PACKED, 0) == (bytes(size) + b"x" * 100, False)
+    with pytest.raises(BrokenBody, match="cut off"):
+        inflate(packed[:-1], 0)
