@@ -35,6 +35,8 @@ _MOST_WORDED_PIECES = 500
 _TEXT_TAGS = {"a", "p", "pre", "code", "ul", "ol", "dl", "h1", "h2", "h3", "h4", "h5", "h6"}
 _INLINE_TAGS = {"a", "span", "img", "b", "i", "em", "strong", "code", "small"}
 _MAIN = "main, article, [role=main]"
+# A table that only lays out a page has no header cells.
+_CODE_OR_DATA = "pre, table:has(> * > tr > th)"
 
 
 class _Role(Enum):
@@ -211,6 +213,15 @@ class _PageRoles:
         self._own_before = [0, *accumulate(own_sizes)]
         self._own = self._own_before[-1]
         self._text = next(filter(self._holds_the_text, layout.boxes), whole)
+        # The text goes on at least as far as these, though all their words may repeat.
+        self._end_of_code_and_data = max(
+            (
+                box.end
+                for box in layout.boxes
+                if _overlap(box, self._text) and box.element.matches(_CODE_OR_DATA)
+            ),
+            default=0,
+        )
         self._unrepeated_chars = sum(len(text) for text, _ in layout.pieces if text not in not_own)
 
     def roles(self) -> set[tuple[str, _Role]]:
@@ -281,6 +292,8 @@ class _PageRoles:
         below_title = self._all_before[box.start] - self._all_before[self._title.end]
         if is_menu and below_title <= _FEW_CHARS:
             return self._own_in(box) <= self._size(box) / 4
+        if box.start < self._end_of_code_and_data:
+            return False
         rest = self._layout.pieces[box.end : self._text.end]
         if any(text not in self._repeated for text, _ in rest) or len(_unlinked(rest)) > _FEW_CHARS:
             return False

@@ -161,3 +161,20 @@ def test_a_bylines_date_is_the_pages_and_the_frames_is_not():
 def test_a_date_in_an_example_is_not_the_pages():
     html = "<p>Try <code class=date>2001-02-16</code>.<pre>2003-04-12</pre><p>Since 1999-01-08."
     assert read_document(html, URL).published_at is None
+
+
+@pytest.mark.parametrize(
+    ("end", "kept"),
+    [
+        ("<h2>Example</h2><pre>run(&lt;all&gt;)</pre>", "## Example\n\n```\nrun(<all>)\n```"),
+        (
+            "<h2>Facts</h2><table><tr><th>Key<th>Value<tr><td>Since<td>Topic {n}</table>",
+            "## Facts\n\n| Key | Value |\n| --- | --- |\n| Since | Topic 12 |",
+        ),
+    ],
+    ids=["code", "table"],
+)
+def test_code_or_a_table_that_ends_every_page_is_kept_whole(end, kept):
+    menu = "".join(f"<a href={n}>Topic {n}</a>" for n in range(PAGES + 1))
+    template = f"<div class=m>{menu}</div><article>{{text}}<p>Was this helpful?</article>"
+    assert last_document(template, end=end).endswith(kept)
