@@ -105,7 +105,10 @@ class Database(ABC):
     def upsert(
         self, table: str, key: str, records: Sequence[dict[str, Any]], only: Sequence[str] = ()
     ) -> None:
-        """Insert records, or overwrite their columns, or `only` these. `key` lists the unique."""
+        """Insert records. `key` lists the unique columns.
+
+        A row that exists has its columns overwritten: those in `only`, or else all of the record's.
+        """
         if records:
             updates = ", ".join(f"{column} = excluded.{column}" for column in only or records[0])
             self.execute_values(

@@ -136,6 +136,7 @@ class FolderStore(RawStore):
     def _sync(self, paths: Iterable[Path]) -> None:
         # Only the syncs gain from threads. Writing in them too takes half as long again.
         paths = list(paths)
+        # One task a thread costs less CPU time than one a path.
         shares = [paths[number::THREADS] for number in range(THREADS)]
         list(self._threads.map(_sync_each, shares))
 

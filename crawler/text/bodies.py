@@ -31,6 +31,7 @@ def inflate(body: bytes, limit: int) -> tuple[bytes, bool]:
                 parts.append(inflater.decompress(body, PART_BYTES))
             except IsalError as error:  # type: ignore[misc]
                 raise BrokenBody("body can't be inflated") from error
+            # The inflater keeps its input. This is empty until the stream ends, then what follows.
             body = inflater.unused_data
             size += len(parts[-1])
             if 0 < limit < size:

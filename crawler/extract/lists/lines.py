@@ -112,7 +112,7 @@ def read_lines(
                 links = []
                 emphasis = None
             pieces.append(rest)
-        elif tag in _NESTED or _is_tag(node):
+        elif tag in _NESTED or _is_badge(node):
             walk.skip_subtree()
         elif tag == "a" and node.get("href") is not None:
             walk.skip_subtree()
@@ -126,8 +126,8 @@ def read_lines(
     yield from _line(pieces, links, emphasis)
 
 
-def _is_tag(element: Element) -> bool:
-    """Return whether it is one of Org's :TAGS:, or a <kbd> with no word beside it, as a badge."""
+def _is_badge(element: Element) -> bool:
+    """Return whether an element is a badge: one of Org's :TAGS:, or a <kbd> outside a sentence."""
     if element.tag == "span":
         return element.get("class") == "tag"
     previous = element.getprevious() if element.tag == "kbd" else None
