@@ -81,6 +81,6 @@ def test_every_command_of_a_page_works(page, filled, github, server, request):
         if "postgresql://" in line:
             url = request.getfixturevalue("postgres").new_database()
             line = re.sub(r"postgresql://\S+", url, line)
-        assert "https://" not in line, "it would leave this machine"
+        assert not re.search(r"https?://(?!127\.0\.0\.1:)", line), "it would leave this machine"
         ended = filled.run(*shlex.split(line, comments=True))
         assert ended.out or ended.err or " -o " in line, line
