@@ -67,10 +67,9 @@ def _add_readme(facts: Repository, article: Element, hosts: Collection[str]) -> 
     if facts.readme_truncated:
         facts.readme_file = facts.readme_file or DEFAULT_README
     file = facts.readme_file or DEFAULT_README
-    digest = _digest(article, facts.repo, file)
     document = RenderedReadme(article, facts.repo, file, hosts)
     facts.is_list, facts.readme = document.read_as_readme(facts)
-    facts.readme.digest = digest
+    facts.readme.digest = _digest(article, document.whole_text, facts.repo, file)
     return document
 
 
@@ -195,12 +194,11 @@ def picture_url(image: Element, repo: str, file: str) -> str:
     return blob_path(source, repo, file).replace(f"/{repo}/blob/", f"/{repo}/raw/", 1)
 
 
-def _digest(article: Element, repo: str, file: str) -> str:
+def _digest(article: Element, text: str, repo: str, file: str) -> str:
     """Hash a README's text, links, pictures and structure, which is far quicker than converting it.
 
     The rest of its markup depends on who rendered it and how it was parsed, and has random ids.
     """
-    text = " ".join(text_of(article).split())
     if not text and article.find(".//img") is None:
         return ""
     parts = [text]

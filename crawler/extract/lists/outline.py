@@ -4,8 +4,6 @@ from collections.abc import Container, Iterator
 from dataclasses import dataclass, field
 from itertools import islice
 
-from lxml import etree
-
 from crawler.extract.lists.lines import first_line, letters_and_digits, section_name
 from crawler.extract.lists.markup import HEADINGS, Element
 
@@ -81,16 +79,16 @@ def _links_under_headings(
 ) -> Iterator[tuple[Element, tuple[Element, ...]]]:
     """Yield each link with the headings above it. A heading in a <details> ends with that box."""
     headings: tuple[Element, ...] = ()
-    outside_boxes: list[tuple[Element, ...]] = []
-    for event, element in etree.iterwalk(root, ("start", "end"), ("a", "details", *HEADINGS)):
+    # Each open box, with the headings above it.
+    boxes: list[tuple[Element, tuple[Element, ...]]] = []
+    for element in root.iter("a", "details", *HEADINGS):
+        while boxes and boxes[-1][0] is not next(element.iterancestors("details"), None):
+            _, headings = boxes.pop()
         tag = element.tag
-        if event == "end":
-            if tag == "details":
-                headings = outside_boxes.pop()
-        elif tag == "a":
+        if tag == "a":
             yield element, headings
         elif tag == "details":
-            outside_boxes.append(headings)
+            boxes.append((element, headings))
         else:
             headings = tuple(each for each in headings if each.tag < tag)
             if element is not title:

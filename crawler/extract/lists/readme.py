@@ -31,8 +31,11 @@ class RenderedReadme:
         self._hosts = hosts
         self._anchors = Anchors(root, repo, file, hosts)
         self._targets = self._anchors.targets()
-        self._all_text = _visible_text(root)
-        self._text = clean(self._all_text)[:MAX_TEXT_CHARS].rstrip()
+        self._raw_text = _visible_text(root)
+        self.whole_text = " ".join(self._raw_text.split())
+        # `clean` would split all of it again.
+        cleaned = self.whole_text if self.whole_text.isprintable() else clean(self.whole_text)
+        self._text = cleaned[:MAX_TEXT_CHARS].rstrip()
 
     def may_be_a_list(self, facts: Repository) -> bool:
         """Return False for what is plainly a project, without reading its links as entries."""
@@ -51,7 +54,7 @@ class RenderedReadme:
         claim = _read_claim(facts, self._root, self._text)
         if self._has_enough_links(claim):
             as_list = self.read(is_list=True)
-            if _is_a_list(claim, self._root, as_list, len(" ".join(self._all_text.split()))):
+            if _is_a_list(claim, self._root, as_list, len(self.whole_text)):
                 return True, as_list
         return False, self.read(is_list=False)
 
@@ -68,7 +71,7 @@ class RenderedReadme:
 
     def may_be_cut(self) -> bool:
         """Return whether the source, estimated from its rendering, is near GitHub's cut-off."""
-        size = len(self._all_text.encode()) + self._anchors.href_bytes
+        size = len(self._raw_text.encode()) + self._anchors.href_bytes
         for image in self._root.iter("img"):
             size += len(image_source(image)) + len(image.get("alt", ""))
         if size > _MAY_BE_CUT_BYTES / 4:

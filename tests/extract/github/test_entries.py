@@ -203,6 +203,29 @@ LAYOUTS = {
         """,
         [("a/barn", "Barn", "Hoots.", "Birds > Owls"), ("a/wren", "Wren", "Sings.", "Birds")],
     ),
+    "boxes within boxes end together": (
+        """
+        ## Birds
+        <details><summary>More</summary>
+
+        ### Owls
+        <details><summary>Rare</summary>
+
+        #### Snowy
+        - [Snow](GH/a/snow) - Hides.
+
+        </details></details>
+        <details><summary>Small</summary>
+
+        - [Wren](GH/a/wren) - Sings.
+
+        </details>
+        """,
+        [
+            ("a/snow", "Snow", "Hides.", "Birds > Owls > Snowy"),
+            ("a/wren", "Wren", "Sings.", "Birds"),
+        ],
+    ),
     "prose": (
         """
         [This](GH/a/this) is good. Also see [that](GH/a/that) and [a site](https://s.example).

@@ -157,6 +157,7 @@ def test_a_readme_is_the_same_document_from_its_page_and_from_the_api():
         ("a b | c", "a | b c"),
         ("|---|---|", "|---|--:|"),
         ("`. See", "`.  \nSee"),
+        ("`. See", "`.\u200b See"),
     ],
 )
 def test_an_edit_changes_the_digest(old, new):
