@@ -35,6 +35,8 @@ class Command(CheckedCommand, crawl.Command):
         # Imports make no garbage, and looking for it in them is a tenth of a short crawl. Users'
         # code must load later, since the files of what is frozen are never flushed.
         gc.set_threshold(20_000)
+        # This one inspects the stack as it loads, which is slow deep inside other imports.
+        import_module("scrapy.core.downloader.contextfactory")
         import_module("crawler.library.crawling")
         gc.freeze()
         super().process_options(args, opts)

@@ -149,7 +149,9 @@ class Slots:
         return wants
 
     def running_low(self) -> bool:
-        return any(slot.has_more and self._shortfall(slot) for slot in self.by_name.values())
+        """Say whether a slot is down to half its rows. Sooner would make commits smaller."""
+        slots = [slot for slot in self.by_name.values() if slot.has_more]
+        return any(self._shortfall(slot) >= max(len(slot.waiting), 1) for slot in slots)
 
     def _shortfall(self, slot: Slot) -> int:
         """Count the rows that a slot lacks. It holds few, so that they go out in order."""

@@ -38,7 +38,7 @@ class ParseInput:
     depth: int
     fetched_at: str
     body: bytes
-    # Whether `body` is a raw page as it is stored, and not yet inflated.
+    # Whether `body` has yet to be inflated.
     gzipped: bool = False
     headers: dict[str, str] = field(default_factory=dict)
     data: dict[str, Any] = field(default_factory=dict)

@@ -211,7 +211,9 @@ class CatalogSpider(Spider):
             url=self.scope.record_url(row),
             depth=row.depth,
             fetched_at=iso(time.time()),
-            body=body,
+            # Sending the HTML would cost this process, which all workers wait for, five times more.
+            body=gzipped or body,
+            gzipped=bool(gzipped),
             headers=headers,
             data=row.data or {},
         )

@@ -121,7 +121,7 @@ class FolderStore(RawStore):
             try:
                 for partial, page in partials.items():
                     partial.write_bytes(self._content(page))
-                self._sync(partials)
+                self._sync_in_threads(list(partials))
                 for folder in folders:
                     folder.mkdir(exist_ok=True)
                 for partial, page in partials.items():
@@ -131,11 +131,11 @@ class FolderStore(RawStore):
                     with suppress(OSError):
                         partial.unlink()
                 raise
-            self._sync({self._root, *folders})
+            # The first of these commits the journal for all, so threads would only cost time.
+            _sync_each([self._root, *folders])
 
-    def _sync(self, paths: Iterable[Path]) -> None:
+    def _sync_in_threads(self, paths: list[Path]) -> None:
         # Only the syncs gain from threads. Writing in them too takes half as long again.
-        paths = list(paths)
         # One task a thread costs less CPU time than one a path.
         shares = [paths[number::THREADS] for number in range(THREADS)]
         list(self._threads.map(_sync_each, shares))
@@ -156,7 +156,7 @@ class FolderStore(RawStore):
                     with suppress(FileNotFoundError):
                         (self._root / name).unlink()
                         folders.add((self._root / name).parent)
-            self._sync(folders)
+            _sync_each(folders)
 
     def clear_partial(self, hashes: Collection[str]) -> None:
         with storage_errors(self._root):
