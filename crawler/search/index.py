@@ -250,9 +250,11 @@ def count_results(db: Database, terms: Sequence[Term], condition: Condition) -> 
         expression(db.dialect, [[forms_for(db.dialect, table, term)] for term in terms])
         for table in (LABELS, TEXTS)
     ]
+    # Only in a subquery of its own does SQLite leave out a join that no filter needs.
     total: int = db.value(
-        f"SELECT count(*) FROM {RANKED} WHERE d.id IN ({labels} UNION {texts})"
-        f" AND (d.kind <> 'list' OR d.id IN ({labels})) AND {where} AND {NOT_A_DUPLICATE}",
+        f"SELECT count(*) FROM (SELECT 1 FROM {RANKED} WHERE d.id IN ({labels} UNION ALL {texts})"
+        f" AND (d.kind <> 'list' OR d.id IN ({labels})) AND {where} AND {NOT_A_DUPLICATE}"
+        f" LIMIT {NO_LIMIT}) found",
         *any_in,
         expression(db.dialect, [[term.loose_forms for term in terms]]),
         *params,
