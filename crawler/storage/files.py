@@ -1,5 +1,6 @@
 """Writes files so that a crash or a power cut leaves none half written."""
 
+import ctypes
 import fcntl
 import os
 import shutil
@@ -32,6 +33,24 @@ def sync_path(path: Path) -> None:
         os.fsync(descriptor)
     finally:
         os.close(descriptor)
+
+
+def sync_file_system(folder: Path) -> bool:
+    """Make all on a folder's file system durable. Returns False unless that is ext4 or XFS.
+
+    On some others, Linux's `syncfs` succeeds and does nothing.
+    """
+    device = folder.stat().st_dev
+    name = Path(f"/sys/dev/block/{os.major(device)}:{os.minor(device)}").resolve().name
+    if not any(Path("/sys/fs", kind, name).is_dir() for kind in ("ext4", "xfs")):
+        return False
+    descriptor = os.open(folder, os.O_RDONLY)
+    try:
+        if ctypes.CDLL(None, use_errno=True).syncfs(descriptor):
+            raise OSError(ctypes.get_errno(), os.strerror(ctypes.get_errno()))
+    finally:
+        os.close(descriptor)
+    return True
 
 
 def make_folder(folder: Path) -> None:

@@ -2,7 +2,7 @@
 
 import os
 from abc import ABC, abstractmethod
-from collections.abc import Collection, Iterable
+from collections.abc import Collection
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
@@ -11,11 +11,13 @@ from typing import NamedTuple
 
 from crawler.errors import BadUsage, BrokenBody, StorageError, UnreadablePage, needs_extra
 from crawler.storage import Settings, Storage
-from crawler.storage.files import make_folder, storage_errors, sync_path
+from crawler.storage.files import make_folder, storage_errors, sync_file_system, sync_path
 from crawler.text.bodies import inflate
 
 # A file system folds concurrent syncs into one journal commit, and a bucket is far away.
 THREADS = 8
+# Syncing a whole file system waits for other programs' writes too, so a polite crawl does not.
+MANY_PATHS = 16
 
 
 class RawPage(NamedTuple):
@@ -121,7 +123,7 @@ class FolderStore(RawStore):
             try:
                 for partial, page in partials.items():
                     partial.write_bytes(self._content(page))
-                self._sync_in_threads(list(partials))
+                self._sync(partials)
                 for folder in folders:
                     folder.mkdir(exist_ok=True)
                 for partial, page in partials.items():
@@ -131,14 +133,13 @@ class FolderStore(RawStore):
                     with suppress(OSError):
                         partial.unlink()
                 raise
-            # The first of these commits the journal for all, so threads would only cost time.
-            _sync_each([self._root, *folders])
+            self._sync({self._root, *folders})
 
-    def _sync_in_threads(self, paths: list[Path]) -> None:
+    def _sync(self, paths: Collection[Path]) -> None:
+        if len(paths) >= MANY_PATHS and sync_file_system(self._root):
+            return
         # Only the syncs gain from threads. Writing in them too takes half as long again.
-        # One task a thread costs less CPU time than one a path.
-        shares = [paths[number::THREADS] for number in range(THREADS)]
-        list(self._threads.map(_sync_each, shares))
+        list(self._threads.map(sync_path, paths))
 
     def missing(self, hashes: Collection[str]) -> set[str]:
         with storage_errors(self._root):
@@ -156,7 +157,7 @@ class FolderStore(RawStore):
                     with suppress(FileNotFoundError):
                         (self._root / name).unlink()
                         folders.add((self._root / name).parent)
-            _sync_each(folders)
+            self._sync(folders)
 
     def clear_partial(self, hashes: Collection[str]) -> None:
         with storage_errors(self._root):
@@ -171,11 +172,6 @@ class FolderStore(RawStore):
             return None
         except OSError as error:
             raise StorageError(f"Can't read {self._root / name}: {error.strerror}.") from error
-
-
-def _sync_each(paths: Iterable[Path]) -> None:
-    for path in paths:
-        sync_path(path)
 
 
 def open_raw_store(settings: Settings) -> RawStore:
