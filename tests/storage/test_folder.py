@@ -32,40 +32,34 @@ def traced_put(root, count, trace, *options):
     return trace.read_text()
 
 
-@pytest.fixture
-def on_ext4_or_xfs(tmp_path):
-    if not sync_file_system(tmp_path):
-        pytest.skip("the temporary folder is on another kind of file system")
-    return tmp_path / "pages"
-
-
-@pytest.fixture
-def in_memory():
-    if not Path("/dev/shm").is_dir():
-        pytest.skip("there is no /dev/shm")
-    with TemporaryDirectory(dir="/dev/shm") as folder:
-        yield Path(folder, "pages")
-
-
 def test_a_few_pages_are_synced_one_by_one(tmp_path):
     assert_each_is_synced(tmp_path / "pages", COUNT, tmp_path / "trace")
 
 
-def test_so_are_many_on_a_file_system_that_may_not_sync_as_a_whole(in_memory, tmp_path):
-    assert_each_is_synced(in_memory, MANY_PATHS, tmp_path / "trace")
+def test_many_pages_are_synced_at_once_only_on_ext4_and_xfs(tmp_path):
+    """It tries the temporary folder's file system, and one in memory."""
+    trace = tmp_path / "trace"
+    for parent in filter(Path.is_dir, (tmp_path, Path("/dev/shm"))):
+        with TemporaryDirectory(dir=parent) as folder:
+            root = Path(folder, "pages")
+            if sync_file_system(parent):
+                assert parent == tmp_path
+                calls = traced_put(root, MANY_PATHS, trace)
+                names = re.findall(r"(write|fsync|syncfs|rename)\w*\(.*/pages", calls)
+                steps = [name for name, _ in groupby(names)]
+                assert steps == ["write", "syncfs", "rename", "syncfs"]
+            else:
+                assert_each_is_synced(root, MANY_PATHS, trace)
 
 
-def test_many_pages_are_synced_at_once_before_and_after_naming(on_ext4_or_xfs, tmp_path):
-    calls = traced_put(on_ext4_or_xfs, MANY_PATHS, tmp_path / "trace")
-    names = re.findall(r"(write|fsync|syncfs|rename)\w*\(.*/pages", calls)
-    assert [name for name, _ in groupby(names)] == ["write", "syncfs", "rename", "syncfs"]
-
-
-def test_pages_that_could_not_be_synced_get_no_name(on_ext4_or_xfs, tmp_path):
+@pytest.mark.parametrize("count", [COUNT, MANY_PATHS])
+def test_pages_that_could_not_be_synced_get_no_name(tmp_path, count):
+    root = tmp_path / "pages"
+    root.mkdir()
     with pytest.raises(subprocess.CalledProcessError) as failed:
-        traced_put(on_ext4_or_xfs, MANY_PATHS, tmp_path / "trace", "--inject=syncfs:error=EIO")
-    assert f"Can't write {on_ext4_or_xfs}: Input/output error" in failed.value.stderr
-    assert not list(on_ext4_or_xfs.iterdir())
+        traced_put(root, count, tmp_path / "trace", "--inject=fsync,syncfs:error=EIO")
+    assert f"Can't write {root}: Input/output error" in failed.value.stderr
+    assert not list(root.iterdir())
 
 
 def assert_each_is_synced(root, count, trace):
