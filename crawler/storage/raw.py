@@ -16,7 +16,7 @@ from crawler.text.bodies import inflate
 
 # A file system folds concurrent syncs into one journal commit, and a bucket is far away.
 THREADS = 8
-# Syncing a whole file system waits for other programs' writes too, so a polite crawl does not.
+# Syncing a whole file system waits for other programs' writes too, so small batches avoid it.
 MANY_PATHS = 16
 
 
