@@ -149,7 +149,7 @@ class Slots:
         return wants
 
     def running_low(self) -> bool:
-        """Say whether a slot is down to half its rows. Sooner would make commits smaller."""
+        """Say whether a slot lacks half its rows or more. Refilling sooner makes commits small."""
         slots = [slot for slot in self.by_name.values() if slot.has_more]
         return any(self._shortfall(slot) >= max(len(slot.waiting), 1) for slot in slots)
 

@@ -250,7 +250,7 @@ def count_results(db: Database, terms: Sequence[Term], condition: Condition) -> 
         expression(db.dialect, [[forms_for(db.dialect, table, term)] for term in terms])
         for table in (LABELS, TEXTS)
     ]
-    # Only in a subquery of its own does SQLite leave out a join that no filter needs.
+    # SQLite leaves out a join that no filter needs, but only in a subquery. The limit keeps it one.
     total: int = db.value(
         f"SELECT count(*) FROM (SELECT 1 FROM {RANKED} WHERE d.id IN ({labels} UNION ALL {texts})"
         f" AND (d.kind <> 'list' OR d.id IN ({labels})) AND {where} AND {NOT_A_DUPLICATE}"

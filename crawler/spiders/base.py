@@ -211,7 +211,7 @@ class CatalogSpider(Spider):
             url=self.scope.record_url(row),
             depth=row.depth,
             fetched_at=iso(time.time()),
-            # Sending the HTML would cost this process, which all workers wait for, five times more.
+            # The gzip is a fifth of the size, and all workers wait for this process to send it.
             body=gzipped or body,
             gzipped=bool(gzipped),
             headers=headers,

@@ -36,9 +36,9 @@ def sync_path(path: Path) -> None:
 
 
 def sync_file_system(folder: Path) -> bool:
-    """Make all on a folder's file system durable. Returns False unless that is ext4 or XFS.
+    """Sync the whole file system that a folder is on, and return whether that was done.
 
-    On some others, Linux's `syncfs` succeeds and does nothing.
+    It is done only on ext4 and XFS. On some others, Linux's `syncfs` succeeds and does nothing.
     """
     device = folder.stat().st_dev
     name = Path(f"/sys/dev/block/{os.major(device)}:{os.minor(device)}").resolve().name

@@ -43,7 +43,7 @@ def test_many_pages_are_synced_at_once_only_on_ext4_and_xfs(tmp_path):
         with TemporaryDirectory(dir=parent) as folder:
             root = Path(folder, "pages")
             if sync_file_system(parent):
-                assert parent == tmp_path
+                assert parent == tmp_path, "/dev/shm is neither ext4 nor XFS"
                 calls = traced_put(root, MANY_PATHS, trace)
                 names = re.findall(r"(write|fsync|syncfs|rename)\w*\(.*/pages", calls)
                 steps = [name for name, _ in groupby(names)]
